@@ -1,0 +1,149 @@
+"""Rules: which pages to read, what to extract from them, and which of their links to follow."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from crawler.config.actions import Action
+from crawler.config.values import Css, Many, Pattern, Regex, Section, XPath
+
+FieldType = Literal["text", "int", "float", "number", "price", "url", "date", "bool"]
+
+
+def _shorthand(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str | list) else value)
+
+
+class Field(Section):
+    """One value of a record. A plain string stands for `{css: ...}`."""
+
+    css: Many[Css] = []
+    """A CSS selector, or several to try in turn."""
+    xpath: Many[XPath] = []
+    """An XPath 1.0 expression, or several to try in turn."""
+    label: Many[str] = []
+    """The value beside this label: in the next cell, in the `dd` of a `dt`, or after `Label:`."""
+    meta: Many[str] = []
+    """The content of the `meta` tag with this name, property or itemprop."""
+    jsonld: Many[str] = []
+    """A path in the page's JSON-LD, starting with the type: `Product.offers.price`."""
+    json_: Many[str] = []
+    """A path such as `data.items.0.name`, in `response`, in the text of a match, or in a JSON item."""
+    response: Pattern | None = None
+    """Read `json` from the responses, loaded by the page, whose URL matches this."""
+    attr: str | None = None
+    """Take this attribute instead of the text."""
+    html: bool = False
+    """Take the inner HTML instead of the text."""
+    table: bool = False
+    """Read the match as a table: a list of rows, keyed by the header cells."""
+    pairs: bool = False
+    """Read the match as labels and values: a two-column table, a `dl`, or `Label: value` lines."""
+    fields: dict[str, "ShortField"] = {}
+    """Nested fields, read inside the match."""
+    regex: Regex | None = None
+    """Keep the first group of this, or the whole match if it has no group."""
+    type: FieldType = "text"
+    """How to read the text."""
+    decimal: Literal[".", ","] | None = None
+    """The site's decimal mark, for numbers such as `1.299` that could be read two ways."""
+    date_order: Literal["DMY", "MDY", "YMD"] | None = None
+    """The site's order, for dates such as `03/04/2021` that could be read two ways."""
+    all: bool = False
+    """A list of every match, not only the first."""
+    default: Any = None
+    """The value when there is none."""
+    required: bool = False
+    """Wait for this value, and warn if it never comes."""
+
+    model_config = Section.model_config | {"alias_generator": lambda name: name.rstrip("_")}
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if sum(map(bool, (self.attr, self.html, self.table, self.pairs, self.fields))) > 1:
+            raise ValueError("use only one of attr, html, table, pairs and fields")
+        if self.response and not self.json_:
+            raise ValueError("response needs json, the path of the value, such as json: data.price")
+        return self
+
+    @property
+    def has_source(self) -> bool:
+        return bool(self.css or self.xpath or self.label or self.meta or self.jsonld or self.json_)
+
+
+ShortField = Annotated[Field, _shorthand("css")]
+
+
+class Rewrite(Section):
+    regex: Regex
+    """What to replace in the link's absolute URL."""
+    to: str
+    """The replacement. `\\1` is the first group."""
+
+    @model_validator(mode="after")
+    def _groups_exist(self) -> Self:
+        try:
+            re.sub(self.regex, self.to, "")
+        except (re.error, IndexError) as error:
+            raise ValueError(f"bad replacement {self.to!r}: {error}") from None
+        return self
+
+
+class Follow(Section):
+    """Links to follow. A plain string stands for `{css: ...}`."""
+
+    css: Many[Css] = []
+    """The links, or elements that hold them."""
+    xpath: Many[XPath] = []
+    """The same, in XPath."""
+    attr: str | None = None
+    """Take the URL from this attribute, for elements that are not links."""
+    pagination: bool = False
+    """These links use up no depth, and pass on the fields carried to this page."""
+    rewrite: Rewrite | None = None
+    """Change each URL before it is queued."""
+    carry: dict[str, ShortField] = {}
+    """Fields read around each link, and added to the records of the page that it leads to."""
+
+    @model_validator(mode="after")
+    def _has_selector(self) -> Self:
+        if not self.css and not self.xpath:
+            raise ValueError("follow needs css or xpath")
+        return self
+
+
+class Rule(Section):
+    """What to do on one kind of page. Every rule that applies is used."""
+
+    name: str
+    """Names the rule's records."""
+    match: Many[Pattern] = []
+    """The URLs that the rule applies to. Default: all."""
+    when: Css | None = None
+    """Apply only to pages where this matches."""
+    wait_for: Css | None = None
+    """Wait until this matches."""
+    actions: Many[Action] = []
+    """Steps to run before the page is captured."""
+    follow: Many[Annotated[Follow, _shorthand("css")]] | None = None
+    """Where given, only these links are followed from such pages. `[]` follows none."""
+    each: ShortField | None = None
+    """One record for each match of this, with the fields read inside it."""
+    fields: dict[str, ShortField] = {}
+    """The record's fields, by name."""
+    key: Many[str] = []
+    """The fields that identify a record. Default: the page's URL."""
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        for name, field in self.fields.items():
+            if name.startswith("_"):
+                raise ValueError(f"the field {name!r} starts with _, which marks our own columns; rename it")
+            if not field.has_source and self.each is None:
+                raise ValueError(f"the field {name!r} needs one of css, xpath, label, meta, jsonld or json")
+            if field.type == "price" and f"{name}_currency" in self.fields:
+                raise ValueError(f"{name}_currency is filled from the price {name!r}; rename that field")
+        if self.each is not None and not (self.each.has_source and self.fields):
+            raise ValueError("each needs a selector, and fields to read inside its matches")
+        return self

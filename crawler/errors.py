@@ -1,0 +1,58 @@
+"""Errors that are meant for people: each message names the cause and, where there is one, the fix."""
+
+
+class CrawlerError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+
+class ConfigError(CrawlerError):
+    """A config, a seed list or an option is wrong."""
+
+
+class ArchiveError(CrawlerError):
+    """A folder is not an archive, is of a newer format, or is in use."""
+
+
+class BrowserError(CrawlerError):
+    """No browser could be found or started."""
+
+
+class StopCrawl(CrawlerError):
+    """The crawl cannot go on for now, and can be resumed."""
+
+
+class Refused(CrawlerError):
+    """A rule forbids requesting `url`. `reason` is the rule's name."""
+
+    def __init__(self, reason: str, url: str) -> None:
+        super().__init__(f"{reason}: {url}")
+        self.reason = reason
+        self.url = url
+
+
+class FetchError(CrawlerError):
+    """One attempt at a page failed. A `passing` fault is worth another attempt."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        passing: bool = False,
+        status: int | None = None,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.passing = passing
+        self.status = status
+        self.retry_after = retry_after
+
+
+class NotThePagesFault(FetchError):
+    """The browser died or the session lapsed under a page, which keeps its attempts."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, passing=True)
+
+
+def over_limit(what: str, key: str, limit: int) -> str:
+    return f"{what} is over limits.{key} ({limit:,})"

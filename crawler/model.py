@@ -1,0 +1,159 @@
+"""Plain values that pass between fetching, reading and storing."""
+
+import hashlib
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from crawler import tree
+
+Outcome = Literal["saved", "redirected", "failed", "skipped"]
+Row = dict[str, Any]
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@dataclass(frozen=True)
+class Response:
+    """One response that a page loaded. `transcoded` bodies were decoded by the browser and are UTF-8."""
+
+    url: str
+    status: int
+    headers: dict[str, str]
+    kind: str
+    body: bytes | None
+    method: str = "GET"
+    transcoded: bool = False
+    request_body: str | None = None
+
+    @cached_property
+    def digest(self) -> str | None:
+        return None if self.body is None else hashlib.sha256(self.body).hexdigest()
+
+    @property
+    def media_type(self) -> str:
+        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A page's DOM at one moment, with its shadow roots and frames, as XML."""
+
+    xml: bytes
+
+    @cached_property
+    def root(self) -> tree.Element:
+        return tree.parse(self.xml)
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """What one URL showed. A response that is not a web page has no captures, and is kept as a file."""
+
+    document: Response
+    final_url: str
+    fetched_at: str
+    captures: tuple[Capture, ...] = ()
+    responses: tuple[Response, ...] = ()
+    redirects: tuple[str, ...] = ()
+    routes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    screenshot: bytes | None = None
+    via: str = "browser"
+
+    @property
+    def title(self) -> str | None:
+        return self.captures[0].root.get("_title") if self.captures else None
+
+
+@dataclass(frozen=True)
+class Link:
+    """An edge of the link graph.
+
+    `reason` says why this link is not followed, and `barred` why its target is not visited by any link.
+    """
+
+    target: str
+    text: str = ""
+    rel: str = ""
+    reason: str | None = None
+    barred: str | None = None
+    cost: int = 1
+    carried: Row | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    rule: str
+    fields: Row
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The right to visit one URL. Only the holder of the current `token` can commit it."""
+
+    url_id: int
+    url: str
+    linked_as: str
+    host: str
+    depth: int
+    attempts: int
+    token: str
+    is_seed: bool = False
+    growth: int = 0
+    carried: Row | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    """One row of the `pages` table. `snapshot` is a path relative to the archive."""
+
+    url: str
+    final_url: str | None
+    outcome: Outcome
+    status: int | None
+    depth: int
+    title: str | None
+    fetched_at: str | None
+    error: str | None
+    warnings: list[str]
+    snapshot: str | None
+    file: str | None = None
+    content_type: str | None = None
+    via: str | None = None
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Counts for the whole crawl, and the rate of this run."""
+
+    saved: int = 0
+    redirected: int = 0
+    failed: int = 0
+    skipped: int = 0
+    queued: int = 0
+    pages_per_second: float = 0.0
+
+
+@dataclass(frozen=True)
+class Summary:
+    """How a run ended. `problems` are the reasons, if any, to count it as a failure."""
+
+    archive: Path
+    state: Literal["finished", "already finished", "stopped", "interrupted"]
+    saved: int
+    redirected: int
+    failed: int
+    skipped: int
+    queued: int
+    records: int
+    pages_with_warnings: int
+    seconds: float
+    reason: str | None = None
+    problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)

@@ -1,0 +1,49 @@
+"""How DOM names and nodes are spelled in XML. Names that start with `_` are ours, never the page's."""
+
+import re
+from functools import lru_cache
+from typing import TypeAlias
+
+from lxml import etree
+
+Element: TypeAlias = etree._Element
+SHADOW = "_shadow"
+
+_NOT_IN_A_NAME = re.compile(r"^[^a-z]|^x(?=mlns$)|[^a-z0-9_.-]")
+_ESCAPED = re.compile(r"U([0-9A-F]{6})")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def parse(xml: bytes) -> Element:
+    # Without huge_tree, libxml2 refuses deep nesting and long attributes.
+    return etree.fromstring(xml, etree.XMLParser(huge_tree=True, resolve_entities=False, collect_ids=False))
+
+
+def serialise(root: Element) -> bytes:
+    return etree.tostring(root, encoding="utf-8")
+
+
+@lru_cache(maxsize=4096)
+def xml_name(name: str) -> str:
+    """`@click` becomes `U000040click`. Names are lower case, so a capital U is never the page's own."""
+    return _NOT_IN_A_NAME.sub(lambda match: f"U{ord(match[0]):06X}", name.lower())
+
+
+@lru_cache(maxsize=4096)
+def real_name(name: str) -> str:
+    return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), name)
+
+
+def xml_text(text: str) -> str:
+    return _NOT_IN_XML.sub(lambda match: " " if match[0] == "\f" else "\ufffd", text)
+
+
+def is_document(element: Element) -> bool:
+    """Whether this is the root element of the page or of one of its frames."""
+    return element.get("_url") is not None
+
+
+def document_of(element: Element) -> Element:
+    while not is_document(element) and (parent := element.getparent()) is not None:
+        element = parent
+    return element
