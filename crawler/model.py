@@ -60,6 +60,7 @@ class Fetched:
     captures: tuple[Capture, ...] = ()
     responses: tuple[Response, ...] = ()
     redirects: tuple[str, ...] = ()
+    redirect_status: int | None = None
     routes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     screenshot: bytes | None = None
@@ -83,6 +84,7 @@ class Link:
     reason: str | None = None
     barred: str | None = None
     cost: int = 1
+    growth: int = 0
     carried: Row | None = None
 
 
@@ -91,6 +93,15 @@ class Record:
     rule: str
     fields: Row
     key: str | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the rules make of a page."""
+
+    links: tuple[Link, ...] = ()
+    records: tuple[Record, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -106,7 +117,6 @@ class Lease:
     token: str
     is_seed: bool = False
     growth: int = 0
-    carried: Row | None = None
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ from crawler.config.values import (
     web_url,
 )
 
+PRODUCT = "snapshot-crawler"
+_BROWSER_PRODUCT = re.compile("Mozilla|AppleWebKit|(Headless)?Chrome|Safari|Gecko|Firefox|Version|Mobile|Edg")
 RANGE = re.compile(r"\{(\d+)\.\.(\d+)(?:\.\.([1-9]\d*))?\}")
 
 
@@ -122,6 +124,15 @@ class Politeness(Section):
     """The whole User-Agent. Default: the browser's, followed by `snapshot-crawler/VERSION`."""
     retries: Count = 2
     """Further attempts after a passing fault."""
+
+    @property
+    def robot_name(self) -> str:
+        """The name that robots.txt knows us by: in a custom User-Agent, the first that is not a browser's."""
+        agent = self.user_agent or ""
+        compatible = re.search(r"compatible; *([A-Za-z_-]+)", agent)
+        products = re.findall(r"(?:^|\s)([A-Za-z_-]+)", re.sub(r"\([^)]*\)", "", agent))
+        own = (name for name in products if not _BROWSER_PRODUCT.fullmatch(name))
+        return compatible[1] if compatible else next(own, PRODUCT)
 
 
 class Viewport(Section):
@@ -264,6 +275,13 @@ class Config(Section):
 
     def rules_for(self, url: str) -> list[Rule]:
         return [rule for rule in self.rules if not rule.match or first_match(rule.match, url)]
+
+    @property
+    def reads_responses(self) -> bool:
+        specs = [spec for rule in self.rules for spec in (rule.each, *rule.fields.values()) if spec]
+        for spec in specs:
+            specs += spec.fields.values()
+        return any(spec.response for spec in specs)
 
     def for_archive(self) -> dict[str, Any]:
         """The settings that an archive keeps: all but those that can hold credentials."""

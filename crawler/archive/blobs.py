@@ -1,0 +1,48 @@
+"""Bodies, each stored once under its SHA-256."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import zstandard
+
+from crawler.archive.layout import write_whole
+from crawler.errors import ArchiveError
+
+
+class Blobs:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def put(self, data: bytes, *, compress: bool, digest: str | None = None) -> tuple[str, int]:
+        """Returns the digest, and the bytes that this added to the disk."""
+        digest = digest or hashlib.sha256(data).hexdigest()
+        if self.find(digest):
+            return digest, 0
+        stored = zstandard.compress(data) if compress else data
+        write_whole(self._root, _name(digest) + (".zst" if compress else ""), stored, durable=True)
+        return digest, len(stored)
+
+    def find(self, digest: str) -> Path | None:
+        paths = (self._root / (_name(digest) + suffix) for suffix in (".zst", ""))
+        return next((path for path in paths if path.exists()), None)
+
+    def get(self, digest: str) -> bytes:
+        path = self.find(digest)
+        if path is None:
+            raise ArchiveError(f"the blob {digest} is missing from {self._root}")
+        try:
+            return zstandard.decompress(path.read_bytes()) if path.suffix else path.read_bytes()
+        except zstandard.ZstdError:
+            raise ArchiveError(f"the blob {path} is damaged") from None
+
+    def __iter__(self) -> Iterator[str]:
+        return (path.stem for path in self._root.glob("blobs/??/[0-9a-f]*"))
+
+
+def _name(digest: str) -> str:
+    return f"blobs/{digest[:2]}/{digest}"
+
+
+def is_text(media_type: str) -> bool:
+    return media_type.startswith("text/") or media_type.endswith(("json", "xml", "script"))

@@ -1,0 +1,124 @@
+"""Opening the catalogue: one writer at a time, and any number of readers."""
+
+import errno
+import json
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import Connection, NullPool, create_engine, event, insert, inspect, select
+from sqlalchemy.exc import DatabaseError
+
+from crawler.archive import tables
+from crawler.archive.layout import CATALOGUE, LOCK, SCRATCH
+from crawler.errors import ArchiveError
+
+_LEFT_BY_A_FIRST_START = {LOCK, SCRATCH, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+
+
+def _connect(opener: Callable[[], sqlite3.Connection]) -> Connection:
+    to_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
+    engine = create_engine("sqlite://", creator=opener, poolclass=NullPool, json_serializer=to_json)
+    # The driver would begin only at the first write, leaving reads and CREATE TABLE outside.
+    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+    return engine.connect()
+
+
+def _sqlite(root: Path, mode: str) -> sqlite3.Connection:
+    address = f"{(root / CATALOGUE).resolve().as_uri()}?mode={mode}"
+    return sqlite3.connect(address, uri=True, timeout=30, isolation_level=None, check_same_thread=False)
+
+
+def open_to_read(root: Path) -> Connection:
+    if not (root / CATALOGUE).is_file():
+        raise ArchiveError(f"{root} is not an archive: it has no {CATALOGUE}")
+    with _explained(root):
+        connection = _connect(lambda: _sqlite(root, "rw"))
+        if not _has_our_format(connection, root):
+            raise ArchiveError(f"{root} holds no crawl yet")
+    return connection
+
+
+@contextmanager
+def open_to_write(root: Path) -> Iterator[Connection]:
+    _make_folder(root)
+    with _locked(root):
+        with _explained(root):
+            raw = _sqlite(root, "rwc")
+            connection = _connect(lambda: raw)
+            is_new = not _has_our_format(connection, root)
+            connection.rollback()
+            raw.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-32000")
+        shutil.rmtree(root / SCRATCH, ignore_errors=True)
+        (root / SCRATCH).mkdir(exist_ok=True)
+        try:
+            if is_new:
+                with connection.begin():
+                    tables.metadata.create_all(connection)
+                    connection.execute(insert(tables.meta).values(key="format", value=str(tables.FORMAT)))
+            yield connection
+        finally:
+            # Without its write-ahead log, the catalogue is one file that opens on read-only media too.
+            with suppress(sqlite3.Error, DatabaseError):
+                connection.rollback()
+                raw.executescript("PRAGMA busy_timeout=0; PRAGMA journal_mode=DELETE")
+            connection.close()
+            shutil.rmtree(root / SCRATCH, ignore_errors=True)
+
+
+def _make_folder(root: Path) -> None:
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        names = {path.name for path in root.iterdir()}
+    except OSError as error:
+        raise ArchiveError(f"cannot make the archive {root}: {error.strerror}") from None
+    if CATALOGUE not in names and names - _LEFT_BY_A_FIRST_START:
+        raise ArchiveError(f"{root} holds other files and is not an archive; choose a new or empty folder")
+
+
+def _has_our_format(connection: Connection, root: Path) -> bool:
+    if not inspect(connection).has_table("meta"):
+        return False
+    found = int(connection.scalar(select(tables.meta.c.value).where(tables.meta.c.key == "format")) or 0)
+    if found > tables.FORMAT:
+        raise ArchiveError(
+            f"{root} has archive format {found}, and this version reads up to {tables.FORMAT}; "
+            "upgrade snapshot-crawler"
+        )
+    return True
+
+
+@contextmanager
+def _explained(root: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, DatabaseError) as error:
+        cause = getattr(error, "orig", error)
+        if is_disk_full(error):
+            raise
+        raise ArchiveError(f"cannot open {root / CATALOGUE}: {cause}") from None
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Whether a write failed for want of room. SQLite reports a quota or a size limit as an I/O error."""
+    cause = getattr(error, "orig", error)
+    if isinstance(cause, sqlite3.Error):
+        return getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+    return isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def _locked(root: Path) -> Iterator[None]:
+    """SQLite's lock works on every system, and ends with its process, however that dies."""
+    with _explained(root):
+        lock = sqlite3.connect(root / LOCK, timeout=0.5, isolation_level=None, check_same_thread=False)
+    with closing(lock):
+        try:
+            lock.executescript("PRAGMA journal_mode=OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            cause = "another run is writing to it" if "locked" in str(error) else error
+            raise ArchiveError(f"{root} is in use: {cause}") from None
+        yield

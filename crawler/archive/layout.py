@@ -1,0 +1,48 @@
+"""Where things are in an archive, with names that every file system accepts."""
+
+import hashlib
+import os
+import re
+import uuid
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import unquote
+
+CATALOGUE = "catalogue.sqlite"
+LOCK = "catalogue.lock"
+SCRATCH = "tmp"
+
+
+def key_digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode()).digest()[:16]
+
+
+def slug(text: str, length: int = 40) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", unquote(text).lower())[-length:].strip("-")
+
+
+@lru_cache(maxsize=8192)
+def snapshot_path(key: str) -> str:
+    """The digest keeps near names apart, also where case is ignored; the slug is only for people."""
+    digest = key_digest(key).hex()
+    name = slug(re.sub(r"\.html?$", "", key.split("://")[-1].partition("/")[2])) or "index"
+    return f"pages/{digest[:2]}/{name}-{digest[2:20]}.html"
+
+
+def write_whole(root: Path, path: str, data: bytes, *, durable: bool = False) -> None:
+    """The file appears whole or not at all."""
+    draft = os.path.join(root, SCRATCH, uuid.uuid4().hex)
+    target = os.path.join(root, path)
+    try:
+        with open(draft, "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.replace(draft, target)
+    except OSError:
+        with suppress(OSError):
+            os.unlink(draft)
+        raise

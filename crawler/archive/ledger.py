@@ -1,0 +1,269 @@
+"""Writing one crawl. A page's blobs are durable first; all else about it commits in one transaction."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from crawler import reasons, urls
+from crawler.archive import tables
+from crawler.archive.blobs import Blobs, is_text
+from crawler.archive.queue import Queue, batches
+from crawler.archive.reader import Archive
+from crawler.archive.tables import crawls, visits
+from crawler.config import Config
+from crawler.model import Fetched, Lease, Link, Page, Reading, Row, timestamp
+
+_UNLEASED = {"token": None, "leased_until": None}
+
+
+@dataclass(frozen=True)
+class Copied:
+    """Where the offline copy shows a page."""
+
+    snapshot: str
+    file: str | None = None
+
+
+@dataclass(frozen=True)
+class Committed:
+    pages: tuple[Page, ...] = ()
+    records: tuple[Row, ...] = ()
+    queued: tuple[str, ...] = ()
+
+
+class Ledger:
+    """Belongs to one thread. Each public method is one transaction."""
+
+    def __init__(self, db: Connection, root: Path, config: Config, *, refresh: bool = False) -> None:
+        self._db = db
+        self._config = config
+        self._identity = config.scope.identity()
+        self.blobs = Blobs(root)
+        with db.begin():
+            latest = db.execute(select(crawls).order_by(crawls.c.id.desc())).first()
+            self.is_new = latest is None or (refresh and latest.finished_at is not None)
+            if latest is None or self.is_new:
+                row = {"started_at": timestamp(), "config": config.for_archive()}
+                latest = db.execute(insert(crawls).values(row).returning(crawls)).one()
+            self.crawl: int = latest.id
+            self.bytes: int = latest.bytes
+            self.read_with: str | None = latest.read_with
+            self.was_finished = latest.finished_at is not None
+            self.archive = Archive(root, db, self.crawl)
+            self.queue = Queue(db, self.crawl, self._identity, config.scope.max_depth)
+            self.queue.recount()
+
+    def read(self, question: Callable[[Archive], Any]) -> Any:
+        with self._db.begin():
+            return question(self.archive)
+
+    def add_seeds(self, seeds: Iterable[Link]) -> None:
+        for batch in batches(seeds, 5000):
+            with self._db.begin():
+                self.queue.admit(batch, None, 0)
+
+    def reopen(self, *, retry_failed: bool, rules_changed: bool) -> None:
+        """Queue again whatever the last run left, or this run's settings newly allow."""
+        scope, skipped, failed = self._config.scope, visits.c.state == "skipped", visits.c.state == "failed"
+        with self._db.begin():
+            self.queue.set_all(visits.c.state == "leased", state="queued", **_UNLEASED)
+            if not (retry_failed or self.queue.counts["saved"] == 0):
+                failed &= visits.c.reason.startswith(reasons.ROBOTS_UNREACHABLE)
+            again = failed | (skipped & (visits.c.reason == reasons.MAX_DEPTH))
+            if self.limit_reached() is None:
+                again |= skipped & visits.c.reason.in_([reasons.MAX_PAGES, reasons.MAX_BYTES])
+            if rules_changed or self.queue.counts["saved"] == 0:
+                again |= skipped
+            if scope.max_depth is not None:
+                too_deep = visits.c.depth > scope.max_depth
+                again &= ~too_deep
+                self.queue.set_all((visits.c.state == "queued") & too_deep, state="skipped", reason=reasons.MAX_DEPTH)
+            self.queue.set_all(again, state="queued", reason=None, status=None, attempts=0, not_before=0)
+            self.queue.recount()
+
+    def limit_reached(self) -> str | None:
+        scope = self._config.scope
+        if scope.max_pages is not None and self.queue.counts["saved"] >= scope.max_pages:
+            return reasons.MAX_PAGES
+        return reasons.MAX_BYTES if scope.max_bytes is not None and self.bytes >= scope.max_bytes else None
+
+    def note(self, **values: Any) -> None:
+        """Set columns of the crawl's own row."""
+        with self._db.begin():
+            self._db.execute(update(crawls).where(crawls.c.id == self.crawl).values(values))
+
+    def close(self) -> None:
+        """Hand back leases. The crawl is finished if nothing is queued, or a limit keeps the rest out."""
+        with self._db.begin():
+            self.queue.set_all(visits.c.state == "leased", state="queued", **_UNLEASED)
+            self.queue.recount()
+            if limit := self.limit_reached():
+                self.queue.set_all(visits.c.state == "queued", state="skipped", reason=limit)
+                self.queue.recount()
+            if not self.queue.counts["queued"]:
+                unfinished = update(crawls).where(crawls.c.id == self.crawl, crawls.c.finished_at.is_(None))
+                self._db.execute(unfinished.values(finished_at=timestamp()))
+
+    def lease(self, host: str) -> Lease | float | None:
+        with self._db.begin():
+            return self.queue.lease(host, 10 * self._config.browser.timeout)
+
+    def _held(self, lease: Lease) -> Any:
+        visit = self.queue.get(lease.url_id)
+        return visit if visit.token == lease.token else None
+
+    def release(self, lease: Lease) -> None:
+        with self._db.begin():
+            if visit := self._held(lease):
+                self.queue.set(visit, state="queued", **_UNLEASED)
+
+    def skip(self, lease: Lease, reason: str) -> Committed:
+        with self._db.begin():
+            if visit := self._held(lease):
+                self.queue.set(visit, state="skipped", reason=reason, **_UNLEASED)
+                return Committed((self.archive.page_by_id(lease.url_id),))
+        return Committed()
+
+    def fail(self, lease: Lease, error: str, status: int | None, retry_in: float | None) -> Committed:
+        with self._db.begin():
+            if not (visit := self._held(lease)):
+                return Committed()
+            attempt = {"crawl_id": self.crawl, "url_id": lease.url_id, "at": timestamp(), "error": error}
+            self._db.execute(insert(tables.attempts), attempt)
+            tried = {"attempts": visit.attempts + 1, **_UNLEASED}
+            if retry_in is not None:
+                self.queue.set(visit, state="queued", not_before=time.time() + retry_in, **tried)
+                return Committed()
+            self.queue.set(visit, state="failed", reason=error, status=status, fetched_at=timestamp(), **tried)
+            return Committed((self.archive.page_by_id(lease.url_id),))
+
+    def save(
+        self,
+        lease: Lease,
+        fetched: Fetched,
+        read: Callable[[Row | None], Reading],
+        copy: Callable[[], Copied],
+        forward: Callable[[str, str], None],
+    ) -> Committed:
+        """`read` gets the fields carried to the page. `copy` and `forward` write the offline copy."""
+        with self._db.begin():
+            if not (visit := self._held(lease)):
+                return Committed()
+            final, changed = visit, []
+            if self._identity.key(fetched.final_url) != self._identity.key(lease.url):
+                final = self._redirect(visit, fetched)
+                changed.append(visit.url_id)
+            is_first = final.state != "saved"
+            queued = self._store(final, fetched, read(final.carried), copy) if is_first else []
+            if changed:
+                forward(lease.url, fetched.final_url)
+            changed += [final.url_id] if is_first else []
+            records = self.archive.records_by_id(final.url_id) if is_first else ()
+            return Committed(tuple(map(self.archive.page_by_id, changed)), tuple(records), tuple(queued))
+
+    def _redirect(self, visit: Any, fetched: Fetched) -> Any:
+        """Make the visit an alias of the final URL, whose visit is returned."""
+        link = Link(fetched.final_url, cost=0, carried=visit.carried)
+        final_id = self.queue.admit([link], visit.url_id, visit.depth)[0][link.target]
+        self.queue.set(
+            visit,
+            state="redirected",
+            final_id=final_id,
+            final_url=fetched.final_url,
+            status=fetched.redirect_status or fetched.document.status,
+            fetched_at=fetched.fetched_at,
+            redirects=list(fetched.redirects),
+            **_UNLEASED,
+        )
+        return self.queue.get(final_id)
+
+    def _store(self, visit: Any, fetched: Fetched, reading: Reading, copy: Callable[[], Copied]) -> list[str]:
+        self._insert(tables.captures, visit, [{"blob": self._put(capture.xml, True)} for capture in fetched.captures])
+        rows = [
+            {
+                "url": response.url,
+                "method": response.method,
+                "request_body": response.request_body,
+                "status": response.status,
+                "kind": response.kind,
+                "headers": response.headers,
+                "transcoded": response.transcoded,
+                "blob": None
+                if response.body is None
+                else self._put(response.body, is_text(response.media_type), response.digest),
+            }
+            for response in (fetched.document, *fetched.responses)
+        ]
+        self._insert(tables.responses, visit, rows)
+        screenshot = self._put(fetched.screenshot, False) if fetched.screenshot else None
+        copied = copy()
+        self.queue.set(
+            visit,
+            state="saved",
+            reason=None,
+            status=fetched.document.status,
+            fetched_at=fetched.fetched_at,
+            final_id=visit.url_id,
+            final_url=fetched.final_url,
+            redirects=list(fetched.redirects) or None,
+            routes=list(fetched.routes) or None,
+            title=fetched.title,
+            warnings=_warnings(fetched.warnings, reading),
+            content_type=fetched.document.media_type,
+            via=fetched.via,
+            screenshot=screenshot,
+            snapshot=copied.snapshot,
+            file=copied.file,
+            **_UNLEASED,
+        )
+        self._db.execute(update(crawls).where(crawls.c.id == self.crawl), {"bytes": self.bytes})
+        self._write_records(visit, reading)
+        return self._write_links(visit, reading)
+
+    def reread(self, url_id: int, read: Callable[[Fetched, Any], Reading], *, links: bool) -> Reading:
+        """Replace a saved page's records, and its links if asked, by a new reading of its captures."""
+        with self._db.begin():
+            visit, fetched = self.queue.get(url_id), self.archive.fetched(url_id)
+            reading = read(fetched, visit)
+            for table in (tables.records, tables.links) if links else (tables.records,):
+                self._db.execute(delete(table).where(table.c.crawl_id == self.crawl, table.c.url_id == url_id))
+            self.queue.set(visit, warnings=_warnings(fetched.warnings, reading))
+            self._write_records(visit, reading)
+            if links:
+                self._write_links(visit, reading)
+            return reading
+
+    def _write_records(self, visit: Any, reading: Reading) -> None:
+        rows = [{"rule": record.rule, "key": record.key, "fields": record.fields} for record in reading.records]
+        self._insert(tables.records, visit, rows)
+
+    def _write_links(self, visit: Any, reading: Reading) -> list[str]:
+        ids, queued = self.queue.admit([link for link in reading.links if not link.reason], visit.url_id, visit.depth)
+        rows: dict[tuple[str, str, str], Row] = {}
+        for link in reading.links:
+            target = urls.split_anchor(link.target)[0]
+            row = {"target": target, "text": link.text, "rel": link.rel, "cost": link.cost, "reason": link.reason}
+            rows.setdefault((target, link.text, link.rel), row | {"target_id": ids.get(link.target)})
+        self._insert(tables.links, visit, list(rows.values()))
+        return queued
+
+    def _insert(self, table: Any, visit: Any, rows: list[Row]) -> None:
+        for position, row in enumerate(rows):
+            row.update(crawl_id=self.crawl, url_id=visit.url_id, position=position)
+        if rows:
+            self._db.execute(insert(table), rows)
+
+    def _put(self, data: bytes, compress: bool, digest: str | None = None) -> str:
+        digest, added = self.blobs.put(data, compress=compress, digest=digest)
+        self.bytes += added
+        return digest
+
+
+def _warnings(of_fetching: Iterable[str], reading: Reading) -> Row | None:
+    """Kept apart, since a new reading replaces only its own."""
+    both = {"fetch": list(of_fetching), "read": list(reading.warnings)}
+    return both if any(both.values()) else None

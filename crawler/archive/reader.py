@@ -1,0 +1,193 @@
+"""Reading an archive, also while a crawl writes to it."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select
+
+from crawler import urls
+from crawler.archive import tables
+from crawler.archive.blobs import Blobs
+from crawler.archive.database import open_to_read
+from crawler.archive.layout import key_digest
+from crawler.archive.tables import captures, crawls, links, records, responses, visits
+from crawler.config import Config
+from crawler.errors import ArchiveError
+from crawler.model import Capture, Fetched, Page, Response, Row
+
+_final = visits.alias("final")
+_PAGES = (
+    select(tables.urls.c.url, visits, *(_final.c[name].label(f"final_{name}") for name in ("title", "snapshot", "file")))
+    .join_from(visits, tables.urls, tables.urls.c.id == visits.c.url_id)
+    .outerjoin(_final, (_final.c.crawl_id == visits.c.crawl_id) & (_final.c.url_id == visits.c.final_id))
+    .where(visits.c.crawl_id == bindparam("crawl"))
+)
+_PAGE = _PAGES.where(visits.c.url_id == bindparam("id"))
+_RECORDS = (
+    select(records, tables.urls.c.url, visits.c.fetched_at)
+    .join_from(records, tables.urls, tables.urls.c.id == records.c.url_id)
+    .join(visits, (visits.c.crawl_id == records.c.crawl_id) & (visits.c.url_id == records.c.url_id))
+    .where(records.c.crawl_id == bindparam("crawl"))
+    .order_by(records.c.url_id, records.c.position)
+)
+_RECORDS_OF_PAGE = _RECORDS.where(records.c.url_id == bindparam("id"))
+_CAPTURES, _RESPONSES = (
+    select(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id")).order_by("position")
+    for table in (captures, responses)
+)
+
+
+class Archive:
+    """One crawl of an archive, as it stood when it was opened."""
+
+    def __init__(self, root: Path, db: Connection, crawl: int) -> None:
+        self.root = root
+        self.db = db
+        self.crawl = crawl
+        self.blobs = Blobs(root)
+        self._body = lru_cache(maxsize=32)(self.blobs.get)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], crawl: int | None = None) -> "Archive":
+        db = open_to_read(Path(path))
+        known = db.scalars(select(crawls.c.id).order_by(crawls.c.id)).all()
+        if not known or (crawl is not None and crawl not in known):
+            db.close()
+            held = f"its crawls are {', '.join(map(str, known))}" if known else "it holds none yet"
+            raise ArchiveError(f"{path} has no crawl{'' if crawl is None else f' {crawl}'}: {held}")
+        return cls(Path(path), db, crawl or known[-1])
+
+    def close(self) -> None:
+        self.db.close()
+
+    def _rows(self, query: Any, **values: Any) -> Any:
+        return self.db.execute(query, {"crawl": self.crawl, **values})
+
+    def crawls(self) -> list[Any]:
+        return list(self.db.execute(select(crawls).order_by(crawls.c.id)))
+
+    def about(self) -> Any:
+        return self.db.execute(select(crawls).where(crawls.c.id == self.crawl)).one()
+
+    @cached_property
+    def config(self) -> Config:
+        return Config.model_validate(self.about().config)
+
+    def visits(self, *where: ColumnElement[bool]) -> Iterator[Any]:
+        yield from self._rows(_PAGES.where(*where).order_by(visits.c.url_id))
+
+    def visit(self, url_id: int) -> Any:
+        return self._rows(_PAGE, id=url_id).first()
+
+    def id_of(self, url: str) -> int | None:
+        key = key_digest(self.config.scope.identity().key(url))
+        found: int | None = self.db.scalar(select(tables.urls.c.id).where(tables.urls.c.key == key))
+        return found
+
+    def pages(self) -> Iterator[Page]:
+        """Every URL that has an outcome, in the order of discovery."""
+        return map(page_of, self.visits(visits.c.state.not_in(["queued", "leased"])))
+
+    def page_by_id(self, url_id: int) -> Page:
+        return page_of(self.visit(url_id))
+
+    def saved_ids(self) -> list[int]:
+        saved = select(visits.c.url_id).where(visits.c.crawl_id == self.crawl, visits.c.state == "saved")
+        return list(self.db.scalars(saved.order_by(visits.c.depth, visits.c.url_id)))
+
+    def seed_hosts(self) -> set[str]:
+        hosts = select(visits.c.host).where(visits.c.crawl_id == self.crawl, visits.c.is_seed)
+        return set(self.db.scalars(hosts.distinct()))
+
+    def links(self, *where: ColumnElement[bool]) -> Iterator[Row]:
+        target = and_(visits.c.crawl_id == links.c.crawl_id, visits.c.url_id == links.c.target_id)
+        query = (
+            select(tables.urls.c.url, links.c["target", "text", "rel", "reason"], visits.c["state", "reason"])
+            .join_from(links, tables.urls, tables.urls.c.id == links.c.url_id)
+            .outerjoin(visits, target)
+            .where(links.c.crawl_id == self.crawl, *where)
+            .order_by(links.c.url_id, links.c.position)
+        )
+        for source, url, text, rel, reason, state, barred in self.db.execute(query):
+            reason = reason or (barred if state == "skipped" else None)
+            yield {"source": source, "target": url, "text": text, "rel": rel, "followed": not reason, "reason": reason}
+
+    def records(self, rule: str | None = None) -> Iterator[Row]:
+        query = _RECORDS if rule is None else _RECORDS.where(records.c.rule == rule)
+        return map(_record_of, self._rows(query))
+
+    def records_by_id(self, url_id: int) -> list[Row]:
+        return [_record_of(row) for row in self._rows(_RECORDS_OF_PAGE, id=url_id)]
+
+    def fetched(self, url_id: int, kinds: tuple[str, ...] | None = None) -> Fetched:
+        """A saved page as it was fetched. `kinds` limits which responses are loaded."""
+        visit = self.visit(url_id)
+        document, *loaded = self._rows(_RESPONSES, id=url_id)
+        return Fetched(
+            document=self._response(document),
+            final_url=visit.final_url,
+            fetched_at=visit.fetched_at,
+            captures=tuple(Capture(self.blobs.get(row.blob)) for row in self._rows(_CAPTURES, id=url_id)),
+            responses=tuple(self._response(row) for row in loaded if kinds is None or row.kind in kinds),
+            redirects=tuple(visit.redirects or ()),
+            routes=tuple(visit.routes or ()),
+            warnings=tuple((visit.warnings or {}).get("fetch", ())),
+            via=visit.via,
+        )
+
+    def _response(self, row: Any) -> Response:
+        body = row.blob and (self.blobs.get if row.position == 0 else self._body)(row.blob)
+        return Response(row.url, row.status, row.headers, row.kind, body, row.method, row.transcoded, row.request_body)
+
+    def counts(self) -> Counter[str]:
+        """Visits by state, and `warned`, the saved pages with a warning."""
+        query = select(visits.c.state, func.count(), func.count(visits.c.warnings))
+        counts: Counter[str] = Counter()
+        for state, count, warned in self.db.execute(query.where(visits.c.crawl_id == self.crawl).group_by("state")):
+            counts["queued" if state == "leased" else state] += count
+            counts["warned"] += warned
+        return counts
+
+    def record_counts(self) -> Counter[str]:
+        query = select(records.c.rule, func.count()).where(records.c.crawl_id == self.crawl).group_by("rule")
+        return Counter(dict(self.db.execute(query).tuples().all()))
+
+    def reasons(self, state: str) -> Counter[str]:
+        """Why visits failed, or were skipped, without the part of each reason that names a URL."""
+        query = select(visits.c.reason, func.count()).where(visits.c.crawl_id == self.crawl, visits.c.state == state)
+        counts: Counter[str] = Counter()
+        for reason, count in self.db.execute(query.group_by("reason")):
+            counts[reason.partition(" (redirect to ")[0]] += count
+        return counts
+
+    def attempts(self, url_id: int) -> list[Any]:
+        table = tables.attempts
+        return list(self.db.execute(select(table).where(table.c.crawl_id == self.crawl, table.c.url_id == url_id)))
+
+
+def page_of(visit: Any) -> Page:
+    warnings = visit.warnings or {}
+    return Page(
+        url=visit.url,
+        final_url=visit.final_url and urls.split_anchor(visit.final_url)[0],
+        outcome=visit.state,
+        status=visit.status,
+        depth=visit.depth,
+        title=visit.final_title,
+        fetched_at=visit.fetched_at,
+        error=visit.reason,
+        warnings=[*warnings.get("fetch", ()), *warnings.get("read", ())],
+        snapshot=visit.final_snapshot,
+        file=visit.final_file,
+        content_type=visit.content_type,
+        via=visit.via,
+    )
+
+
+def _record_of(row: Any) -> Row:
+    ours = {"_url": row.url, "_rule": row.rule, "_key": row.key or row.url, "_crawl": row.crawl_id}
+    return {**ours, "_fetched_at": row.fetched_at, **row.fields}

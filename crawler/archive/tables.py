@@ -1,0 +1,131 @@
+"""The catalogue's tables. A change here needs a new FORMAT and a migration."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+FORMAT = 1
+
+metadata = MetaData()
+_Id = BigInteger().with_variant(Integer, "sqlite")
+_Json = JSON(none_as_null=True)
+
+
+def _of_a_visit() -> list[Column[int]]:
+    return [Column(name, _Id, primary_key=True) for name in ("crawl_id", "url_id", "position")]
+
+
+meta = Table("meta", metadata, Column("key", Text, primary_key=True), Column("value", Text, nullable=False))
+
+crawls = Table(
+    "crawls",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("started_at", Text, nullable=False),
+    Column("finished_at", Text),
+    Column("config", _Json, nullable=False),
+    Column("read_with", Text),
+    Column("bytes", BigInteger, nullable=False, default=0),
+)
+
+urls = Table(
+    "urls",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("key", LargeBinary, nullable=False, unique=True),
+    Column("url", Text, nullable=False),
+)
+
+visits = Table(
+    "visits",
+    metadata,
+    Column("crawl_id", _Id, primary_key=True),
+    Column("url_id", _Id, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("host", Text, nullable=False),
+    Column("depth", Integer, nullable=False),
+    Column("is_seed", Boolean, nullable=False, default=False),
+    Column("parent_id", _Id),
+    Column("linked_as", Text),
+    Column("growth", Integer, nullable=False, default=0),
+    Column("carried", _Json),
+    Column("attempts", Integer, nullable=False, default=0),
+    Column("not_before", Float, nullable=False, default=0),
+    Column("token", Text),
+    Column("leased_until", Float),
+    Column("reason", Text),
+    Column("status", Integer),
+    Column("fetched_at", Text),
+    Column("final_id", _Id),
+    Column("final_url", Text),
+    Column("redirects", _Json),
+    Column("routes", _Json),
+    Column("title", Text),
+    Column("warnings", _Json),
+    Column("content_type", Text),
+    Column("via", Text),
+    Column("screenshot", Text),
+    Column("snapshot", Text),
+    Column("file", Text),
+    Index("visits_in_order", "crawl_id", "state", "host", "depth", "url_id"),
+)
+
+captures = Table("captures", metadata, *_of_a_visit(), Column("blob", Text, nullable=False))
+
+responses = Table(
+    "responses",
+    metadata,
+    *_of_a_visit(),
+    Column("url", Text, nullable=False),
+    Column("method", Text, nullable=False),
+    Column("request_body", Text),
+    Column("status", Integer, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("headers", _Json, nullable=False),
+    Column("blob", Text),
+    Column("transcoded", Boolean, nullable=False),
+)
+
+links = Table(
+    "links",
+    metadata,
+    *_of_a_visit(),
+    Column("target", Text, nullable=False),
+    Column("target_id", _Id),
+    Column("text", Text, nullable=False),
+    Column("rel", Text, nullable=False),
+    Column("cost", Integer, nullable=False),
+    Column("reason", Text),
+    sqlite_with_rowid=False,
+)
+
+records = Table(
+    "records",
+    metadata,
+    *_of_a_visit(),
+    Column("rule", Text, nullable=False),
+    Column("key", Text),
+    Column("fields", _Json, nullable=False),
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("crawl_id", _Id, nullable=False),
+    Column("url_id", _Id, nullable=False, index=True),
+    Column("at", Text, nullable=False),
+    Column("error", Text, nullable=False),
+)
+
+PER_VISIT = (captures, responses, links, records)

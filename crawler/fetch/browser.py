@@ -1,0 +1,83 @@
+"""Fetching in the browser: a visit in a pooled tab, with whatever goes wrong put down to its cause."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from playwright.async_api import Error
+
+from crawler import urls
+from crawler.errors import FetchError, NotThePagesFault
+from crawler.fetch.habits import Habits
+from crawler.fetch.network import Network
+from crawler.fetch.pool import Instance, Pool
+from crawler.fetch.settle import StuckOnOtherHost
+from crawler.fetch.tab import ScriptError, Tab
+from crawler.fetch.traffic import Memo
+from crawler.fetch.visit import Errand, Visit
+from crawler.model import Fetched
+
+
+class BrowserFetcher:
+    def __init__(self, network: Network) -> None:
+        self.pool = Pool(network)
+        self._network = network
+        self._habits: dict[str, Habits] = defaultdict(Habits)
+        self._memo = Memo()
+
+    async def fetch(self, errand: Errand) -> Fetched:
+        async with self.visiting(errand) as (_, _, fetched):
+            return fetched
+
+    @asynccontextmanager
+    async def visiting(self, errand: Errand) -> AsyncIterator[tuple[Tab, Visit, Fetched]]:
+        """The tab stays on the page until the block ends."""
+        try:
+            async with self.pool.tab() as (tab, instance):
+                visit = Visit(tab, errand, self._habits[urls.site(errand.url)], self._memo)
+                is_clean = False
+                try:
+                    yield tab, visit, await self._run(visit, tab, instance)
+                    is_clean = not visit.is_restless
+                finally:
+                    tab.stop_listening()
+                    visit.traffic.retire()
+                    tab.pages += 1
+                    task = asyncio.current_task()
+                    if not (is_clean or tab.is_broken or (task and task.cancelling())):
+                        await tab.clear()
+        except StuckOnOtherHost:
+            raise NotThePagesFault("a file from another host held the page up") from None
+        except Error as error:
+            raise NotThePagesFault(f"the browser failed: {error.message.splitlines()[0]}") from None
+
+    async def _run(self, visit: Visit, tab: Tab, instance: Instance) -> Fetched:
+        deaths: list[str] = []
+        try:
+            # Calls to a crashed tab never return.
+            async with asyncio.timeout(None) as alarm:
+
+                def on_death(how: str) -> None:
+                    deaths.append(how)
+                    with suppress(RuntimeError):
+                        alarm.reschedule(0)
+
+                tab.on_death = on_death
+                fetched = await visit.run()
+                if self._network.config.login:
+                    self._network.session.secrets.add_state({"cookies": await tab.page.context.cookies()})
+                await asyncio.sleep(self._network.config.browser.slow_motion * self._network.config.browser.headed)
+                return self._network.session.secrets.hide_in(fetched)
+        except ScriptError as error:
+            raise FetchError(f"the page could not be captured: {error}") from None
+        except (Error, TimeoutError) as error:
+            tab.is_broken = True
+            # A dying browser takes its tabs first.
+            await asyncio.sleep(0.2)
+            if not instance.browser.is_connected():
+                raise NotThePagesFault("the browser died") from None
+            raise FetchError(deaths[0] if deaths else str(error).partition("\n")[0], passing=True) from None
+
+    async def close(self) -> None:
+        await self.pool.close()

@@ -1,0 +1,251 @@
+"""Reading one field: find its matches, take a value from each, and give it a type."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from crawler import tree
+from crawler.config import Field
+from crawler.config.values import regex
+from crawler.model import Row
+from crawler.rules import numbers, tables
+from crawler.rules.dates import read_date
+from crawler.rules.page import PageView, parse_json
+from crawler.tree import Element, selectors
+from crawler.tree.markup import inner_html
+
+# fmt: off
+_TRUTHS = {
+    **dict.fromkeys(("true", "yes", "y", "1", "on", "checked", "selected", "disabled", "available", "in stock",
+                     "instock", "是", "有", "有货", "现货", "支持", "✓", "✔", "√"), True),
+    **dict.fromkeys(("false", "no", "n", "0", "off", "unavailable", "out of stock", "outofstock", "sold out",
+                     "否", "无", "無", "没有", "无货", "缺货", "不支持", "✗", "✘", "×"), False),
+}
+# fmt: on
+
+
+@dataclass
+class Found:
+    """A field's value. `lost` says which step left it empty; `problems` are values that could not be read."""
+
+    value: Any = None
+    currency: Any = None
+    matches: list[Any] = field(default_factory=list)
+    lost: str | None = None
+    problems: list[str] = field(default_factory=list)
+
+
+class _Lost(Exception):
+    """This match gives no value."""
+
+
+def read_fields(fields: dict[str, Field], scope: Any, page: PageView, problems: list[str]) -> Row:
+    row: Row = {}
+    for name, spec in fields.items():
+        found = read_field(spec, scope, page)
+        row[name] = found.value
+        if spec.type == "price":
+            row[f"{name}_currency"] = found.currency
+        problems += [f"{name}: {problem}" for problem in found.problems]
+    return row
+
+
+def read_field(spec: Field, scope: Any, page: PageView) -> Found:
+    """The first of the field's selectors that gives a value decides."""
+    best = Found(lost="no match")
+    for matches in alternatives(spec, scope, page):
+        found = _read_matches(spec, matches, page)
+        if found.lost is None:
+            return found
+        best = best if best.matches else found
+    if spec.default is not None and not best.problems:
+        best.value = _default(spec, page)
+    elif spec.all:
+        best.value = []
+    if spec.required and spec.default is None and not best.problems:
+        best.problems.append(f"required, but missing ({best.lost})")
+    return best
+
+
+def _default(spec: Field, page: PageView) -> Any:
+    def typed(value: Any) -> Any:
+        try:
+            return _typed(spec, value, None, page)[0] if isinstance(value, str) else value
+        except ValueError:
+            return value
+
+    return [typed(item) for item in spec.default] if isinstance(spec.default, list) else typed(spec.default)
+
+
+def alternatives(spec: Field, scope: Any, page: PageView) -> Iterator[list[Any]]:
+    """For each selector in turn, its matches: elements, text, or JSON values."""
+    if spec.json_:
+        documents = list(_json_documents(spec, scope, page))
+        for path in spec.json_:
+            yield _spread(spec, [value for document in documents for value in at_path(document, path)])
+    else:
+        yield from _selected(spec, scope if isinstance(scope, Element) else page.root, page)
+    for name in spec.meta:
+        tags = (tag for tag in page.root.iter("meta") if name.lower() in _meta_names(tag))
+        yield [tag.get("content", "") for tag in tags]
+    for path in spec.jsonld:
+        kind, _, rest = path.partition(".")
+        things = [thing for thing in page.linked_data if kind in _types(thing)]
+        yield _spread(spec, [value for thing in things for value in at_path(thing, rest)])
+    if not spec.has_source:
+        yield [scope]
+
+
+def _selected(spec: Field, scope: Element, page: PageView) -> Iterator[list[Any]]:
+    for selector in spec.css:
+        elements = selectors.select(scope, selector)
+        if scope is not page.root:
+            # As querySelector does, look inside an item first; the item itself may still be meant.
+            elements = [element for element in elements if element is not scope] or elements
+        if page.has_frames and not spec.all:
+            elements.sort(key=lambda element: page.document_of(element) is not page.document_of(scope))
+        yield elements
+    for expression in spec.xpath:
+        result = selectors.xpath(expression)(scope)
+        yield result if isinstance(result, list) else [result] if result == result else []
+    for label in spec.label:
+        yield list(tables.beside_label(scope, label))
+
+
+def _meta_names(tag: Element) -> list[str]:
+    return [tag.get(name, "").lower() for name in ("name", "property", "itemprop")]
+
+
+def _types(thing: Row) -> list[str]:
+    kinds = thing["@type"] if isinstance(thing["@type"], list) else [thing["@type"]]
+    return [str(kind).rpartition("/")[2] for kind in kinds]
+
+
+def _json_documents(spec: Field, scope: Any, page: PageView) -> Iterator[Any]:
+    if spec.response:
+        yield from page.json_responses(spec.response)
+    elif spec.css or spec.xpath or isinstance(scope, Element):
+        within = scope if isinstance(scope, Element) else page.root
+        holders = [one for some in _selected(spec, within, page) for one in some] if spec.css or spec.xpath else [scope]
+        for holder in holders:
+            if isinstance(holder, Element):
+                holder = holder.get(tree.xml_name(spec.attr), "") if spec.attr else "".join(holder.itertext())
+            yield from parse_json(str(holder))
+    else:
+        yield scope
+
+
+def at_path(document: Any, path: str) -> list[Any]:
+    """A name applied to a list applies to each of its items; `*` is every item or value."""
+    values = [document]
+    for step in filter(None, re.sub(r"\[(-?\d+|\*)\]", r".\1", path.removeprefix("$")).split(".")):
+        values = [inner for value in values for inner in _step(value, step)]
+    return [value for value in values if value is not None]
+
+
+def _step(value: Any, step: str) -> list[Any]:
+    if isinstance(value, dict):
+        return list(value.values()) if step == "*" else [value.get(step)]
+    if not isinstance(value, list):
+        return []
+    if re.fullmatch(r"-?\d+", step):
+        return value[int(step) :][:1]
+    return value if step == "*" else [item.get(step) for item in value if isinstance(item, dict)]
+
+
+def _spread(spec: Field, values: list[Any]) -> list[Any]:
+    if not spec.all and spec.type == "text" and not spec.fields:
+        return values
+    return [item for value in values for item in (value if isinstance(value, list) else [value])]
+
+
+def _read_matches(spec: Field, matches: list[Any], page: PageView) -> Found:
+    found = Found(matches=matches, lost="no match")
+    values = []
+    for match in matches:
+        try:
+            raw = _taken(spec, match, page, found.problems)
+            values.append(_typed(spec, raw, match, page))
+        except _Lost as lost:
+            found.lost = str(lost)
+            continue
+        except ValueError as error:
+            found.lost = f"{str(raw)[:60]!r} is no {spec.type}: {error}"
+            found.problems.append(found.lost)
+            values.append((None, None))
+        if not spec.all:
+            break
+    if any(value is not None for value, _ in values):
+        found.lost = None
+        found.value = [value for value, _ in values] if spec.all else values[0][0]
+        found.currency = [currency for _, currency in values] if spec.all else values[0][1]
+    return found
+
+
+def _taken(spec: Field, match: Any, page: PageView, problems: list[str]) -> Any:
+    if spec.fields:
+        return read_fields(spec.fields, match, page, problems)
+    value = _from_element(spec, match) if isinstance(match, Element) else match
+    if isinstance(value, str) and not spec.html:
+        value = value.strip()
+    if spec.regex:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        if not (kept := regex(spec.regex).search(text)):
+            raise _Lost(f"the regex does not match {text[:60]!r}")
+        value = next((group for group in kept.groups() if group is not None), kept[0])
+    if value == "" and spec.type == "bool" and spec.attr:
+        return True
+    if value in ("", [], {}):
+        raise _Lost("the match is empty")
+    return value
+
+
+def _from_element(spec: Field, element: Element) -> Any:
+    if not isinstance(element.tag, str):
+        return element.text or ""
+    if spec.attr:
+        if (value := element.get(tree.xml_name(spec.attr))) is None:
+            names = [tree.real_name(name) for name in element.keys() if name[0] != "_"]  # noqa: SIM118
+            raise _Lost(f"no attribute {spec.attr}; the match has {', '.join(names) or 'none'}")
+        return value
+    if spec.html:
+        return inner_html(element).strip()
+    if spec.table or spec.pairs:
+        return tables.read_table(element) if spec.table else tables.read_pairs(element)
+    if spec.type == "url":
+        for holder in (element, *element.iter("a", "img")):
+            if address := holder.get("href") or holder.get("src"):
+                return address
+    if spec.type == "date" and element.get("datetime") and not spec.regex:
+        return element.get("datetime")
+    if element.tag in ("input", "meta"):
+        return element.get("value" if element.tag == "input" else "content", "")
+    return tree.text_of(element)
+
+
+def _typed(spec: Field, value: Any, match: Any, page: PageView) -> tuple[Any, str | None]:
+    if spec.type == "text" or spec.fields or spec.table or spec.pairs:
+        return value, None
+    if isinstance(value, dict | list):
+        raise ValueError("not a single value")
+    # What a program wrote, as in JSON, has a decimal point whatever the page's language.
+    decimal = spec.decimal if isinstance(value, str) else "."
+    text, language = str(value), page.root.get("lang", "")
+    if spec.type == "price":
+        return numbers.price(text, decimal, language)
+    if spec.type == "date":
+        return read_date(text, page.now, spec.date_order), None
+    if spec.type == "url":
+        if (url := page.resolve(text, match if isinstance(match, Element) else None)) is None:
+            raise ValueError("a browser could not open it")
+        return url, None
+    if spec.type == "bool":
+        if (truth := _TRUTHS.get(text.lower().rpartition("schema.org/")[2].rstrip(".!。"))) is None:
+            raise ValueError("neither a yes nor a no")
+        return truth, None
+    number = numbers.number(text, decimal, language)
+    if spec.type == "int" and not isinstance(number, int):
+        raise ValueError("not a whole number")
+    return float(number) if spec.type == "float" else number, None

@@ -1,0 +1,93 @@
+"""Numbers and prices as sites write them. Raises ValueError, with the cause, rather than guess."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+# fmt: off
+_SCALES = {
+    "百": 10**2, "千": 10**3, "k": 10**3, "K": 10**3, "万": 10**4, "萬": 10**4, "w": 10**4, "百万": 10**6,
+    "M": 10**6, "million": 10**6, "千万": 10**7, "亿": 10**8, "億": 10**8, "billion": 10**9, "bn": 10**9,
+    "万亿": 10**12,
+}
+_COMMA_LANGUAGES = {
+    "bg", "cs", "da", "de", "el", "es", "et", "fi", "fr", "hr", "hu", "id", "it", "lt", "lv", "nb", "nl", "no",
+    "pl", "pt", "ro", "ru", "sk", "sl", "sr", "sv", "tr", "uk", "vi",
+}
+_COMMA_CURRENCIES = {"€", "EUR", "R$", "kr", "zł", "Kč", "Ft", "₽", "₺", "₫", "Rp"}
+# fmt: on
+_SCALE = r"万亿|[百千]万|[万萬亿億百]|千(?![克米瓦卡焦帕])| ?(?:million|billion|bn)\b|[kKMw](?![A-Za-z])"
+_DIGITS = r"\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*(?:[eE][-+]?\d{1,2}(?!\w))?|(?<!\w)\.\d+"
+_PART = re.compile(rf"({_DIGITS})(?: ?(?=[万萬亿億]))?({_SCALE})?")
+_CURRENCY = (
+    r"(?:US|HK|NT|NZ|AU|CA|MX|[ACRS])?\$|[¥€£₩₹₽₺₫฿₱₪₴₦]|人民币|[美欧日港澳加韩]元|港币|[元円원块]|руб"
+    r"|(?<![A-Za-z])(?:CNY|RMB|USD|EUR|GBP|JPY|HKD|TWD|KRW|CHF|CAD|AUD|NZD|SGD|INR|BRL|MXN|RUB|SEK|NOK|DKK"
+    r"|PLN|CZK|HUF|TRY|THB|VND|IDR|MYR|PHP|ZAR|AED|Rs|Rp|RM|kr|zł|Kč|Ft)(?![A-Za-z])"
+)
+_AMOUNT = re.compile(
+    rf"(?P<minus>(?<![A-Za-z0-9])[-−])?(?:(?P<before>{_CURRENCY})\.? ?(?P<inner_minus>[-−])?)?"
+    rf"(?P<number>(?:(?:{_DIGITS})[万萬亿億千])*(?:{_DIGITS})(?: ?(?=[万萬亿億]))?(?:{_SCALE})?|(?:{_DIGITS}))"
+    rf"(?:(?:,-)? ?(?P<after>{_CURRENCY})(?! ?\d))?"
+)
+_LONGEST = 2000
+
+
+def number(text: str, decimal: str | None = None, language: str = "") -> int | float:
+    return _the_one(_amounts(text), decimal, language)[0]
+
+
+def price(text: str, decimal: str | None = None, language: str = "") -> tuple[float, str | None]:
+    """The amount, and its currency as written."""
+    amounts = _amounts(text)
+    value, currency = _the_one([one for one in amounts if one["before"] or one["after"]] or amounts, decimal, language)
+    return float(value), currency
+
+
+def _amounts(text: str) -> list[re.Match[str]]:
+    if len(text) > _LONGEST:
+        raise ValueError("too long to be one number")
+    # Normalising would turn the ² of m² into a digit.
+    return list(_AMOUNT.finditer(unicodedata.normalize("NFKC", re.sub("[²³]", "", text))))
+
+
+def _the_one(amounts: list[re.Match[str]], decimal: str | None, language: str) -> tuple[int | float, str | None]:
+    if not amounts:
+        raise ValueError("no number in it")
+    values = {_value(amount, decimal, language) for amount in amounts}
+    if len(values) > 1:
+        raise ValueError("several numbers in it; pick one with regex")
+    value = values.pop()
+    if abs(value) > 10**300:
+        raise ValueError("too large")
+    return int(value) if value == int(value) else float(value), amounts[0]["before"] or amounts[0]["after"]
+
+
+def _value(amount: re.Match[str], decimal: str | None, language: str) -> Decimal:
+    maybe_comma = (
+        language.partition("-")[0].lower() in _COMMA_LANGUAGES
+        or (amount["before"] or amount["after"]) in _COMMA_CURRENCIES
+    )
+    total, last_scale = Decimal(0), 1
+    for digits, unit in _PART.findall(amount["number"]):
+        # In 1万2, the lone last digit counts in the next unit down.
+        scale = _SCALES[unit.strip()] if unit else max(last_scale // 10, 1) if len(digits) == 1 else 1
+        part = _plain(digits, decimal, maybe_comma)
+        total = (total + part) * scale if scale > last_scale else total + part * scale
+        last_scale = scale
+    return -total if amount["minus"] or amount["inner_minus"] else total
+
+
+def _plain(digits: str, decimal: str | None, maybe_comma: bool) -> Decimal:
+    marks = re.findall("[.,]", digits)
+    if decimal is None and marks:
+        if len(marks) == 1 and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
+            if maybe_comma:
+                raise ValueError(f"{digits} can be read two ways; set decimal to '.' or ','")
+            decimal = "."
+        elif marks.count(marks[-1]) == 1:
+            decimal = marks[-1]
+    whole, _, fraction = digits.partition(decimal) if decimal else (digits, "", "")
+    is_grouped = re.search("[.,]", whole)
+    if re.search("[.,]", fraction) or (is_grouped and not re.fullmatch(r"\d{1,3}([.,]\d{2,3})*[.,]\d{3}", whole)):
+        raise ValueError(f"{digits} is not a number")
+    return Decimal(re.sub("[., '’]", "", whole) + (f".{fraction}" if fraction else ""))

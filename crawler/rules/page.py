@@ -1,0 +1,114 @@
+"""One capture, with all that rules may read beside it."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+from zoneinfo import ZoneInfo
+
+from crawler import tree, urls
+from crawler.config import Config, Rule
+from crawler.config.values import first_match
+from crawler.model import Capture, Fetched
+from crawler.tree.selectors import select
+
+
+@dataclass
+class PageView:
+    config: Config
+    fetched: Fetched
+    capture: Capture
+
+    @classmethod
+    def of(cls, config: Config, fetched: Fetched) -> list["PageView"]:
+        return [cls(config, fetched, capture) for capture in fetched.captures]
+
+    @property
+    def root(self) -> tree.Element:
+        return self.capture.root
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        by_url = self.config.rules_for(urls.split_anchor(self.fetched.final_url)[0])
+        return [rule for rule in by_url if rule.when is None or select(self.root, rule.when)]
+
+    @cached_property
+    def now(self) -> datetime:
+        zone = self.config.browser.timezone
+        return datetime.fromisoformat(self.fetched.fetched_at).astimezone(ZoneInfo(zone) if zone else UTC)
+
+    @cached_property
+    def has_frames(self) -> bool:
+        return self.capture.xml.count(b' _url="') > 1
+
+    def document_of(self, element: tree.Element) -> tree.Element:
+        return tree.document_of(element) if self.has_frames else self.root
+
+    def resolve(self, reference: str, at: tree.Element | None = None) -> str | None:
+        document = self.root if at is None else self.document_of(at)
+        return urls.resolve(reference.strip(), document.get("_base"), document.get("_charset", "utf-8"))
+
+    def split_anchor(self, url: str) -> tuple[str, str]:
+        """A hash route has no room for an anchor, so `#/guide?id=setup` may name a heading of this route."""
+        route, marker, name = url.rpartition("?id=")
+        is_this_route = marker and "#/" in route and route == self.root.get("_url", "").partition("?id=")[0]
+        return (route, name) if is_this_route and unquote(name) in self._headings else urls.split_anchor(url)
+
+    @cached_property
+    def _headings(self) -> set[str]:
+        ids = (heading.get("id", "") for heading in self.root.iter("h1", "h2", "h3", "h4", "h5", "h6"))
+        return {name for name in ids if not name.isdigit()}
+
+    @cached_property
+    def forbids_following(self) -> bool:
+        """Whether meta robots or X-Robots-Tag say nofollow, to all robots or to us by name."""
+        names = ("robots", self.config.politeness.robot_name.lower())
+        tags = (tag for tag in self.root.iter("meta") if tag.get("name", "").lower() in names)
+        said = [tag.get("content", "") for tag in tags if self.document_of(tag) is self.root]
+        for line in self.fetched.document.headers.get("x-robots-tag", "").lower().splitlines():
+            addressed = True
+            for directive in line.split(","):
+                agent, colon, rest = directive.partition(":")
+                if colon and not agent.strip().startswith(("max-", "unavailable_after")) and " " not in agent.strip():
+                    addressed, directive = agent.strip() in names, rest
+                said += [directive] if addressed else []
+        return any({"nofollow", "none"} & set(re.split(r"(?<!:)[\s,;]+", text.lower())) for text in said)
+
+    @cached_property
+    def linked_data(self) -> list[dict[str, Any]]:
+        """Every typed object of the page's JSON-LD, outermost first."""
+        scripts = (node for node in self.root.iter("script") if "ld+json" in node.get("type", "").lower())
+        pending = [value for script in scripts for value in parse_json(script.text or "")]
+        found = []
+        for value in pending:
+            if isinstance(value, dict):
+                found += [value] if "@type" in value else []
+                pending.extend(value.values())
+            elif isinstance(value, list):
+                pending.extend(value)
+        return found
+
+    def json_responses(self, pattern: str) -> Iterator[Any]:
+        for response in self.fetched.responses:
+            if response.body and response.status < 300 and first_match([pattern], response.url):
+                yield from parse_json(response.body.decode("utf-8-sig", "replace"))
+
+
+def parse_json(text: str) -> list[Any]:
+    """The one value in `text`, which may be wrapped in a call, an assignment or a comment; or none."""
+    starts = [position for position in (text.find("{"), text.find("[")) if position >= 0]
+    for start in sorted(starts):
+        try:
+            decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+            value = decoder.raw_decode(text, start)[0]
+        except (ValueError, RecursionError):
+            continue
+        # Half a surrogate pair, which JSON allows, could be neither stored nor exported.
+        if "\\ud" in text.lower():
+            value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        return [value]
+    return []
