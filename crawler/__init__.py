@@ -1,0 +1,32 @@
+"""Crawl JavaScript sites into archives that can be browsed and mined offline."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from crawler.errors import ArchiveError, BrowserError, ConfigError, CrawlerError
+
+if TYPE_CHECKING:
+    from crawler.api import Archive, crawl, crawl_async, open_archive
+    from crawler.events import Events
+    from crawler.model import Page, Summary
+
+__all__ = [
+    "Archive",
+    "ArchiveError",
+    "BrowserError",
+    "ConfigError",
+    "CrawlerError",
+    "Events",
+    "Page",
+    "Summary",
+    "crawl",
+    "crawl_async",
+    "open_archive",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `crawler --help` starts at once.
+    if name in __all__:
+        return getattr(import_module("crawler.api"), name)
+    raise AttributeError(f"module 'crawler' has no attribute {name!r}")

@@ -31,7 +31,10 @@ class Refused(CrawlerError):
 
 
 class FetchError(CrawlerError):
-    """One attempt at a page failed. A `passing` fault is worth another attempt."""
+    """One attempt at a page failed. A `passing` fault is worth another attempt.
+
+    One that `is_the_hosts` would meet any other page of that host too.
+    """
 
     def __init__(
         self,
@@ -40,11 +43,13 @@ class FetchError(CrawlerError):
         passing: bool = False,
         status: int | None = None,
         retry_after: float | None = None,
+        unreachable: bool = False,
     ) -> None:
         super().__init__(message)
         self.passing = passing
         self.status = status
         self.retry_after = retry_after
+        self.is_the_hosts = passing and (unreachable or status in (429, 503))
 
 
 class NotThePagesFault(FetchError):

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from tinycss2.bytes import decode_stylesheet_bytes
+
 from crawler import tree
 
 Outcome = Literal["saved", "redirected", "failed", "skipped"]
@@ -38,6 +40,11 @@ class Response:
     def media_type(self) -> str:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
+    @property
+    def css(self) -> str:
+        declared = self.headers.get("content-type", "").partition("charset=")[2].strip('"; ')
+        return str(decode_stylesheet_bytes(self.body or b"", "utf-8" if self.transcoded else declared or None)[0])
+
 
 @dataclass(frozen=True)
 class Capture:
@@ -65,6 +72,7 @@ class Fetched:
     warnings: tuple[str, ...] = ()
     screenshot: bytes | None = None
     via: str = "browser"
+    latency: float | None = None
 
     @property
     def title(self) -> str | None:

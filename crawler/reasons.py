@@ -16,6 +16,8 @@ NOFOLLOW = "nofollow"
 NOT_SELECTED = "not selected by follow"
 NOT_WEB = "not http or https"
 EMBEDDED = "saved inside this page"
+GONE = "gone"
+GONE_STATUSES = (404, 410)
 
 
 def depends_on_the_link(reason: str) -> bool:

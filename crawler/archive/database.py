@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection, NullPool, create_engine, event, insert, inspect, select
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import DatabaseError, OperationalError
 
 from crawler.archive import tables
 from crawler.archive.layout import CATALOGUE, LOCK, SCRATCH
@@ -85,8 +85,7 @@ def _has_our_format(connection: Connection, root: Path) -> bool:
     found = int(connection.scalar(select(tables.meta.c.value).where(tables.meta.c.key == "format")) or 0)
     if found > tables.FORMAT:
         raise ArchiveError(
-            f"{root} has archive format {found}, and this version reads up to {tables.FORMAT}; "
-            "upgrade snapshot-crawler"
+            f"{root} has archive format {found}, and this version reads up to {tables.FORMAT}; upgrade snapshot-crawler"
         )
     return True
 
@@ -100,6 +99,11 @@ def _explained(root: Path) -> Iterator[None]:
         if is_disk_full(error):
             raise
         raise ArchiveError(f"cannot open {root / CATALOGUE}: {cause}") from None
+
+
+def is_storage_fault(error: BaseException) -> bool:
+    """Whether the archive's disk is at fault, and not the page that was being written."""
+    return is_disk_full(error) or isinstance(error, OSError | OperationalError)
 
 
 def is_disk_full(error: BaseException) -> bool:
@@ -122,3 +126,12 @@ def _locked(root: Path) -> Iterator[None]:
             cause = "another run is writing to it" if "locked" in str(error) else error
             raise ArchiveError(f"{root} is in use: {cause}") from None
         yield
+
+
+def is_being_written(root: Path) -> bool:
+    with suppress(sqlite3.Error), closing(sqlite3.connect(root / LOCK, timeout=0)) as lock:
+        try:
+            lock.execute("PRAGMA schema_version")
+        except sqlite3.OperationalError as error:
+            return "locked" in str(error)
+    return False

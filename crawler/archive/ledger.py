@@ -4,19 +4,20 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, literal, select, update
 
 from crawler import reasons, urls
 from crawler.archive import tables
 from crawler.archive.blobs import Blobs, is_text
-from crawler.archive.queue import Queue, batches
+from crawler.archive.queue import Queue
 from crawler.archive.reader import Archive
 from crawler.archive.tables import crawls, visits
 from crawler.config import Config
 from crawler.model import Fetched, Lease, Link, Page, Reading, Row, timestamp
 
+T = TypeVar("T")
 _UNLEASED = {"token": None, "leased_until": None}
 
 
@@ -51,20 +52,35 @@ class Ledger:
                 latest = db.execute(insert(crawls).values(row).returning(crawls)).one()
             self.crawl: int = latest.id
             self.bytes: int = latest.bytes
+            self.seeded_with: str | None = latest.seeded_with
             self.read_with: str | None = latest.read_with
             self.was_finished = latest.finished_at is not None
             self.archive = Archive(root, db, self.crawl)
             self.queue = Queue(db, self.crawl, self._identity, config.scope.max_depth)
             self.queue.recount()
 
-    def read(self, question: Callable[[Archive], Any]) -> Any:
+    def read(self, question: Callable[[Archive], T]) -> T:
         with self._db.begin():
             return question(self.archive)
 
-    def add_seeds(self, seeds: Iterable[Link]) -> None:
-        for batch in batches(seeds, 5000):
-            with self._db.begin():
-                self.queue.admit(batch, None, 0)
+    def add(self, links: list[Link], parent: int | None) -> None:
+        with self._db.begin():
+            self.queue.admit(links, parent, 0)
+
+    def add_known(self) -> None:
+        """Queue all that the crawl before saved or could not reach, even if nothing links to it now."""
+        with self._db.begin():
+            before = self._db.scalar(select(func.max(crawls.c.id)).where(crawls.c.id < self.crawl))
+            mine = select(visits.c.url_id).where(visits.c.crawl_id == self.crawl)
+            was_saved = visits.alias("earlier")
+            ever_saved = select(was_saved.c.url_id).where(was_saved.c.state.in_(["saved", "redirected"]))
+            is_gone = func.coalesce(visits.c.status, 0).in_(reasons.GONE_STATUSES)
+            kept = visits.c["url_id", "host", "depth", "linked_as", "growth"]
+            known = select(literal(self.crawl), literal("queued"), literal(tables.LISTED), *kept).where(
+                visits.c.crawl_id == before, visits.c.url_id.in_(ever_saved), ~is_gone, visits.c.url_id.not_in(mine)
+            )
+            self._db.execute(insert(visits).from_select(["crawl_id", "state", "parent_id", *kept.keys()], known))
+            self.queue.recount()
 
     def reopen(self, *, retry_failed: bool, rules_changed: bool) -> None:
         """Queue again whatever the last run left, or this run's settings newly allow."""
@@ -85,6 +101,11 @@ class Ledger:
             self.queue.set_all(again, state="queued", reason=None, status=None, attempts=0, not_before=0)
             self.queue.recount()
 
+    def recover(self) -> None:
+        """After a transaction that failed half-way."""
+        with self._db.begin():
+            self.queue.recount()
+
     def limit_reached(self) -> str | None:
         scope = self._config.scope
         if scope.max_pages is not None and self.queue.counts["saved"] >= scope.max_pages:
@@ -96,15 +117,15 @@ class Ledger:
         with self._db.begin():
             self._db.execute(update(crawls).where(crawls.c.id == self.crawl).values(values))
 
-    def close(self) -> None:
-        """Hand back leases. The crawl is finished if nothing is queued, or a limit keeps the rest out."""
+    def close(self, *, is_over: bool) -> None:
+        """Hand back leases. In a crawl that is over, what a limit kept out is listed as skipped."""
         with self._db.begin():
             self.queue.set_all(visits.c.state == "leased", state="queued", **_UNLEASED)
             self.queue.recount()
-            if limit := self.limit_reached():
+            if is_over and (limit := self.limit_reached()):
                 self.queue.set_all(visits.c.state == "queued", state="skipped", reason=limit)
                 self.queue.recount()
-            if not self.queue.counts["queued"]:
+            if is_over:
                 unfinished = update(crawls).where(crawls.c.id == self.crawl, crawls.c.finished_at.is_(None))
                 self._db.execute(unfinished.values(finished_at=timestamp()))
 
@@ -145,11 +166,11 @@ class Ledger:
         self,
         lease: Lease,
         fetched: Fetched,
-        read: Callable[[Row | None], Reading],
+        read: Callable[[Any], Reading],
         copy: Callable[[], Copied],
         forward: Callable[[str, str], None],
     ) -> Committed:
-        """`read` gets the fields carried to the page. `copy` and `forward` write the offline copy."""
+        """`read` gets the final URL's visit. `copy` and `forward` write the offline copy."""
         with self._db.begin():
             if not (visit := self._held(lease)):
                 return Committed()
@@ -158,7 +179,7 @@ class Ledger:
                 final = self._redirect(visit, fetched)
                 changed.append(visit.url_id)
             is_first = final.state != "saved"
-            queued = self._store(final, fetched, read(final.carried), copy) if is_first else []
+            queued = self._store(final, fetched, read(final), copy) if is_first else []
             if changed:
                 forward(lease.url, fetched.final_url)
             changed += [final.url_id] if is_first else []

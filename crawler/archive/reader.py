@@ -1,6 +1,7 @@
 """Reading an archive, also while a crawl writes to it."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -21,7 +22,9 @@ from crawler.model import Capture, Fetched, Page, Response, Row
 
 _final = visits.alias("final")
 _PAGES = (
-    select(tables.urls.c.url, visits, *(_final.c[name].label(f"final_{name}") for name in ("title", "snapshot", "file")))
+    select(
+        tables.urls.c.url, visits, *(_final.c[name].label(f"final_{name}") for name in ("title", "snapshot", "file"))
+    )
     .join_from(visits, tables.urls, tables.urls.c.id == visits.c.url_id)
     .outerjoin(_final, (_final.c.crawl_id == visits.c.crawl_id) & (_final.c.url_id == visits.c.final_id))
     .where(visits.c.crawl_id == bindparam("crawl"))
@@ -101,12 +104,14 @@ class Archive:
 
     def seed_hosts(self) -> set[str]:
         hosts = select(visits.c.host).where(visits.c.crawl_id == self.crawl, visits.c.is_seed)
-        return set(self.db.scalars(hosts.distinct()))
+        return set(self.db.scalars(hosts.distinct())) | {
+            urls.site(seed.sitemap) for seed in self.config.seeds if seed.sitemap
+        }
 
     def links(self, *where: ColumnElement[bool]) -> Iterator[Row]:
         target = and_(visits.c.crawl_id == links.c.crawl_id, visits.c.url_id == links.c.target_id)
         query = (
-            select(tables.urls.c.url, links.c["target", "text", "rel", "reason"], visits.c["state", "reason"])
+            select(tables.urls.c.url, *links.c["target", "text", "rel", "reason"], *visits.c["state", "reason"])
             .join_from(links, tables.urls, tables.urls.c.id == links.c.url_id)
             .outerjoin(visits, target)
             .where(links.c.crawl_id == self.crawl, *where)
@@ -163,6 +168,15 @@ class Archive:
         for reason, count in self.db.execute(query.group_by("reason")):
             counts[reason.partition(" (redirect to ")[0]] += count
         return counts
+
+    def warning_kinds(self) -> Counter[str]:
+        """Pages by warning, without the part of each warning that names a URL."""
+        query = select(visits.c.warnings).where(visits.c.crawl_id == self.crawl, visits.c.warnings.is_not(None))
+        kinds = (
+            {re.sub(r":? \w+://\S+", "", text) for text in (*both["fetch"], *both["read"])}
+            for both in self.db.scalars(query)
+        )
+        return Counter(kind for some in kinds for kind in some)
 
     def attempts(self, url_id: int) -> list[Any]:
         table = tables.attempts

@@ -1,20 +1,10 @@
 """The catalogue's tables. A change here needs a new FORMAT and a migration."""
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    Float,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-)
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Table, Text
 
 FORMAT = 1
+# As a visit's parent: the URL was not linked, but listed in a sitemap or known from the crawl before.
+LISTED = 0
 
 metadata = MetaData()
 _Id = BigInteger().with_variant(Integer, "sqlite")
@@ -34,6 +24,7 @@ crawls = Table(
     Column("started_at", Text, nullable=False),
     Column("finished_at", Text),
     Column("config", _Json, nullable=False),
+    Column("seeded_with", Text),
     Column("read_with", Text),
     Column("bytes", BigInteger, nullable=False, default=0),
 )

@@ -6,18 +6,7 @@ from pydantic import model_validator
 
 from crawler.config.values import Css, Duration, Positive, Section
 
-VERBS = (
-    "click",
-    "click_until_gone",
-    "fill",
-    "press",
-    "select",
-    "scroll",
-    "evaluate",
-    "remove",
-    "wait_for",
-    "wait",
-)
+VERBS = ("click", "click_until_gone", "fill", "press", "select", "scroll", "evaluate", "remove", "wait_for", "wait")
 
 
 class Action(Section):

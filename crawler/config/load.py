@@ -3,7 +3,8 @@
 import copy
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -62,8 +63,14 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def read_text(path: Path) -> str:
-    try:
+    with text_errors(path):
         return path.read_text(encoding="utf-8-sig")
+
+
+@contextmanager
+def text_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8") from None
     except OSError as error:

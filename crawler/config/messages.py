@@ -80,12 +80,7 @@ def _unknown_key(path: KeyPath) -> str:
     key, known = str(path[-1]), list(keys_of(section))
     for name, field in keys_of(Config).items():
         inner = next(sections_in(field.annotation), None)
-        if (
-            section is Config
-            and inner
-            and key in keys_of(inner)
-            and not get_close_matches(key, known, 1, 0.8)
-        ):
+        if section is Config and inner and key in keys_of(inner) and not get_close_matches(key, known, 1, 0.8):
             return f"unknown key; it belongs under {name}"
     if nearest := get_close_matches(key, known, 1):
         return f"unknown key; did you mean {nearest[0]}?"

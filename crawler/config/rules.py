@@ -122,6 +122,8 @@ class Rule(Section):
     """The URLs that the rule applies to. Default: all."""
     when: Css | None = None
     """Apply only to pages where this matches."""
+    gone_if: Css | None = None
+    """A page where this matches is gone, as if it had answered 404."""
     wait_for: Css | None = None
     """Wait until this matches."""
     actions: Many[Action] = []

@@ -232,8 +232,8 @@ class Config(Section):
     """Names the archive, `snapshots/<name>/`. Default: the config file's name."""
     seeds: Annotated[Many[Annotated[Seed, BeforeValidator(_as_seed)]], Field(min_length=1)]
     """Where the crawl starts."""
-    render: Literal["browser"] = "browser"
-    """How pages are fetched."""
+    render: Literal["browser", "http"] = "browser"
+    """`browser` runs each page's JavaScript; `http` starts no browser."""
     wait_for: Css | None = None
     """On every page, wait until this matches."""
     actions: Many[Action] = []
@@ -277,6 +277,10 @@ class Config(Section):
         return [rule for rule in self.rules if not rule.match or first_match(rule.match, url)]
 
     @property
+    def signs_in(self) -> bool:
+        return self.login is not None or bool(re.search("(?i)auth|cookie|token|key", " ".join(self.headers)))
+
+    @property
     def reads_responses(self) -> bool:
         specs = [spec for rule in self.rules for spec in (rule.each, *rule.fields.values()) if spec]
         for spec in specs:
@@ -285,6 +289,4 @@ class Config(Section):
 
     def for_archive(self) -> dict[str, Any]:
         """The settings that an archive keeps: all but those that can hold credentials."""
-        return self.model_dump(
-            mode="json", by_alias=True, exclude_defaults=True, exclude={"login", "headers", "proxy"}
-        )
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={"login", "headers", "proxy"})

@@ -78,9 +78,7 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
         search = regex(pattern[3:]).search
         return lambda url: bool(search(url) or search(urls.local_part(url)))
     if not pattern.startswith(("/", "*")) and "://" not in pattern:
-        raise ValueError(
-            f"the pattern {pattern!r} can match no URL; start it with /, *, a scheme, or re: for a regex"
-        )
+        raise ValueError(f"the pattern {pattern!r} can match no URL; start it with /, *, a scheme, or re: for a regex")
     pieces = pattern.split("*")
     if "://" in pattern:
         return lambda url: _glob(pieces, url)

@@ -1,6 +1,17 @@
 """URL in, immutable capture out."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 # Awaited before each request for a page, redirects included. Waits its turn, or raises Refused.
 Gate = Callable[[str], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Errand:
+    """A `plain` errand only looks at the page, without the config's actions or waits."""
+
+    url: str
+    gate: Gate
+    is_last_attempt: bool = True
+    plain: bool = False

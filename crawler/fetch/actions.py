@@ -121,7 +121,9 @@ class Preparer:
         while await self._tab.call("scrolling.sweep", 4000, frame=frame, waits=5):
             await self._settler.settle()
             if (rounds := rounds + 1) == _SCROLL_ROUNDS or asyncio.get_running_loop().time() > end:
-                self.warnings.append("the page still grew when scrolling stopped; for more, add the action scroll: body")
+                self.warnings.append(
+                    "the page still grew when scrolling stopped; for more, add the action scroll: body"
+                )
                 break
         if rounds:
             if await self._tab.call("scrolling.goBack", frame=frame, waits=2):

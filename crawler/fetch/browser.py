@@ -9,13 +9,14 @@ from playwright.async_api import Error
 
 from crawler import urls
 from crawler.errors import FetchError, NotThePagesFault
+from crawler.fetch import Errand
 from crawler.fetch.habits import Habits
 from crawler.fetch.network import Network
 from crawler.fetch.pool import Instance, Pool
 from crawler.fetch.settle import StuckOnOtherHost
 from crawler.fetch.tab import ScriptError, Tab
 from crawler.fetch.traffic import Memo
-from crawler.fetch.visit import Errand, Visit
+from crawler.fetch.visit import Visit
 from crawler.model import Fetched
 
 

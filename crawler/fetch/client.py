@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass
 from http.cookies import CookieError, SimpleCookie
 from typing import Any
@@ -17,6 +18,9 @@ from crawler.fetch.guard import Guard
 from crawler.fetch.network import Network
 from crawler.fetch.secrets import public_headers
 from crawler.model import Response
+
+# The most bytes to read of a response with these headers.
+Limit = Callable[[dict[str, str]], int]
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,9 @@ class _GuardedResolver(aiohttp.ThreadedResolver):
         super().__init__()
         self._guard = guard
 
-    async def resolve(self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET) -> list[ResolveResult]:
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
+    ) -> list[ResolveResult]:
         addresses = await self._guard.allowed_addresses(host, port)
         return [
             {"hostname": host, "host": address, "port": port, "family": 0, "proto": 0, "flags": socket.AI_NUMERICHOST}
@@ -71,10 +77,12 @@ class Client:
             jar[cookie["name"]].set(cookie["name"], cookie["value"], cookie["value"])
             domain = cookie["domain"] if cookie["domain"].startswith(".") else ""
             jar[cookie["name"]].update({"path": cookie["path"], "domain": domain, "secure": cookie["secure"]})
-            self._http.cookie_jar.update_cookies(jar, URL.build(scheme="https", host=cookie["domain"].lstrip(".").strip("[]")))
+            self._http.cookie_jar.update_cookies(
+                jar, URL.build(scheme="https", host=cookie["domain"].lstrip(".").strip("[]"))
+            )
         self._cookies = cookies
 
-    async def get(self, url: str, limit: int, gate: Gate | None = None) -> Answer:
+    async def get(self, url: str, limit: Limit, gate: Gate | None = None) -> Answer:
         """Follows redirects, asking the gate before each request."""
         self._share_cookies()
         hops: list[Response] = []
@@ -93,7 +101,7 @@ class Client:
             url = target if "#" in target else target + "".join(url.partition("#")[1:])
         raise FetchError(f"more than {statuses.MOST_HOPS} redirects")
 
-    async def _request(self, url: str, limit: int) -> tuple[Response, bool]:
+    async def _request(self, url: str, limit_for: Limit) -> tuple[Response, bool]:
         timeout = self._network.config.browser.timeout
         options = {"headers": self._network.session.headers_for(url), "proxy": self._network.proxy}
         try:
@@ -101,15 +109,21 @@ class Client:
                 asyncio.timeout(timeout) as deadline,
                 self._http.get(URL(url, encoded=True), allow_redirects=False, **options) as reply,  # type: ignore[arg-type]
             ):
-                body = bytearray()
+                headers = public_headers({name: _text(reply.headers.getall(name)) for name in reply.headers})
+                body, limit = bytearray(), limit_for(headers)
                 while len(body) <= limit and (chunk := await reply.content.readany()):
                     body += chunk
                     deadline.reschedule((deadline.when() or 0) + len(chunk) / statuses.SLOWEST_DOWNLOAD)
-                headers = {name: "\n".join(reply.headers.getall(name)) for name in reply.headers}
-                headers = {name: value.encode(errors="surrogateescape").decode(errors="replace") for name, value in headers.items()}
-                return Response(url, reply.status, public_headers(headers), "Document", bytes(body)), len(body) > limit
+                return Response(url, reply.status, headers, "Document", bytes(body)), len(body) > limit
         except TimeoutError:
             raise FetchError(f"no answer within browser.timeout ({timeout:g} s)", passing=True) from None
         except (aiohttp.ClientError, ValueError) as error:
             is_lasting = isinstance(error, aiohttp.ClientSSLError | ValueError)
-            raise FetchError(str(error).replace(" ssl:default", "") or type(error).__name__, passing=not is_lasting) from None
+            message = str(error).replace(" ssl:default", "") or type(error).__name__
+            unreachable = isinstance(error, aiohttp.ClientConnectorError)
+            raise FetchError(message, passing=not is_lasting, unreachable=unreachable) from None
+
+
+def _text(values: list[str]) -> str:
+    """aiohttp keeps a header's stray bytes as surrogates, which cannot be stored."""
+    return "\n".join(values).encode(errors="surrogateescape").decode(errors="replace")

@@ -34,11 +34,13 @@ class Documents:
         self._key = ""
         self._requests = 0
         self._size = 0
+        self._sent_at = 0.0
         self._is_asking = False
         self._expecting_until = 0.0
         self._reading: asyncio.Task[None] | None = None
         self.deadline = time.monotonic() + tab.network.config.browser.timeout
         self.url = url
+        self.latency: float | None = None
         self.document: Response | None = None
         self.hops: list[Response] = []
         self.file: Response | None = None
@@ -131,7 +133,8 @@ class Documents:
             return await self._abort(event)
         finally:
             self.is_at_the_gate = False
-            self.deadline += time.monotonic() - began
+            self._sent_at = time.monotonic()
+            self.deadline += self._sent_at - began
         return await self._let_through(event)
 
     def _end_navigation(self, url: str, error: CrawlerError | None) -> None:
@@ -152,6 +155,7 @@ class Documents:
                 return await self._send("continueRequest", event)
             self._end_navigation(url, statuses.network_error(event["responseErrorReason"]))
             return await self._abort(event)
+        self.latency = time.monotonic() - self._sent_at
         joined: dict[str, str] = {}
         for header in event.get("responseHeaders", ()):
             name = header["name"].lower()
@@ -184,7 +188,9 @@ class Documents:
             return await self._abort(event)
         body = await self._whole(event, response, "file_bytes")
         if "content-type" not in headers and body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-            return await self._serve(event, replace(response, body=body), {"name": "Content-Type", "value": "text/html"})
+            return await self._serve(
+                event, replace(response, body=body), {"name": "Content-Type", "value": "text/html"}
+            )
         if self.document is None:
             self.file, self.hops, self.url = replace(response, body=body), self._chain, response.url
         self._end_navigation(response.url, None)

@@ -59,8 +59,12 @@ async def context_options(playwright: Playwright, config: Config) -> dict[str, A
     if browser.device:
         if browser.device not in playwright.devices:
             nearest = get_close_matches(browser.device, playwright.devices, 3, 0.3)
-            raise ConfigError(f"browser.device: unknown device {browser.device!r}; the nearest are {', '.join(nearest)}")
-        options = {key: value for key, value in playwright.devices[browser.device].items() if key != "default_browser_type"}
+            raise ConfigError(
+                f"browser.device: unknown device {browser.device!r}; the nearest are {', '.join(nearest)}"
+            )
+        options = {
+            key: value for key, value in playwright.devices[browser.device].items() if key != "default_browser_type"
+        }
     if browser.viewport:
         options["viewport"] = browser.viewport.model_dump()
     return options | {"locale": browser.locale, "timezone_id": browser.timezone, "accept_downloads": False}
@@ -74,7 +78,9 @@ class Pool:
         self._config = config = network.config
         self.size = tab_count(config)
         # Contexts share no cookies, and a site may tie its session to the latest.
-        self._contexts = 1 if config.login else min(config.browser.contexts or math.ceil(self.size / _TABS_PER_CONTEXT), self.size)
+        self._contexts = (
+            1 if config.login else min(config.browser.contexts or math.ceil(self.size / _TABS_PER_CONTEXT), self.size)
+        )
         self._browsers = min(self._contexts, math.ceil(self.size / _TABS_PER_BROWSER))
         self._free: asyncio.PriorityQueue[int] = asyncio.PriorityQueue()
         for slot in range(self.size):
@@ -122,7 +128,11 @@ class Pool:
     @asynccontextmanager
     async def tab(self) -> AsyncIterator[tuple[Tab, Instance]]:
         slot = await self._free.get()
-        number = slot % self._contexts if self._config.browser.contexts else min(slot // _TABS_PER_CONTEXT, self._contexts - 1)
+        number = (
+            slot % self._contexts
+            if self._config.browser.contexts
+            else min(slot // _TABS_PER_CONTEXT, self._contexts - 1)
+        )
         try:
             instance = await self.instance(number % self._browsers)
             instance.busy += 1

@@ -46,7 +46,11 @@ class Secrets:
     def add_state(self, state: dict[str, Any]) -> None:
         """Learn the tokens in a session's cookies and storage."""
         stored = [item for origin in state.get("origins", ()) for item in origin["localStorage"]]
-        stored += [{"name": key, "value": value} for items in state.get("sessionStorage", {}).values() for key, value in items.items()]
+        stored += [
+            {"name": key, "value": value}
+            for items in state.get("sessionStorage", {}).values()
+            for key, value in items.items()
+        ]
         named = [*state["cookies"], *(item for item in stored if _SECRET_NAME.search(item["name"]))]
         values = (
             value

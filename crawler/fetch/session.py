@@ -77,11 +77,6 @@ class Session:
     def has_headers(self) -> bool:
         return bool(self._headers)
 
-    @property
-    def is_signed_in(self) -> bool:
-        names = " ".join(self._headers).lower()
-        return self._config.login is not None or any(word in names for word in ("auth", "cookie", "token", "key"))
-
     def is_login_host(self, url: str) -> bool:
         login = self._config.login
         return login is not None and urls.site(url) in (*login.hosts, login.url and urls.site(login.url))
@@ -116,16 +111,20 @@ def read_cookies(path: Path) -> list[dict[str, Any]]:
             domain, subdomains, where, secure, expires, name, value = [*parts, ""][:7]
             until = float(expires or 0)
         except ValueError:
-            raise ConfigError(f"{path}:{number}: not a line of cookies.txt, which has seven fields between tabs") from None
+            raise ConfigError(
+                f"{path}:{number}: not a line of cookies.txt, which has seven fields between tabs"
+            ) from None
         is_shared = subdomains.upper() == "TRUE" and not domain.replace(".", "").isdigit() and "." in domain
-        cookies.append({
-            "name": name,
-            "value": value,
-            "domain": "." * is_shared + domain.lstrip(".").rsplit(":", 1)[0],
-            "path": where,
-            "secure": secure.upper() == "TRUE",
-            "httpOnly": line.startswith("#HttpOnly_"),
-            "expires": min(until, 2**35) if until > 0 else -1,
-            "sameSite": "Lax",
-        })
+        cookies.append(
+            {
+                "name": name,
+                "value": value,
+                "domain": "." * is_shared + domain.lstrip(".").rsplit(":", 1)[0],
+                "path": where,
+                "secure": secure.upper() == "TRUE",
+                "httpOnly": line.startswith("#HttpOnly_"),
+                "expires": min(until, 2**35) if until > 0 else -1,
+                "sameSite": "Lax",
+            }
+        )
     return cookies

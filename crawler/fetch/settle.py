@@ -58,7 +58,9 @@ class Settler:
             if activity == self._traffic.activity and self._is_calm():
                 break
             if self._is_out_of_time():
-                self.warnings.append(f"not settled within browser.timeout ({self._tab.network.config.browser.timeout:g} s)")
+                self.warnings.append(
+                    f"not settled within browser.timeout ({self._tab.network.config.browser.timeout:g} s)"
+                )
                 await self._give_up()
                 break
             if self._has_lost_patience(began) and not await self._looks_unfinished():
@@ -118,7 +120,9 @@ class Settler:
             self._block_what_holds_up_parsing(now)
             return False
         start = max(began, parsed_at)
-        grew_at = max((now - status["grewAgo"] for status in self.statuses.values() if status["grewAgo"] is not None), default=0)
+        grew_at = max(
+            (now - status["grewAgo"] for status in self.statuses.values() if status["grewAgo"] is not None), default=0
+        )
         progress_at = max(start, self._traffic.progress_at, min(grew_at, start + _LONGEST_GROWTH))
         is_promised = any(status["promised"] for status in self.statuses.values())
         is_fresh = any(now - request.started < PATIENCE and request.is_first for request in self._traffic.awaited())
@@ -130,7 +134,8 @@ class Settler:
         stuck = {
             request.url
             for request in self._traffic.pending.values()
-            if request.kind in ("Script", "Stylesheet") and request.response is None
+            if request.kind in ("Script", "Stylesheet")
+            and request.response is None
             and now - request.started > longest
             and urls.site(request.url) != urls.site(self._documents.url)
             and not self._habits.has_answered(request.url)

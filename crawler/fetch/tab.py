@@ -160,7 +160,11 @@ class Tab:
             raise FetchError(f"the page's script kept its tab busy for {timeout:g} s", passing=True) from None
         except Error as error:
             self._worlds.pop(frame, None)
-            if not self.is_broken and "closed" not in error.message.replace("navigated or closed", "") and any(word in error.message for word in _GONE):
+            if (
+                not self.is_broken
+                and "closed" not in error.message.replace("navigated or closed", "")
+                and any(word in error.message for word in _GONE)
+            ):
                 raise DocumentGone from None
             raise
 

@@ -115,7 +115,11 @@ class Traffic:
     def on_data(self, event: Event) -> None:
         if request := self.pending.get(event["requestId"]):
             request.size += event["dataLength"]
-            if request.kind in _STATIC and request.size <= self._config.limits.asset_bytes and event["dataLength"] > 1000:
+            if (
+                request.kind in _STATIC
+                and request.size <= self._config.limits.asset_bytes
+                and event["dataLength"] > 1000
+            ):
                 self.progress_at = time.monotonic()
 
     def on_finished(self, event: Event) -> None:
@@ -216,11 +220,7 @@ class Traffic:
 
     def is_worth_more_time(self) -> bool:
         """Whether something that is late has answered on an earlier page, and so is only slow."""
-        return any(
-            self._habits.has_answered(request.url)
-            for request in self.awaited()
-            if request.kind != "Image"
-        )
+        return any(self._habits.has_answered(request.url) for request in self.awaited() if request.kind != "Image")
 
     def give_up(self) -> None:
         for request in self.awaited():

@@ -1,17 +1,17 @@
 """One visit in a tab: load, settle, prepare, capture."""
 
 import asyncio
+import json
 import re
 import time
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from playwright.async_api import Error
 
 from crawler import urls
 from crawler.errors import FetchError, NotThePagesFault
-from crawler.fetch import Gate, statuses
+from crawler.fetch import Errand, statuses
 from crawler.fetch.actions import Preparer
 from crawler.fetch.capture import Capturer
 from crawler.fetch.discover import discover
@@ -26,18 +26,6 @@ from crawler.rules import PageView, missing_required
 
 _CLOSED_ROOT = re.compile(rb"shadowrootmode=\\?[\"']?closed", re.IGNORECASE)
 _MOST_WARNINGS = 50
-
-
-@dataclass(frozen=True)
-class Errand:
-    """A `plain` errand only looks at the page, without the config's actions or waits."""
-
-    url: str
-    gate: Gate
-    is_last_attempt: bool = True
-    plain: bool = False
-    answered: Callable[[], None] = lambda: None
-    on_missing: Callable[[Tab, list[str]], Awaitable[None]] | None = None
 
 
 class Visit:
@@ -65,7 +53,9 @@ class Visit:
         await self.settler.settle()
         self._retry_if_overloaded()
         await self.documents.bodies_read()
-        markup = (one.body for one in (self.documents.document, *self.traffic.responses) if one and "html" in one.media_type)
+        markup = (
+            one.body for one in (self.documents.document, *self.traffic.responses) if one and "html" in one.media_type
+        )
         if any(body and b"closed" in body and _CLOSED_ROOT.search(body) for body in markup):
             await self.capturer.find_closed_roots()
         last = await (self._preparer.capture() if self._errand.plain else self._prepare())
@@ -73,7 +63,9 @@ class Visit:
         await self.traffic.finish()
         await self.documents.bodies_read()
         assert self.documents.document
-        fetched = replace(self._fetched(self.documents.document, (*self._preparer.earlier, last)), screenshot=screenshot)
+        fetched = replace(
+            self._fetched(self.documents.document, (*self._preparer.earlier, last)), screenshot=screenshot
+        )
         if self._config.discover and not self._errand.plain:
             self.documents.is_frozen = True
             routes, warnings = await discover(self._tab, self.documents, self.settler)
@@ -91,13 +83,16 @@ class Visit:
         while documents.document is None and documents.file is None:
             await self.settler.pause(0.25)
             if navigation.done() and (error := navigation.result().get("errorText")) and not documents.file:
-                raise NotThePagesFault("the tab's last page broke in") if "ABORTED" in error else statuses.network_error(error)
+                raise (
+                    NotThePagesFault("the tab's last page broke in")
+                    if "ABORTED" in error
+                    else statuses.network_error(error)
+                )
             if time.monotonic() > documents.deadline and not documents.is_at_the_gate:
                 tab.is_broken = True
                 if not documents.was_asked and tab.pages:
                     raise NotThePagesFault("the tab's last page kept it busy")
                 raise FetchError(f"no answer within browser.timeout ({self._config.browser.timeout:g} s)", passing=True)
-        self._errand.answered()
 
     def _retry_if_overloaded(self) -> None:
         """A page whose data met a passing fault is worth another attempt, until that proves to last."""
@@ -107,7 +102,9 @@ class Visit:
                     self._habits.broken.add(endpoint(url))
                     continue
                 error = statuses.status_error(response["status"], public_headers(response["headers"]))
-                raise FetchError(f"{error} for {url[:300]}", passing=True, status=error.status, retry_after=error.retry_after)
+                raise FetchError(
+                    f"{error} for {url[:300]}", passing=True, status=error.status, retry_after=error.retry_after
+                )
 
     async def _prepare(self) -> Capture:
         config, preparer = self._config, self._preparer
@@ -126,8 +123,9 @@ class Visit:
             await preparer.scroll_through()
             await self._remove_banners()
         capture, is_complete = await preparer.capture_when(lambda capture: not self._missing(capture))
-        if not is_complete and self._errand.on_missing:
-            await self._errand.on_missing(self._tab, self._missing(capture))
+        if not is_complete and config.browser.headed and config.browser.pause_on_missing:
+            with suppress(DocumentGone):
+                await self._tab.evaluate(f"({script('pause')})({json.dumps(self._missing(capture))})", waits=86400)
             capture = await preparer.capture()
         return capture
 
@@ -175,4 +173,5 @@ class Visit:
             redirect_status=documents.hops[0].status if documents.hops else None,
             routes=tuple(dict.fromkeys([*documents.routes, *self.capturer.routes])),
             warnings=tuple(warnings),
+            latency=documents.latency,
         )

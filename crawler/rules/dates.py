@@ -12,7 +12,8 @@ _CLOCK = (
     r"\s*(?P<meridiem>[AaPp]\.?[Mm]\b)?\s*(?P<zone>Z\b|UTC\b(?![-+])|GMT\b(?![-+])|(?:GMT|UTC)?[-+]\d\d:?\d\d(?!\d))?)?"
 )
 _YEAR_FIRST = re.compile(
-    r"(?<!\d)(?P<year>\d{4})\s*[-/.年년]\s*(?P<month>\d{1,2})\s*[-/.月월]\s*(?P<day>\d{1,2})(?!\d)\s*[日号號일]?" + _CLOCK
+    r"(?<!\d)(?P<year>\d{4})\s*[-/.年년]\s*(?P<month>\d{1,2})\s*[-/.月월]\s*(?P<day>\d{1,2})(?!\d)\s*[日号號일]?"
+    + _CLOCK
 )
 _NUMERIC = re.compile(r"(?<![\d.:/-])(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)(?!\d)" + _CLOCK)
 _NAMED_DAY = re.compile(r"(?i)(大前天|前天|昨[天日]|今[天日]|明[天日]|后天|yesterday|today|tomorrow)(?: at)?" + _CLOCK)

@@ -70,13 +70,13 @@ def _reference(element: Element, rel: str) -> str | None:
         return element.get(_EMBEDS[str(element.tag)]) or None
     if element.tag == "meta":
         is_refresh = element.get("http-equiv", "").lower() == "refresh"
-        return _refresh_target(element.get("content", "")) if is_refresh else None
+        return refresh_target(element.get("content", "")) if is_refresh else None
     if element.tag == "link" and not {"next", "prev"} & set(rel.split()):
         return None
     return element.get("href", element.get(_XLINK))
 
 
-def _refresh_target(content: str) -> str | None:
+def refresh_target(content: str) -> str | None:
     match = _REFRESH.match(content)
     return match and (match[1] or match[2] or match[3])
 
@@ -95,7 +95,7 @@ def _text(element: Element) -> str:
 
 def _unmarked_links(page: PageView) -> Iterator[Link]:
     """Where a click, a script or a header would have led."""
-    refresh = _refresh_target(page.fetched.document.headers.get("refresh", ""))
+    refresh = refresh_target(page.fetched.document.headers.get("refresh", ""))
     restricted = any(rule.follow is not None for rule in page.rules)
     for reference in (*page.fetched.routes, *filter(None, [refresh])):
         if (url := _target(page, reference, page.root)) and urls.is_web(url):

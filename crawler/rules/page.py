@@ -37,6 +37,11 @@ class PageView:
         return [rule for rule in by_url if rule.when is None or select(self.root, rule.when)]
 
     @cached_property
+    def gone(self) -> str | None:
+        """The `gone_if` selector that matches, if any."""
+        return next((rule.gone_if for rule in self.rules if rule.gone_if and select(self.root, rule.gone_if)), None)
+
+    @cached_property
     def now(self) -> datetime:
         zone = self.config.browser.timezone
         return datetime.fromisoformat(self.fetched.fetched_at).astimezone(ZoneInfo(zone) if zone else UTC)

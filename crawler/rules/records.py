@@ -88,7 +88,7 @@ def _key(rule: Rule, row: Row) -> str | None:
 def missing_required(page: PageView) -> list[str]:
     """The required fields that have no value yet."""
     missing: list[str] = []
-    for rule in page.rules:
+    for rule in () if page.gone else page.rules:
         required = {name: spec for name, spec in rule.fields.items() if _is_awaited(spec)}
         if required or (rule.each and rule.each.required):
             items = items_of(rule, page)

@@ -68,7 +68,7 @@ def read_pairs(element: Element) -> dict[str, str]:
 
 
 def _pairs(element: Element) -> Iterator[tuple[str, str]]:
-    laid_out = []
+    laid_out: list[tuple[str, str]] = []
     for node in element.iter("tr", "dd"):
         if node.tag == "tr":
             cells = [text_of(cell) for cell in _cells(node)]

@@ -61,7 +61,7 @@ globalThis.capture ??= (() => {
       return input.type === "file" || input.value === input.defaultValue ? {} : { value: input.value };
     },
     option: (option) => ({ selected: flag(option.selected) }),
-    img: (image) => ({ _src: image.currentSrc || undefined, _density: density(image), _broken: image.complete && !image.naturalWidth && image.currentSrc ? "" : undefined }),
+    img: (image) => ({ _src: image.currentSrc || undefined, _width: drawnWidth(image), _broken: image.complete && !image.naturalWidth && image.currentSrc ? "" : undefined }),
     canvas: picture,
     style: sheetOf,
     link: sheetOf,
@@ -74,7 +74,7 @@ globalThis.capture ??= (() => {
   };
 
   // An image chosen from a srcset is drawn at a scale, which its file alone does not tell.
-  const density = (image) =>
+  const drawnWidth = (image) =>
     image.naturalWidth && (image.srcset || image.parentNode?.localName === "picture") ? `${image.naturalWidth}` : undefined;
 
   return Object.assign(serialise, { frameIds });

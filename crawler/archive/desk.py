@@ -1,0 +1,43 @@
+"""The ledger's own thread, so that no commit holds up the tabs."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+from crawler.archive.database import open_to_write
+from crawler.archive.ledger import Ledger
+from crawler.config import Config
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Desk:
+    def __init__(self, ledger: Ledger, thread: ThreadPoolExecutor) -> None:
+        self.ledger = ledger
+        self._thread = thread
+        self._woken: set[str] = set()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, root: Path, config: Config, *, refresh: bool) -> AsyncIterator["Desk"]:
+        with open_to_write(root) as db, ThreadPoolExecutor(1, "ledger") as thread:
+            yield cls(Ledger(db, root, config, refresh=refresh), thread)
+
+    async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        def with_woken_hosts() -> tuple[T, set[str]]:
+            result = work(*args, **kwargs)
+            woken, self.ledger.queue.woken = self.ledger.queue.woken, set()
+            return result, woken
+
+        result, woken = await asyncio.get_running_loop().run_in_executor(self._thread, with_woken_hosts)
+        self._woken |= woken
+        return result
+
+    def woken_hosts(self) -> set[str]:
+        """The hosts that have gained queued pages since this was last asked."""
+        woken, self._woken = self._woken, set()
+        return woken

@@ -1,0 +1,52 @@
+"""The `crawler` command. Each command imports what it needs, so that `--help` is quick."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from crawler.cli import archives, crawling
+from crawler.errors import ArchiveError, ConfigError, CrawlerError, StopCrawl
+
+app = typer.Typer(
+    help="Crawl JavaScript sites into archives that can be browsed and mined offline. Start with `crawler demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (*crawling.COMMANDS, *archives.COMMANDS):
+    app.command()(_command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"snapshot-crawler {version('snapshot-crawler')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
+) -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+
+
+def main() -> None:
+    # Data is UTF-8 wherever it goes, also on a Windows console or under cron.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        app(prog_name="crawler")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (CrawlerError, OSError) as error:
+        from crawler.cli.display import printable
+
+        message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        print(f"error: {printable(str(message))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, ConfigError | ArchiveError) else 3 if isinstance(error, StopCrawl) else 1)

@@ -1,0 +1,118 @@
+"""A crawl's progress and summary, on stderr: one live line on a terminal, and plain lines elsewhere."""
+
+import re
+import shlex
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from crawler.events import Events
+    from crawler.model import Page, Progress, Summary
+
+_SECONDS_BETWEEN_LINES = 2.0
+_MOST_FAILURES_SHOWN = 50
+
+
+def printable(text: str) -> str:
+    """Crawled text must not drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
+def say(text: str = "") -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+class Display:
+    def __init__(self, events: "Events") -> None:
+        from rich.console import Console
+        from rich.status import Status
+
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._status = Status("Starting", console=self._console, refresh_per_second=4) if sys.stderr.isatty() else None
+        self._line_at = time.monotonic()
+        self._failures = 0
+        self._said: set[str] = set()
+        self.summary: Summary | None = None
+        events.on("started", self._started)
+        events.on("progress", self._progress)
+        events.on("page", self._page)
+        events.on("notice", self._say)
+        events.on("finished", self._finished)
+
+    def _say(self, text: str) -> None:
+        self._said.add(text)
+        self._console.print(printable(text))
+
+    def _started(self, archive: Path) -> None:
+        self._say(f"Crawling into {archive}")
+        if self._status:
+            self._status.start()
+
+    def _progress(self, progress: "Progress") -> None:
+        line = (
+            f"saved {progress.saved:,} · queued {progress.queued:,} · failed {progress.failed:,} · "
+            f"{progress.pages_per_second:.1f} pages/s"
+        )
+        if self._status:
+            self._status.update(line)
+        elif time.monotonic() - self._line_at >= _SECONDS_BETWEEN_LINES:
+            self._line_at = time.monotonic()
+            say(line.replace(" ·", ","))
+
+    def _page(self, page: "Page") -> None:
+        self._failures += page.outcome == "failed"
+        if page.outcome == "failed" and self._failures <= _MOST_FAILURES_SHOWN:
+            self._say(f"failed: {page.url} ({page.error})")
+
+    def _finished(self, summary: "Summary") -> None:
+        self.summary = summary
+
+    def close(self) -> None:
+        if self._status:
+            self._status.stop()
+        if self.summary:
+            say(describe(self.summary, self._said))
+
+
+def describe(summary: "Summary", already_said: set[str]) -> str:
+    from crawler.archive.reader import Archive
+
+    folder = shlex.quote(str(summary.archive))
+    opening = {
+        "finished": f"Finished in {summary.seconds:.1f} s" + (f", at {summary.reason}" if summary.reason else ""),
+        "already finished": "This crawl is already finished (--refresh crawls again; a wider limit or scope goes on)",
+        "stopped": f"Stopped: {summary.reason}",
+        "interrupted": "Interrupted",
+    }[summary.state]
+    totals = [
+        f"{counted(summary.saved, 'page')} saved",
+        *([counted(summary.records, "record")] * bool(summary.records)),
+    ]
+    others = {name: getattr(summary, name) for name in ("redirected", "failed", "skipped", "queued")}
+    totals += [f"{count:,} {name}" for name, count in others.items() if count]
+    totals += [f"{summary.pages_with_warnings:,} with warnings"] * bool(summary.pages_with_warnings)
+    lines = ["", f"{opening}.", f"{', '.join(totals)}."]
+    archive = Archive.open(summary.archive)
+    lines += [line for state in ("failed", "skipped") for line in top_reasons(state, archive.reasons(state))]
+    lines += top_reasons("warned", archive.warning_kinds())
+    archive.close()
+    lines += [notice for notice in summary.notices if notice not in already_said or "seed" in notice]
+    lines += [f"Problem: {problem}." for problem in summary.problems]
+    steps = {
+        "Resume": summary.state in ("stopped", "interrupted") and "run the same command again",
+        "Browse": summary.saved and (summary.archive.resolve() / "index.html").as_uri(),
+        "Export": summary.saved and f"crawler export {folder} {'records' if summary.records else 'pages'} --format csv",
+        "Ask why": (summary.failed or summary.pages_with_warnings) and f"crawler explain {folder} URL",
+    }
+    return "\n".join([*lines, "", *(f"{name + ':':9}{step}" for name, step in steps.items() if step)])
+
+
+def top_reasons(state: str, reasons: Counter[str], most: int = 4) -> list[str]:
+    return [f"  {count:>6,} {state}: {reason[:160]}" for reason, count in reasons.most_common(most)]

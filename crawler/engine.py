@@ -1,0 +1,129 @@
+"""The crawl loop: lease, fetch, read, commit."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from crawler import reasons
+from crawler.archive.database import is_storage_fault
+from crawler.archive.desk import Desk
+from crawler.archive.ledger import Committed
+from crawler.config import Config
+from crawler.errors import FetchError, NotThePagesFault, Refused
+from crawler.fetch import Errand
+from crawler.frontier.frontier import Frontier
+from crawler.frontier.scope import Scope
+from crawler.model import Fetched, Lease
+from crawler.reading import Reader
+from crawler.reporting import Reporter
+from crawler.rules import PageView
+from crawler.rules.blocks import block_in_page
+from crawler.watch import Watch
+
+# A page that is always there when the browser dies or the session ends is to blame after all.
+_FREE_ATTEMPTS = 4
+
+
+@dataclass
+class Engine:
+    config: Config
+    desk: Desk
+    scope: Scope
+    frontier: Frontier
+    reader: Reader
+    reporter: Reporter
+    fetch: Callable[[Errand], Awaitable[Fetched]]
+    watch: Watch | None
+    _excused: Counter[int] = field(default_factory=Counter)
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.TaskGroup() as visits:
+                while lease := await self.frontier.next():
+                    visits.create_task(self._visit(lease))
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+
+    async def _visit(self, lease: Lease) -> None:
+        started = time.monotonic()
+        try:
+            outcome = await self._vouched_outcome(lease)
+            if isinstance(outcome, Fetched):
+                committed = await self._save(lease, outcome)
+            elif isinstance(outcome, Refused):
+                committed = await self._skip(lease, outcome)
+            else:
+                committed = await self._fail(lease, outcome, started)
+            self.reporter.committed(committed)
+        finally:
+            self.frontier.settled(lease)
+
+    async def _vouched_outcome(self, lease: Lease) -> Fetched | Refused | FetchError:
+        if self.watch is None:
+            return await self._outcome(lease)
+        epoch = await self.watch.epoch()
+        outcome = await self._outcome(lease)
+        self.frontier.leave_host(lease)
+        if await self.watch.vouches_for(lease.linked_as, outcome, epoch, alone=lease.url_id in self._excused):
+            return outcome
+        return NotThePagesFault("the session ends whenever this page is open")
+
+    async def _outcome(self, lease: Lease) -> Fetched | Refused | FetchError:
+        is_last = lease.attempts >= self.config.politeness.retries
+        try:
+            await self.frontier.admit(lease)
+            fetched = await self.fetch(Errand(lease.linked_as, partial(self.frontier.gate, lease=lease), is_last))
+            self.frontier.pace(lease.url).answered(fetched.latency)
+            return self._if_content(fetched)
+        except (Refused, FetchError) as error:
+            return error
+
+    def _if_content(self, fetched: Fetched) -> Fetched:
+        if not self.scope.covers(fetched.final_url):
+            raise Refused(reasons.OTHER_HOST, fetched.final_url)
+        if blocked := block_in_page(fetched):
+            raise FetchError(blocked, status=fetched.document.status)
+        for page in PageView.of(self.config, fetched)[:1] if any(rule.gone_if for rule in self.config.rules) else ():
+            if page.gone:
+                raise FetchError(f"{reasons.GONE}: gone_if {page.gone} matches", status=fetched.document.status)
+        return fetched
+
+    async def _save(self, lease: Lease, fetched: Fetched) -> Committed:
+        try:
+            return await self.desk.run(self.reader.save, lease, fetched)
+        except Exception as error:
+            if is_storage_fault(error):
+                raise
+            logging.getLogger("crawler").exception("could not read %s", lease.url)
+            return await self.desk.run(self.desk.ledger.fail, lease, f"could not be read: {error!r}"[:500], None, None)
+
+    async def _skip(self, lease: Lease, refusal: Refused) -> Committed:
+        reason = refusal.reason
+        if refusal.url.partition("#")[0] != lease.linked_as.partition("#")[0]:
+            reason += f" (redirect to {self.reporter.hide(refusal.url[:500])})"
+            if lease.is_seed and refusal.reason == reasons.OTHER_HOST:
+                self.reporter.notify(
+                    f"The seed {lease.url} redirects to {refusal.url}, on another host. "
+                    "To crawl that, make it the seed or add its host to scope.hosts."
+                )
+        return await self.desk.run(self.desk.ledger.skip, lease, reason)
+
+    async def _fail(self, lease: Lease, error: FetchError, started: float) -> Committed:
+        ledger, pace = self.desk.ledger, self.frontier.pace(lease.url)
+        if isinstance(error, NotThePagesFault) and self._excused[lease.url_id] < _FREE_ATTEMPTS:
+            self._excused[lease.url_id] += 1
+            await self.desk.run(ledger.release, lease)
+            return Committed()
+        retry_in = None
+        if error.passing and lease.attempts < self.config.politeness.retries:
+            retry_in = min(error.retry_after or min(2.0 ** (lease.attempts + 1), 60), 3600)
+        if error.is_the_hosts:
+            if (pause := pace.refused(error, started, is_retry=lease.attempts > 0)) >= 10:
+                self.reporter.notify(f"{lease.host} gave {error}: pausing it for {pause:,.0f} s.", lasting=False)
+        elif error.status:
+            pace.answered(None)
+        return await self.desk.run(ledger.fail, lease, self.reporter.hide(str(error)), error.status, retry_in)

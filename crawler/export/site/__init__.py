@@ -1,0 +1,1 @@
+"""The offline copy: pages that open from disk, run no script and ask the network for nothing."""

@@ -1,0 +1,104 @@
+"""Writing pages into a copy. A page's path follows from its URL, so no file is ever revisited for its links."""
+
+import posixpath
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from crawler import urls
+from crawler.archive.blobs import Blobs
+from crawler.archive.layout import slug, snapshot_path, write_whole
+from crawler.archive.ledger import Copied
+from crawler.config import Config
+from crawler.export.site import notes
+from crawler.export.site.assets import UP, Assets, Loaded, extension_of
+from crawler.export.site.css import Sheets
+from crawler.export.site.document import write_document
+from crawler.export.site.elements import Surroundings
+from crawler.frontier.scope import Scope
+from crawler.model import Fetched
+from crawler.rules import PageView
+from crawler.rules.links import judged_links
+from crawler.tree import Element
+
+_HARMLESS_SCHEMES = ("mailto:", "tel:", "sms:", "ftp:", "magnet:")
+_WOULD_RUN = re.compile(r"\.([sx]?html?|xht|mht(ml)?|hta|php|aspx?|jsp|do|action|cgi)")
+
+
+class Copy:
+    def __init__(
+        self, root: Path, config: Config, scope: Scope, blobs: Blobs | None, *, single_file: bool = False
+    ) -> None:
+        self._root = root
+        self._config = config
+        self._scope = scope
+        self._identity = config.scope.identity()
+        self._assets = Assets(root, blobs, inline=single_file)
+        self._sheets = Sheets(self._assets)
+        self._present: set[str] = set()
+
+    def path_of(self, url: str) -> str:
+        return snapshot_path(self._identity.key(url))
+
+    def write(self, fetched: Fetched) -> Copied:
+        path = self.path_of(fetched.final_url)
+        if not fetched.captures:
+            return self._write_file(fetched, path)
+        views, loaded = PageView.of(self._config, fetched), Loaded(fetched.responses)
+        paths = [path, *(f"{path.removesuffix('.html')}-{number}.html" for number in range(2, len(views) + 1))]
+        for position, view in enumerate(views):
+            footer = notes.parts_bar([UP + part for part in paths], position) if len(views) > 1 else ""
+            write_whole(self._root, paths[position], self._html(view, loaded, footer).encode())
+        return Copied(path)
+
+    def _html(self, view: PageView, loaded: Loaded, footer: str) -> str:
+        rewrites = any(follow.rewrite for rule in view.rules for follow in rule.follow or ())
+        followed = {element: link.target for element, link in judged_links(view) if not link.reason} if rewrites else {}
+
+        def document(root: Element, footer: str = "") -> str:
+            here, known = urls.without_fragment(root.get("_url", "")), {}
+
+            def link(reference: str, element: Element) -> str:
+                if element in followed:
+                    return self._local(followed[element], "")
+                start, anchor = urls.split_anchor(reference.strip())
+                if not start and urls.without_fragment(root.get("_base", "")) == here:
+                    return f"#{anchor}"
+                if start not in known:
+                    url = view.resolve(start, root)
+                    known[start] = self._local(*view.split_anchor(url)) if url else "#"
+                return known[start] + (f"#{anchor}" if anchor and "#" not in known[start] else "")
+
+            return write_document(Surroundings(root, loaded, self._assets, self._sheets, link, document), footer)
+
+        return document(view.root, footer)
+
+    def _local(self, url: str, anchor: str) -> str:
+        if not self._scope.covers(url):
+            return url if urls.is_web(url) or url.startswith(_HARMLESS_SCHEMES) else "#"
+        path = self.path_of(url)
+        if path not in self._present:
+            if not (self._root / path).exists():
+                write_whole(self._root, path, notes.unsaved(url).encode())
+            self._present = self._present if len(self._present) < 50_000 else set()
+            self._present.add(path)
+        return UP + path + (f"#{anchor}" if anchor else "")
+
+    def forward(self, url: str, final_url: str) -> None:
+        write_whole(self._root, self.path_of(url), notes.forwarding(UP + self.path_of(final_url), final_url).encode())
+
+    def _write_file(self, fetched: Fetched, path: str) -> Copied:
+        response = fetched.document
+        named = re.search(
+            r"""filename\*?=(?:UTF-8'')?"?([^";]+)""", response.headers.get("content-disposition", ""), re.IGNORECASE
+        )
+        name = unquote(named[1] if named else posixpath.basename(urlsplit(fetched.final_url).path))
+        stem, extension = posixpath.splitext(name.lower())
+        if not re.fullmatch(r"\.[a-z0-9]{1,8}", extension) or _WOULD_RUN.fullmatch(extension):
+            extension = extension_of(response.media_type) or ".bin"
+        digest = response.digest or ""
+        extension += ".txt" if _WOULD_RUN.fullmatch(extension) else ""
+        file = f"files/{digest[:2]}/{slug(stem) or 'file'}-{digest[2:14]}{extension}"
+        self._assets.write(file, response.body or b"", digest)
+        write_whole(self._root, path, notes.about_file(name, UP + file, response).encode())
+        return Copied(path, file)

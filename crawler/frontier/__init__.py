@@ -1,0 +1,1 @@
+"""Which URL next, and why not: scope, robots, seeds, pacing and order."""

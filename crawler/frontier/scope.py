@@ -1,0 +1,58 @@
+"""Which URLs belong to a crawl. Every verdict is a named reason."""
+
+from dataclasses import replace
+
+from crawler import reasons, urls
+from crawler.config import Config
+from crawler.config.values import first_match
+from crawler.frontier import traps
+from crawler.model import Link
+from crawler.rules.danger import looks_destructive, sounds_destructive
+
+
+class Scope:
+    def __init__(self, config: Config, seed_sites: set[str]) -> None:
+        self._config = config
+        self._rules = config.scope
+        self.sites = seed_sites | set(config.scope.hosts)
+        self._is_careful = config.signs_in and not config.scope.allow_destructive
+
+    def covers(self, url: str) -> bool:
+        """Whether the URL's host is one of the crawl's."""
+        if not urls.is_web(url):
+            return False
+        site = urls.site(url)
+        while site not in self.sites and self._rules.subdomains and "." in site:
+            site = site.partition(".")[2]
+        return site in self.sites
+
+    def bars_redirect(self, url: str) -> str | None:
+        """`include` chooses among links, and a redirect is no link."""
+        if len(url) > self._config.limits.url_length:
+            return reasons.URL_LENGTH
+        if not self.covers(url):
+            return reasons.OTHER_HOST
+        if pattern := first_match(self._rules.exclude, url):
+            return f"{reasons.EXCLUDE}: {pattern}"
+        return reasons.DESTRUCTIVE if self._is_careful and looks_destructive(url) else None
+
+    def bars(self, url: str, growth: int = 0) -> str | None:
+        if reason := self.bars_redirect(url):
+            return reason
+        if self._rules.include and not first_match(self._rules.include, url):
+            return reasons.INCLUDE
+        return traps.by_form(url, growth, self._rules.traps)
+
+    def judge(self, link: Link, source: str, growth: int) -> Link:
+        """A URL of the crawl's hosts that is barred gets a row of its own; any other is only a link."""
+        if link.reason:
+            return link
+        growth = growth + 1 if traps.only_lengthens(source, link.target) else 0
+        reason = self.bars(link.target, growth)
+        if reason == reasons.URL_LENGTH:
+            return replace(link, target=link.target[: self._config.limits.url_length], reason=reason)
+        if reason == reasons.OTHER_HOST:
+            return replace(link, reason=reason)
+        if not reason and self._is_careful and sounds_destructive(link.text):
+            return replace(link, reason=reasons.DESTRUCTIVE)
+        return replace(link, barred=reason, growth=growth) if reason or growth else link

@@ -1,0 +1,118 @@
+"""The URLs that a config names: plainly, as ranges, or in files."""
+
+import csv
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from crawler import urls
+from crawler.config import Config
+from crawler.config.load import text_errors
+from crawler.config.schema import RANGE
+from crawler.config.values import web_url
+from crawler.errors import ConfigError, over_limit
+
+_IS_URL = re.compile(r"(?i)\s*https?://").match
+_BARE_HOST = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?(/|$)").match
+_INVISIBLE = "\ufeff\u200b\x1a \t\r\n\xa0\u3000"
+
+
+def seed_urls(config: Config) -> Iterator[str]:
+    """Raises ConfigError, naming the line, for one that is not a URL."""
+    for seed in config.seeds:
+        if seed.file:
+            found = _from_file(config.path(seed.file), seed.column)
+        else:
+            found = _from_range(seed.url, config.limits.seeds) if seed.url else iter(())
+        for url in found:
+            if len(url) > config.limits.url_length:
+                raise ConfigError(over_limit(f"the seed {url[:60]}…", "url_length", config.limits.url_length))
+            yield url
+
+
+def seed_sites(config: Config) -> set[str]:
+    return set(map(urls.site, seed_urls(config))) | {urls.site(seed.sitemap) for seed in config.seeds if seed.sitemap}
+
+
+def first_url(config: Config) -> str:
+    return next(seed_urls(config), None) or f"{urls.origin(config.seeds[0].sitemap or '')}/"
+
+
+def _from_range(template: str, limit: int) -> Iterator[str]:
+    spans = []
+    for first, last, step in RANGE.findall(template):
+        direction = 1 if int(first) <= int(last) else -1
+        width = len(first) if first.startswith("0") else 0
+        spans.append((range(int(first), int(last) + direction, direction * int(step or 1)), width))
+    if math.prod((numbers.stop - numbers.start) // numbers.step for numbers, _ in spans) > limit:
+        raise ConfigError(over_limit(f"the range {template}", "seeds", limit))
+    pieces = RANGE.split(template)[::4]
+
+    def fill(start: str, position: int) -> Iterator[str]:
+        if position == len(spans):
+            yield start
+        else:
+            numbers, width = spans[position]
+            for number in numbers:
+                yield from fill(f"{start}{number:0{width}}{pieces[position + 1]}", position + 1)
+
+    try:
+        yield from map(web_url, fill(pieces[0], 0))
+    except ValueError as error:
+        raise ConfigError(f"the range {template}: {error}") from None
+
+
+def _from_file(path: Path, heading: str | None) -> Iterator[str]:
+    with text_errors(path), path.open(encoding="utf-8-sig") as file:
+        start = list(itertools.islice(file, 50))
+        if "\0" in "".join(start):
+            raise ConfigError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8")
+        column, count = None, 0
+        rows = _rows(path, start, itertools.chain(start, file))
+        for position, (line, cells) in enumerate(rows):
+            is_header = position == 0 and not any(_IS_URL(cell) or _BARE_HOST(cell) for cell in cells)
+            if position == 0 and heading:
+                if heading not in cells:
+                    raise ConfigError(f"{path}:{line}: no column {heading!r}; the columns are {', '.join(cells)}")
+                column = cells.index(heading)
+            elif is_header:
+                column = next((n for n, cell in enumerate(cells) if cell.lower() in ("url", "网址", "链接")), None)
+            else:
+                if column is None:
+                    column = next((n for n, cell in enumerate(cells) if _IS_URL(cell)), 0)
+                try:
+                    if column < len(cells) and cells[column]:
+                        yield web_url(cells[column])
+                        count += 1
+                except ValueError as error:
+                    raise ConfigError(f"{path}:{line}: {error}") from None
+    if not count:
+        raise ConfigError(f"{path}: holds no URL")
+
+
+def _rows(path: Path, start: list[str], lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+    delimiter = _delimiter(path, [line for line in start if _has_content(line)])
+    reader = csv.reader(lines, delimiter=delimiter or "\x1f", skipinitialspace=True)
+    try:
+        for cells in reader:
+            cells = [cell.strip(_INVISIBLE) for cell in cells]
+            if any(cells) and _has_content(cells[0] or "-"):
+                yield reader.line_num, cells if delimiter else [re.split(r"\s+#", cells[0])[0]]
+    except csv.Error as error:
+        raise ConfigError(f"{path}:{reader.line_num}: {error}") from None
+
+
+def _has_content(line: str) -> bool:
+    return bool(line.strip(_INVISIBLE)) and not line.lstrip().startswith(("#", "sep="))
+
+
+def _delimiter(path: Path, lines: list[str]) -> str | None:
+    """URLs hold commas and semicolons too, so a delimiter must be in the first row and in all the others."""
+    is_table = path.suffix.lower() in (".csv", ".tsv") or (lines and not _IS_URL(lines[0]))
+    for mark in "\t;," if is_table else "\t":
+        widths = [len(cells) for cells in csv.reader((line[:10_000] for line in lines), delimiter=mark)]
+        if widths and widths[0] > 1 and (min(widths) > 1 or not _IS_URL(lines[0])):
+            return mark
+    return None

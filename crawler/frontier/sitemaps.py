@@ -1,0 +1,80 @@
+"""Sitemaps: plain, gzipped, as indexes, or named in robots.txt."""
+
+import gzip
+import io
+import zlib
+from collections.abc import AsyncIterator, Callable
+
+from lxml import etree
+
+from crawler import urls
+from crawler.errors import FetchError, Refused, over_limit
+from crawler.fetch import Gate, statuses
+from crawler.fetch.client import Client
+from crawler.frontier.robots import Robots
+
+_MOST_SITEMAPS = 50_000
+
+
+async def read_sitemaps(
+    start: str, client: Client, robots: Robots, gate: Gate, limit: int, failed: Callable[[str], None]
+) -> AsyncIterator[list[str]]:
+    """The URLs of each sitemap in turn. One that cannot be read is reported, and the others still are."""
+    pending = [start]
+    try:
+        if urls.local_part(start) in ("/", "/robots.txt"):
+            named = (await robots.of(start)).sitemaps or ["/sitemap.xml"]
+            pending = _resolved(named, start)
+    except FetchError as error:
+        failed(f"sitemap {start}: {error}")
+        return
+    seen = set(pending)
+    for url in pending:
+        try:
+            answer = await client.get(url, lambda _: limit, gate)
+            if answer.response.status >= 300:
+                raise statuses.status_error(answer.response.status, answer.response.headers)
+            pages, more = _parse(_unpacked(answer.response.body or b"", limit))
+        except (FetchError, Refused) as error:
+            failed(f"sitemap {url}: {error}")
+            continue
+        more = [address for address in dict.fromkeys(_resolved(more, url)) if address not in seen]
+        if len(seen) + len(more) > _MOST_SITEMAPS:
+            failed(f"sitemap {url}: more than {_MOST_SITEMAPS:,} sitemaps")
+        else:
+            seen.update(more)
+            pending += more
+        yield _resolved(pages, url)
+
+
+def _resolved(references: list[str], base: str) -> list[str]:
+    return [url for reference in references if (url := urls.resolve(reference, base)) and urls.is_web(url)]
+
+
+def _unpacked(body: bytes, limit: int) -> bytes:
+    if len(body) <= limit and body.startswith(b"\x1f\x8b"):
+        try:
+            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise FetchError(f"its gzip is damaged: {error}") from None
+    if len(body) > limit:
+        raise FetchError(over_limit("its unpacked size", "sitemap_bytes", limit))
+    return body.removeprefix(b"\xef\xbb\xbf").lstrip()
+
+
+def _parse(body: bytes) -> tuple[list[str], list[str]]:
+    """Pages, and further sitemaps."""
+    if body.startswith(b"http"):
+        return body.decode(errors="replace").split(), []
+    found: dict[str, list[str]] = {"url": [], "sitemap": []}
+    try:
+        entries = etree.iterparse(io.BytesIO(body), tag=("{*}url", "{*}sitemap"), resolve_entities=False)
+        for _, entry in entries:
+            if address := (entry.findtext("{*}loc") or "").strip():
+                found[etree.QName(entry).localname].append(address)
+            entry.clear()
+    except etree.XMLSyntaxError as error:
+        raise FetchError(f"not a well-formed sitemap: {error.msg}") from None
+    if entries.root is None or etree.QName(entries.root).localname not in ("urlset", "sitemapindex"):
+        raise FetchError("not a sitemap: it has neither urlset nor sitemapindex")
+    return found["url"], found["sitemap"]

@@ -1,0 +1,74 @@
+"""Reading pages into the ledger: when they are fetched, and again when the rules have changed."""
+
+import hashlib
+import json
+from dataclasses import replace
+from typing import Any
+
+from crawler import rules
+from crawler.archive.ledger import Committed, Ledger
+from crawler.config import Config
+from crawler.export.site.copy import Copy
+from crawler.frontier.scope import Scope
+from crawler.frontier.traps import BarrenPages
+from crawler.model import Fetched, Lease, Reading
+
+
+def fingerprint(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+class Reader:
+    """Runs on the ledger's thread."""
+
+    def __init__(self, config: Config, ledger: Ledger, scope: Scope) -> None:
+        self._config = config
+        self._ledger = ledger
+        self._scope = scope
+        self._copy = Copy(ledger.archive.root, config, scope, ledger.blobs)
+        self._barren = BarrenPages(config.scope.traps)
+
+    @property
+    def fingerprints(self) -> tuple[str, str]:
+        """Of the settings that decide where offline links lead, and of those that decide links and records."""
+        config, scope = self._config, self._config.scope
+        hosts = (sorted(self._scope.sites), scope.subdomains, scope.merge_www, scope.drop_params, scope.keep_params)
+        verdicts = scope.model_dump(exclude={"max_depth", "max_pages", "max_time", "max_bytes"}, exclude_defaults=True)
+        limits = config.limits.links_per_page, config.limits.url_length
+        others = (config.politeness.robots, config.politeness.robot_name, config.signs_in, config.browser.timezone)
+        return fingerprint(hosts), fingerprint(config.for_archive().get("rules"), hosts, verdicts, limits, others)
+
+    def _read(self, fetched: Fetched, visit: Any) -> Reading:
+        reading = rules.read(self._config, fetched, visit.carried)
+        judged = tuple(self._scope.judge(link, fetched.final_url, visit.growth) for link in reading.links)
+        return self._barren.cut(fetched, replace(reading, links=judged))
+
+    def save(self, lease: Lease, fetched: Fetched) -> Committed:
+        try:
+            committed = self._ledger.save(
+                lease,
+                fetched,
+                lambda visit: self._read(fetched, visit),
+                lambda: self._copy.write(fetched),
+                self._copy.forward,
+            )
+        except Exception:
+            self._ledger.recover()
+            raise
+        self._pass_on_late_fields()
+        return committed
+
+    def reread(self, url_id: int, *, rewrite_copy: bool) -> Reading:
+        def read(fetched: Fetched, visit: Any) -> Reading:
+            if rewrite_copy:
+                self._copy.write(fetched)
+            return self._read(fetched, visit)
+
+        reading = self._ledger.reread(url_id, read, links=True)
+        self._pass_on_late_fields()
+        return reading
+
+    def _pass_on_late_fields(self) -> None:
+        """A page may be saved before the listing that carries fields to it."""
+        while late := self._ledger.queue.carried_late:
+            self._ledger.reread(late.pop(), self._read, links=True)

@@ -1,0 +1,133 @@
+"""One run, from opening the archive to its summary. However it ends, the archive can be resumed."""
+
+import asyncio
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from crawler import events, seeding
+from crawler.archive.database import is_disk_full, is_storage_fault
+from crawler.archive.desk import Desk
+from crawler.archive.reader import Archive
+from crawler.config import Config
+from crawler.engine import Engine
+from crawler.errors import StopCrawl
+from crawler.events import Events
+from crawler.export.site.index import write_index
+from crawler.fetch.network import checked_proxy
+from crawler.fetch.session import check_environment
+from crawler.frontier.frontier import Frontier
+from crawler.frontier.seeds import seed_sites
+from crawler.model import Summary
+from crawler.outfit import Outfit
+from crawler.reading import Reader
+from crawler.reporting import Reporter, State
+from crawler.watch import Watch
+
+
+def check_before_starting(config: Config) -> set[str]:
+    """Raises ConfigError for what only the environment and the seed files can tell. Returns the seeds' sites."""
+    check_environment(config)
+    checked_proxy(config)
+    return seed_sites(config)
+
+
+async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, retry_failed: bool) -> Summary:
+    sites = check_before_starting(config)
+    try:
+        async with Desk.open(root, config, refresh=refresh) as desk:
+            sites |= await desk.run(desk.ledger.read, Archive.seed_hosts)
+            async with Outfit.open(config, sites) as outfit:
+                reporter = Reporter(config, emitter, desk.ledger, outfit.network.session.secrets.hide)
+                emitter.emit(events.STARTED, root)
+                state, reason = await _ending(_Run(config, desk, outfit, reporter), retry_failed)
+                summary = await desk.run(desk.ledger.read, lambda archive: reporter.summary(archive, state, reason))
+    except Exception as error:
+        if not is_storage_fault(error):
+            raise
+        raise StopCrawl(_storage_reason(error)) from None
+    emitter.emit(events.FINISHED, summary)
+    if state == "interrupted":
+        raise asyncio.CancelledError
+    return summary
+
+
+def _storage_reason(error: BaseException) -> str:
+    cause = getattr(error, "orig", error)
+    return f"the disk is full ({cause})" if is_disk_full(error) else f"the archive cannot be written: {cause}"
+
+
+async def _ending(this: "_Run", retry_failed: bool) -> tuple[State, str | None]:
+    ending: tuple[State, str | None]
+    try:
+        ending = await this.crawl(retry_failed)
+    except asyncio.CancelledError:
+        ending = "interrupted", None
+    except StopCrawl as stop:
+        ending = "stopped", str(stop)
+    except Exception as error:
+        if not is_storage_fault(error):
+            raise
+        ending = "stopped", _storage_reason(error)
+    try:
+        await this.close(is_over=ending[0] == "finished" or ending[0] == "already finished")
+    except Exception as error:
+        if not is_storage_fault(error):
+            raise
+        ending = "stopped", _storage_reason(error)
+    return ending
+
+
+class _Run:
+    def __init__(self, config: Config, desk: Desk, outfit: Outfit, reporter: Reporter) -> None:
+        self._config = config
+        self._desk = desk
+        self._outfit = outfit
+        self._reporter = reporter
+
+    async def crawl(self, retry_failed: bool) -> tuple[State, str | None]:
+        config, desk, outfit, reporter = self._config, self._desk, self._outfit, self._reporter
+        ledger, pool = desk.ledger, outfit.browser.pool
+        width = pool.size if config.render != "http" or config.browser.tabs else 32
+        frontier = Frontier(config, desk, outfit.scope, outfit.robots, outfit.network, width)
+        reader = Reader(config, ledger, outfit.scope)
+        watch = Watch(outfit.network, pool, frontier, outfit.fetch, reporter.notify) if config.login else None
+        await seeding.catch_up(config, desk, reader, reporter.notify, retry_failed=retry_failed)
+        ticker = asyncio.create_task(self._tick())
+        try:
+            # A sitemap may be behind the login too.
+            signs_in_first = watch and not ledger.was_finished and any(seed.sitemap for seed in config.seeds)
+            if watch and signs_in_first:
+                await watch.begin()
+            await seeding.sow(config, desk, outfit.scope, outfit.client, outfit.robots, frontier, reporter.notify)
+            if not ledger.queue.counts["queued"] or ledger.limit_reached():
+                return "already finished" if ledger.was_finished else "finished", ledger.limit_reached()
+            await desk.run(ledger.note, finished_at=None)
+            if watch and not signs_in_first:
+                await watch.begin()
+            await Engine(config, desk, outfit.scope, frontier, reader, reporter, outfit.fetch, watch).run()
+        finally:
+            ticker.cancel()
+            if watch:
+                watch.close()
+        if ledger.queue.counts["queued"] and not ledger.limit_reached():
+            return "stopped", frontier.why_pages_are_left()
+        return "finished", ledger.limit_reached()
+
+    async def _tick(self) -> None:
+        """Keeps the index fresh enough to browse during the run, or after a kill."""
+        due = 0.0
+        while True:
+            self._reporter.progress()
+            if (began := time.monotonic()) > due:
+                with suppress(OSError):
+                    await self._write_index()
+                due = time.monotonic() + max(5, 50 * (time.monotonic() - began))
+            await asyncio.sleep(1)
+
+    async def _write_index(self) -> None:
+        await self._desk.run(self._desk.ledger.read, lambda archive: write_index(archive, archive.root))
+
+    async def close(self, *, is_over: bool) -> None:
+        await self._desk.run(self._desk.ledger.close, is_over=is_over)
+        await self._write_index()
