@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select, union
 
 from crawler import urls
 from crawler.archive import tables
@@ -177,6 +177,11 @@ class Archive:
             for both in self.db.scalars(query)
         )
         return Counter(kind for some in kinds for kind in some)
+
+    def blobs_in_use(self) -> set[str]:
+        """By any crawl."""
+        used = union(select(captures.c.blob), select(responses.c.blob), select(visits.c.screenshot))
+        return set(filter(None, self.db.scalars(used)))
 
     def attempts(self, url_id: int) -> list[Any]:
         table = tables.attempts

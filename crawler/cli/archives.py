@@ -109,4 +109,47 @@ def explain(archive: ArchiveArgument, url: str, crawl: Crawl = None) -> None:
         print(printable("\n".join(explain(opened, url))))
 
 
-COMMANDS = (export, status, explain)
+def verify(
+    archive: ArchiveArgument,
+    report: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="For the report. Default: ARCHIVE/verify.")
+    ] = None,
+    least: Annotated[
+        float, typer.Option("--min-agreement", metavar="PERCENT", help="Fail if fewer of a page's pixels agree.")
+    ] = 0,
+) -> None:
+    """Check every blob, open every snapshot offline, and compare it with its screenshot."""
+    import asyncio
+
+    from crawler.archive.reader import Archive
+    from crawler.export import verify
+
+    with closing(Archive.open(archive)) as opened:
+        count, faults = verify.check_blobs(opened)
+        say(f"{counted(count, 'blob')} checked, {len(faults):,} faulty.")
+        with progress_bar("Opening snapshots", opened.counts()["saved"]) as advance:
+            views = asyncio.run(verify.view_all(opened, report or archive / "verify", advance))
+    faults += [f"{view.url}: {fault}" for view in views for fault in view.faults]
+    gaps = [
+        f"{view.url}: missing asset, which the crawl could not save: {url}" for view in views for url in view.uncaptured
+    ]
+    compared = [view.agreement for view in views if view.agreement is not None]
+    faults += [
+        f"{view.url}: {view.agreement:.2f}% of pixels agree"
+        for view in views
+        if view.agreement is not None and view.agreement < least
+    ]
+    for line in (*faults, *gaps):
+        print(printable(line))
+    say(
+        f"{counted(len(views), 'snapshot')} opened: {counted(len(faults), 'fault')}, {counted(len(gaps), 'asset')} not captured."
+    )
+    if compared:
+        say(
+            f"Pixels that agree with the live page: {min(compared):.2f}% at worst, over {counted(len(compared), 'page')}."
+        )
+        say(f"Report: {((report or archive / 'verify') / 'index.html').resolve().as_uri()}")
+    raise typer.Exit(1 if faults else 0)
+
+
+COMMANDS = (export, status, explain, verify)

@@ -98,5 +98,7 @@ def picture_area(width: int, height: int) -> dict[str, float]:
 
 
 async def _photograph(tab: Tab, clip: dict[str, float]) -> bytes:
-    shot = await tab.send("Page.captureScreenshot", clip=clip | {"scale": 1}, captureBeyondViewport=True)
+    shot = await tab.send(
+        "Page.captureScreenshot", clip=clip | {"scale": 1}, captureBeyondViewport=True, optimizeForSpeed=True
+    )
     return base64.b64decode(shot["data"])

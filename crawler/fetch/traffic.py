@@ -94,6 +94,8 @@ class Traffic:
         if (hop := event.get("redirectResponse")) and (earlier := self.pending.get(event["requestId"])):
             self._keep(Response(earlier.url, hop["status"], public_headers(hop["headers"]), earlier.kind, None))
         kind = event.get("type", "Other")
+        if kind == "Other" and sent["initialPriority"] != "VeryLow" and "favicon" not in sent["url"]:
+            kind = "Image"  # An SVG sprite has no kind of its own; a prefetch has the lowest priority.
         request = Request(sent["url"], kind, sent["method"], sent.get("postData"), loader, event.get("frameId", ""))
         self.pending[event["requestId"]] = request
         self._asked[exact(request.url)] += 1

@@ -117,7 +117,7 @@ def _spelled_out(text: str, now: datetime) -> str:
         "PARSERS": ["absolute-time"] if has_year else ["relative-time"],
     }
     unlabelled = re.sub(r"^\D*:\s*|^(?i:[a-z ]+ (on|since)|published|posted|updated)\s+", "", text)
-    parsed = dateparser.parse(unlabelled, settings=settings) if re.search(r"\d", text) else None  # type: ignore[arg-type]
+    parsed = dateparser.parse(unlabelled, settings=settings) if re.search(r"\d", text) else None
     if parsed is None or not (has_year or re.search(r"[^\W\d年月日号]", unlabelled)):
         raise ValueError("not a whole date, with year, month and day")
     return parsed.isoformat() if re.search(r"\d:\d\d", text) else parsed.date().isoformat()

@@ -1,0 +1,64 @@
+"""The JSON Schema and the reference of configs, both made from the models so that neither can drift."""
+
+import json
+import re
+from typing import Any
+
+from crawler.config.schema import Config
+
+
+def json_schema() -> str:
+    schema = Config.model_json_schema()
+    _add_shorthands(schema)
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | schema | {"title": "snapshot-crawler config"}, indent=1, ensure_ascii=False) + "\n"
+
+
+def _add_shorthands(schema: dict[str, Any]) -> None:
+    text = {"type": "string"}
+    for section in (schema, *schema["$defs"].values()):
+        for key in section["properties"].values():
+            key.pop("title", None)
+            for form in key.get("anyOf", [key]):
+                if form.get("type") == "array":
+                    form["anyOf"] = [{"type": form.pop("type"), "items": form["items"]}, form.pop("items")]
+                elif form.get("type") == "string" and "enum" not in form:
+                    form["type"] = ["string", "number"]
+    for name in ("Seed", "Field", "Follow", "Check", "Viewport"):
+        short = [text, {"type": "array", "items": text}] if name == "Field" else [text]
+        schema["$defs"][name] = {"anyOf": [schema["$defs"][name], *short]}
+
+
+def markdown_tables() -> str:
+    """One table of keys for each section."""
+    schema = Config.model_json_schema()
+    sections, lines = [("Top level", schema)], []
+    seen = set()
+    for title, section in sections:
+        lines += [
+            f"### {title}",
+            "",
+            *filter(None, [section.get("description")]),
+            "",
+            "| Key | Default | Meaning |",
+            "|---|---|---|",
+        ]
+        for name, key in section["properties"].items():
+            inner = "".join(re.findall(r"#/\$defs/(\w+)", json.dumps(key))[:1])
+            if inner and inner not in seen:
+                seen.add(inner)
+                sections.append((inner, schema["$defs"][inner]))
+            default = "required" if name in section.get("required", ()) else _spelled(key.get("default"))
+            choices = next((form["enum"] for form in key.get("anyOf", [key]) if "enum" in form), ())
+            meaning = [
+                key.get("description"),
+                choices and f"One of `{'`, `'.join(choices)}`.",
+                inner and f"See [{inner}](#{inner.lower()}).",
+            ]
+            lines.append(f"| `{name}` | {default} | {' '.join(filter(None, meaning))} |")
+        lines.append("")
+    return "\n".join(lines).replace("\n\n\n", "\n\n")
+
+
+def _spelled(default: Any) -> str:
+    return "" if default in (None, [], {}) else f"`{json.dumps(default).strip(chr(34))}`"
