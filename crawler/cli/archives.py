@@ -12,7 +12,7 @@ from typing import Annotated, TextIO
 
 import typer
 
-from crawler.cli.display import printable, top_reasons
+from crawler.cli.display import counted, printable, progress_bar, say, top_reasons
 from crawler.errors import ConfigError
 
 ArchiveArgument = Annotated[Path, typer.Argument(metavar="ARCHIVE", help="The archive's folder.")]
@@ -141,12 +141,11 @@ def verify(
     ]
     for line in (*faults, *gaps):
         print(printable(line))
-    say(
-        f"{counted(len(views), 'snapshot')} opened: {counted(len(faults), 'fault')}, {counted(len(gaps), 'asset')} not captured."
-    )
+    opened_pages, assets = counted(len(views), "snapshot"), counted(len(gaps), "asset")
+    say(f"{opened_pages} opened: {counted(len(faults), 'fault')}, {assets} not captured.")
     if compared:
         say(
-            f"Pixels that agree with the live page: {min(compared):.2f}% at worst, over {counted(len(compared), 'page')}."
+            f"Of {counted(len(compared), 'page')} with a screenshot, the worst has {min(compared):.2f}% of pixels right."
         )
         say(f"Report: {((report or archive / 'verify') / 'index.html').resolve().as_uri()}")
     raise typer.Exit(1 if faults else 0)

@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+from pathlib import Path
 from typing import Any
 
 from crawler.config.schema import Config
@@ -36,7 +38,7 @@ def markdown_tables() -> str:
     seen = set()
     for title, section in sections:
         lines += [
-            f"### {title}",
+            f"## {title}",
             "",
             *filter(None, [section.get("description")]),
             "",
@@ -52,7 +54,7 @@ def markdown_tables() -> str:
             choices = next((form["enum"] for form in key.get("anyOf", [key]) if "enum" in form), ())
             meaning = [
                 key.get("description"),
-                choices and f"One of `{'`, `'.join(choices)}`.",
+                f"One of `{'`, `'.join(choices)}`." if choices else "",
                 inner and f"See [{inner}](#{inner.lower()}).",
             ]
             lines.append(f"| `{name}` | {default} | {' '.join(filter(None, meaning))} |")
@@ -62,3 +64,16 @@ def markdown_tables() -> str:
 
 def _spelled(default: Any) -> str:
     return "" if default in (None, [], {}) else f"`{json.dumps(default).strip(chr(34))}`"
+
+
+def documents() -> dict[str, str]:
+    """The files of docs/ that `make docs` writes."""
+    heading = (
+        "# Config reference\n\nEvery key. [config.md](config.md) explains the values; `make docs` writes this page.\n\n"
+    )
+    return {"config.schema.json": json_schema(), "config-reference.md": heading + markdown_tables()}
+
+
+if __name__ == "__main__":
+    for file, content in documents().items():
+        Path(sys.argv[1], file).write_text(content, encoding="utf-8")

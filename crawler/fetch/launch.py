@@ -104,3 +104,13 @@ async def launch(playwright: Playwright, *, headed: bool = False) -> Browser:
                 break
     said = [line.strip() for line in failure.splitlines() if "[err]" in line] or failure.splitlines()
     raise BrowserError(f"{path} did not start: {said[0]}")
+
+
+if __name__ == "__main__":
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as started:
+        try:
+            ensure_browser(started.chromium.executable_path, headed=False)
+        except BrowserError as problem:
+            sys.exit(str(problem))

@@ -59,8 +59,8 @@ class Visit:
         if any(body and b"closed" in body and _CLOSED_ROOT.search(body) for body in markup):
             await self.capturer.find_closed_roots()
         last = await (self._preparer.capture() if self._errand.plain else self._prepare())
-        screenshot = await self._screenshot() if self._config.snapshot.screenshot else None
         await self.traffic.finish()
+        screenshot = await self._screenshot() if self._config.snapshot.screenshot else None
         await self.documents.bodies_read()
         assert self.documents.document
         fetched = replace(

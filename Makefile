@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test lint docs bench faults
+
+setup: .venv/installed
+	@$(BIN)/python -m crawler.fetch.launch
+
+.venv/installed: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv \
+		|| { test "$$(id -u)" = 0 && apt-get update -qq && apt-get install -qq -y python3-venv && $(PYTHON) -m venv .venv; } \
+		|| { echo "Python cannot make a virtual environment. On Debian: sudo apt-get install python3-venv"; exit 1; }
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.txt --editable '.[dev]'
+	@touch $@
+
+demo: setup
+	$(BIN)/crawler demo
+
+test: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -rs
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/installed
+	$(BIN)/python -m crawler.config.reference docs
+
+faults: setup
+	$(BIN)/python -m benchmarks.kills

@@ -1,0 +1,62 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import settings
+
+from crawler.fetch.launch import ensure_browser, find_browser
+from tests.site import Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args(browser_type_launch_args, playwright):
+    path = ensure_browser(playwright.chromium.executable_path, headed=False)
+    return {**browser_type_launch_args, "executable_path": path}
+
+
+@pytest.fixture
+def serve():
+    sites = []
+
+    def start(files, port=0):
+        sites.append(Site(files, port))
+        return sites[-1]
+
+    yield start
+    for site in sites:
+        site.close()
+
+
+@pytest.fixture
+def offline(page):
+    """Opens a file of the copy, and fails the test if it asks for anything that is not on disk."""
+    faults = []
+    page.context.set_offline(True)
+    page.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
+    page.on("requestfailed", lambda request: faults.append(request.url))
+
+    def open_file(file):
+        page.goto(file.resolve().as_uri())
+        return page
+
+    yield open_file
+    assert not faults
+
+
+@pytest.fixture
+def display(monkeypatch, playwright):
+    if not shutil.which("Xvfb") or not find_browser(playwright.chromium.executable_path, headed=True):
+        pytest.skip("a window needs Xvfb and full Chromium")
+    reader, writer = os.pipe()
+    command = ["Xvfb", "-displayfd", str(writer), "-screen", "0", "1700x1000x24", "-nolisten", "tcp"]
+    server = subprocess.Popen(command, pass_fds=[writer], stderr=subprocess.DEVNULL)
+    os.close(writer)
+    with os.fdopen(reader) as pipe:
+        monkeypatch.setenv("DISPLAY", f":{pipe.readline().strip()}")
+    yield
+    server.terminate()
+    server.wait()

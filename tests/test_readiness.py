@@ -1,0 +1,181 @@
+"""With no config, a page is saved once its content is there, and what never ends is not waited out."""
+
+import asyncio
+
+import pytest
+from aiohttp import web
+
+from tests.crawling import crawl
+from tests.site import NEVER, in_turn, js, links, png, reply, script, site_of_cases, text
+
+LOAD = "fetch('data').then(r => r.text()).then(say)"
+DATA = text("arrived")
+STRICT = {"Content_Security_Policy": "default-src 'self'; require-trusted-types-for 'script'"}
+
+
+async def events(request):
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    await response.prepare(request)
+    await response.write(b"data: hello\n\n")
+    await asyncio.sleep(1.2)
+    await response.write(b"event: news\ndata: arrived\n\n")
+    await asyncio.sleep(600)
+
+
+async def answering_socket(request):
+    await (peer := web.WebSocketResponse()).prepare(request)
+    async for _ in peer:
+        await asyncio.sleep(0.9)
+        await peer.send_str("arrived")
+    return peer
+
+
+async def trickle(request):
+    response = web.StreamResponse(headers={"Content-Type": "text/plain", "Cache-Control": "no-store"})
+    await response.prepare(request)
+    for piece in (b"arr", b"iv", b"ed"):
+        await response.write(piece)
+        await asyncio.sleep(0.4)
+    return response
+
+
+CASES = {
+    "timer-chain": {"": script(f"setTimeout(() => setTimeout(() => {LOAD}, 2800), 2700)"), "data": DATA},
+    "string-timer": {"": script("setTimeout(\"say('arr' + 'ived')\", 600)")},
+    "xhr-chain": {
+        "": script("""const get = (url, then) => { const x = new XMLHttpRequest(); x.open('GET', url);
+            x.onload = () => then(x.responseText); x.send() }; get('a', b => get(b, c => get(c, say)))"""),
+        "a": text("b", after=0.3), "b": text("data", after=0.3), "data": DATA,
+    },
+    "short-poll": {
+        "": script("const i = setInterval(async () => { const t = await (await fetch('job')).text();"
+                   "if (t) { say(t); clearInterval(i) } }, 400)"),
+        "job": in_turn(text(""), text(""), text(""), text(""), DATA),
+    },
+    "late-script": {
+        "": script("setTimeout(() => document.head.append(Object.assign(document.createElement('script'), {src: 's'})))"),
+        "s": js("say('arrived')", after=0.7),
+    },
+    "import-chain": {
+        "": script("import('./a.js').then(m => m.default).then(m => say(m.word))"),
+        "a.js": js("export default import('./b.js')", after=0.3), "b.js": js("export const word = 'arrived'", after=0.3),
+    },
+    "worker": {
+        "": script("const w = new Worker('w.js'); w.onmessage = e => say(e.data); w.postMessage(1)"),
+        "w.js": js("onmessage = () => setTimeout(() => postMessage('arrived'), 800)"),
+    },
+    "named-event": {"": script("new EventSource('s').addEventListener('news', e => say(e.data))"), "s": events},
+    "socket": {
+        "": script("const s = new WebSocket('s'); s.onopen = () => s.send('hi'); s.onmessage = e => say(e.data)"),
+        "s": answering_socket,
+    },
+    "streamed-body": {"": script(LOAD), "data": trickle},
+    "message-channel": {"": script("""const c = new MessageChannel(), end = Date.now() + 120;
+        c.port1.onmessage = () => Date.now() < end ? c.port2.postMessage(0) : say('arrived'); c.port2.postMessage(0)""")},
+    "frames-of-animation": {"": script("let n = 0; (function f() { ++n < 40 ? requestAnimationFrame(f) : say('arrived') })()")},
+    "entrance": {"": script("out.onanimationend = () => say('arrived')",
+                            "<style>@keyframes in {from {opacity: 0}} p {animation: in 1s}</style><p id=out>waiting")},
+    "indexed-db": {"": script("""const r = indexedDB.open('d'); r.onupgradeneeded = () => r.result.createObjectStore('s');
+        r.onsuccess = () => r.result.transaction('s').objectStore('s').count().onsuccess = () => say('arrived')""")},
+    "after-load": {"": script(f"onload = () => {LOAD}", "<img src=i><p id=out>"), "i": png(after=1), "data": DATA},
+    "late-redirect": {"": script("setTimeout(() => location = 'to', 900)"), "to": script(LOAD), "data": DATA},
+    "slow-refresh": {"": '<meta http-equiv=refresh content="2;url=to">wait', "to": "arrived"},
+    "refresh-header": {"": reply("wait", Refresh="0; url=to"), "to": "arrived"},
+    "reload-once": {"": script("if (sessionStorage.seen) say('arrived'); else { sessionStorage.seen = 1; location.reload() }")},
+    "strict-csp": {"": reply("<p id=out></p><script src=s></script>", **STRICT), "data": DATA,
+                   "s": js("setTimeout(() => fetch('data').then(r => r.text()).then(t => out.textContent = t), 500)")},
+    "broken-builtins": {"": script("""const later = setTimeout, get = fetch;
+        for (const name of ['Map', 'WeakMap', 'Promise', 'MutationObserver', 'CustomEvent', 'Reflect', 'JSON', 'Error',
+            'setTimeout', 'requestAnimationFrame']) window[name] = null;
+        Array.prototype.push = Array.prototype.map = Function.prototype.apply = Function.prototype.call = null;
+        Array.prototype[Symbol.iterator] = null; Object.prototype.toJSON = () => 1;
+        later(() => get('data').then(r => r.text()).then(say), 600)"""), "data": DATA},
+    "unchanged-behaviour": {"": script("""const native = [setTimeout, fetch, WebSocket].every(f => /native code/.test(f));
+        class Mine extends Worker {}; const clean = !('tracker' in window) && setTimeout.name == 'setTimeout';
+        clearTimeout(setTimeout(() => say('wrong'), 50));
+        setTimeout(function (a, b) { if (native && clean && this === window && WebSocket.OPEN) say(a + b) }, 20, 'arr', 'ived')""")},
+    "scroll-handler": {"": script("""let t; addEventListener('scroll', () => { clearTimeout(t); t = setTimeout(() => {
+            if (Math.abs(out.getBoundingClientRect().top - 400) < 420) say('arrived') }, 80) })""",
+        '<div style="height:3000px"></div><p id=out>waiting</p><div style="height:3000px"></div>')},
+    "inner-scroller": {"": script("new IntersectionObserver(([e]) => e.isIntersecting && say('arrived')).observe(out)",
+        '<div style="height:200px;overflow:auto"><div style="height:2000px"></div><p id=out>waiting</p></div>')},
+    "long-poll": {"": script(f"fetch('poll'); {LOAD}"), "poll": NEVER, "data": DATA},
+    "hung-image": {"": script(LOAD, "<img src=i><p id=out>"), "i": NEVER, "data": DATA},
+    "heartbeat": {"": script(f"setInterval(() => fetch('beat?t=' + Date.now()), 30); {LOAD}"),
+                  "beat": text("", after=0.05), "data": DATA},
+    "slow-api-behind-a-spinner": {"": script(LOAD, "<p id=out>Loading…"), "data": text("arrived", after=7)},
+    "service-worker": {"": script(f"navigator.serviceWorker.register('w.js'); {LOAD}"), "w.js": js(""), "data": DATA},
+    "dialogs-and-windows": {"": script(f"alert(1); open('ad'); a.click(); onbeforeunload = () => 1; {LOAD}",
+                                       "<a id=a href=ad target=_blank></a><p id=out>"), "ad": "ad", "data": DATA},
+    "starts-a-download": {"": script("say('arrived'); location = 'file'"), "file": reply("x", "application/zip")},
+}  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    with site_of_cases(CASES) as site:
+        yield crawl(site, tmp_path_factory.mktemp("ready"), politeness={"per_host": 6}, browser={"tabs": 6})
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_content_is_there(result, name):
+    assert "arrived" in result.html(f"/{name}/")
+
+
+def test_only_abandoned_requests_are_warned_of(result):
+    warned = {path: page.warnings for path, page in result.pages.items() if page.warnings}
+    assert set(warned) == {"/long-poll/", "/hung-image/"}
+    assert warned["/long-poll/"][0].startswith("not waited for") and warned["/long-poll/"][0].endswith("/poll")
+
+
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "fetch('/poll?t=' + Date.now())",
+        "setInterval(() => clock.textContent = new Date().toISOString(), 250)",
+        "setInterval(() => fetch('/beat'), 500)",
+        "(function f() { clock.style.opacity = Math.random(); requestAnimationFrame(f) })()",
+        "new EventSource('/poll')",
+    ],
+)
+def test_what_never_ends_is_paid_for_once(serve, tmp_path, endless):
+    # Timers this long are not waited for, so the mark shows whether something else held the page.
+    page = script(f"{endless}; setTimeout(() => say('overstayed'), 4200)", "<p id=out></p><p id=clock></p>")
+    site = serve({"/": links("/a", "/b", "/c"), "*": page, "/poll": NEVER, "/beat": text("ok")})
+    result = crawl(site, tmp_path, politeness={"per_host": 1})
+    assert ["overstayed" in result.html(path) for path in ("/a", "/b", "/c")] == [True, False, False]
+
+
+def test_a_required_field_outwaits_patience(serve, tmp_path):
+    site = serve({"/": script(LOAD, "<h1>Tea</h1><p id=out></p>"), "/data": text("42", after=7)})
+    rules = [{"name": "r", "fields": {"n": {"css": "#out", "type": "int", "required": True}}}]
+    result = crawl(site, tmp_path, rules=rules)
+    assert (result.fields("n"), result.pages["/"].warnings) == ([42], [])
+
+
+def test_a_required_field_that_never_comes_is_a_warning(serve, tmp_path):
+    rules = [{"name": "r", "fields": {"n": {"css": ".price", "required": True}}}]
+    result = crawl(serve({"/": "<h1>Tea</h1>"}), tmp_path, rules=rules, browser={"timeout": 2})
+    assert result.fields("n") == [None]
+    assert result.pages["/"].warnings == ["r.n: required, but missing (no match)"]
+
+
+def test_a_hung_script_from_another_host_does_not_cost_the_page(serve, tmp_path):
+    other = serve({"/lib.js": NEVER})
+    site = serve({"*": f'<script src="{other.url}lib.js"></script><p>arrived {links("/b")}'})
+    result = crawl(site, tmp_path)
+    assert "arrived" in result.html("/") and "arrived" in result.html("/b")
+    assert "its host does not answer" in result.pages["/b"].warnings[0]
+
+
+def test_data_that_meets_a_passing_fault_is_asked_for_again(serve, tmp_path):
+    site = serve({"/": script(LOAD), "/data": in_turn(text("busy", status=503), DATA)})
+    assert "arrived" in crawl(site, tmp_path).html("/")
+
+
+def test_each_visit_starts_clean(serve, tmp_path):
+    page = script("""say(`[${sessionStorage.x}|${window.name}|${window.y}]`); sessionStorage.x = window.name = window.y = 1""",
+                  f"<p id=out></p>{links('/a', '/#/one', '/#/two')}")  # fmt: skip
+    result = crawl(serve({"*": page}), tmp_path, politeness={"per_host": 1})
+    assert result.saved == {"/", "/a", "/#/one", "/#/two"}
+    assert all("[undefined||undefined]" in result.html(path) for path in result.saved)
