@@ -87,7 +87,7 @@ def test_discovery_finds_routes_and_changes_nothing(serve, tmp_path):
         const go = path => { history.pushState(0, '', path); draw() }; onpopstate = draw;
         const menu = `<div style="cursor:pointer" onclick="go('/one')">1</div><button onclick="go('/two')">2</button>
           <span role=link onclick="setTimeout(() => location = '/three', 50)">3</span>
-          <button onclick="open('/four')">4</button><button onclick="fetch('/buy', {method: 'POST'})">Buy</button>
+          <button onclick="window.open('/four')">4</button><button onclick="fetch('/buy', {method: 'POST'})">Buy</button>
           <button onclick="go('/gone')">Delete</button><form action=/sent><button>Send</button></form>
           <button onclick="document.forms[0].submit()">Go</button>`; draw()""",
         "<div id=out></div>",

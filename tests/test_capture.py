@@ -39,7 +39,7 @@ WORDS = {
     "gbk": {"": reply("<p>电脑 arrived".encode("gbk"), "text/html; charset=gb2312")},
     "no-content-type": {"": reply("<html><p>arrived", "")},
     "odd-names": {"": '<p @click="a" :b="c" "q=1 xmlns="z" 1x _url=no 中=文><o:p>arrived</o:p><!-- a--b- --><a<b>'},
-    "clobbered-form": {"": "<form><input name=firstChild><input name=nodeType><input name=matches>arrived</form>"},
+    "clobbered-form": {"": "<form><input name=firstChild><input name=localName><input name=getAttribute>arrived</form>"},
     "deep": {"": "<div>" * 400 + "arrived"},
     "defined": run("customElements.define('x-y', class extends HTMLElement {})",
                    "<style>:not(:defined) {display: none}</style><x-y>arrived</x-y><x-z>hidden</x-z>"),

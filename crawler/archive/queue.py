@@ -57,7 +57,7 @@ class Queue:
     def recount(self) -> None:
         mine = visits.c.crawl_id == self._crawl
         counted = self._db.execute(select(visits.c.state, func.count()).where(mine).group_by(visits.c.state))
-        self.counts = Counter(dict(counted.tuples().all()))
+        self.counts = Counter(dict(counted.all()))
         self.woken = set(self._db.scalars(select(visits.c.host).where(mine, visits.c.state == "queued").distinct()))
         self._settled.clear()
 
@@ -81,14 +81,14 @@ class Queue:
         digests = {target: key_digest(self._identity.key(target)) for target in targets}
         ids: dict[bytes, int] = {}
         for batch in batches(digests.items()):
-            ids.update(self._db.execute(_IDS, {"keys": [key for _, key in batch]}).tuples().all())
+            ids.update(self._db.execute(_IDS, {"keys": [key for _, key in batch]}).all())
             new: dict[bytes, str] = {}
             for target, key in batch:
                 if key not in ids:
                     new.setdefault(key, self._identity.clean(target))
             if new:
                 self._db.execute(insert(tables.urls), [{"key": key, "url": url} for key, url in new.items()])
-                ids.update(self._db.execute(_IDS, {"keys": list(new)}).tuples().all())
+                ids.update(self._db.execute(_IDS, {"keys": list(new)}).all())
         return {target: ids[key] for target, key in digests.items()}
 
     def admit(self, found: Sequence[Link], parent: int | None, depth: int) -> tuple[dict[str, int], list[str]]:
@@ -186,7 +186,7 @@ class Queue:
         target = (visits.c.crawl_id == links.c.crawl_id) & (visits.c.url_id == links.c.target_id)
         query = select(links.c.target_id, links.c.cost).join(visits, target).distinct()
         query = query.where(links.c.crawl_id == self._crawl, links.c.url_id == url_id, links.c.reason.is_(None))
-        return self._db.execute(query.where(visits.c.depth > depth + links.c.cost)).tuples().all()
+        return self._db.execute(query.where(visits.c.depth > depth + links.c.cost)).all()
 
     def lease(self, host: str, seconds: float) -> Lease | float | None:
         """The host's shallowest URL; else the time at which one is due; else None."""

@@ -159,7 +159,7 @@ class Archive:
 
     def record_counts(self) -> Counter[str]:
         query = select(records.c.rule, func.count()).where(records.c.crawl_id == self.crawl).group_by("rule")
-        return Counter(dict(self.db.execute(query).tuples().all()))
+        return Counter(dict(self.db.execute(query).all()))
 
     def reasons(self, state: str) -> Counter[str]:
         """Why visits failed, or were skipped, without the part of each reason that names a URL."""

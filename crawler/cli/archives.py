@@ -144,9 +144,7 @@ def verify(
     opened_pages, assets = counted(len(views), "snapshot"), counted(len(gaps), "asset")
     say(f"{opened_pages} opened: {counted(len(faults), 'fault')}, {assets} not captured.")
     if compared:
-        say(
-            f"Of {counted(len(compared), 'page')} with a screenshot, the worst has {min(compared):.2f}% of pixels right."
-        )
+        say(f"Of {counted(len(compared), 'screenshot')}, the worst agrees in {min(compared):.2f}% of pixels.")
         say(f"Report: {((report or archive / 'verify') / 'index.html').resolve().as_uri()}")
     raise typer.Exit(1 if faults else 0)
 

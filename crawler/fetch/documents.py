@@ -183,11 +183,11 @@ class Documents:
             raise statuses.status_error(response.status, headers, body)
         if statuses.is_page(headers) or response.status == 304:
             return await self._show(event, response)
-        if self.document is not None and "content-type" in headers:
+        if self.document is not None and response.media_type:
             self._end_navigation(response.url, None)
             return await self._abort(event)
         body = await self._whole(event, response, "file_bytes")
-        if "content-type" not in headers and body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        if not response.media_type and body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
             return await self._serve(
                 event, replace(response, body=body), {"name": "Content-Type", "value": "text/html"}
             )

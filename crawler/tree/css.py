@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import tinycss2
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-_URL = rf"url\(\s*(?:{_STRING}|(?:\\.|[^)\\\"'\s(])*)\s*\)"
+_URL = rf"url\(\s*(?:{_STRING}|(?>\\[0-9a-f]{{1,6}}\s?|\\.|[^)\\\"'\s(])*)\s*\)"
 # A full parser costs a hundred times as much, on sheets that every page repeats.
 _TOKENS = re.compile(
     rf"""(?=[/@"'uUiI:\[aA])(?:/\*.*?(?:\*/|\Z)|@namespace[^;]*|(?P<charset>@charset\s*"[^"]*";)"""

@@ -84,7 +84,7 @@ globalThis.tracker ??= (() => {
     },
     tick(id) {
       const wait = waits.get(id);
-      if (!wait) return void later.delete(id);
+      if (!wait) return void (later.delete(id), (cause = null));
       wait.loop.ticks++;
       if (wait.loop.family) wait.loop.family.ticks++;
       Object.assign(wait, { isFirst: false, owed: false, since: now() });
