@@ -14,7 +14,7 @@ ERROR_BODY_BYTES = 200_000
 SLOWEST_DOWNLOAD = 50_000
 _PASSING = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 _UNREACHABLE = ("REFUSED", "CONNECTION_FAILED", "NOT_RESOLVED", "UNREACHABLE", "DISCONNECTED", "CONNECTION_TIMED")
-_LASTING = ("CERT", "SSL", "REDIRECT", "UNSAFE", "INVALID", "BLOCKED", "SCHEME", "DECODING", "HEADERS")
+_LASTING = ("CERT", "SSL", "UNSAFE", "INVALID", "BLOCKED", "SCHEME", "DECODING", "HEADERS")
 
 
 def is_page(headers: dict[str, str]) -> bool:
@@ -46,5 +46,7 @@ def _seconds(retry_after: str, servers_date: str) -> float | None:
 
 def network_error(name: str) -> FetchError:
     name = name.replace("net::ERR_SOCKS_CONNECTION_FAILED", "net::ERR_CONNECTION_FAILED")
+    if "TOO_MANY_REDIRECTS" in name:
+        return FetchError(f"more than {MOST_HOPS} redirects")
     passing = not any(word in name for word in _LASTING)
     return FetchError(name, passing=passing, unreachable=any(word in name for word in _UNREACHABLE))

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 import time
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from crawler import reasons, urls
 from crawler.errors import FetchError, Refused
 from crawler.fetch.client import Client
 
+_US = "us"
+_AGENT_LINE = re.compile(r"(?i)^\s*user[- ]?agent\s*:\s*(\*(?![^\s#])|[\w-]*).*", re.ASCII)
 _PARSED_BYTES = 512 * 1024
 _FRESH = 24 * 3600
 _FRESH_FAULT = 0.5
@@ -20,14 +23,18 @@ _MOST_KEPT = 2000
 
 class RobotsFile:
     def __init__(self, body: bytes, agent: str) -> None:
-        self._rules = Protego.parse(body.decode("utf-8-sig", "replace"))
-        self._agent = agent
-        delay = self._rules.crawl_delay(agent) or 0
+        # Protego would take a group for "crawler" as ours; the RFC wants the whole name.
+        def whose(line: re.Match[str]) -> str:
+            return f"User-agent: {_US if line[1].lower() == agent.lower() else '*' if line[1] == '*' else 'other'}"
+
+        lines = body.decode("utf-8-sig", "replace").splitlines()
+        self._rules = Protego.parse("\n".join(_AGENT_LINE.sub(whose, line) for line in lines))
+        delay = self._rules.crawl_delay(_US) or 0
         self.delay = delay if math.isfinite(delay) else 0
         self.sitemaps: list[str] = list(self._rules.sitemaps)
 
     def allows(self, url: str) -> bool:
-        return self._rules.can_fetch(urls.without_fragment(url), self._agent)
+        return self._rules.can_fetch(urls.without_fragment(url), _US)
 
 
 @dataclass
