@@ -14,10 +14,10 @@ from crawler.archive.desk import Desk
 from crawler.archive.ledger import Committed
 from crawler.config import Config
 from crawler.errors import FetchError, NotThePagesFault, Refused
-from crawler.fetch import Errand
+from crawler.fetch import Errand, earlier
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.scope import Scope
-from crawler.model import Fetched, Lease
+from crawler.model import Fetched, Lease, Response
 from crawler.reading import Reader
 from crawler.reporting import Reporter
 from crawler.rules import PageView
@@ -76,11 +76,20 @@ class Engine:
         is_last = lease.attempts >= self.config.politeness.retries
         try:
             await self.frontier.admit(lease)
-            fetched = await self.fetch(Errand(lease.linked_as, partial(self.frontier.gate, lease=lease), is_last))
+            gate = partial(self.frontier.gate, lease=lease)
+            fetched = await self.fetch(Errand(lease.linked_as, gate, is_last, earlier=await self._earlier(lease)))
             self.frontier.pace(lease.url).answered(fetched.latency)
             return self._if_content(fetched)
         except (Refused, FetchError) as error:
             return error
+
+    async def _earlier(self, lease: Lease) -> dict[str, Response]:
+        """A signed-in archive's bodies have had secrets taken out, and so are not what the server has."""
+        if self.desk.ledger.crawl == 1 or self.config.signs_in:
+            return {}
+        return earlier.reusable(
+            await self.desk.run(self.desk.ledger.read, lambda archive: archive.earlier_responses(lease.url_id))
+        )
 
     def _if_content(self, fetched: Fetched) -> Fetched:
         if not self.scope.covers(fetched.final_url):

@@ -23,3 +23,7 @@ GONE_STATUSES = (404, 410)
 def depends_on_the_link(reason: str) -> bool:
     """Whether another link to the same URL, or making it a seed, may be judged otherwise."""
     return reason.startswith((INCLUDE, EXCLUDE, TRAP, DESTRUCTIVE, MAX_DEPTH)) and "(redirect to " not in reason
+
+
+def says_gone(status: int | None, reason: str | None) -> bool:
+    return status in GONE_STATUSES or (reason or "").startswith(GONE)

@@ -28,7 +28,12 @@ async def catch_up(config: Config, desk: Desk, reader: Reader, notify: Notify, *
         notify(f"The scope or the rules have changed: reading the {len(saved):,} saved pages again.")
         for url_id in saved:
             await desk.run(reader.reread, url_id, rewrite_copy=hosts != old_hosts)
-    await desk.run(ledger.note, read_with=f"{hosts}:{rules}", config=config.for_archive())
+    await desk.run(
+        ledger.note,
+        read_with=f"{hosts}:{rules}",
+        config=config.for_archive(),
+        config_file=config.file_from(ledger.archive.root),
+    )
 
 
 async def sow(

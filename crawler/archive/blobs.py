@@ -36,6 +36,10 @@ class Blobs:
         except zstandard.ZstdError:
             raise ArchiveError(f"the blob {path} is damaged") from None
 
+    def remove(self, digest: str) -> None:
+        while path := self.find(digest):
+            path.unlink()
+
     def __iter__(self) -> Iterator[str]:
         return (path.stem for path in self._root.glob("blobs/??/[0-9a-f]*"))
 

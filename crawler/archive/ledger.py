@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, delete, func, insert, literal, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, literal, select, update
 
 from crawler import reasons, urls
 from crawler.archive import tables
@@ -15,9 +15,13 @@ from crawler.archive.queue import Queue
 from crawler.archive.reader import Archive
 from crawler.archive.tables import crawls, visits
 from crawler.config import Config
-from crawler.model import Fetched, Lease, Link, Page, Reading, Row, timestamp
+from crawler.model import Fetched, Lease, Link, Page, Reading, Response, Row, timestamp
 
 T = TypeVar("T")
+_DELETE = {
+    table: delete(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id"))
+    for table in tables.PER_VISIT
+}
 _UNLEASED = {"token": None, "leased_until": None}
 
 
@@ -39,13 +43,17 @@ class Committed:
 class Ledger:
     """Belongs to one thread. Each public method is one transaction."""
 
-    def __init__(self, db: Connection, root: Path, config: Config, *, refresh: bool = False) -> None:
+    def __init__(
+        self, db: Connection, root: Path, config: Config, *, refresh: bool = False, crawl: int | None = None
+    ) -> None:
         self._db = db
         self._config = config
         self._identity = config.scope.identity()
         self.blobs = Blobs(root)
         with db.begin():
-            latest = db.execute(select(crawls).order_by(crawls.c.id.desc())).first()
+            latest = db.execute(
+                (select(crawls) if crawl is None else select(crawls).filter_by(id=crawl)).order_by(crawls.c.id.desc())
+            ).first()
             self.is_new = latest is None or (refresh and latest.finished_at is not None)
             if latest is None or self.is_new:
                 row = {"started_at": timestamp(), "config": config.for_archive()}
@@ -74,7 +82,9 @@ class Ledger:
             mine = select(visits.c.url_id).where(visits.c.crawl_id == self.crawl)
             was_saved = visits.alias("earlier")
             ever_saved = select(was_saved.c.url_id).where(was_saved.c.state.in_(["saved", "redirected"]))
-            is_gone = func.coalesce(visits.c.status, 0).in_(reasons.GONE_STATUSES)
+            is_gone = func.coalesce(visits.c.status, 0).in_(reasons.GONE_STATUSES) | func.coalesce(
+                visits.c.reason, ""
+            ).startswith(reasons.GONE)
             kept = visits.c["url_id", "host", "depth", "linked_as", "growth"]
             known = select(literal(self.crawl), literal("queued"), literal(tables.LISTED), *kept).where(
                 visits.c.crawl_id == before, visits.c.url_id.in_(ever_saved), ~is_gone, visits.c.url_id.not_in(mine)
@@ -100,6 +110,10 @@ class Ledger:
                 self.queue.set_all((visits.c.state == "queued") & too_deep, state="skipped", reason=reasons.MAX_DEPTH)
             self.queue.set_all(again, state="queued", reason=None, status=None, attempts=0, not_before=0)
             self.queue.recount()
+
+    def forget_carried(self) -> None:
+        with self._db.begin():
+            self.queue.set_all(visits.c.carried.is_not(None), carried=None)
 
     def recover(self) -> None:
         """After a transaction that failed half-way."""
@@ -200,26 +214,12 @@ class Ledger:
             redirects=list(fetched.redirects),
             **_UNLEASED,
         )
+        self._write_responses(visit, fetched.responses[: len(fetched.redirects)])
         return self.queue.get(final_id)
 
     def _store(self, visit: Any, fetched: Fetched, reading: Reading, copy: Callable[[], Copied]) -> list[str]:
         self._insert(tables.captures, visit, [{"blob": self._put(capture.xml, True)} for capture in fetched.captures])
-        rows = [
-            {
-                "url": response.url,
-                "method": response.method,
-                "request_body": response.request_body,
-                "status": response.status,
-                "kind": response.kind,
-                "headers": response.headers,
-                "transcoded": response.transcoded,
-                "blob": None
-                if response.body is None
-                else self._put(response.body, is_text(response.media_type), response.digest),
-            }
-            for response in (fetched.document, *fetched.responses)
-        ]
-        self._insert(tables.responses, visit, rows)
+        self._write_responses(visit, (fetched.document, *fetched.responses))
         screenshot = self._put(fetched.screenshot, False) if fetched.screenshot else None
         copied = copy()
         self.queue.set(
@@ -245,18 +245,36 @@ class Ledger:
         self._write_records(visit, reading)
         return self._write_links(visit, reading)
 
-    def reread(self, url_id: int, read: Callable[[Fetched, Any], Reading], *, links: bool) -> Reading:
+    def reread(
+        self, url_id: int, read: Callable[[Fetched, Any], Reading], *, links: bool, kinds: tuple[str, ...] | None = None
+    ) -> Reading:
         """Replace a saved page's records, and its links if asked, by a new reading of its captures."""
         with self._db.begin():
-            visit, fetched = self.queue.get(url_id), self.archive.fetched(url_id)
+            visit, fetched = self.queue.get(url_id), self.archive.fetched(url_id, kinds)
             reading = read(fetched, visit)
-            for table in (tables.records, tables.links) if links else (tables.records,):
-                self._db.execute(delete(table).where(table.c.crawl_id == self.crawl, table.c.url_id == url_id))
             self.queue.set(visit, warnings=_warnings(fetched.warnings, reading))
             self._write_records(visit, reading)
             if links:
                 self._write_links(visit, reading)
             return reading
+
+    def _write_responses(self, visit: Any, responses: Iterable[Response]) -> None:
+        rows = [
+            {
+                "url": response.url,
+                "method": response.method,
+                "request_body": response.request_body,
+                "status": response.status,
+                "kind": response.kind,
+                "headers": response.headers,
+                "transcoded": response.transcoded,
+                "blob": None
+                if response.body is None
+                else self._put(response.body, is_text(response.media_type), response.digest),
+            }
+            for response in responses
+        ]
+        self._insert(tables.responses, visit, rows)
 
     def _write_records(self, visit: Any, reading: Reading) -> None:
         rows = [{"rule": record.rule, "key": record.key, "fields": record.fields} for record in reading.records]
@@ -273,6 +291,8 @@ class Ledger:
         return queued
 
     def _insert(self, table: Any, visit: Any, rows: list[Row]) -> None:
+        """In place of what the visit had, as an alias that is now a page has its redirects."""
+        self._db.execute(_DELETE[table], {"crawl": self.crawl, "id": visit.url_id})
         for position, row in enumerate(rows):
             row.update(crawl_id=self.crawl, url_id=visit.url_id, position=position)
         if rows:
@@ -282,6 +302,12 @@ class Ledger:
         digest, added = self.blobs.put(data, compress=compress, digest=digest)
         self.bytes += added
         return digest
+
+
+def drop_crawls(db: Connection, numbers: list[int]) -> None:
+    for table in (*tables.PER_VISIT, tables.attempts, visits):
+        db.execute(delete(table).where(table.c.crawl_id.in_(numbers)))
+    db.execute(delete(crawls).where(crawls.c.id.in_(numbers)))
 
 
 def _warnings(of_fetching: Iterable[str], reading: Reading) -> Row | None:

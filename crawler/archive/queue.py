@@ -159,6 +159,13 @@ class Queue:
         if depth < visit.depth:
             self.lower(visit.url_id, depth, parent)
 
+    def carry_along(self, found: Iterable[Link]) -> None:
+        """Pass fields to pages that are known already, and queue nothing."""
+        for link in (link for link in found if link.carried and not link.reason):
+            known = self._db.execute(_IDS, {"keys": [key_digest(self._identity.key(link.target))]}).first()
+            if known and (visit := self.get(known.id)) and not visit.carried:
+                self.carry_to(visit, link.carried or {})
+
     def carry_to(self, visit: Any, carried: dict[str, Any]) -> None:
         self.set(visit, carried=carried)
         if visit.state == "saved":

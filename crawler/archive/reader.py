@@ -67,6 +67,9 @@ class Archive:
     def close(self) -> None:
         self.db.close()
 
+    def of_crawl(self, crawl: int) -> "Archive":
+        return Archive(self.root, self.db, crawl)
+
     def _rows(self, query: Any, **values: Any) -> Any:
         return self.db.execute(query, {"crawl": self.crawl, **values})
 
@@ -143,6 +146,23 @@ class Archive:
             warnings=tuple((visit.warnings or {}).get("fetch", ())),
             via=visit.via,
         )
+
+    def responses(self, url_id: int) -> list[Response]:
+        return [self._response(row) for row in self._rows(_RESPONSES, id=url_id)]
+
+    def earlier_responses(self, url_id: int) -> list[Response]:
+        """From the last crawl before this one that saved the page."""
+        before = select(crawls.c.id).where(crawls.c.id < self.crawl)
+        saved = (
+            select(func.max(visits.c.crawl_id))
+            .where(visits.c.crawl_id.in_(before))
+            .filter_by(url_id=url_id, state="saved")
+        )
+        crawl = self.db.scalar(saved)
+        try:
+            return [self._response(row) for row in self._rows(_RESPONSES, id=url_id, crawl=crawl)] if crawl else []
+        except ArchiveError:
+            return []
 
     def _response(self, row: Any) -> Response:
         body = row.blob and (self.blobs.get if row.position == 0 else self._body)(row.blob)

@@ -24,6 +24,7 @@ crawls = Table(
     Column("started_at", Text, nullable=False),
     Column("finished_at", Text),
     Column("config", _Json, nullable=False),
+    Column("config_file", Text),
     Column("seeded_with", Text),
     Column("read_with", Text),
     Column("bytes", BigInteger, nullable=False, default=0),

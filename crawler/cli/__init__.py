@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from crawler.cli import archives, crawling
+from crawler.cli import archives, crawling, exporting
 from crawler.errors import ArchiveError, ConfigError, CrawlerError, StopCrawl
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (*crawling.COMMANDS, *archives.COMMANDS):
+for _command in (*crawling.COMMANDS, exporting.export, *archives.COMMANDS):
     app.command()(_command)
 
 

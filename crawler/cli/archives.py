@@ -1,14 +1,11 @@
 """Commands that work on an archive, with no network."""
 
 import json
-import os
-import stat
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from enum import StrEnum
+import time
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import typer
 
@@ -18,56 +15,6 @@ from crawler.errors import ConfigError
 ArchiveArgument = Annotated[Path, typer.Argument(metavar="ARCHIVE", help="The archive's folder.")]
 Crawl = Annotated[int | None, typer.Option("--crawl", metavar="N", help="Which crawl. Default: the latest.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-What = StrEnum("What", "pages links records site")
-Format = StrEnum("Format", "jsonl csv")
-
-
-def export(
-    archive: ArchiveArgument,
-    what: Annotated[What, typer.Argument(help="A table, or the offline copy.")],
-    form: Annotated[
-        Format | None, typer.Option("--format", "-f", help="Default: by the file's name, else jsonl.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="PATH", help="Default: standard output.")
-    ] = None,
-    rule: Annotated[str | None, typer.Option(metavar="NAME", help="Only this rule's records.")] = None,
-    single_file: Annotated[
-        bool, typer.Option("--single-file", help="For site: each page holds its own assets.")
-    ] = False,
-    crawl: Crawl = None,
-) -> None:
-    """Write a table, or build the offline copy again."""
-    from crawler.archive.reader import Archive
-    from crawler.export import tables
-
-    with closing(Archive.open(archive, crawl)) as opened:
-        if what == "site":
-            from crawler.export.site.rebuild import export_site
-
-            if output is None:
-                raise ConfigError("export site needs a folder: -o DIR")
-            export_site(opened, output, single_file=single_file)
-            return
-        table = tables.table_of([opened], what, rule)
-        chosen = form or (output and output.suffix[1:].lower())
-        with _text_output(output, for_excel=chosen == "csv") as file:
-            tables.write_csv(table, file) if chosen == "csv" else tables.write_jsonl(table.rows(), file)
-
-
-@contextmanager
-def _text_output(path: Path | None, *, for_excel: bool) -> Iterator[TextIO]:
-    """Excel reads a file as UTF-8 only if it starts with a byte order mark, which a pipe is spared."""
-    if path is None or str(path) == "-":
-        sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
-        about = os.fstat(sys.stdout.fileno())
-        sys.stdout.write("\ufeff" * (for_excel and stat.S_ISREG(about.st_mode) and not about.st_size))
-        yield sys.stdout
-        sys.stdout.flush()
-    else:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w", encoding="utf-8-sig" if for_excel else "utf-8", newline="") as file:
-            yield file
 
 
 def status(archive: ArchiveArgument, as_json: AsJson = False, crawl: Crawl = None) -> None:
@@ -149,4 +96,60 @@ def verify(
     raise typer.Exit(1 if faults else 0)
 
 
-COMMANDS = (export, status, explain, verify)
+def extract(
+    archive: ArchiveArgument,
+    config: Annotated[
+        Path | None, typer.Option("--config", "-c", metavar="CONFIG", help="Default: the crawl's own.")
+    ] = None,
+    all_crawls: Annotated[bool, typer.Option("--all-crawls", help="Earlier crawls too.")] = False,
+) -> None:
+    """Apply changed rules to the saved pages, offline."""
+    from crawler.extracting import extract
+
+    started = time.monotonic()
+    rates = extract(archive, config, all_crawls=all_crawls, bar=progress_bar)
+    say(f"Read {counted(rates.pages, 'page')} in {time.monotonic() - started:.1f} s, with the rules of {rates.source}.")
+    print(printable("\n".join(rates.lines()) or "No rule has fields."))
+
+
+def diff(
+    archive: ArchiveArgument,
+    as_json: AsJson = False,
+    old: Annotated[int | None, typer.Option("--from", metavar="N", help="Default: the crawl before.")] = None,
+    new: Annotated[int | None, typer.Option("--to", metavar="N", help="Default: the latest crawl.")] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="CSS", help="Leave out these elements' text.")] = None,
+    exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit 1 if anything changed.")] = False,
+) -> None:
+    """Show what changed between two crawls."""
+    from crawler.archive.reader import Archive
+    from crawler.export.diff import as_text, changes
+    from crawler.export.tables import write_jsonl
+
+    with closing(Archive.open(archive, new)) as opened:
+        earlier = [
+            crawl.id for crawl in opened.crawls() if (crawl.id < opened.crawl if old is None else crawl.id == old)
+        ]
+        if not earlier and old is not None:
+            raise ConfigError(f"{archive} has no crawl {old}; `crawler status` lists its crawls")
+        if not earlier:
+            return say("There is no earlier crawl to compare with; `crawler run --refresh` makes a further one.")
+        count = 0
+        for change in changes(opened, earlier[-1], opened.crawl, [*opened.config.diff.ignore, *(ignore or ())]):
+            count += 1
+            write_jsonl([change], sys.stdout) if as_json else print(printable(as_text(change)))
+        unfinished = "" if opened.about().finished_at else ", which is unfinished"
+        say(f"{counted(count, 'change')} from crawl {earlier[-1]} to crawl {opened.crawl}{unfinished}.")
+    raise typer.Exit(1 if exit_code and count else 0)
+
+
+def prune(
+    archive: ArchiveArgument, keep: Annotated[int, typer.Option(min=1, metavar="N", help="Finished crawls to keep.")]
+) -> None:
+    """Drop all but the latest crawls, and free what only the dropped ones refer to."""
+    from crawler.pruning import prune
+
+    dropped, blobs = prune(archive, keep)
+    say(f"Dropped {counted(len(dropped), 'crawl')} and {counted(blobs, 'blob')}.")
+
+
+COMMANDS = (status, explain, extract, diff, verify, prune)

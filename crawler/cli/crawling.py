@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from crawler.cli.display import Display, counted, say
+from crawler.cli.display import Display, counted, printable, say
+from crawler.errors import ConfigError
 
 ConfigArgument = Annotated[str, typer.Argument(metavar="CONFIG|URL", help="A YAML file, or a site's address.")]
 Settings = Annotated[
@@ -102,4 +103,65 @@ def schema() -> None:
     print(json_schema(), end="")
 
 
-COMMANDS = (run, demo, check, login, schema)
+def init(
+    url: Annotated[str, typer.Argument(metavar="URL", help="A page that lists, or shows, what you want.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: <site>.yaml.")] = None,
+    settings: Settings = None,
+) -> None:
+    """Look at a page, and write a first config for it."""
+    import asyncio
+
+    from crawler.config import load_config
+    from crawler.debugger.starter import propose_config
+
+    config = load_config({"seeds": [url]}, overrides_of(settings))
+    output = output or Path(f"{config.name}.yaml")
+    if output.exists():
+        raise ConfigError(f"{output} exists already; name another file with -o")
+    text = asyncio.run(propose_config(config, str(output)))
+    print(text, end="")
+    if str(output) != "-":
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_text(text, encoding="utf-8")
+        say(f"\nWritten to {output}.")
+
+
+def debug(
+    config: ConfigArgument,
+    url: Annotated[str | None, typer.Argument(metavar="[URL]", help="Default: the first seed.")] = None,
+    archive: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Use the page saved here, with no network.")
+    ] = None,
+    terminal: Annotated[bool, typer.Option("--terminal", help="Print the report, and open no window.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON, and open no window.")] = False,
+    screenshot: Annotated[Path, typer.Option(metavar="FILE", help="With no window: for the annotated page.")] = Path(
+        "debug.png"
+    ),
+    settings: Settings = None,
+) -> None:
+    """Try rules on a page, in a window that follows your edits."""
+    import asyncio
+    import json
+
+    from crawler.debugger.report import as_text
+    from crawler.debugger.window import Debugger
+    from crawler.fetch.launch import has_display
+
+    if not (terminal or as_json or has_display()):
+        say("There is no display, so here is the report instead of a window.")
+    headed = has_display() and not (terminal or as_json)
+
+    async def session() -> None:
+        async with Debugger.open(config, url, archive, overrides_of(settings, browser__headed=headed)) as debugger:
+            await debugger.go(debugger.url)
+            if headed:
+                say(f"Edit {config} and save it: the panel follows. Close the window to end.")
+                return await debugger.keep_up(say)
+            screenshot.write_bytes(await debugger.annotated_screenshot())
+            print(json.dumps(debugger.report, ensure_ascii=False) if as_json else printable(as_text(debugger.report)))
+            return say(f"\nThe page, with its matches outlined: {screenshot}")
+
+    asyncio.run(session())
+
+
+COMMANDS = (run, demo, init, debug, check, login, schema)

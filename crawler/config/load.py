@@ -45,8 +45,7 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
         problems = [explain(problem, data) for problem in error.errors()]
         raise ConfigError("\n".join(f"{locate(key)}: {text}" for key, text in problems[:20])) from None
     config = config.model_copy(update={"name": config.name or _default_name(config, path)})
-    if path is not None:
-        config._folder = path.parent
+    config._file = path
     return config
 
 

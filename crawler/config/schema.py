@@ -1,6 +1,8 @@
 """Every config key, with its default and its line of documentation."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
@@ -187,6 +189,8 @@ class Snapshot(Section):
 
     assets: bool = True
     """Keep the responses that the page loaded. `false`: the DOM only."""
+    replay: bool = True
+    """Keep scripts and API replies too, which WARC replay needs. `false`: only what snapshots and rules need."""
     screenshot: bool = False
     """Keep a screenshot of the live page, for `crawler verify` to compare with."""
     remove_banners: bool = False
@@ -225,6 +229,13 @@ class Expect(Section):
     """The most failed pages: a number, or a share such as `5%`."""
 
 
+class Diff(Section):
+    """How `crawler diff` compares pages."""
+
+    ignore: Many[Css] = []
+    """Elements whose text is left out, such as clocks and tokens."""
+
+
 class Config(Section):
     """One site, and what to keep of it."""
 
@@ -253,9 +264,10 @@ class Config(Section):
     login: Login | None = None
     limits: Limits = Field(default_factory=Limits)
     expect: Expect = Field(default_factory=Expect)
+    diff: Diff = Field(default_factory=Diff)
     rules: Many[Rule] = []
 
-    _folder: Path = PrivateAttr(default_factory=Path)
+    _file: Path | None = PrivateAttr(None)
 
     @field_validator("rules")
     @classmethod
@@ -271,7 +283,14 @@ class Config(Section):
 
     def path(self, written: Path) -> Path:
         """Paths in a config are relative to its file."""
-        return self._folder / written.expanduser()
+        return (self._file.parent if self._file else Path()) / written.expanduser()
+
+    def file_from(self, folder: Path) -> str | None:
+        """The way to the config's file from there, if it has a file and there is one."""
+        with suppress(ValueError):
+            if self._file:
+                return Path(os.path.relpath(self._file.resolve(), folder.resolve())).as_posix()
+        return None
 
     def rules_for(self, url: str) -> list[Rule]:
         return [rule for rule in self.rules if not rule.match or first_match(rule.match, url)]

@@ -1,7 +1,9 @@
 """URL in, immutable capture out."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from crawler.model import Response
 
 # Awaited before each request for a page, redirects included. Waits its turn, or raises Refused.
 Gate = Callable[[str], Awaitable[None]]
@@ -9,9 +11,13 @@ Gate = Callable[[str], Awaitable[None]]
 
 @dataclass(frozen=True)
 class Errand:
-    """A `plain` errand only looks at the page, without the config's actions or waits."""
+    """A `plain` errand only looks at the page, without the config's actions or waits.
+
+    `earlier` holds what an earlier crawl got for this page, by URL, for conditional requests.
+    """
 
     url: str
     gate: Gate
     is_last_attempt: bool = True
     plain: bool = False
+    earlier: dict[str, Response] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from yarl import URL
 
 from crawler import urls
 from crawler.errors import FetchError
-from crawler.fetch import Gate, statuses
+from crawler.fetch import Gate, earlier, statuses
 from crawler.fetch.guard import Guard
 from crawler.fetch.network import Network
 from crawler.fetch.secrets import public_headers
@@ -82,7 +82,9 @@ class Client:
             )
         self._cookies = cookies
 
-    async def get(self, url: str, limit: Limit, gate: Gate | None = None) -> Answer:
+    async def get(
+        self, url: str, limit: Limit, gate: Gate | None = None, known: dict[str, Response] | None = None
+    ) -> Answer:
         """Follows redirects, asking the gate before each request."""
         self._share_cookies()
         hops: list[Response] = []
@@ -91,7 +93,11 @@ class Client:
                 await self._network.guard.check(url)
             if gate:
                 await gate(url)
-            response, is_cut = await self._request(urls.without_fragment(url), limit)
+            before = (known or {}).get(urls.without_fragment(url))
+            response, is_cut = await self._request(
+                urls.without_fragment(url), limit, earlier.conditions(before) if before else {}
+            )
+            response = before if before and response.status == 304 else response
             if response.status not in statuses.REDIRECTS or "location" not in response.headers:
                 return Answer(response, url, tuple(hops), is_cut)
             hops.append(response)
@@ -101,9 +107,9 @@ class Client:
             url = target if "#" in target else target + "".join(url.partition("#")[1:])
         raise FetchError(f"more than {statuses.MOST_HOPS} redirects")
 
-    async def _request(self, url: str, limit_for: Limit) -> tuple[Response, bool]:
+    async def _request(self, url: str, limit_for: Limit, conditions: dict[str, str]) -> tuple[Response, bool]:
         timeout = self._network.config.browser.timeout
-        options = {"headers": self._network.session.headers_for(url), "proxy": self._network.proxy}
+        options = {"headers": self._network.session.headers_for(url) | conditions, "proxy": self._network.proxy}
         try:
             async with (
                 asyncio.timeout(timeout) as deadline,

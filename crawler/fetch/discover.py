@@ -3,7 +3,6 @@
 import time
 from contextlib import suppress
 
-from crawler.fetch.documents import Documents
 from crawler.fetch.settle import Settler
 from crawler.fetch.tab import DocumentGone, Tab, script
 from crawler.rules.danger import sounds_destructive
@@ -11,32 +10,28 @@ from crawler.rules.danger import sounds_destructive
 _MOST_CLICKS = 100
 
 
-async def discover(tab: Tab, documents: Documents, settler: Settler) -> tuple[list[str], list[str]]:
-    """The routes, and warnings. Only requests that read are let through meanwhile."""
-    documents.reads_only = True
+async def discover(tab: Tab, settler: Settler) -> tuple[list[str], list[str]]:
+    """The routes, and warnings. All requests are held meanwhile, so that those that write can be stopped."""
     await tab.intercept(everything=True)
     routes: list[str] = []
     clicked: set[str] = set()
     end = time.monotonic() + 2 * tab.network.config.browser.timeout
-    try:
-        with suppress(DocumentGone):
-            await tab.evaluate(script("discovery") + ";0")
-            home = (await tab.call("discovery.where"))["url"]
-            while name := await _next_candidate(tab, clicked):
-                if len(clicked) == _MOST_CLICKS or time.monotonic() > end:
-                    return routes, [f"discover stopped after {len(clicked)} clicks; there may be more routes"]
-                clicked.add(name)
-                settler.renew_deadline()
-                await tab.call("discovery.click", name)
+    with suppress(DocumentGone):
+        await tab.evaluate(script("discovery") + ";0")
+        home = (await tab.call("discovery.where"))["url"]
+        while name := await _next_candidate(tab, clicked):
+            if len(clicked) == _MOST_CLICKS or time.monotonic() > end:
+                return routes, [f"discover stopped after {len(clicked)} clicks; there may be more routes"]
+            clicked.add(name)
+            settler.renew_deadline()
+            await tab.call("discovery.click", name)
+            await settler.settle()
+            where = await tab.call("discovery.where")
+            routes = where["routes"]
+            if where["url"] != home:
+                await tab.call("discovery.goHome", home)
                 await settler.settle()
-                where = await tab.call("discovery.where")
-                routes = where["routes"]
-                if where["url"] != home:
-                    await tab.call("discovery.goHome", home)
-                    await settler.settle()
-        return routes, []
-    finally:
-        await tab.intercept(everything=tab.network.checks_every_request)
+    return routes, []
 
 
 async def _next_candidate(tab: Tab, clicked: set[str]) -> str | None:

@@ -1,17 +1,14 @@
 """The main frame's navigations: each is put to the gate before it is sent, and judged when it is answered."""
 
 import asyncio
-import base64
 import time
 from contextlib import suppress
 from dataclasses import replace
 
-from playwright.async_api import Error
-
 from crawler import urls
 from crawler.errors import CrawlerError, FetchError, Refused, over_limit
-from crawler.fetch import Gate, statuses
-from crawler.fetch.secrets import public_headers
+from crawler.fetch import Errand, earlier, statuses
+from crawler.fetch.paused import Paused, Subrequests
 from crawler.fetch.tab import Event, Tab
 from crawler.fetch.traffic import Traffic, read_body
 from crawler.model import Response
@@ -23,12 +20,13 @@ _SMALL = 5_000_000
 class Documents:
     """`error` or `file` ends a visit that has no page yet. Later, a navigation that fails leaves the page be."""
 
-    def __init__(self, tab: Tab, traffic: Traffic, gate: Gate, url: str) -> None:
+    def __init__(self, tab: Tab, traffic: Traffic, subrequests: Subrequests, errand: Errand) -> None:
         self._tab = tab
         self._traffic = traffic
-        self._gate = gate
+        self._errand = errand
+        self._subrequests = subrequests
         self._limits = tab.network.config.limits
-        self._expected: str | None = urls.without_fragment(url)
+        self._expected: str | None = urls.without_fragment(errand.url)
         self._arriving: Response | None = None
         self._chain: list[Response] = []
         self._key = ""
@@ -39,7 +37,7 @@ class Documents:
         self._expecting_until = 0.0
         self._reading: asyncio.Task[None] | None = None
         self.deadline = time.monotonic() + tab.network.config.browser.timeout
-        self.url = url
+        self.url = errand.url
         self.latency: float | None = None
         self.document: Response | None = None
         self.hops: list[Response] = []
@@ -48,14 +46,13 @@ class Documents:
         self.parsed_at: float | None = None
         self.is_at_the_gate = False
         self.is_frozen = False
-        self.reads_only = False
         self.routes: list[str] = []
         self.warnings: list[str] = []
 
     def listen(self) -> None:
         traffic = self._traffic
         self._tab.listeners = {
-            "Fetch.requestPaused": self._on_paused,
+            "Fetch.requestPaused": self.on_paused,
             "Network.requestWillBeSent": self._on_request,
             "Network.requestServedFromCache": traffic.on_cached,
             "Network.responseReceived": traffic.on_response,
@@ -78,48 +75,21 @@ class Documents:
         """Whether the wait is for the server, and not for the tab."""
         return self._expected is None and self._arriving is None
 
-    def _on_paused(self, event: Event) -> None:
-        is_main = event["resourceType"] == "Document" and event["frameId"] == self._tab.frame_id
-        is_response = "responseStatusCode" in event or "responseErrorReason" in event
-        if is_main:
-            self._is_asking |= not is_response
-            self._tab.spawn(self._answered(event) if is_response else self._asking(event))
+    def on_paused(self, event: Event) -> None:
+        paused = Paused(self._tab, event)
+        if not paused.is_main:
+            self._tab.spawn(self._subrequests.handle(paused))
         else:
-            self._tab.spawn(self._send("continueRequest", event) if is_response else self._asking_for_asset(event))
+            self._is_asking |= not paused.is_answered
+            self._tab.spawn(self._answered(paused) if paused.is_answered else self._asking(paused))
 
-    async def _send(self, verb: str, event: Event, **parameters: object) -> None:
-        await self._tab.send(f"Fetch.{verb}", requestId=event["requestId"], **parameters)
-
-    async def _let_through(self, event: Event) -> None:
-        request = event["request"]
-        if not (extra := self._tab.network.session.headers_for(request["url"])):
-            return await self._send("continueRequest", event)
-        headers = {name.lower(): value for name, value in (*request["headers"].items(), *extra.items())}
-        return await self._send("continueRequest", event, headers=[{"name": n, "value": v} for n, v in headers.items()])
-
-    async def _abort(self, event: Event) -> None:
-        await self._send("failRequest", event, errorReason="Aborted")
-
-    async def _asking_for_asset(self, event: Event) -> None:
-        network = self._tab.network
-        if self.reads_only and event["request"]["method"] not in ("GET", "HEAD", "OPTIONS"):
-            return await self._abort(event)
-        try:
-            if network.guard and not network.relay:
-                await network.guard.check(event["request"]["url"])
-        except Refused as refusal:
-            self.warnings.append(f"not loaded ({refusal.reason}): {refusal.url[:300]}")
-            return await self._abort(event)
-        return await self._let_through(event)
-
-    async def _asking(self, event: Event) -> None:
-        request = event["request"]
-        if self._expected not in (None, request["url"]):
+    async def _asking(self, paused: Paused) -> None:
+        if self._expected not in (None, paused.url):
             # The tab's last page is still trying to go somewhere.
             self._is_asking = False
-            return await self._abort(event)
-        self._expected, self._key = None, event.get("networkId", "")
-        url, began = request["url"] + request.get("urlFragment", ""), time.monotonic()
+            return await paused.abort()
+        self._expected, self._key = None, paused.event.get("networkId", "")
+        url, began = paused.url + paused.event["request"].get("urlFragment", ""), time.monotonic()
         self._requests += 1
         self.is_at_the_gate = True
         try:
@@ -127,15 +97,19 @@ class Documents:
                 raise FetchError(f"more than {statuses.MOST_HOPS} redirects")
             if self._tab.network.guard:
                 await self._tab.network.guard.check(url)
-            await self._gate(url)
+            await self._errand.gate(url)
         except CrawlerError as error:
             self._end_navigation(url, error)
-            return await self._abort(event)
+            return await paused.abort()
         finally:
             self.is_at_the_gate = False
             self._sent_at = time.monotonic()
             self.deadline += self._sent_at - began
-        return await self._let_through(event)
+        known = self._known(paused)
+        return await paused.go_on(earlier.conditions(known) if known else None)
+
+    def _known(self, paused: Paused) -> Response | None:
+        return self._errand.earlier.get(paused.url) if paused.method == "GET" else None
 
     def _end_navigation(self, url: str, error: CrawlerError | None) -> None:
         self._is_asking, self._expecting_until, self._key = False, 0, ""
@@ -148,80 +122,61 @@ class Documents:
             self._chain.clear()
         self._traffic.changed.set()
 
-    async def _answered(self, event: Event) -> None:
-        url, status = event["request"]["url"], event.get("responseStatusCode")
-        if status is None:
+    async def _answered(self, paused: Paused) -> None:
+        if failure := paused.event.get("responseErrorReason"):
             if self.document is None:
-                return await self._send("continueRequest", event)
-            self._end_navigation(url, statuses.network_error(event["responseErrorReason"]))
-            return await self._abort(event)
-        self.latency = time.monotonic() - self._sent_at
-        joined: dict[str, str] = {}
-        for header in event.get("responseHeaders", ()):
-            name = header["name"].lower()
-            joined[name] = f"{joined[name]}\n{header['value']}" if name in joined else header["value"]
-        response = Response(url, status, public_headers(joined), "Document", None, event["request"]["method"])
-        if status in statuses.REDIRECTS and "location" in joined:
+                return await paused.go_on()
+            self._end_navigation(paused.url, statuses.network_error(failure))
+            return await paused.abort()
+        self.latency, response = time.monotonic() - self._sent_at, paused.response()
+        if response.status in statuses.REDIRECTS and "location" in response.headers:
             self._chain.append(response)
-            return await self._send("continueRequest", event)
+            return await paused.go_on()
+        error = None
         try:
-            await self._judge(event, response)
-        except CrawlerError as error:
-            self._end_navigation(url, error)
-            await self._abort(event)
-        return None
+            if await self._show(paused, response):
+                return None
+        except CrawlerError as failed:
+            error = failed
+        self._end_navigation(paused.url, error)
+        return await paused.abort()
 
-    async def _judge(self, event: Event, response: Response) -> None:
-        headers = response.headers
+    async def _show(self, paused: Paused, response: Response) -> bool:
+        """Let the tab show a page. A file is kept instead, unless it is only a page's download."""
+        if response.status == 304 and (known := self._known(paused)):
+            response = earlier.as_served(known)
         if response.status in (204, 205) and self.document is not None:
-            self._end_navigation(response.url, None)
-            return await self._abort(event)
+            return False
         if response.status in (204, 205) or response.status >= 400:
             body = b""
             with suppress(FetchError, TimeoutError):
-                body = await asyncio.wait_for(self._stream(event, statuses.ERROR_BODY_BYTES), 3)
-            raise statuses.status_error(response.status, headers, body)
-        if statuses.is_page(headers) or response.status == 304:
-            return await self._show(event, response)
+                body = await asyncio.wait_for(paused.take(statuses.ERROR_BODY_BYTES), 3)
+            raise statuses.status_error(response.status, response.headers, body)
+        if statuses.is_page(response.headers) or response.status == 304:
+            await self._pass_on(paused, response)
+            return True
         if self.document is not None and response.media_type:
-            self._end_navigation(response.url, None)
-            return await self._abort(event)
-        body = await self._whole(event, response, "file_bytes")
-        if not response.media_type and body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-            return await self._serve(
-                event, replace(response, body=body), {"name": "Content-Type", "value": "text/html"}
-            )
-        if self.document is None:
-            self.file, self.hops, self.url = replace(response, body=body), self._chain, response.url
-        self._end_navigation(response.url, None)
-        return await self._abort(event)
-
-    async def _show(self, event: Event, response: Response) -> None:
-        """Only here can the bytes of a page that is not UTF-8 be had as they were served."""
-        headers = response.headers
-        size = self._declared_size(response, "dom_bytes")
-        if "utf-8" in headers.get("content-type", "").lower() or response.status == 304:
+            return False
+        response = replace(response, body=response.body or await self._whole(paused, response, "file_bytes"))
+        if statuses.is_untyped_markup(response):
             self._arriving = response
-        elif 0 < size < _SMALL and "content-encoding" not in headers:
-            try:
-                reply = await self._tab.send("Fetch.getResponseBody", requestId=event["requestId"])
-            except Error:
-                raise FetchError("the connection broke in mid-page", passing=True) from None
-            self._arriving = replace(response, body=_decoded(reply["body"], reply["base64Encoded"]))
-        else:
-            return await self._serve(event, replace(response, body=await self._whole(event, response, "dom_bytes")))
-        return await self._send("continueRequest", event)
+            await paused.fulfil(replace(response, headers=response.headers | {"content-type": "text/html"}))
+            return True
+        if self.document is None:
+            self.file, self.hops, self.url = response, self._chain, response.url
+        return False
 
-    async def _serve(self, event: Event, response: Response, *extra: Event) -> None:
-        self._arriving = response
-        await self._send(
-            "fulfillRequest",
-            event,
-            responseCode=response.status,
-            responsePhrase="OK",
-            responseHeaders=[*event["responseHeaders"], *extra],
-            body=base64.b64encode(response.body or b"").decode(),
-        )
+    async def _pass_on(self, paused: Paused, response: Response) -> None:
+        """Only here can the bytes of a page that is not UTF-8 be had as they were served."""
+        headers, size = response.headers, self._declared_size(response, "dom_bytes")
+        if response.body is None and ("utf-8" in headers.get("content-type", "").lower() or response.status == 304):
+            self._arriving = response
+        elif response.body is None and 0 < size < _SMALL and "content-encoding" not in headers:
+            self._arriving = replace(response, body=await paused.peek())
+        else:
+            self._arriving = replace(response, body=response.body or await self._whole(paused, response, "dom_bytes"))
+            return await paused.fulfil(self._arriving)
+        return await paused.go_on()
 
     def _declared_size(self, response: Response, key: str) -> int:
         declared = response.headers.get("content-length", "")
@@ -233,30 +188,17 @@ class Documents:
     def _too_large(self, key: str, status: int | None) -> FetchError:
         return FetchError(over_limit("its size", key, getattr(self._limits, key)), status=status)
 
-    async def _whole(self, event: Event, response: Response, key: str) -> bytes:
+    async def _whole(self, paused: Paused, response: Response, key: str) -> bytes:
+        def allow_time(received: int) -> None:
+            self.deadline += received / statuses.SLOWEST_DOWNLOAD
+
         size = self._declared_size(response, key)
-        body = await self._stream(event, getattr(self._limits, key))
+        body = await paused.take(getattr(self._limits, key), allow_time)
         if len(body) > getattr(self._limits, key):
             raise self._too_large(key, response.status)
         if len(body) < size and "content-encoding" not in response.headers:
             raise FetchError("the connection broke in mid-download", passing=True)
         return body
-
-    async def _stream(self, event: Event, limit: int) -> bytes:
-        """The body, or just over `limit` bytes of it."""
-        body = bytearray()
-        try:
-            stream = await self._tab.send("Fetch.takeResponseBodyAsStream", requestId=event["requestId"])
-            while len(body) <= limit:
-                piece = await self._tab.send("IO.read", handle=stream["stream"], size=1 << 18)
-                body += (data := _decoded(piece["data"], piece.get("base64Encoded", False)))
-                self.deadline += len(data) / statuses.SLOWEST_DOWNLOAD
-                if piece["eof"]:
-                    break
-            await self._tab.send("IO.close", handle=stream["stream"])
-        except Error:
-            raise FetchError("the connection broke in mid-download", passing=True) from None
-        return bytes(body)
 
     def _on_request(self, event: Event) -> None:
         if event.get("type") != "Document" or event.get("frameId") != self._tab.frame_id:
@@ -325,7 +267,3 @@ class Documents:
     async def bodies_read(self) -> None:
         if self._reading:
             await asyncio.wait([self._reading], timeout=self._tab.network.config.browser.timeout)
-
-
-def _decoded(data: str, is_base64: bool) -> bytes:
-    return base64.b64decode(data) if is_base64 else data.encode(errors="replace")

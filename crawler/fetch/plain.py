@@ -50,7 +50,7 @@ class PlainFetcher:
             return limits.dom_bytes if statuses.is_page(headers) else limits.file_bytes
 
         while len(hops) <= statuses.MOST_HOPS:
-            answer = await self._client.get(url, limit, gate)
+            answer = await self._client.get(url, limit, gate, errand.earlier)
             latency, hops = time.monotonic() - sent_at, [*hops, *answer.hops]
             capture = self._page(answer)
             if capture is None or not (url := _refreshes_to(capture, answer) or ""):
@@ -60,7 +60,7 @@ class PlainFetcher:
             raise FetchError(f"more than {statuses.MOST_HOPS} redirects")
         found: dict[str, tuple[Response, ...]] = {}
         warnings: list[str] = []
-        if capture and not errand.plain and await self._complete(capture.root, found, warnings, 0):
+        if capture and not errand.plain and await self._complete(capture.root, found, warnings, 0, errand.earlier):
             capture = Capture(tree.serialise(capture.root))
         fetched = Fetched(
             document=answer.response,
@@ -81,7 +81,7 @@ class PlainFetcher:
         body = response.body or b""
         if response.status in (204, 205) or response.status >= 400:
             raise statuses.status_error(response.status, response.headers, body[: statuses.ERROR_BODY_BYTES])
-        is_page = statuses.is_page(response.headers) or (not response.media_type and body.lstrip().startswith(b"<"))
+        is_page = statuses.is_page(response.headers) or statuses.is_untyped_markup(response)
         if answer.is_cut:
             key = "dom_bytes" if is_page else "file_bytes"
             raise FetchError(over_limit("its size", key, getattr(self._config.limits, key)), status=response.status)
@@ -95,7 +95,12 @@ class PlainFetcher:
             raise FetchError(over_limit("the page's DOM", "dom_depth", self._config.limits.dom_depth)) from None
 
     async def _complete(
-        self, root: tree.Element, found: dict[str, tuple[Response, ...]], warnings: list[str], depth: int
+        self,
+        root: tree.Element,
+        found: dict[str, tuple[Response, ...]],
+        warnings: list[str],
+        depth: int,
+        earlier: dict[str, Response],
     ) -> bool:
         """Load what a document names. Returns whether its tree was changed."""
         base, charset = root.get("_base"), root.get("_charset", "utf-8")
@@ -109,7 +114,7 @@ class PlainFetcher:
             try:
                 if len(found) > _MOST_ASSETS:
                     raise FetchError(f"the page names over {_MOST_ASSETS} assets")
-                found[url] = await self._asset(url, kind)
+                found[url] = await self._asset(url, kind, earlier)
                 if (response := found[url][-1]).status >= 400:
                     raise FetchError(f"HTTP {response.status}")
             except (FetchError, Refused) as error:
@@ -133,7 +138,7 @@ class PlainFetcher:
             inner = await load(frame.get("src", "#"), "Document")
             if inner and statuses.is_page(inner.headers) and len(found) < _MOST_ASSETS:
                 document = self._parse(inner, inner.url).root
-                await self._complete(document, found, warnings, depth + 1)
+                await self._complete(document, found, warnings, depth + 1, earlier)
                 frame.insert(0, document)
                 changed = True
         return changed
@@ -148,21 +153,21 @@ class PlainFetcher:
             self._references[sheet.digest] = [one for one in css.template(sheet.css) if isinstance(one, css.Reference)]
         return self._references[sheet.digest]
 
-    async def _asset(self, url: str, kind: str) -> tuple[Response, ...]:
+    async def _asset(self, url: str, kind: str, earlier: dict[str, Response]) -> tuple[Response, ...]:
         """The redirects and the response. Each asset is asked for once, however many pages name it."""
         if known := self._memo.get(url):
             return (known,)
         if url not in self._loading:
-            self._loading[url] = asyncio.ensure_future(self._download(url, kind))
+            self._loading[url] = asyncio.ensure_future(self._download(url, kind, earlier))
             self._loading[url].add_done_callback(
                 lambda done: (self._loading.pop(url), done.cancelled() or done.exception())
             )
         return await asyncio.shield(self._loading[url])
 
-    async def _download(self, url: str, kind: str) -> tuple[Response, ...]:
+    async def _download(self, url: str, kind: str, earlier: dict[str, Response]) -> tuple[Response, ...]:
         limit = self._config.limits.asset_bytes
         async with self._turns[urls.site(url)]:
-            answer = await self._client.get(url, lambda _: limit)
+            answer = await self._client.get(url, lambda _: limit, None, earlier)
         if answer.is_cut:
             raise FetchError(over_limit("its size", "asset_bytes", limit))
         response = replace(answer.response, kind=kind)

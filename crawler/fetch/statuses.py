@@ -5,6 +5,7 @@ from email.utils import parsedate_to_datetime
 from http.client import responses
 
 from crawler.errors import FetchError
+from crawler.model import Response
 from crawler.rules.blocks import block_in_error
 
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -21,6 +22,10 @@ def is_page(headers: dict[str, str]) -> bool:
     media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
     is_download = headers.get("content-disposition", "").lower().startswith("attachment")
     return media_type in ("text/html", "application/xhtml+xml") and not is_download
+
+
+def is_untyped_markup(response: Response) -> bool:
+    return not response.media_type and (response.body or b"").lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
 
 
 def status_error(status: int, headers: dict[str, str], body: bytes = b"") -> FetchError:

@@ -14,6 +14,7 @@ from crawler.errors import FetchError
 from crawler.fetch.network import Network
 
 Event = dict[str, Any]
+STATIC = ("Script", "Stylesheet", "Image", "Font")
 WORLD = "snapshot-crawler"
 _EVENTS = (
     "Fetch.requestPaused",
@@ -66,6 +67,7 @@ class Tab:
         self.is_broken = False
         self.blocked: list[str] = []
         self._cdp = cdp
+        self._patterns: list[dict[str, str]] = []
         self._worlds: dict[str, int] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -84,17 +86,21 @@ class Tab:
             tab.send("Page.getFrameTree"),
             tab.send("Page.enable"),
             tab.send("Network.enable", maxResourceBufferSize=min(largest, 2**30), maxTotalBufferSize=2**30),
-            tab.intercept(everything=network.checks_every_request),
+            tab.intercept(),
             tab.send("Page.addScriptToEvaluateOnNewDocument", source=storage + _our_world(), worldName=WORLD),
             tab.send("Page.addScriptToEvaluateOnNewDocument", source=script("hooks")),
         )
         tab.frame_id = tree["frameTree"]["frame"]["id"]
         return tab
 
-    async def intercept(self, *, everything: bool) -> None:
-        documents = {"urlPattern": "*", "resourceType": "Document"}
-        requests = {"urlPattern": "*"} if everything else documents
-        await self.send("Fetch.enable", patterns=[requests, documents | {"requestStage": "Response"}])
+    async def intercept(self, *, everything: bool = False, statics: bool = False) -> None:
+        """Documents are always held, both before they are asked for and when they are answered."""
+        answers = [{"resourceType": kind} for kind in ("Document", *(STATIC if statics else ()))]
+        requests = [{}] if everything or self.network.checks_every_request else answers
+        patterns = [*requests, *(pattern | {"requestStage": "Response"} for pattern in answers)]
+        if patterns != self._patterns:
+            await self.send("Fetch.enable", patterns=patterns)
+            self._patterns = patterns
 
     async def block(self, patterns: list[str]) -> None:
         if patterns != self.blocked:

@@ -12,12 +12,11 @@ from crawler import urls
 from crawler.errors import over_limit
 from crawler.fetch.habits import Habits, endpoint, exact
 from crawler.fetch.secrets import public_headers
-from crawler.fetch.tab import Event, Tab
+from crawler.fetch.tab import STATIC, Event, Tab
 from crawler.model import Response
 
 DATA = ("XHR", "Fetch")
-_STATIC = ("Script", "Stylesheet", "Image", "Font")
-_AWAITED = (*DATA, *_STATIC, "Document")
+_AWAITED = (*DATA, *STATIC, "Document")
 _NO_LOSS = ("ERR_ABORTED", "ERR_BLOCKED_BY_CLIENT", "ERR_CACHE_MISS")
 # For an endpoint that both answers at once and hangs, as a long poll does.
 _GRACE = 1.0
@@ -29,6 +28,12 @@ class Memo:
     def __init__(self, room: int = 48_000_000) -> None:
         self._responses: OrderedDict[str, Response] = OrderedDict()
         self._room = room
+        self.confirmed: set[tuple[str, str | None]] = set()
+
+    def confirm(self, response: Response) -> None:
+        """The server has said, in this run, that an earlier crawl's copy is still good."""
+        self.confirmed = self.confirmed if len(self.confirmed) < 20_000 else set()
+        self.confirmed.add((response.url, response.digest))
 
     def get(self, url: str) -> Response | None:
         if url in self._responses:
@@ -118,7 +123,7 @@ class Traffic:
         if request := self.pending.get(event["requestId"]):
             request.size += event["dataLength"]
             if (
-                request.kind in _STATIC
+                request.kind in STATIC
                 and request.size <= self._config.limits.asset_bytes
                 and event["dataLength"] > 1000
             ):
@@ -174,13 +179,16 @@ class Traffic:
             return
         if request.size > limit:
             self._warn("not saved", over_limit("its size", "asset_bytes", limit), request)
-        elif request.kind in _STATIC and request.is_cached and (known := self._memo.get(request.url)):
+        elif request.kind in STATIC and request.is_cached and (known := self._memo.get(request.url)):
             self._keep(known)
         else:
             self._reads.add(self._tab.spawn(self._read(key, request, response)))
 
     def _is_kept(self, request: Request) -> bool:
-        return self._config.snapshot.assets or (request.kind in DATA and self._config.reads_responses)
+        if request.kind in DATA and self._config.reads_responses:
+            return True
+        # An image that a page fetches shows through a blob: URL, which is a response of its own.
+        return self._config.snapshot.assets and (self._config.snapshot.replay or request.kind not in (*DATA, "Script"))
 
     async def _read(self, key: str, request: Request, response: Event) -> None:
         headers, status = public_headers(response["headers"]), response["status"]
@@ -196,7 +204,7 @@ class Traffic:
         # The body of a 304 is that of the cached 200.
         status = 200 if status == 304 and body else status
         kept = Response(request.url, status, headers, request.kind, body, request.method, transcoded, request.body)
-        if request.kind in _STATIC and body:
+        if request.kind in STATIC and body:
             self._memo.put(kept)
         return self._keep(kept)
 

@@ -17,9 +17,10 @@ from crawler.fetch.capture import Capturer
 from crawler.fetch.discover import discover
 from crawler.fetch.documents import Documents
 from crawler.fetch.habits import Habits, endpoint
+from crawler.fetch.paused import Subrequests
 from crawler.fetch.secrets import public_headers
 from crawler.fetch.settle import Settler
-from crawler.fetch.tab import DocumentGone, Tab, script
+from crawler.fetch.tab import DocumentGone, Event, Tab, script
 from crawler.fetch.traffic import Memo, Traffic
 from crawler.model import Capture, Fetched, Response, timestamp
 from crawler.rules import PageView, missing_required
@@ -36,7 +37,10 @@ class Visit:
         self._config = tab.network.config
         self._fetched_at = timestamp()
         self.traffic = Traffic(tab, habits, memo)
-        self.documents = Documents(tab, self.traffic, errand.gate, errand.url)
+        # A condition that we add to a request for another origin would fail its CORS check.
+        own = {url: one for url, one in errand.earlier.items() if urls.origin(url) == urls.origin(errand.url)}
+        self._subrequests = Subrequests(own, memo)
+        self.documents = Documents(tab, self.traffic, self._subrequests, errand)
         self.settler = Settler(tab, self.documents, self.traffic, habits)
         self.capturer = Capturer(tab)
         self._preparer = Preparer(tab, self.settler, self.capturer)
@@ -46,8 +50,9 @@ class Visit:
         """Whether the page would go on doing things in an idle tab."""
         return bool(self.traffic.pending) or any(status["alive"] for status in self.settler.statuses.values())
 
-    async def run(self) -> Fetched:
-        await self._open()
+    async def run(self, begun: Event | None = None) -> Fetched:
+        """`begun` is the held request of a navigation that the tab has started by itself."""
+        await self._open(begun)
         if self.documents.file:
             return self._fetched(self.documents.file, ())
         await self.settler.settle()
@@ -67,18 +72,21 @@ class Visit:
             self._fetched(self.documents.document, (*self._preparer.earlier, last)), screenshot=screenshot
         )
         if self._config.discover and not self._errand.plain:
-            self.documents.is_frozen = True
-            routes, warnings = await discover(self._tab, self.documents, self.settler)
+            self.documents.is_frozen = self._subrequests.reads_only = True
+            routes, warnings = await discover(self._tab, self.settler)
             fetched = replace(fetched, routes=(*fetched.routes, *routes), warnings=(*fetched.warnings, *warnings))
         return fetched
 
-    async def _open(self) -> None:
+    async def _open(self, begun: Event | None) -> None:
         tab, documents = self._tab, self.documents
-        if "#" in self._errand.url:
+        if "#" in self._errand.url and not begun:
             await tab.clear()
         await tab.block([*self._config.browser.block, *sorted(self._habits.unreachable)])
+        await tab.intercept(statics=bool(self._errand.earlier))
         documents.listen()
-        navigation = tab.spawn(tab.send("Page.navigate", url=self._errand.url))
+        if begun:
+            documents.on_paused(begun)
+        navigation = tab.spawn(asyncio.sleep(0, {}) if begun else tab.send("Page.navigate", url=self._errand.url))
         navigation.add_done_callback(lambda _: self.traffic.changed.set())
         while documents.document is None and documents.file is None:
             await self.settler.pause(0.25)
@@ -155,7 +163,7 @@ class Visit:
 
     def _fetched(self, document: Response, captures: tuple[Capture, ...]) -> Fetched:
         documents = self.documents
-        parts = (documents, self.settler, self._preparer, self.capturer, self.traffic)
+        parts = (documents, self._subrequests, self.settler, self._preparer, self.capturer, self.traffic)
         warnings = [warning for part in parts for warning in part.warnings]
         if any(status["review"]["growing"] for status in self.settler.statuses.values()):
             warnings.append("the page was still adding content")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from crawler.tree.nodes import Element, is_document, real_name
+from crawler.tree.nodes import SHADOW, Element, is_document, real_name
 
 # fmt: off
 VOID = frozenset({
@@ -21,15 +21,25 @@ def start_tag(name: str, attributes: Iterable[tuple[str, str]]) -> str:
 
 def inner_html(element: Element) -> str:
     """As the DOM's innerHTML: without shadow roots, frames' documents or our own attributes."""
-    pieces = []
-    pending = _content(element)
+    return _html(_content(element), with_roots=False)
+
+
+def document_html(root: Element) -> str:
+    """A whole document, with its shadow roots declared. Its frames are documents of their own."""
+    return root.get("_doctype", "") + _html([root], with_roots=True)
+
+
+def _html(pending: list[Element | str], *, with_roots: bool) -> str:
+    pieces: list[str] = []
     while pending:
         node = pending.pop()
         if isinstance(node, str):
             pieces.append(node)
         elif not isinstance(node.tag, str):
             pieces.append(f"<!--{node.text or ''}-->")
-        elif node.tag[0] != "_" and not is_document(node):
+        elif node.tag == SHADOW:
+            pending += ["</template>", *_content(node), '<template shadowrootmode="open">'] if with_roots else []
+        elif not is_document(node) or node.getparent() is None:
             name = real_name(node.tag)
             pieces.append(start_tag(name, ((real_name(key), value) for key, value in node.items() if key[0] != "_")))
             if name not in VOID:

@@ -1,0 +1,78 @@
+"""Tables as Parquet. A column whose values differ in type, or are nested, holds JSON text."""
+
+from collections import defaultdict
+from datetime import UTC, date, datetime
+from itertools import accumulate
+from typing import Any, BinaryIO
+
+from arro3.core import Array, DataType, RecordBatch, RecordBatchReader, list_array
+from arro3.io import write_parquet as write_batches
+
+from crawler.archive.queue import batches
+from crawler.export.tables import Table, as_text
+
+_ROWS_PER_BATCH = 20_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def write_parquet(table: Table, file: BinaryIO) -> None:
+    seen: dict[str, set[str]] = defaultdict(set)
+    for row in table.rows():
+        for name, value in row.items():
+            seen[name] |= _kinds(value, name in table.dates)
+    kinds = {name: _common(seen[name]) for name in table.columns()}
+
+    def batch(rows: list[dict[str, Any]]) -> RecordBatch:
+        return RecordBatch.from_pydict(
+            {name: _array([row.get(name) for row in rows], kind) for name, kind in kinds.items()}
+        )
+
+    parts = map(batch, batches(table.rows(), _ROWS_PER_BATCH))
+    write_batches(RecordBatchReader.from_batches(batch([]).schema, parts), file, compression="zstd(3)")
+
+
+def _kinds(value: Any, is_date: bool) -> set[str]:
+    if isinstance(value, list):
+        return {"[]", *(f"[{kind}" for item in value for kind in _kinds(item, is_date))}
+    if isinstance(value, str) and is_date:
+        try:
+            return {
+                "date"
+                if len(value) == 10 and date.fromisoformat(value)
+                else "utc"
+                if datetime.fromisoformat(value).tzinfo
+                else "time"
+            }
+        except ValueError:
+            return {"str"}
+    is_too_large = isinstance(value, int) and abs(value) >= 2**63
+    return set() if value is None else {"str" if is_too_large else type(value).__name__}
+
+
+def _common(kinds: set[str]) -> str:
+    if "[]" in kinds and all(kind.startswith("[") for kind in kinds):
+        return f"[{_common({kind[1:] for kind in kinds - {'[]'}})}"
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    return "float" if kinds == {"int", "float"} else "time" if kinds == {"date", "time"} else "str"
+
+
+def _array(values: list[Any], kind: str) -> Array:
+    if kind.startswith("["):
+        offsets = Array(list(accumulate((len(value or ()) for value in values), initial=0)), DataType.int32())
+        items = _array([item for value in values for item in value or ()], kind[1:])
+        return list_array(offsets, items, mask=Array([value is None for value in values], DataType.bool()))
+    if kind == "date":
+        days = [value and (date.fromisoformat(value) - _EPOCH.date()).days for value in values]
+        return Array(days, DataType.int32()).cast(DataType.date32())
+    if kind in ("time", "utc"):
+        moments = [value and _milliseconds(datetime.fromisoformat(value)) for value in values]
+        return Array(moments, DataType.int64()).cast(DataType.timestamp("ms", tz="+00:00" if kind == "utc" else None))
+    plain = {"int": DataType.int64(), "float": DataType.float64(), "bool": DataType.bool()}
+    if kind in plain:
+        return Array(values, plain[kind])
+    return Array([None if value is None else as_text(value) for value in values], DataType.string())
+
+
+def _milliseconds(moment: datetime) -> int:
+    return round(((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH).total_seconds() * 1000)

@@ -1,0 +1,129 @@
+"""A crawl as WACZ 1.1.1: its WARC, a sorted index, and a list of pages, in one zip."""
+
+import hashlib
+import json
+import re
+import sqlite3
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from importlib.metadata import version
+from typing import IO, Any, BinaryIO
+from urllib.parse import unquote_plus, urlencode, urlsplit
+
+from crawler import urls
+from crawler.archive.reader import Archive
+from crawler.export.warc import Entry, WarcFile, request_type
+from crawler.model import timestamp
+
+_WARC = "data.warc.gz"
+
+
+class _Hashed:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.hash = hashlib.sha256()
+        self.size = 0
+
+    def write(self, data: bytes) -> None:
+        self._file.write(data)
+        self.hash.update(data)
+        self.size += len(data)
+
+
+def write_wacz(archive: Archive, file: BinaryIO) -> None:
+    resources: list[dict[str, Any]] = []
+    # An unnamed database lives in a temporary file, and sorts an index of any size.
+    with zipfile.ZipFile(file, "w") as package, closing(sqlite3.connect("")) as index:
+
+        @contextmanager
+        def member(path: str) -> Iterator[_Hashed]:
+            with package.open(zipfile.ZipInfo(path), "w", force_zip64=True) as inner:
+                yield (hashed := _Hashed(inner))
+            resources.append(
+                {
+                    "name": path.rpartition("/")[2],
+                    "path": path,
+                    "hash": f"sha256:{hashed.hash.hexdigest()}",
+                    "bytes": hashed.size,
+                }
+            )
+
+        index.execute("CREATE TABLE lines (line BLOB)")
+        with member(f"archive/{_WARC}") as warc:
+            index.executemany(
+                "INSERT INTO lines VALUES (?)",
+                ([_index_line(entry)] for entry in WarcFile(warc, _WARC).add_crawl(archive)),
+            )
+        with member("indexes/index.cdx") as cdx:
+            for (line,) in index.execute("SELECT line FROM lines ORDER BY line"):
+                cdx.write(line)
+        with member("pages/pages.jsonl") as pages:
+            for row in _pages(archive):
+                pages.write(json.dumps(row).encode() + b"\n")
+        software = f"snapshot-crawler {version('snapshot-crawler')}"
+        about = {
+            "profile": "data-package",
+            "wacz_version": "1.1.1",
+            "title": archive.config.name,
+            "created": timestamp(),
+            "software": software,
+        }
+        manifest = json.dumps(about | {"resources": resources}, indent=1).encode()
+        package.writestr("datapackage.json", manifest)
+        package.writestr(
+            "datapackage-digest.json",
+            json.dumps({"path": "datapackage.json", "hash": f"sha256:{hashlib.sha256(manifest).hexdigest()}"}),
+        )
+
+
+def _pages(archive: Archive) -> Iterable[dict[str, Any]]:
+    yield {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
+    for number, page in enumerate(page for page in archive.pages() if page.outcome == "saved"):
+        yield {"id": str(number), "url": page.final_url, "ts": page.fetched_at, "title": page.title or page.url}
+
+
+def _index_line(entry: Entry) -> bytes:
+    facts = {"url": entry.url, "mime": entry.media_type, "status": str(entry.status), "digest": entry.digest}
+    facts |= {"length": str(entry.length), "offset": str(entry.offset), "filename": _WARC}
+    url = entry.url
+    if entry.method != "GET":
+        facts |= {"method": entry.method, "requestBody": _as_query(entry.request_body or "")}
+        url += f"{'&' if '?' in url else '?'}__wb_method={entry.method}&{facts['requestBody']}".rstrip("&")
+    moment = re.sub(r"\D", "", entry.date)[:14]
+    return f"{sort_key(url)} {moment} {json.dumps(facts)}\n".encode()
+
+
+def sort_key(url: str) -> str:
+    """The URL as replay tools look it up: host reversed, lower case, query sorted."""
+    if not urls.is_web(url):
+        return url.replace(" ", "%20")
+    parts = urlsplit(url.lower())
+    host = ",".join(reversed(re.sub(r"^www\d*\.", "", parts.hostname or "").split(".")))
+    query = f"?{'&'.join(sorted(parts.query.split('&')))}" if parts.query else ""
+    return re.sub(r"\s", "%20", f"{host}{f':{parts.port}' if parts.port else ''}){parts.path}{query}")
+
+
+def _as_query(body: str) -> str:
+    """A request's body, as replay tools fold it into the URL."""
+    if request_type(body.encode(errors="replace")) != "application/json":
+        return unquote_plus(body)[:4096]
+    pairs, seen = [], Counter[str]()
+    try:
+        pending: list[tuple[str, Any]] = [("", json.loads(body))]
+    except (ValueError, RecursionError):
+        return ""
+    while pending:
+        name, value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += reversed(list(value.items()) if isinstance(value, dict) else [(name, item) for item in value])
+        elif name:
+            seen[name] += 1
+            pairs.append(
+                (
+                    name if seen[name] == 1 else f"{name}.{seen[name]}_",
+                    value if isinstance(value, str) else json.dumps(value),
+                )
+            )
+    return urlencode(pairs, errors="replace")[:4096]

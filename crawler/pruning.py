@@ -1,0 +1,31 @@
+"""Dropping old crawls, and whatever only they refer to."""
+
+import shutil
+from pathlib import Path
+
+from crawler.archive.database import open_to_write
+from crawler.archive.ledger import drop_crawls
+from crawler.archive.reader import Archive
+from crawler.export.site.rebuild import export_site
+
+
+def prune(root: Path, keep: int) -> tuple[list[int], int]:
+    """Returns the crawls that were dropped, and how many blobs went with them."""
+    Archive.open(root).close()
+    with open_to_write(root) as db:
+        with db.begin():
+            crawls = Archive(root, db, 0).crawls()
+            # A crawl that is under way is no substitute for a whole one.
+            finished = [crawl.id for crawl in crawls if crawl.finished_at][-keep:]
+            dropped = [crawl.id for crawl in crawls if finished and crawl.id < finished[0]]
+            drop_crawls(db, dropped)
+        archive = Archive(root, db, crawls[-1].id)
+        unused = set(archive.blobs) - archive.blobs_in_use()
+        for digest in unused:
+            archive.blobs.remove(digest)
+        if dropped or unused:
+            for folder in ("pages", "assets", "files"):
+                shutil.rmtree(root / folder, ignore_errors=True)
+            for crawl in (crawl for crawl in crawls if crawl.id >= (finished[-1] if finished else 0)):
+                export_site(archive.of_crawl(crawl.id), root)
+    return dropped, len(unused)
