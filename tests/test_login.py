@@ -47,12 +47,14 @@ class Members:
             return await reply("<h1>teaser</h1>")(request)
         self.sessions[token] -= request.path != "/"
         bar = (
-            '<a class=out href="/bye">退出</a>' + links("/item/delete?id=1") if request.path[-1] not in "13579" else ""
+            '<a class=logout href="/bye">退出</a>' + links("/item/delete?id=1")
+            if request.path[-1] not in "13579"
+            else ""
         )
         return await reply(f"<h1>member</h1>{bar}{links(*(f'/p{n}' for n in range(10)))}<p>{token} {PASSWORD}")(request)
 
     def config(self, folder, **login):
-        login = {"url": f"{self.site.url}login", "check": "a.out", "session": folder / "s.json", **login}
+        login = {"url": f"{self.site.url}login", "check": "a.logout", "session": folder / "s.json", **login}
         return {"login": login, "rules": {"name": "r", "fields": {"who": "h1"}}}
 
 

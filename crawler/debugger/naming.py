@@ -17,7 +17,7 @@ _MODULE = re.compile(r"([A-Za-z-]+_[A-Za-z-]+__)[\w-]{5,}")
 _STATE = re.compile(r"(^|-)(active|selected|current|hover|focus|open|odd|even|first|last|loaded|on|show)$")
 _LOOKS = re.compile(
     r"^([mp][trblxyse]?|[whd]|fs|fw|col|row|gap|bg|text|font|flex|grid|border|rounded|shadow|items|justify|align|float"
-    r"|clearfix|container|btn|list|block|inline|relative|absolute|hidden|pull|f[lr])($|-)"
+    r"|card|clearfix|container|btn|list|block|inline|relative|absolute|hidden|pull|f[lr])($|-)"
 )
 _NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-field", "name", "rel")
 _TELLING_TAGS = ("h1", "main", "article", "time", "nav", "table")

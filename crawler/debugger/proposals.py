@@ -35,7 +35,7 @@ def value_of(spec: Spec, scope: Element, page: PageView) -> Any:
 
 def name_for(element: Element, spec: Spec) -> str:
     names = [element.get("itemprop"), element.get("name"), *naming.meaningful_classes(element), element.get("id")]
-    own = next((name for name in names if name and naming.is_stable(name) and not name.startswith("card")), None)
+    own = next((name for name in names if name and naming.is_stable(name)), None)
     name = spec.get("label") or (spec.get("type") == "price" and "price") or (element.tag != "img" and own)
     return re.sub(r"\W+", "_", name or _NAMES.get(str(element.tag), "text")).strip("_") or "text"
 
@@ -108,6 +108,8 @@ def item_fields(items: list[Element], page: PageView) -> dict[str, Spec]:
         has_text = any((text or "").strip() for text in (element.text, *(child.tail for child in element)))
         if (has_text or element.tag == "img") and element.tag not in ("script", "style") and len(fields) < _MOST_FIELDS:
             spec = field_for(element, naming.selector_for(element, item), item, page)
+            if spec.get("css", "").count(">") > 2:
+                continue
             values = [value_of(spec, one, page) for one in items[:20]]
             if sum(value is not None for value in values) >= 0.6 * len(values) and (
                 len(set(values)) > 1 or spec.get("type")

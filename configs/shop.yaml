@@ -1,0 +1,24 @@
+# yaml-language-server: $schema=../docs/config.schema.json
+# A shop: categories, paginated listings, product details.
+seeds: [https://shop.example.com/]
+scope:
+  exclude: [/cart*, /checkout*, "*sort=*"]
+expect: {min_records: 1, max_failures: 5%}    # exit 1 if the site has changed or blocks us
+rules:
+  - name: listing
+    match: /category/*
+    follow:
+      - css: .products a
+        carry: {category: h1}                 # goes into the product's record
+      - {css: a.next, pagination: true}       # uses up no depth
+  - name: product
+    match: /product/*
+    gone_if: .discontinued
+    fields:
+      name: h1
+      price: {css: [.sale-price, .price], type: price, required: true}
+      photo: {css: img.photo, attr: src, type: url}
+      grams: {label: 重量, type: int}
+      specs: {css: table.specs, pairs: true}
+      reviews: {css: .reviews li, all: true}
+    follow: []
