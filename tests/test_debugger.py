@@ -131,7 +131,7 @@ def test_with_no_display_the_report_says_which_step_lost_each_value(serve, tmp_p
         )
     )
     colours = {colour for _, colour in Image.open(tmp_path / "debug.png").convert("RGB").getcolors(1 << 24)}
-    assert (0x25, 0x63, 0xEB) in colours
+    assert (0x7C, 0x3A, 0xED) in colours
 
 
 def test_a_headed_crawl_pauses_on_a_missing_field(serve, tmp_path, display):
@@ -156,7 +156,7 @@ def test_a_headed_crawl_pauses_on_a_missing_field(serve, tmp_path, display):
         ("<p class='Card_price__3xK9a mt-2' data-x>a</p><p>b</p>", "'[class*=\"Card_price__\"]'"),
         (
             "<div id=ember123><p class='jsx-99182 kXyZaB' data-x>a</p></div><div class=seller><p>b</p></div>",
-            "'div:nth-of-type(1) > p'",
+            "'body > div:nth-of-type(1) > p'",
         ),
         ("<div class=buyer><p>a</p></div><div class=seller><p data-x>b</p></div>", ".seller p"),
         ("<table><tr><th>Size<td>S<tr><th>重量<td data-x>5 g</table>", "{label: 重量}"),

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from decimal import Decimal
+from fractions import Fraction
+from itertools import pairwise
 
 # fmt: off
 _SCALES = {
@@ -29,6 +30,7 @@ _AMOUNT = re.compile(
     rf"(?P<number>(?:(?:{_DIGITS})[万萬亿億千])*(?:{_DIGITS})(?: ?(?=[万萬亿億]))?(?:{_SCALE})?|(?:{_DIGITS}))"
     rf"(?:(?:,-)? ?(?P<after>{_CURRENCY})(?! ?\d))?"
 )
+_RANGE_MARK = re.compile(r"\s*([-–—~至到]|to)\s*")
 _LONGEST = 2000
 
 
@@ -39,7 +41,10 @@ def number(text: str, decimal: str | None = None, language: str = "") -> int | f
 def price(text: str, decimal: str | None = None, language: str = "") -> tuple[float, str | None]:
     """The amount, and its currency as written."""
     amounts = _amounts(text)
-    value, currency = _the_one([one for one in amounts if one["before"] or one["after"]] or amounts, decimal, language)
+    # In ¥10-20, the currency is the second number's too.
+    is_range = any(_RANGE_MARK.fullmatch(a.string[a.end() : b.start()]) for a, b in pairwise(amounts))
+    priced = [one for one in amounts if one["before"] or one["after"] or is_range]
+    value, currency = _the_one(priced or amounts, decimal, language)
     return float(value), currency
 
 
@@ -62,12 +67,12 @@ def _the_one(amounts: list[re.Match[str]], decimal: str | None, language: str) -
     return int(value) if value == int(value) else float(value), amounts[0]["before"] or amounts[0]["after"]
 
 
-def _value(amount: re.Match[str], decimal: str | None, language: str) -> Decimal:
+def _value(amount: re.Match[str], decimal: str | None, language: str) -> Fraction:
     maybe_comma = (
         language.partition("-")[0].lower() in _COMMA_LANGUAGES
         or (amount["before"] or amount["after"]) in _COMMA_CURRENCIES
     )
-    total, last_scale = Decimal(0), 1
+    total, last_scale = Fraction(0), 1
     for digits, unit in _PART.findall(amount["number"]):
         # In 1万2, the lone last digit counts in the next unit down.
         scale = _SCALES[unit.strip()] if unit else max(last_scale // 10, 1) if len(digits) == 1 else 1
@@ -77,7 +82,7 @@ def _value(amount: re.Match[str], decimal: str | None, language: str) -> Decimal
     return -total if amount["minus"] or amount["inner_minus"] else total
 
 
-def _plain(digits: str, decimal: str | None, maybe_comma: bool) -> Decimal:
+def _plain(digits: str, decimal: str | None, maybe_comma: bool) -> Fraction:
     marks = re.findall("[.,]", digits)
     if decimal is None and marks:
         if len(marks) == 1 and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
@@ -90,4 +95,4 @@ def _plain(digits: str, decimal: str | None, maybe_comma: bool) -> Decimal:
     is_grouped = re.search("[.,]", whole)
     if re.search("[.,]", fraction) or (is_grouped and not re.fullmatch(r"\d{1,3}([.,]\d{2,3})*[.,]\d{3}", whole)):
         raise ValueError(f"{digits} is not a number")
-    return Decimal(re.sub("[., '’]", "", whole) + (f".{fraction}" if fraction else ""))
+    return Fraction(re.sub("[., '’]", "", whole) + (f".{fraction}" if fraction else ""))
