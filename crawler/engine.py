@@ -65,7 +65,7 @@ class Engine:
     async def _vouched_outcome(self, lease: Lease) -> Fetched | Refused | FetchError:
         if self.watch is None:
             return await self._outcome(lease)
-        epoch = await self.watch.epoch()
+        epoch = self.watch.epoch
         outcome = await self._outcome(lease)
         self.frontier.leave_host(lease)
         if await self.watch.vouches_for(lease.linked_as, outcome, epoch, alone=lease.url_id in self._excused):
@@ -73,11 +73,17 @@ class Engine:
         return NotThePagesFault("the session ends whenever this page is open")
 
     async def _outcome(self, lease: Lease) -> Fetched | Refused | FetchError:
-        is_last = lease.attempts >= self.config.politeness.retries
         try:
             await self.frontier.admit(lease)
-            gate = partial(self.frontier.gate, lease=lease)
-            fetched = await self.fetch(Errand(lease.linked_as, gate, is_last, earlier=await self._earlier(lease)))
+            errand = Errand(
+                lease.linked_as,
+                partial(self.frontier.gate, lease=lease),
+                is_last_attempt=lease.attempts >= self.config.politeness.retries,
+                earlier=await self._earlier(lease),
+                leave_host=partial(self.frontier.leave_host, lease),
+                at_host=partial(self.frontier.at_host, lease.host),
+            )
+            fetched = await self.fetch(errand)
             self.frontier.pace(lease.url).answered(fetched.latency)
             return self._if_content(fetched)
         except (Refused, FetchError) as error:

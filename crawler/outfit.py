@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from crawler import urls
 from crawler.config import Config
 from crawler.fetch import Errand
+from crawler.fetch.auto import AutoFetcher
 from crawler.fetch.browser import BrowserFetcher
 from crawler.fetch.client import Client
 from crawler.fetch.guard import Guard
@@ -28,6 +29,7 @@ class Outfit:
     robots: Robots
     browser: BrowserFetcher
     plain: PlainFetcher
+    auto: AutoFetcher
 
     @classmethod
     @asynccontextmanager
@@ -42,7 +44,9 @@ class Outfit:
             stack.callback((robots := Robots(client, config.politeness.robot_name)).close)
             stack.callback((plain := PlainFetcher(network, client)).close)
             stack.push_async_callback((browser := BrowserFetcher(network)).close)
-            yield cls(scope, network, client, robots, browser, plain)
+            stack.callback((auto := AutoFetcher(config, browser.fetch, plain.fetch, browser.change_route)).close)
+            yield cls(scope, network, client, robots, browser, plain, auto)
 
     async def fetch(self, errand: Errand) -> Fetched:
-        return await (self.plain if self.network.config.render == "http" else self.browser).fetch(errand)
+        ways = {"browser": self.browser.fetch, "auto": self.auto.fetch, "http": self.plain.fetch}
+        return await ways[self.network.config.render](errand)

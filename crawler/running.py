@@ -108,6 +108,8 @@ class _Run:
             await Engine(config, desk, outfit.scope, frontier, reader, reporter, outfit.fetch, watch).run()
         finally:
             ticker.cancel()
+            for choice in outfit.auto.choices():
+                reporter.notify(choice)
             if watch:
                 watch.close()
         if ledger.queue.counts["queued"] and not ledger.limit_reached():

@@ -49,18 +49,13 @@ class Watch:
         self._batch = _Batch()
         self._tests: set[asyncio.Task[int | None]] = set()
         self._testing = asyncio.Lock()
-        self._signing_in = asyncio.Lock()
-        self._epoch = 0
+        self.epoch = 0
 
     async def begin(self) -> None:
         has_session = any(self._network.session.state.values())
         needs_script = self._login.steps and not (self._check and has_session)
         if needs_script or (self._check and not await self._is_signed_in()):
             await self._sign_in()
-
-    async def epoch(self) -> int:
-        async with self._signing_in:
-            return self._epoch
 
     def _sign(self, url: str, outcome: Outcome) -> bool | None:
         """Whether the page shows that we are signed in, that we are not, or neither."""
@@ -100,7 +95,7 @@ class Watch:
         self._batch = _Batch()
         async with self._testing:
             if await self._is_signed_in():
-                return self._epoch
+                return self.epoch
             self._notify("The session has lapsed.")
             await self._sign_in()
             return None
@@ -109,7 +104,8 @@ class Watch:
         outcome: Outcome
         for attempt in range(4):
             try:
-                outcome = await self._fetch(Errand(self._test_url, self._frontier.test_gate, plain=True))
+                async with self._frontier.at_host(urls.site(self._test_url)):
+                    outcome = await self._fetch(Errand(self._test_url, self._frontier.test_gate, plain=True))
             except (FetchError, Refused) as error:
                 outcome = error
             if not (isinstance(outcome, FetchError) and outcome.passing):
@@ -127,9 +123,9 @@ class Watch:
                 else "run `crawler login` with this config, or renew login.cookies"
             )
             raise StopCrawl(f"not signed in at {self._test_url}; {fix}")
-        async with self._signing_in:
+        with self._frontier.held():
             await sign_in(self._pool, self._network, self._login.url or self._test_url)
-            self._epoch += 1
+            self.epoch += 1
             if not await self._is_signed_in():
                 raise StopCrawl(f"login.steps ran, but {self._test_url} does not pass login.check; check the password")
 

@@ -59,7 +59,12 @@ def distances(graph, redirects, deepest):
 
 
 @settings(max_examples=80)
-@given(graphs, st.dictionaries(st.sampled_from(NODES[:4]), st.sampled_from(NODES[4:])), st.integers(1, 4), st.integers().map(random.Random))
+@given(
+    graphs,
+    st.dictionaries(st.sampled_from(NODES[:4]), st.sampled_from(NODES[4:])),
+    st.integers(1, 4),
+    st.integers().map(random.Random),
+)
 def test_depth_and_the_saved_set_do_not_depend_on_the_order_of_finishing(graph, redirects, deepest, chance):
     config = load_config({"seeds": ["http://h/0"], "scope": {"max_depth": deepest}})
     with tempfile.TemporaryDirectory() as folder, open_to_write(Path(folder)) as db:

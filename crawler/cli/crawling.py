@@ -24,12 +24,14 @@ def overrides_of(settings: list[str] | None, **flags: Any) -> dict[str, Any]:
 
 
 def crawl_and_report(config: Any, out: Path | None, **options: Any) -> None:
+    import gc
     import sys
 
     from crawler import Events, crawl
 
     # The ledger's thread must not keep the tabs waiting for the interpreter.
     sys.setswitchinterval(0.001)
+    gc.set_threshold(50_000)
     display = Display(events := Events())
     try:
         summary = crawl(config, out, events=events, **options)

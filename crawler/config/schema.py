@@ -243,8 +243,8 @@ class Config(Section):
     """Names the archive, `snapshots/<name>/`. Default: the config file's name."""
     seeds: Annotated[Many[Annotated[Seed, BeforeValidator(_as_seed)]], Field(min_length=1)]
     """Where the crawl starts."""
-    render: Literal["browser", "http"] = "browser"
-    """`browser` runs each page's JavaScript; `http` starts no browser."""
+    render: Literal["browser", "auto", "http"] = "browser"
+    """`browser` runs each page's JavaScript; `http` starts no browser; `auto` takes short cuts that it has tested."""
     wait_for: Css | None = None
     """On every page, wait until this matches."""
     actions: Many[Action] = []

@@ -46,8 +46,6 @@ class LivePage:
 
     async def open(self, url: str, config: Config) -> None:
         tab, paused, self._paused = self._tab, self._paused, None
-        if self._visit:
-            self._visit.traffic.retire()
         tab.network = replace(tab.network, config=config)
         self._visit, self._entry = Visit(tab, Errand(url, _open_gate), self._habits, self._memo), None
         try:

@@ -1,6 +1,7 @@
 """URL in, immutable capture out."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from crawler.model import Response
@@ -21,3 +22,6 @@ class Errand:
     is_last_attempt: bool = True
     plain: bool = False
     earlier: dict[str, Response] = field(default_factory=dict)
+    # A page that waits to be vouched for gives up its place at the host, and takes one again to ask for more.
+    leave_host: Callable[[], None] = lambda: None
+    at_host: Callable[[], AbstractAsyncContextManager[object]] = nullcontext

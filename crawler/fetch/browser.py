@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
+from weakref import WeakKeyDictionary
 
 from playwright.async_api import Error
 
@@ -12,7 +12,8 @@ from crawler.errors import FetchError, NotThePagesFault
 from crawler.fetch import Errand
 from crawler.fetch.habits import Habits
 from crawler.fetch.network import Network
-from crawler.fetch.pool import Instance, Pool
+from crawler.fetch.pool import Instance, Pool, is_cancelled
+from crawler.fetch.routes import Application, NoApplication
 from crawler.fetch.settle import StuckOnOtherHost
 from crawler.fetch.tab import ScriptError, Tab
 from crawler.fetch.traffic import Memo
@@ -26,27 +27,35 @@ class BrowserFetcher:
         self._network = network
         self._habits: dict[str, Habits] = defaultdict(Habits)
         self._memo = Memo()
+        self._applications: WeakKeyDictionary[Tab, Application] = WeakKeyDictionary()
 
     async def fetch(self, errand: Errand) -> Fetched:
-        async with self.visiting(errand) as (_, _, fetched):
-            return fetched
+        return await self._visit(errand, by_route=False)
 
-    @asynccontextmanager
-    async def visiting(self, errand: Errand) -> AsyncIterator[tuple[Tab, Visit, Fetched]]:
-        """The tab stays on the page until the block ends."""
+    async def change_route(self, errand: Errand) -> Fetched:
+        """Raises NoApplication unless the next free tab holds an application that reacts."""
+        return await self._visit(errand, by_route=True)
+
+    async def _visit(self, errand: Errand, *, by_route: bool) -> Fetched:
         try:
             async with self.pool.tab() as (tab, instance):
-                visit = Visit(tab, errand, self._habits[urls.site(errand.url)], self._memo)
-                is_clean = False
+                application = self._applications.get(tab) if by_route else None
+                if by_route and not (application and application.can_show(errand.url)):
+                    raise NoApplication
+                self._applications.pop(tab, None)
+                visit = Visit(tab, errand, self._habits[urls.site(errand.url)], self._memo, application)
+                may_stay = False
                 try:
-                    yield tab, visit, await self._run(visit, tab, instance)
-                    is_clean = not visit.is_restless
+                    fetched = await self._run(visit, tab, instance)
+                    may_stay = not visit.is_restless
+                    if self._network.config.render == "auto" and fetched.captures and not errand.plain:
+                        fetched = application.completed(fetched) if application else fetched
+                        self._applications[tab], may_stay = application or Application.of(fetched), True
+                    return fetched
                 finally:
                     tab.stop_listening()
-                    visit.traffic.retire()
                     tab.pages += 1
-                    task = asyncio.current_task()
-                    if not (is_clean or tab.is_broken or (task and task.cancelling())):
+                    if not (may_stay or tab.is_broken or is_cancelled()):
                         await tab.clear()
         except StuckOnOtherHost:
             raise NotThePagesFault("a file from another host held the page up") from None

@@ -66,6 +66,10 @@ class Documents:
             "Page.domContentEventFired": self._on_parsed,
         }
 
+    def go_on_with(self, document: Response) -> None:
+        """The tab stays in this document."""
+        self.document, self._expected, self.parsed_at = document, None, time.monotonic()
+
     @property
     def is_navigating(self) -> bool:
         return self._is_asking or time.monotonic() < self._expecting_until

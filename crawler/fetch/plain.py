@@ -23,7 +23,7 @@ _ASSETS_AT_ONCE = 6
 _MOST_ASSETS = 2000
 _DEEPEST_FRAME = 3
 _LONGEST_REFRESH = re.compile(r"\s*[0-5](\.\d*)?\s*[;,]")
-_STYLED = "//*[contains(@style, 'url(')]/@style | //style/text()"
+_STYLED = "//@style[contains(., 'url(')]"
 
 
 class PlainFetcher:
@@ -204,7 +204,7 @@ def _choose_images(root: tree.Element) -> bool:
 
 
 def _named_assets(root: tree.Element) -> Iterator[tuple[str, str]]:
-    for element in root.iter("link", "img", "input", "video", "image", "use", "body", "table", "td"):
+    for element in root.iter("link", "img", "input", "video", "image", "use", "body"):
         if element.tag == "link":
             if "stylesheet" in element.get("rel", "").lower():
                 yield element.get("href", "#"), "Stylesheet"
@@ -214,7 +214,7 @@ def _named_assets(root: tree.Element) -> Iterator[tuple[str, str]]:
             )
         ) or (element.tag != "video" and (reference := element.get("src"))):
             yield reference, "Image"
-    for text in selectors.xpath(_STYLED)(root):
+    for text in (*selectors.xpath(_STYLED)(root), *(style.text or "" for style in root.iter("style"))):
         for piece in css.template(text):
             if isinstance(piece, css.Reference):
                 yield piece.address, "Stylesheet" if piece.is_sheet else "Other"

@@ -145,7 +145,7 @@ class Pool:
             finally:
                 instance.busy -= 1
                 instance.pages += 1
-                if not _is_cancelled():
+                if not is_cancelled():
                     await self._tidy(instance, slot)
         finally:
             self._free.put_nowait(slot)
@@ -200,7 +200,7 @@ class Pool:
                 await asyncio.wait_for((await self._driver).stop(), 2)
 
 
-def _is_cancelled() -> bool:
+def is_cancelled() -> bool:
     task = asyncio.current_task()
     return task is not None and task.cancelling() > 0
 

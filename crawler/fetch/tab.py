@@ -1,10 +1,11 @@
 """One warm tab, driven over its own CDP session."""
 
 import asyncio
+import inspect
 import json
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
@@ -61,6 +62,8 @@ class Tab:
         self.frames: dict[str, str] = {}
         self.listeners: dict[str, Callable[[Event], None]] = {}
         self.on_death: Callable[[str], None] = lambda _: None
+        # A loader stands for one document. Requests of those that the tab has left are nobody's.
+        self.loaders: set[str] = set()
         self.old_loaders: set[str] = set()
         self.pages = 0
         self.is_blank = True
@@ -76,7 +79,10 @@ class Tab:
         page = await context.new_page()
         tab = cls(page, await context.new_cdp_session(page), network)
         for name in _EVENTS:
-            tab._cdp.on(name, lambda event, name=name: tab._dispatch(name, event))
+            listener = partial(tab._dispatch, name)
+            # Playwright asks for a listener's signature at every event, which costs more than the listener.
+            listener.__signature__ = inspect.signature(listener)  # type: ignore[attr-defined]
+            tab._cdp.on(name, listener)
         page.on("crash", lambda _: tab._died("the page crashed its tab"))
         page.on("close", lambda _: tab._died("the tab was closed"))
         page.on("popup", lambda popup: tab.spawn(popup.close()))
@@ -90,8 +96,23 @@ class Tab:
             tab.send("Page.addScriptToEvaluateOnNewDocument", source=storage + _our_world(), worldName=WORLD),
             tab.send("Page.addScriptToEvaluateOnNewDocument", source=script("hooks")),
         )
+        await tab._spare_the_painting()
         tab.frame_id = tree["frameTree"]["frame"]["id"]
         return tab
+
+    async def _spare_the_painting(self) -> None:
+        """Where nobody looks or clicks, the page is laid out in full but only one pixel of it is drawn."""
+        config, size = self.network.config, self.page.viewport_size
+        is_seen = config.browser.headed or config.snapshot.screenshot or config.browser.device
+        if size and not (is_seen or config.actions or any(rule.actions for rule in config.rules)):
+            pixel = {"x": 0, "y": 0, "width": 1, "height": 1, "scale": 1}
+            screen = {
+                "screenWidth": size["width"],
+                "screenHeight": size["height"],
+                "deviceScaleFactor": 1,
+                "mobile": False,
+            }
+            await self.send("Emulation.setDeviceMetricsOverride", **size, **screen, viewport=pixel)
 
     async def intercept(self, *, everything: bool = False, statics: bool = False) -> None:
         """Documents are always held, both before they are asked for and when they are answered."""

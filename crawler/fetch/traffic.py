@@ -78,7 +78,6 @@ class Traffic:
         self._endpoints: Counter[str] = Counter()
         self._answered: dict[str, str] = {}
         self._reads: set[asyncio.Task[None]] = set()
-        self._loaders: set[str] = set()
         self.pending: dict[str, Request] = {}
         self.responses: list[Response] = []
         self.warnings: list[str] = []
@@ -95,7 +94,7 @@ class Traffic:
             return
         if sent["url"] in self._habits.unreachable:
             self.warnings.append(f"not loaded (its host does not answer): {sent['url'][:300]}")
-        self._loaders.add(loader)
+        self._tab.loaders.add(loader)
         if (hop := event.get("redirectResponse")) and (earlier := self.pending.get(event["requestId"])):
             self._keep(Response(earlier.url, hop["status"], public_headers(hop["headers"]), earlier.kind, None))
         kind = event.get("type", "Other")
@@ -255,9 +254,6 @@ class Traffic:
         for url in self._answered.values():
             if endpoint(url) not in open_endpoints and urls.is_web(url):
                 self._habits.note_answering(url)
-
-    def retire(self) -> None:
-        self._tab.old_loaders |= self._loaders
 
 
 async def read_body(tab: Tab, key: str, headers: dict[str, str]) -> tuple[bytes, bool]:

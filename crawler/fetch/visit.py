@@ -18,6 +18,7 @@ from crawler.fetch.discover import discover
 from crawler.fetch.documents import Documents
 from crawler.fetch.habits import Habits, endpoint
 from crawler.fetch.paused import Subrequests
+from crawler.fetch.routes import Application, NoApplication
 from crawler.fetch.secrets import public_headers
 from crawler.fetch.settle import Settler
 from crawler.fetch.tab import DocumentGone, Event, Tab, script
@@ -30,7 +31,11 @@ _MOST_WARNINGS = 50
 
 
 class Visit:
-    def __init__(self, tab: Tab, errand: Errand, habits: Habits, memo: Memo) -> None:
+    def __init__(
+        self, tab: Tab, errand: Errand, habits: Habits, memo: Memo, application: Application | None = None
+    ) -> None:
+        """With an `application`, the page is reached by a change of route in it."""
+        self._application = application
         self._tab = tab
         self._errand = errand
         self._habits = habits
@@ -52,7 +57,7 @@ class Visit:
 
     async def run(self, begun: Event | None = None) -> Fetched:
         """`begun` is the held request of a navigation that the tab has started by itself."""
-        await self._open(begun)
+        await (self._change_route(self._application) if self._application else self._open(begun))
         if self.documents.file:
             return self._fetched(self.documents.file, ())
         await self.settler.settle()
@@ -81,6 +86,7 @@ class Visit:
         tab, documents = self._tab, self.documents
         if "#" in self._errand.url and not begun:
             await tab.clear()
+        tab.old_loaders |= tab.loaders
         await tab.block([*self._config.browser.block, *sorted(self._habits.unreachable)])
         await tab.intercept(statics=bool(self._errand.earlier))
         documents.listen()
@@ -101,6 +107,16 @@ class Visit:
                 if not documents.was_asked and tab.pages:
                     raise NotThePagesFault("the tab's last page kept it busy")
                 raise FetchError(f"no answer within browser.timeout ({self._config.browser.timeout:g} s)", passing=True)
+
+    async def _change_route(self, application: Application) -> None:
+        await self._errand.gate(self._errand.url)
+        self.settler.renew_deadline()
+        self.documents.listen()
+        self.documents.go_on_with(application.document)
+        try:
+            await self._tab.call("tracker.changeRoute", self._errand.url)
+        except DocumentGone:
+            raise NoApplication from None
 
     def _retry_if_overloaded(self) -> None:
         """A page whose data met a passing fault is worth another attempt, until that proves to last."""
@@ -130,7 +146,10 @@ class Visit:
         if config.scroll:
             await preparer.scroll_through()
             await self._remove_banners()
-        capture, is_complete = await preparer.capture_when(lambda capture: not self._missing(capture))
+        # A short cut that lacks a field is not waited for: the full load that follows it is.
+        capture, is_complete = await preparer.capture_when(
+            lambda capture: bool(self._application) or not self._missing(capture)
+        )
         if not is_complete and config.browser.headed and config.browser.pause_on_missing:
             with suppress(DocumentGone):
                 await self._tab.evaluate(f"({script('pause')})({json.dumps(self._missing(capture))})", waits=86400)

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections import OrderedDict, defaultdict
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 from crawler import reasons, urls
 from crawler.archive.desk import Desk
@@ -142,6 +143,33 @@ class Frontier:
         if lease in self._fetching:
             self._fetching.remove(lease)
             self._paces[lease.host].active -= 1
+            self._changed.set()
+
+    @asynccontextmanager
+    async def at_host(self, host: str) -> AsyncIterator[None]:
+        """A place at the host for a request that is no lease. It goes before those that are."""
+        pace = self._paces[host]
+        pace.waiting += 1
+        try:
+            while pace.active >= self._config.politeness.per_host:
+                await asyncio.sleep(0.01)
+        finally:
+            pace.waiting -= 1
+        pace.active += 1
+        try:
+            yield
+        finally:
+            pace.active -= 1
+            self._changed.set()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Meanwhile no page starts."""
+        width, self._width = self._width, 0
+        try:
+            yield
+        finally:
+            self._width = width
             self._changed.set()
 
     def settled(self, lease: Lease) -> None:

@@ -30,6 +30,7 @@ class Pace:
         self._usual_latency = 1e9
         self.crawl_delay = 0.0
         self.active = 0
+        self.waiting = 0
         self.before_their_turn = 0
         self.given_up: str | None = None
 
@@ -45,7 +46,11 @@ class Pace:
 
     def opens_at(self) -> float | None:
         """When another page may be started, or None until one that is under way moves on."""
-        if self.given_up or self.active >= self._politeness.per_host or (self.before_their_turn and self.delay):
+        if (
+            self.given_up
+            or self.active + self.waiting >= self._politeness.per_host
+            or (self.before_their_turn and self.delay)
+        ):
             return None
         return self._next_turn() - _HEAD_START
 

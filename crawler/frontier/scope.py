@@ -1,6 +1,7 @@
 """Which URLs belong to a crawl. Every verdict is a named reason."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from crawler import reasons, urls
 from crawler.config import Config
@@ -15,6 +16,8 @@ class Scope:
         self._config = config
         self._rules = config.scope
         self.sites = seed_sites | set(config.scope.hosts)
+        # Most links of a page are those of every other page.
+        self.bars = lru_cache(maxsize=8192)(self._bars)
         self._is_careful = config.signs_in and not config.scope.allow_destructive
 
     def covers(self, url: str) -> bool:
@@ -36,7 +39,7 @@ class Scope:
             return f"{reasons.EXCLUDE}: {pattern}"
         return reasons.DESTRUCTIVE if self._is_careful and looks_destructive(url) else None
 
-    def bars(self, url: str, growth: int = 0) -> str | None:
+    def _bars(self, url: str, growth: int = 0) -> str | None:
         if reason := self.bars_redirect(url):
             return reason
         if self._rules.include and not first_match(self._rules.include, url):

@@ -14,8 +14,12 @@ VOID = frozenset({
 _RAW_TEXT = ("script", "style", "noscript")
 
 
+def escape_text(text: str) -> str:
+    return escape(text, quote=False) if "&" in text or "<" in text or ">" in text else text
+
+
 def start_tag(name: str, attributes: Iterable[tuple[str, str]]) -> str:
-    spelled = [f' {key}="{escape(value, quote=False).replace(chr(34), "&quot;")}"' for key, value in attributes]
+    spelled = [f' {key}="{escape_text(value).replace(chr(34), "&quot;")}"' for key, value in attributes]
     return f"<{name}{''.join(spelled)}>"
 
 

@@ -1,13 +1,12 @@
 """HTML as it was served, parsed as a browser would, into the same XML that a capture gives."""
 
 from collections.abc import Callable
-from html import escape
+from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from crawler.tree.markup import escape_text
 from crawler.tree.nodes import SHADOW, xml_name, xml_text
-
-_QUOTED = str.maketrans({"&": "&amp;", "<": "&lt;", '"': "&quot;", "\n": "&#10;", "\t": "&#9;", "\r": "&#13;"})
 
 
 class TooDeep(Exception):
@@ -16,7 +15,7 @@ class TooDeep(Exception):
 
 def to_xml(html: str, url: str, charset: str, resolve: Callable[[str, str], str | None], deepest: int) -> bytes:
     parser = LexborHTMLParser(html)
-    root, base, title = parser.root, parser.css_first("base[href]"), parser.css_first("title:not(svg title)")
+    root, base, title = parser.root, parser.css_first("base[href]"), parser.css_first("head > title, body > title")
     assert root is not None
     ours = {
         "_url": url,
@@ -31,18 +30,28 @@ def to_xml(html: str, url: str, charset: str, resolve: Callable[[str, str], str 
         ours["_doctype"] = before.html or ""
     pieces = [
         f"<html{_attributes(root)}",
-        *(f' {key}="{value.translate(_QUOTED)}"' for key, value in ours.items()),
+        *(f' {key}="{_quoted(value)}"' for key, value in ours.items()),
         ">",
     ]
     _write_children(root, pieces, deepest)
     return xml_text("".join(pieces) + "</html>").encode()
 
 
+def _quoted(value: str) -> str:
+    return escape_text(value).replace('"', "&quot;").replace("\n", "&#10;").replace("\t", "&#9;")
+
+
 def _attributes(node: LexborNode) -> str:
-    attributes = {xml_name(name): value or "" for name, value in node.attributes.items()}
+    attributes = node.attributes
+    return _spelled(tuple(attributes.items())) if attributes else ""
+
+
+@lru_cache(maxsize=2048)
+def _spelled(pairs: tuple[tuple[str, str | None], ...]) -> str:
+    attributes = {xml_name(name): value or "" for name, value in pairs}
     if attributes.get("type") == "password":
         attributes.pop("value", None)
-    return "".join([f' {name}="{value.translate(_QUOTED)}"' for name, value in attributes.items()])
+    return "".join([f' {name}="{_quoted(value)}"' for name, value in attributes.items()])
 
 
 def _write_children(parent: LexborNode, pieces: list[str], deepest: int) -> None:
@@ -53,7 +62,7 @@ def _write_children(parent: LexborNode, pieces: list[str], deepest: int) -> None
             node, end = open_elements.pop()
             pieces.append(end)
         elif (tag := node.tag or "-") == "-text":
-            pieces.append(escape(node.text_content or "", quote=False))
+            pieces.append(escape_text(node.text_content or ""))
         elif tag == "-comment":
             pieces.append(f"<!--{(node.html or '')[4:-3].replace('-', '- ')}-->")
         elif tag == "template" and "shadowrootmode" in node.attributes and open_elements:

@@ -2,13 +2,12 @@
 
 import re
 from functools import lru_cache
-from html import escape
 
 from crawler import tree
 from crawler.export.site import nesting
 from crawler.export.site.elements import SPECIAL, XLINK, Attributes, Shape, Surroundings, safe_css, shape_of
 from crawler.tree import SHADOW, Element
-from crawler.tree.markup import VOID, start_tag
+from crawler.tree.markup import VOID, escape_text, start_tag
 
 # The second line of defence: nothing that would load or run is written in the first place.
 _LOCAL = "'self' file: data:"
@@ -26,6 +25,7 @@ _DROPPED = frozenset({
 # fmt: on
 _OURS = {"_undefined": "data-undefined", "_states": "data-states"}
 _IN_HEAD = frozenset({"title", "meta", "link", "style", "base"})
+_EVERYDAY = frozenset({"span", "code", "em", "strong", "b", "i"})
 _BOXLESS = ' style="display:contents!important"'
 _Pending = list[str | tuple[Element, str, frozenset[str]]]
 
@@ -90,6 +90,12 @@ def _attributes(element: Element, around: Surroundings) -> Attributes:
     return attributes
 
 
+@lru_cache(maxsize=2048)
+def _plain_start(tag: str, attributes: tuple[tuple[str, str], ...]) -> str | None:
+    """Most elements are one of a few, which need nothing done to them."""
+    return start_tag(tag, attributes) if all(key in ("class", "id", "title") for key, _ in attributes) else None
+
+
 def _write(elements: list[Element], parent: str, around: Surroundings, pieces: list[str]) -> None:
     """A loop, since a page may nest deeper than Python recurses."""
     pending: _Pending = [(element, parent, frozenset()) for element in reversed(elements)]
@@ -105,6 +111,18 @@ def _write(elements: list[Element], parent: str, around: Surroundings, pieces: l
             pieces.append('<template shadowrootmode="open">')
             pending.append(f"{_adopted(element, around)}</template>")
             _push_content(element, "div", frozenset(), pending)
+            continue
+        if (
+            key in _EVERYDAY
+            and parent not in nesting.TABLE_PARTS
+            and (start := _plain_start(key, tuple(element.items())))
+        ):
+            if len(element):
+                pieces.append(start)
+                pending.append(f"</{key}>")
+                _push_content(element, key, open_tags, pending)
+            else:
+                pieces.append(f"{start}{escape_text(element.text or '')}</{key}>")
             continue
         tag, attributes = _tag_name(key), _attributes(element, around)
         if tag in ("html", "head", "body", "frameset") and parent not in ("html", "frameset"):
@@ -125,7 +143,7 @@ def _write(elements: list[Element], parent: str, around: Surroundings, pieces: l
         if shape and shape.text is not None:
             pieces.append(shape.text)
         elif tag in ("title", "textarea"):
-            pieces.append("\n" * (tag == "textarea") + escape("".join(element.itertext()), quote=False))
+            pieces.append("\n" * (tag == "textarea") + escape_text("".join(element.itertext())))
         else:
             # The parser drops the first line break in these.
             pieces += ["\n"] if tag == "pre" and (element.text or "").startswith("\n") else []
@@ -135,7 +153,7 @@ def _write(elements: list[Element], parent: str, around: Surroundings, pieces: l
 def _push_content(element: Element, tag: str, open_tags: frozenset[str], pending: _Pending) -> None:
     for child in element.iterchildren(reversed=True):
         if tail := child.tail:
-            pending.append(escape(tail, quote=False))
+            pending.append(escape_text(tail))
         pending.append((child, tag, open_tags))
     if text := element.text:
-        pending.append(escape(text, quote=False))
+        pending.append(escape_text(text))

@@ -19,6 +19,7 @@ _PATH_FROM_OUTSIDE = {
     "tr": ("table", "tbody"), "td": ("table", "tbody", "tr"), "th": ("table", "tbody", "tr"),
 }
 # fmt: on
+TABLE_PARTS = frozenset(_HOLDS)
 _NOT_IN_ITSELF = {"p": "p", "a": "a", "button": "button", "nobr": "nobr", "li": "li", "dd": "dd", "dt": "dd"}
 _FRESH_START = frozenset({"td", "th", "caption", "object", "marquee", "template"})
 _NOTHING: frozenset[str] = frozenset()

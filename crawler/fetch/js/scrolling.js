@@ -5,6 +5,8 @@ globalThis.scrolling ??= (() => {
   const starts = new Map();
   const reached = new Map();
   const visited = new WeakSet();
+  let places = new WeakMap();
+  addEventListener("popstate", () => (starts.clear(), reached.clear(), (places = new WeakMap())));
   const page = () => document.scrollingElement ?? document.documentElement;
   const scrolls = (element) => tracker.canScroll(element) && /auto|scroll/.test(getComputedStyle(element).overflowY);
   const parentOf = (element) => element.assignedSlot ?? element.parentElement ?? element.getRootNode().host;
@@ -59,7 +61,6 @@ globalThis.scrolling ??= (() => {
     }
     return moved;
   }
-  const places = new WeakMap();
 
   // Returns whether rows left the page on the way, as they do in a virtual list.
   async function goBack() {

@@ -261,6 +261,18 @@ globalThis.tracker ??= (() => {
     };
   }
 
+  function changeRoute(url) {
+    const oldURL = location.href;
+    touched.clear();
+    requests.clear();
+    state.routes.clear();
+    for (const loop of loops.values()) if (!isPending(loop)) loop.ticks = 0;
+    scrollTo({ top: 0, behavior: "instant" });
+    history.pushState(null, "", url);
+    dispatchEvent(new PopStateEvent("popstate"));
+    if (oldURL.split("#")[0] === url.split("#")[0]) dispatchEvent(new HashChangeEvent("hashchange", { oldURL, newURL: url }));
+  }
+
   function looksUnfinished() {
     const text = document.body?.innerText.trim() ?? "";
     const isEmpty = !text && !document.querySelector("img, canvas, svg, video, iframe, frame") && !state.roots.size;
@@ -278,5 +290,5 @@ globalThis.tracker ??= (() => {
   });
 
   const shortWork = () => awaited().some((wait) => wait.kind === "timer" && wait.mode !== "repeats" && wait.delay <= 500);
-  return { state, settle, status, review, looksUnfinished, addRoot, scopes, canScroll, sleep, frame, shortWork };
+  return { state, settle, status, review, changeRoute, looksUnfinished, addRoot, scopes, canScroll, sleep, frame, shortWork };
 })();
