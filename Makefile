@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint docs bench faults
+.PHONY: setup demo test lint docs bench faults endurance
 
 setup: .venv/installed
 	@$(BIN)/python -m crawler.fetch.launch
@@ -30,3 +30,9 @@ docs: .venv/installed
 
 faults: setup
 	$(BIN)/python -m benchmarks.kills
+
+bench: setup
+	$(BIN)/python -m benchmarks.speed
+
+endurance: setup
+	$(BIN)/python -m benchmarks.endurance

@@ -37,7 +37,7 @@ _FLAGS = (
     "--blink-settings=lazyLoadEnabled=false",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
-_WITHOUT_A_WINDOW = ("--disable-gpu", "--disable-gpu-compositing", "--in-process-gpu", "--disable-threaded-compositing")
+_WITHOUT_A_WINDOW = ("--disable-gpu", "--disable-gpu-compositing", "--in-process-gpu")
 
 
 def has_display() -> bool:

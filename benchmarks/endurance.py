@@ -1,0 +1,62 @@
+"""Whether a long crawl, or a long queue, costs more than a short one."""
+
+import json
+import statistics
+import tempfile
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+
+from benchmarks.measure import measure, our_command
+from benchmarks.sites import SHOP_RULES, served
+from crawler.archive.database import open_to_write
+from crawler.archive.ledger import Ledger
+from crawler.archive.queue import batches
+from crawler.archive.reader import Archive
+from crawler.config import load_config
+from crawler.errors import ArchiveError
+from crawler.model import Link
+
+
+def long_crawl(folder: Path) -> dict[str, object]:
+    samples: list[tuple[float, int, int]] = []
+
+    def sampled(memory: int) -> None:
+        with suppress(ArchiveError), closing(Archive.open(folder / "out")) as archive:
+            samples.append((time.monotonic(), archive.counts()["saved"], memory))
+
+    with served("shop", products=2700) as seed:
+        cost = measure(our_command({"seeds": [seed], "rules": SHOP_RULES}, folder), 1800, sampled)
+    with closing(Archive.open(folder / "out")) as archive:
+        figures: dict[str, object] = {"pages": archive.counts()["saved"], "peak_mb": round(cost.peak_bytes / 1e6)}
+    # Tabs are renewed as they go, so a level is the mean over a stretch of pages.
+    for start in range(250, 2750, 500):
+        stretch = [sample for sample in samples if start <= sample[1] < start + 500]
+        rate = (stretch[-1][1] - stretch[0][1]) / (stretch[-1][0] - stretch[0][0])
+        figures[f"around {start + 250}"] = {
+            "mb": round(statistics.mean(one[2] for one in stretch) / 1e6),
+            "pages_per_second": round(rate, 1),
+        }
+    return figures
+
+
+def lease_milliseconds(folder: Path, queued: int) -> float:
+    with open_to_write(folder) as db:
+        ledger = Ledger(db, folder, load_config("https://example.com/"))
+        for batch in batches((Link(f"https://example.com/item/{n}", cost=0) for n in range(queued)), 2000):
+            ledger.add(batch, None)
+        started = time.perf_counter()
+        for _ in range(2000):
+            ledger.lease("example.com")
+        return round((time.perf_counter() - started) / 2, 3)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        leases = {queued: lease_milliseconds(Path(scratch, str(queued)), queued) for queued in (10_000, 1_000_000)}
+        print(
+            json.dumps({"lease_ms": leases, "python_mb": round(psutil.Process().memory_info().rss / 1e6)}), flush=True
+        )
+        print(json.dumps(long_crawl(Path(scratch))))
