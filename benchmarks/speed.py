@@ -20,7 +20,7 @@ from crawler.fetch.launch import ensure_browser
 
 ROOT = Path(__file__).parent.parent
 ROUNDS = 3
-LONGEST_RUN = 140
+LONGEST_RUN = 120
 MANUAL_PAGES = 150
 WAIT = ".price, .products, body:has(a.category) .lead"
 PACKAGES = {
