@@ -15,6 +15,7 @@ from crawler.errors import StopCrawl
 from crawler.events import Events
 from crawler.export.site.index import write_index
 from crawler.fetch.network import checked_proxy
+from crawler.fetch.pool import check_device
 from crawler.fetch.session import check_environment
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.seeds import seed_sites
@@ -25,15 +26,16 @@ from crawler.reporting import Reporter, State
 from crawler.watch import Watch
 
 
-def check_before_starting(config: Config) -> set[str]:
+async def check_before_starting(config: Config) -> set[str]:
     """Raises ConfigError for what only the environment and the seed files can tell. Returns the seeds' sites."""
     check_environment(config)
     checked_proxy(config)
+    await check_device(config)
     return seed_sites(config)
 
 
 async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, retry_failed: bool) -> Summary:
-    sites = check_before_starting(config)
+    sites = await check_before_starting(config)
     try:
         async with Desk.open(root, config, refresh=refresh) as desk:
             sites |= await desk.run(desk.ledger.read, Archive.seed_hosts)

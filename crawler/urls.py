@@ -71,6 +71,15 @@ def without_fragment(url: str) -> str:
     return url.partition("#")[0]
 
 
+def spelled_alike(one: str, other: str) -> bool:
+    """Chromium escapes a few characters, such as `|`, that the URL standard leaves alone."""
+    return unquote(one, "latin-1") == unquote(other, "latin-1")
+
+
+def without_credentials(url: str) -> str:
+    return _USERINFO.sub(r"\1", url)
+
+
 def origin(url: str) -> str:
     return "/".join(url.split("/", 3)[:3])
 
@@ -116,7 +125,7 @@ class Identity:
 
     def _clean(self, url: str) -> str:
         """The URL that a page is listed under: no anchor, credentials, or tracking parameters."""
-        rest, hash_mark, route = split_anchor(_USERINFO.sub(r"\1", url))[0].partition("#")
+        rest, hash_mark, route = split_anchor(without_credentials(url))[0].partition("#")
         path, _, query = rest.partition("?")
         if not self._kept.match("jsessionid"):
             path = _PATH_SESSION.sub("", path)

@@ -54,6 +54,11 @@ def test_a_bad_config_exits_2_before_anything_is_made(tmp_path):
     assert not (tmp_path / "snapshots").exists()
 
 
+def test_an_unknown_device_is_a_config_error():
+    done = command("check", "https://example.com/", "--set", "browser.device=iPhon 15")
+    assert done.returncode == 2 and "iPhone 15" in done.stderr
+
+
 def test_a_config_as_windows_saves_it(tmp_path):
     text = RULE + "      no: 价格\n"
     (tmp_path / "a.yaml").write_text(text, encoding="utf-8")

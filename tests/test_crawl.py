@@ -82,6 +82,24 @@ def test_links_are_resolved_as_a_browser_does(serve, tmp_path, render):
     ]
 
 
+@both_ways
+def test_urls_that_browsers_escape_in_their_own_way(serve, tmp_path, render):
+    odd = ["/a|b^c", "/x[1]`{y}?q=a|b^'c'`", "/%41%zz~", "/q?"]
+    site = serve({"/": links(*odd), "*": "<img src='/i|1^.png'>", "/i%7C1%5E.png": png(), "/i|1%5E.png": png(), "/i|1^.png": png()})
+    site.files["/"] += links(f"http://ann:pw@127.0.0.1:{site.port}/in")
+    result = crawl(site, tmp_path, render=render)
+    assert len(result.pages) == len(result.saved) == 6
+    assert all("assets/" in result.html(path) for path in result.saved - {"/"})
+
+
+def test_an_open_reader_does_not_hold_up_a_run(serve, tmp_path):
+    site = serve({"/": "home"})
+    crawl(site, tmp_path, render="http")
+    with crawler.open_archive(tmp_path) as archive:
+        assert crawl(site, tmp_path, render="http", refresh=True).summary.state == "finished"
+        assert len(list(archive.pages())) == 1
+
+
 def test_replace_state_changes_no_identity_and_heading_ids_are_anchors(serve, tmp_path):
     body = f"<h2 id=setup>Setup</h2>{links('#/guide', '#/guide?id=setup', '#/item?id=7')}"
     site = serve({"/": script("if (!location.hash) history.replaceState(0, '', '/#/guide')", body)})

@@ -99,6 +99,9 @@ CASES = {
         '<div style="height:3000px"></div><p id=out>waiting</p><div style="height:3000px"></div>')},
     "inner-scroller": {"": script("new IntersectionObserver(([e]) => e.isIntersecting && say('arrived')).observe(out)",
         '<div style="height:200px;overflow:auto"><div style="height:2000px"></div><p id=out>waiting</p></div>')},
+    "hung-frame": {"": script(LOAD, "<iframe src=in></iframe><p id=out>"), "in": NEVER, "data": DATA},
+    "reloads-for-ever": {"": script("say('arrived'); setTimeout(() => location.reload(), 300)")},
+    "scroll-attribute": {"": script("", """<div style="height:99px;overflow:auto" onscroll="say('arrived')"><p id=out style="height:999px"></div>""")},
     "long-poll": {"": script(f"fetch('poll'); {LOAD}"), "poll": NEVER, "data": DATA},
     "hung-image": {"": script(LOAD, "<img src=i><p id=out>"), "i": NEVER, "data": DATA},
     "heartbeat": {"": script(f"setInterval(() => fetch('beat?t=' + Date.now()), 30); {LOAD}"),
@@ -124,7 +127,7 @@ def test_the_content_is_there(result, name):
 
 def test_only_abandoned_requests_are_warned_of(result):
     warned = {path: page.warnings for path, page in result.pages.items() if page.warnings}
-    assert set(warned) == {"/long-poll/", "/hung-image/"}
+    assert set(warned) == {"/long-poll/", "/hung-image/", "/hung-frame/"}
     assert warned["/long-poll/"][0].startswith("not waited for") and warned["/long-poll/"][0].endswith("/poll")
 
 
@@ -163,7 +166,7 @@ def test_a_required_field_that_never_comes_is_a_warning(serve, tmp_path):
 def test_a_hung_script_from_another_host_does_not_cost_the_page(serve, tmp_path):
     other = serve({"/lib.js": NEVER})
     site = serve({"*": f'<script src="{other.url}lib.js"></script><p>arrived {links("/b")}'})
-    result = crawl(site, tmp_path)
+    result = crawl(site, tmp_path, browser={"timeout": 4})
     assert "arrived" in result.html("/") and "arrived" in result.html("/b")
     assert "its host does not answer" in result.pages["/b"].warnings[0]
 

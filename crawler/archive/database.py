@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from crawler.archive import tables
 from crawler.archive.layout import CATALOGUE, LOCK, SCRATCH
 from crawler.errors import ArchiveError
 
-_LEFT_BY_A_FIRST_START = {LOCK, SCRATCH, ".DS_Store", "Thumbs.db", "desktop.ini", "lost+found"}
+_OUR_NAMES = {"index.html", "pages", "assets", "files", "blobs", "verify"}
 
 
 def _connect(opener: Callable[[], sqlite3.Connection]) -> Connection:
@@ -36,7 +37,9 @@ def open_to_read(root: Path) -> Connection:
     if not (root / CATALOGUE).is_file():
         raise ArchiveError(f"{root} is not an archive: it has no {CATALOGUE}")
     with _explained(root):
-        connection = _connect(lambda: _sqlite(root, "rw"))
+        # Reading a write-ahead log needs a file beside it, for which read-only media have no room.
+        is_frozen = not os.access(root, os.W_OK) and not (root / f"{CATALOGUE}-wal").exists()
+        connection = _connect(lambda: _sqlite(root, "ro&immutable=1" if is_frozen else "rw"))
         if not _has_our_format(connection, root):
             raise ArchiveError(f"{root} holds no crawl yet")
     return connection
@@ -61,10 +64,10 @@ def open_to_write(root: Path) -> Iterator[Connection]:
                     connection.execute(insert(tables.meta).values(key="format", value=str(tables.FORMAT)))
             yield connection
         finally:
-            # Without its write-ahead log, the catalogue is one file that opens on read-only media too.
+            # A reader that stays open would otherwise leave the last commits in the log alone.
             with suppress(sqlite3.Error, DatabaseError):
                 connection.rollback()
-                raw.executescript("PRAGMA busy_timeout=0; PRAGMA journal_mode=DELETE")
+                raw.executescript("PRAGMA busy_timeout=0; PRAGMA wal_checkpoint(TRUNCATE)")
             connection.close()
             shutil.rmtree(root / SCRATCH, ignore_errors=True)
 
@@ -75,8 +78,8 @@ def _make_folder(root: Path) -> None:
         names = {path.name for path in root.iterdir()}
     except OSError as error:
         raise ArchiveError(f"cannot make the archive {root}: {error.strerror}") from None
-    if CATALOGUE not in names and names - _LEFT_BY_A_FIRST_START:
-        raise ArchiveError(f"{root} holds other files and is not an archive; choose a new or empty folder")
+    if CATALOGUE not in names and names & _OUR_NAMES:
+        raise ArchiveError(f"{root} holds other files, which an archive would overwrite; choose a new or empty folder")
 
 
 def _has_our_format(connection: Connection, root: Path) -> bool:
@@ -129,6 +132,8 @@ def _locked(root: Path) -> Iterator[None]:
 
 
 def is_being_written(root: Path) -> bool:
+    if not (root / LOCK).exists():
+        return False
     with suppress(sqlite3.Error), closing(sqlite3.connect(root / LOCK, timeout=0)) as lock:
         try:
             lock.execute("PRAGMA schema_version")

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 CATALOGUE = "catalogue.sqlite"
 LOCK = "catalogue.lock"
-SCRATCH = "tmp"
+SCRATCH = ".drafts"
 
 
 def key_digest(key: str) -> bytes:

@@ -207,7 +207,7 @@ class Queue:
         return Lease(
             url_id=visit.url_id,
             url=visit.url,
-            linked_as=visit.linked_as or visit.url,
+            linked_as=urls.without_credentials(visit.linked_as or visit.url),
             host=host,
             depth=visit.depth,
             attempts=visit.attempts,

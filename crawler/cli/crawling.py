@@ -74,13 +74,15 @@ def demo(
 
 def check(config: ConfigArgument, settings: Settings = None) -> None:
     """Check a config and its seed files, without crawling."""
+    import asyncio
+
     from crawler.config import load_config
     from crawler.fetch.session import Session
     from crawler.frontier.seeds import seed_urls
     from crawler.running import check_before_starting
 
     loaded = load_config(config, overrides_of(settings))
-    sites = check_before_starting(loaded)
+    sites = asyncio.run(check_before_starting(loaded))
     Session(loaded, lambda _: False, sites)
     seeds, sitemaps = sum(1 for _ in seed_urls(loaded)), sum(bool(seed.sitemap) for seed in loaded.seeds)
     sources = " and ".join([counted(seeds, "seed")] * bool(seeds) + [counted(sitemaps, "sitemap")] * bool(sitemaps))

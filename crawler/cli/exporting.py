@@ -73,8 +73,11 @@ def _write_table(table: "Table", form: str, output: Path | None) -> None:
 
 def _write_whole(archive: "Archive", what: str, output: Path, single_file: bool) -> None:
     if what == "site":
+        from crawler.archive.database import is_being_written
         from crawler.export.site.rebuild import export_site
 
+        if is_being_written(output):
+            raise ConfigError(f"a run is writing to {output}; choose another folder")
         with progress_bar("Writing pages", archive.counts()["saved"]) as advance:
             export_site(archive, output, single_file=single_file, done=advance)
         say(f"Browse: {(output / 'index.html').resolve().as_uri()}")

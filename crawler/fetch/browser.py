@@ -76,7 +76,7 @@ class BrowserFetcher:
                 tab.on_death = on_death
                 fetched = await visit.run()
                 if self._network.config.login:
-                    self._network.session.secrets.add_state({"cookies": await tab.page.context.cookies()})
+                    self._network.session.secrets.add_cookies(await tab.page.context.cookies())
                 await asyncio.sleep(self._network.config.browser.slow_motion * self._network.config.browser.headed)
                 return self._network.session.secrets.hide_in(fetched)
         except ScriptError as error:

@@ -14,6 +14,8 @@ from crawler.fetch.traffic import Traffic, read_body
 from crawler.model import Response
 
 _LONGEST_REFRESH = 5
+# A page may load itself again to pick up a cookie. One that keeps doing so is kept as it stands.
+_MOST_RELOADS = 2
 _SMALL = 5_000_000
 
 
@@ -31,6 +33,7 @@ class Documents:
         self._chain: list[Response] = []
         self._key = ""
         self._requests = 0
+        self._reloads = 0
         self._size = 0
         self._sent_at = 0.0
         self._is_asking = False
@@ -88,13 +91,17 @@ class Documents:
             self._tab.spawn(self._answered(paused) if paused.is_answered else self._asking(paused))
 
     async def _asking(self, paused: Paused) -> None:
-        if self._expected not in (None, paused.url):
+        if self._expected and not urls.spelled_alike(self._expected, paused.url):
             # The tab's last page is still trying to go somewhere.
             self._is_asking = False
             return await paused.abort()
         self._expected, self._key = None, paused.event.get("networkId", "")
-        url, began = paused.url + paused.event["request"].get("urlFragment", ""), time.monotonic()
+        url, began = self._as_linked(paused.url + paused.event["request"].get("urlFragment", "")), time.monotonic()
         self._requests += 1
+        self._reloads += self.document is not None and url == self.url and not (self._chain or self.is_frozen)
+        if self._reloads > _MOST_RELOADS and url == self.url:
+            self._end_navigation(url, None)
+            return await paused.abort()
         self.is_at_the_gate = True
         try:
             if self._requests > statuses.MOST_HOPS and not self.is_frozen:
@@ -111,6 +118,9 @@ class Documents:
             self.deadline += self._sent_at - began
         known = self._known(paused)
         return await paused.go_on(earlier.conditions(known) if known else None)
+
+    def _as_linked(self, url: str) -> str:
+        return self._errand.url if urls.spelled_alike(url, self._errand.url) and not self._chain else url
 
     def _known(self, paused: Paused) -> Response | None:
         return self._errand.earlier.get(paused.url) if paused.method == "GET" else None
@@ -167,7 +177,7 @@ class Documents:
             await paused.fulfil(replace(response, headers=response.headers | {"content-type": "text/html"}))
             return True
         if self.document is None:
-            self.file, self.hops, self.url = response, self._chain, response.url
+            self.file, self.hops, self.url = response, self._chain, self._as_linked(response.url)
         return False
 
     async def _pass_on(self, paused: Paused, response: Response) -> None:
@@ -227,7 +237,7 @@ class Documents:
         self._traffic.activity += 1
         if not self.is_frozen:
             self.hops += [self.document, *self._chain] if self.document else self._chain
-            self.document, self.url = self._arriving, frame["url"] + frame.get("urlFragment", "")
+            self.document, self.url = self._arriving, self._as_linked(frame["url"] + frame.get("urlFragment", ""))
             self._traffic.warnings.clear()
         self._arriving, self._chain, self.parsed_at, self._size = None, [], None, 0
         self._is_asking, self._expecting_until, self._tab.is_blank = False, 0, False

@@ -80,7 +80,7 @@ async def sign_in(pool: Pool, network: Network, url: str) -> None:
         raise StopCrawl(f"could not sign in: {str(error).splitlines()[0]}") from None
     finally:
         session.state = kept
-    session.keep(state)
+    session.begin(state)
     await pool.renew()
 
 

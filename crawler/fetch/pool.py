@@ -70,6 +70,12 @@ async def context_options(playwright: Playwright, config: Config) -> dict[str, A
     return options | {"locale": browser.locale, "timezone_id": browser.timezone, "accept_downloads": False}
 
 
+async def check_device(config: Config) -> None:
+    if config.browser.device:
+        async with async_playwright() as playwright:
+            await context_options(playwright, config)
+
+
 class Pool:
     """Each slot has its own tab. The lowest free slot is used first, so a gentle crawl opens few."""
 

@@ -4,7 +4,7 @@ import html
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, urlsplit
@@ -14,8 +14,9 @@ from crawler.config import Config
 from crawler.config.values import VARIABLE, expand
 from crawler.model import Capture, Fetched, Response
 
-_SECRET_NAME = re.compile(r"(?i)pass|pwd|secret|token|key|auth|cookie|otp|pin\b|credential|session|jwt|密码")
+_SECRET_NAME = re.compile(r"(?i)pass|pwd|secret|token|key|auth|cookie|otp|pin\b|credential|sess|sid\b|jwt|密码")
 _TOKEN = re.compile(r"(?=.*\d)[\w.%:+=~|-]{16,}")
+_WORD = re.compile("[a-z]{0,12}")
 _PRIVATE_HEADERS = {"set-cookie", "set-cookie2", "cookie", "authorization", "proxy-authorization"}
 _MOST_LEARNT = 300
 # A name that XML allows, since a poor password may be the name of an element.
@@ -30,6 +31,7 @@ class Secrets:
     def __init__(self) -> None:
         self._configured: set[str] = set()
         self._learnt: dict[str, None] = {}
+        self._token_cookies: set[str] = set()
         self._spellings: list[bytes] = []
 
     @classmethod
@@ -45,20 +47,21 @@ class Secrets:
 
     def add_state(self, state: dict[str, Any]) -> None:
         """Learn the tokens in a session's cookies and storage."""
-        stored = [item for origin in state.get("origins", ()) for item in origin["localStorage"]]
-        stored += [
-            {"name": key, "value": value}
-            for items in state.get("sessionStorage", {}).values()
-            for key, value in items.items()
-        ]
-        named = [*state["cookies"], *(item for item in stored if _SECRET_NAME.search(item["name"]))]
-        values = (
-            value
-            for item in named
-            if _TOKEN.fullmatch(value := item["value"].strip('"'))
-            or (len(value) >= 8 and (item.get("httpOnly") or _SECRET_NAME.search(item["name"])))
+        self._token_cookies |= {one["name"] for one in state["cookies"] if _TOKEN.fullmatch(one["value"])}
+        local = (item for origin in state.get("origins", ()) for item in origin["localStorage"])
+        stored = {item["name"]: item["value"] for item in local}
+        for items in state.get("sessionStorage", {}).values():
+            stored |= items
+        self.add_cookies([*state["cookies"], *({"name": name, "value": value} for name, value in stored.items())])
+
+    def add_cookies(self, cookies: Iterable[Mapping[str, Any]]) -> None:
+        """A cookie that a page sets along the way may be the id of what it shows, which links need."""
+        secret = (
+            one["value"].strip('"')
+            for one in cookies
+            if one.get("httpOnly") or one["name"] in self._token_cookies or _SECRET_NAME.search(one["name"])
         )
-        if new := [value for value in values if value not in self._learnt]:
+        if new := [value for value in secret if len(value) >= 8 and not _WORD.fullmatch(value) and value not in self._learnt]:
             self._learnt = dict.fromkeys([*self._learnt, *new][-_MOST_LEARNT:])
             self._spell()
 
@@ -117,7 +120,8 @@ def _configured(config: Config) -> Iterator[str]:
             is_login = config.login is not None and step in config.login.steps
             yield from [expand(step.value)] if is_login or VARIABLE.search(step.value) else []
     for name, value in config.headers.items():
-        yield from (os.environ[variable] for variable in VARIABLE.findall(value) if variable in os.environ)
+        filled = ((variable, os.environ.get(variable, "")) for variable in VARIABLE.findall(value))
+        yield from (text for variable, text in filled if len(text) >= 8 or _SECRET_NAME.search(variable))
         if _SECRET_NAME.search(name):
             yield expand(value)
             yield from re.findall(r"[ =]([^ ;]{8,})", expand(value))

@@ -62,9 +62,12 @@ class Session:
         name = domain.lstrip(".").removeprefix("www.")
         return any(f".{host}".endswith(f".{name}") or self._in_scope(f"http://{name}/") for host in hosts)
 
+    def begin(self, state: State) -> None:
+        self.secrets.add_state(state)
+        self.keep(state)
+
     def keep(self, state: State) -> None:
         self.state |= state
-        self.secrets.add_state(self.state)
         if self.state["cookies"] or self.state["origins"] or self.state.get("sessionStorage"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             # mkstemp makes the file 0600 from its first byte.

@@ -130,7 +130,7 @@ class Settler:
         return now - progress_at > PATIENCE and not is_expected
 
     def _block_what_holds_up_parsing(self, now: float) -> None:
-        longest = min(PATIENCE, self._tab.network.config.browser.timeout / 2)
+        longest = min(2 * PATIENCE, self._tab.network.config.browser.timeout / 2)
         stuck = {
             request.url
             for request in self._traffic.pending.values()

@@ -100,7 +100,8 @@ class Traffic:
         kind = event.get("type", "Other")
         if kind == "Other" and sent["initialPriority"] != "VeryLow" and "favicon" not in sent["url"]:
             kind = "Image"  # An SVG sprite has no kind of its own; a prefetch has the lowest priority.
-        request = Request(sent["url"], kind, sent["method"], sent.get("postData"), loader, event.get("frameId", ""))
+        body = sent["postData"].encode(errors="replace").decode() if "postData" in sent else None
+        request = Request(sent["url"], kind, sent["method"], body, loader, event.get("frameId", ""))
         self.pending[event["requestId"]] = request
         self._asked[exact(request.url)] += 1
         self._endpoints[endpoint(request.url)] += 1

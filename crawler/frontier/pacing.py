@@ -12,9 +12,9 @@ from crawler.errors import FetchError
 _HEAD_START = 0.25
 # Requests reach the server a little unevenly, and none may seem early there.
 _MARGIN = 0.02
-_LONGEST_PAUSE = 60.0
+_LONGEST_PAUSE = 20.0
 _LONGEST_RETRY_AFTER = 3600.0
-_MOST_STRIKES = 15
+_MOST_STRIKES = 30
 
 
 class Pace:
@@ -76,7 +76,7 @@ class Pace:
             self._strikes += not is_retry
             if error.status == 429:
                 self._penalty = min(max(2 * self._penalty, 0.25), 10)
-        pause = 1.0 if is_retry else min(2.0 ** (self._strikes - 1), _LONGEST_PAUSE)
+        pause = 1.0 if is_retry else min(1.5 ** (self._strikes - 1), _LONGEST_PAUSE)
         pause = pause if error.retry_after is None else max(error.retry_after, 0.5)
         if self._strikes >= _MOST_STRIKES or pause > _LONGEST_RETRY_AFTER:
             self.given_up = str(error)

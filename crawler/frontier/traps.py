@@ -26,7 +26,10 @@ def by_form(url: str, growth: int, limits: Traps) -> str | None:
     path, _, query = urls.local_part(url).replace("#", "/").partition("?")
     # Short numbers repeat in honest paths, as in /tiles/0/0/0/0.
     segments = [segment for segment in path.split("/") if segment and not (segment.isdigit() and len(segment) < 3)]
-    for parts in (segments, query.split("&")):
+    pairs = list(filter(None, query.split("&")))
+    # One link may list many values of a parameter; a chain of links that each add one is a trap.
+    names = [pair.partition("=")[0] for pair in pairs] if growth > limits.repeats else []
+    for parts in (segments, pairs, names):
         if len(parts) > limits.repeats and max(Counter(parts).values()) > limits.repeats:
             return f"{reasons.TRAP}.repeats"
     return None

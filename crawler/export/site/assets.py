@@ -82,15 +82,20 @@ class Assets:
             return url
 
 
+def _plain(url: str) -> bytes:
+    """Chromium escapes some characters that we leave alone."""
+    return unquote_to_bytes(urls.without_fragment(url))
+
+
 class Loaded:
     """One page's responses, by the address that the page asked for."""
 
     def __init__(self, responses: tuple[Response, ...]) -> None:
-        self._responses = {urls.without_fragment(one.url): one for one in responses if one.method == "GET"}
+        self._responses = {_plain(one.url): one for one in responses if one.method == "GET"}
 
     def get(self, url: str | None) -> Response | None:
         for _ in range(20):
-            response = self._responses.get(urls.without_fragment(url or ""))
+            response = self._responses.get(_plain(url or ""))
             if response is None or not (300 <= response.status < 400 and "location" in response.headers):
                 return response if response and response.body is not None and response.status < 400 else None
             url = urls.resolve(response.headers["location"], response.url)

@@ -206,6 +206,8 @@ globalThis.tracker ??= (() => {
     habits = known;
     // Only layout makes the browser ask for fonts and background images.
     document.documentElement?.getBoundingClientRect();
+    for (const element of document.querySelectorAll("[onscroll]"))
+      element === document.body ? (state.scrolls = true) : state.scrollers.add(element);
     const pending = awaited();
     return {
       busy: pending.length > 0 || isAnimating(),
