@@ -84,6 +84,7 @@ class Link:
     """An edge of the link graph.
 
     `reason` says why this link is not followed, and `barred` why its target is not visited by any link.
+    Of the fields that links carry to one page, those with the least `carried_rank` count.
     """
 
     target: str
@@ -94,6 +95,7 @@ class Link:
     cost: int = 1
     growth: int = 0
     carried: Row | None = None
+    carried_rank: str | None = None
 
 
 @dataclass(frozen=True)

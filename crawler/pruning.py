@@ -15,8 +15,8 @@ def prune(root: Path, keep: int) -> tuple[list[int], int]:
     with open_to_write(root) as db:
         with db.begin():
             crawls = Archive(root, db, 0).crawls()
-            # A crawl that is under way is no substitute for a whole one.
-            finished = [crawl.id for crawl in crawls if crawl.finished_at][-keep:]
+            # A crawl that is under way, or that found the site down, is no substitute for a whole one.
+            finished = [one.id for one in crawls if one.finished_at and Archive(root, db, one.id).counts()["saved"]][-keep:]
             dropped = [crawl.id for crawl in crawls if finished and crawl.id < finished[0]]
             drop_crawls(db, dropped)
         archive = Archive(root, db, crawls[-1].id)
@@ -26,6 +26,6 @@ def prune(root: Path, keep: int) -> tuple[list[int], int]:
         if dropped or unused:
             for folder in ("pages", "assets", "files"):
                 shutil.rmtree(root / folder, ignore_errors=True)
-            for crawl in (crawl for crawl in crawls if crawl.id >= (finished[-1] if finished else 0)):
+            for crawl in (crawl for crawl in crawls if crawl.id not in dropped):
                 export_site(archive.of_crawl(crawl.id), root)
     return dropped, len(unused)

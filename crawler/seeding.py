@@ -26,6 +26,7 @@ async def catch_up(config: Config, desk: Desk, reader: Reader, notify: Notify, *
     await desk.run(ledger.reopen, retry_failed=retry_failed, rules_changed=rules != old_rules)
     if rules != old_rules and (saved := await desk.run(ledger.read, Archive.saved_ids)):
         notify(f"The scope or the rules have changed: reading the {len(saved):,} saved pages again.")
+        await desk.run(ledger.forget_carried)
         for url_id in saved:
             await desk.run(reader.reread, url_id, rewrite_copy=hosts != old_hosts)
     await desk.run(
@@ -43,7 +44,7 @@ async def sow(
     ledger = desk.ledger
     files = [config.path(seed.file).stat() for seed in config.seeds if seed.file]
     mark = fingerprint(
-        config.for_archive()["seeds"], [(file.st_size, file.st_mtime_ns) for file in files], sorted(scope.sites)
+        config.for_archive()["seeds"], [(file.st_size, file.st_mtime_ns) for file in files], sorted(scope.sites), config.scope.subdomains
     )
     if mark == ledger.seeded_with:
         return
@@ -53,7 +54,7 @@ async def sow(
     foreign = 0
     for start in (seed.sitemap for seed in config.seeds if seed.sitemap):
         async for listed in read_sitemaps(
-            start, client, robots, frontier.gate, config.limits.sitemap_bytes, faults.append
+            start, client, robots, frontier.gate, config, faults.append
         ):
             for batch in batches(listed, 2000):
                 links = [scope.judge(Link(url, cost=0), url, 0) for url in batch]

@@ -71,6 +71,11 @@ PAINTED = {
     "redirected-image": {"": "<img src=old>", "old": redirect("g.png"), "g.png": png()},
     "image-set": styled(".box {background: image-set('g.png' 1x, 'no.png' 9x)}"),
     "escaped-url": styled(r".box {background: URL( \67 .png )} /* url(no.png) */ p::after {content: 'url(no)'}"),
+    "escaped-quotes": styled(r".a-\[\'x\'\]{color:red} .b\'{color:red} .box{background:url('g.png')}"),
+    "sheet-before-a-route": run("onload = () => history.replaceState(0, '', 'deep/er')", f"<link rel=stylesheet href=a.css>{BOX}",
+                                **{"a.css": css(".box {background: url(g.png)}")}),
+    "styles-in-a-made-frame": run(f"""const d = f.contentDocument; d.body.append(out);
+        d.head.appendChild(document.createElement('style')).sheet.insertRule('.box {{background: {GREEN}}}')""", f"<iframe id=f></iframe>{BOX}"),
     "mask": styled(f".box {{background: {GREEN}; mask: url(g.png)}}"),
     "variable-url": styled(":root {--picture: url(g.png)} .box {background: var(--picture)}"),
     "layered-import": styled("@import url(a.css) layer(x);", **{"a.css": css(".box {background: url(g.png)}")}),
@@ -78,7 +83,7 @@ PAINTED = {
                   "a.css": reply(f'@charset "gbk"; .盒 {{background: {GREEN}}}'.encode("gbk"), "text/css")},
     "by-address": {"": f"<style>a[href$='.x'] {{display: block; width: 80px; height: 80px; background: {GREEN}}}</style>"
                        "<a href='a.x'></a>"},
-    "sprite-with-gradient": {"": '<svg width=80 height=80><use xlink:href="s.svg#a"/></svg>', "s.svg": reply(
+    "sprite-with-gradient": {"": '<p hidden><svg><use href="s.svg#a"/></svg></p><svg width=80 height=80><use xlink:href="s.svg#a"/></svg>', "s.svg": reply(
         SVG % f'<linearGradient id="g"><stop stop-color="{GREEN}"/></linearGradient>'
         '<symbol id="a" viewBox="0 0 1 1"><rect width="1" height="1" fill="url(#g)"/></symbol>', "image/svg+xml")},
     "svg-object": {"": "<object data=a.svg></object>", "a.svg": reply(SVG % PAINT, "image/svg+xml")},

@@ -71,12 +71,12 @@ def test_links_are_resolved_as_a_browser_does(serve, tmp_path, render):
         "/": '<base href="/app/"><map><area href="area"></map><svg><a xlink:href="svg"/></svg><link rel=next href=next>'
              + links(" a\n ", "a#part", "a?utm_source=x", "%61", "b?z=1&amp;a=%2f", "../gbk", "mailto:a@b.c", "http://[", "../frame"),
         "/gbk": reply('<a href="电?q=脑">x</a>'.encode("gbk"), "text/html; charset=gbk"),
-        "/frame": '<iframe src="/in/frame"></iframe>', "/in/frame": links("deep"), "*": "leaf",
+        "/frame": '<iframe src="/in/frame"></iframe><iframe src=""></iframe>', "/in/frame": links("deep"), "*": "leaf",
     })  # fmt: skip
     result = crawl(site, tmp_path, render=render)
     inner = {f"/app/{name}" for name in ("area", "svg", "next", "a", "b?z=1&a=%2f")}
     assert result.saved == {"/", "/gbk", "/%E7%94%B5?q=%C4%D4", "/frame", "/in/deep"} | inner
-    assert site.hits("/app/b?z=1&a=%2f")
+    assert site.hits("/app/b?z=1&a=%2f") and len(site.hits("/frame")) == 1
     assert [(link["followed"], link["reason"]) for link in result.links if "mailto" in link["target"]] == [
         (False, "not http or https")
     ]

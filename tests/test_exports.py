@@ -113,3 +113,14 @@ def test_fields_reach_a_page_that_was_saved_before_its_listing(serve, tmp_path):
         {"name": "i", "match": "/item", "fields": {"name": "h1"}},
     ]
     assert crawl(site, tmp_path, render="http", rules=rules).fields("list") == ["Teas"]
+
+
+def test_a_listings_own_fields_beat_inherited_ones_and_follow_the_rules(serve, tmp_path):
+    card = "<li><a href=/item/%s>x</a><b>%s</b><i>%s</i>"
+    site = serve({
+        "/": links("/list/1", "/list/2"), "/list/1": card % ("a", 1, "one"), "/list/2": reply(card % ("b", 2, "two"), after=0.5),
+        "/item/a": "<h1>a</h1>" + links("/item/b"), "/item/b": "<h1>b</h1>",
+    })  # fmt: skip
+    for selector, expected in (("b", ["1", "2"]), ("i", ["one", "two"])):
+        rules = [{"name": "l", "match": "/list/*", "follow": {"css": "a", "carry": {"tag": selector}}}, {"name": "i", "match": "/item/*", "fields": {"name": "h1"}, "follow": "a"}]
+        assert crawl(site, tmp_path, render="http", rules=rules).fields("tag") == expected

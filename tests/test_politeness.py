@@ -168,7 +168,7 @@ def test_sitemaps(serve, tmp_path):
         "/index.xml": reply(sitemap("sitemap", "/index.xml", "/a.gz", "/bomb.gz", "/b.txt"), "text/xml"),
         "/a.gz": reply(gzip.compress(sitemap("url", "/1?a=1&amp;b=2", "/cart/2")), "application/gzip"),
         "/bomb.gz": reply(gzip.compress(bytes(5_000_000)), "application/gzip"),
-        "/b.txt": text(f"{site.url}3\nhttp://example.invalid/"),
+        "/b.txt": in_turn(text("", status=502), text(f"{site.url}3\nhttp://example.invalid/")),
     }
     seeds = [{"sitemap": site.url}, f"{site.url}n/{{08..12..2}}"]
     result = crawl(
@@ -188,7 +188,8 @@ def test_traps_end_by_name_and_long_pagination_is_none(serve, tmp_path):
         return f"<li>Item {page * 37}" + (links(f"/list?page={page + 1}") if page < 150 else "")
 
     site = serve({
-        "/": links("/cal?year=2020&month=1", "/list?page=1", "/empty?p=1", "/d/", "/q?x"),
+        "/": links("/cal?year=2020&month=1", "/list?page=1", "/empty?p=1", "/d/", "/q?x", "/rates?date=2021-05-16&n=1"),
+        "/rates": made_by(lambda request: f"Rate 6.{4000 + (n := int(request.query['n'])) * 37}" + links(f"/rates?date=2021-05-16&n={min(n + 1, 120)}")),
         "/cal": made_by(calendar), "/list": made_by(listing),
         "/empty": made_by(lambda request: "No results" + links(f"/empty?p={int(request.query['p']) + 1}")),
         "/q": made_by(lambda request: links(f"{request.raw_path}x")), "*": links("more/"),
@@ -196,7 +197,7 @@ def test_traps_end_by_name_and_long_pagination_is_none(serve, tmp_path):
     result = crawl(site, tmp_path, render="http", scope={"traps": {"empty_pages": 30}})
     skipped = sorted(page.error for page in result.pages.values() if page.outcome == "skipped")
     assert skipped == [f"scope.traps.{name}" for name in ("calendar", "empty_pages", "growth", "repeats")]
-    assert "/list?page=150" in result.saved
+    assert {"/list?page=150", "/rates?date=2021-05-16&n=120"} < result.saved
 
 
 def test_budgets(serve, tmp_path):

@@ -149,6 +149,22 @@ def test_what_never_ends_is_paid_for_once(serve, tmp_path, endless):
     assert ["overstayed" in result.html(path) for path in ("/a", "/b", "/c")] == [True, False, False]
 
 
+@pytest.mark.parametrize(
+    ("everywhere", "later"),
+    [
+        ("const s = new WebSocket('/s'); s.onmessage = e => say(e.data)", "s.onopen = () => s.send(1)"),
+        ("const ask = body => fetch('/api', {method: 'POST', body}).then(r => r.text()); ask('poll')", "ask('data').then(say)"),
+        ("setInterval(() => 0, 1000)", "setTimeout(() => say('arrived'), 1000)"),
+    ],
+)
+def test_what_is_learnt_on_one_page_costs_no_content_on_the_next(serve, tmp_path, everywhere, later):
+    async def api(request):
+        return await (NEVER if await request.text() == "poll" else text("arrived", after=1.3))(request)
+
+    site = serve({"/": script(everywhere, links("/b")), "/b": script(f"{everywhere}; {later}"), "/s": answering_socket, "/api": api})
+    assert "arrived" in crawl(site, tmp_path).html("/b")
+
+
 def test_a_required_field_outwaits_patience(serve, tmp_path):
     site = serve({"/": script(LOAD, "<h1>Tea</h1><p id=out></p>"), "/data": text("42", after=7)})
     rules = [{"name": "r", "fields": {"n": {"css": "#out", "type": "int", "required": True}}}]

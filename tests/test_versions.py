@@ -232,3 +232,24 @@ def test_a_newer_format_is_refused(format_1):
     for arguments in (["status", format_1], ["run", "http://127.0.0.1:1/", "--out", format_1]):
         done = command(*arguments)
         assert done.returncode == 2 and "format 99" in done.stderr and "upgrade" in done.stderr
+
+
+def test_a_refresh_keeps_to_a_narrower_depth_and_to_the_archives_identity(serve, tmp_path):
+    site = serve({"/": links("/a"), "/a": links("/b"), "/b": "leaf"})
+    crawl(site, tmp_path, render="http")
+    assert crawl(site, tmp_path, render="http", refresh=True, scope={"max_depth": 1}).saved == {"/", "/a"}
+    with pytest.raises(crawler.ConfigError, match="drop_params"):
+        crawl(site, tmp_path, render="http", refresh=True, scope={"drop_params": "ref"})
+
+
+def test_a_site_that_is_down_costs_no_carried_field_and_no_good_crawl(serve, tmp_path):
+    site = serve({"/": "<li><a href=/a>a</a><b>7</b>", "/a": "<h1>A</h1>"})
+    rules = [{"name": "l", "match": "/", "follow": {"css": "a", "carry": {"sku": "b"}}}, {"name": "i", "match": "/a", "key": "sku", "fields": {"name": "h1"}}]
+    config = {"render": "http", "rules": rules, "refresh": True, "politeness": {"retries": 0}}
+    crawl(site, tmp_path, **config)
+    site.files["/"] = text("", status=500)
+    assert crawl(site, tmp_path, **config).fields("_key") == ["7"]
+    site.files["/a"] = text("", status=500)
+    crawl(site, tmp_path, **config)
+    command("prune", tmp_path, "--keep", 1)
+    assert [row["_crawl"] for row in lines(command("export", tmp_path, "records", "--all-crawls"))] == [2]

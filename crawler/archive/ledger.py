@@ -15,6 +15,7 @@ from crawler.archive.queue import Queue
 from crawler.archive.reader import Archive
 from crawler.archive.tables import crawls, visits
 from crawler.config import Config
+from crawler.errors import ConfigError
 from crawler.model import Fetched, Lease, Link, Page, Reading, Response, Row, timestamp
 
 T = TypeVar("T")
@@ -22,6 +23,8 @@ _DELETE = {
     table: delete(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id"))
     for table in tables.PER_VISIT
 }
+# Fields carried in the crawl before stand until a link brings others.
+_LAST_RANK = "2"
 _UNLEASED = {"token": None, "leased_until": None}
 
 
@@ -54,6 +57,8 @@ class Ledger:
             latest = db.execute(
                 (select(crawls) if crawl is None else select(crawls).filter_by(id=crawl)).order_by(crawls.c.id.desc())
             ).first()
+            if latest is not None and crawl is None:
+                _refuse_another_identity(Config.model_validate(latest.config), config, root)
             self.is_new = latest is None or (refresh and latest.finished_at is not None)
             if latest is None or self.is_new:
                 row = {"started_at": timestamp(), "config": config.for_archive()}
@@ -85,11 +90,12 @@ class Ledger:
             is_gone = func.coalesce(visits.c.status, 0).in_(reasons.GONE_STATUSES) | func.coalesce(
                 visits.c.reason, ""
             ).startswith(reasons.GONE)
-            kept = visits.c["url_id", "host", "depth", "linked_as", "growth"]
-            known = select(literal(self.crawl), literal("queued"), literal(tables.LISTED), *kept).where(
+            kept = visits.c["url_id", "host", "depth", "linked_as", "growth", "carried"]
+            known = select(literal(self.crawl), literal("queued"), literal(tables.LISTED), literal(_LAST_RANK), *kept).where(
                 visits.c.crawl_id == before, visits.c.url_id.in_(ever_saved), ~is_gone, visits.c.url_id.not_in(mine)
             )
-            self._db.execute(insert(visits).from_select(["crawl_id", "state", "parent_id", *kept.keys()], known))
+            self._db.execute(insert(visits).from_select(["crawl_id", "state", "parent_id", "carried_rank", *kept.keys()], known))
+            self._skip_the_too_deep()
             self.queue.recount()
 
     def reopen(self, *, retry_failed: bool, rules_changed: bool) -> None:
@@ -105,11 +111,15 @@ class Ledger:
             if rules_changed or self.queue.counts["saved"] == 0:
                 again |= skipped
             if scope.max_depth is not None:
-                too_deep = visits.c.depth > scope.max_depth
-                again &= ~too_deep
-                self.queue.set_all((visits.c.state == "queued") & too_deep, state="skipped", reason=reasons.MAX_DEPTH)
+                again &= visits.c.depth <= scope.max_depth
             self.queue.set_all(again, state="queued", reason=None, status=None, attempts=0, not_before=0)
+            self._skip_the_too_deep()
             self.queue.recount()
+
+    def _skip_the_too_deep(self) -> None:
+        if (deepest := self._config.scope.max_depth) is not None:
+            too_deep = (visits.c.state == "queued") & (visits.c.depth > deepest)
+            self.queue.set_all(too_deep, state="skipped", reason=reasons.MAX_DEPTH)
 
     def forget_carried(self) -> None:
         with self._db.begin():
@@ -202,7 +212,7 @@ class Ledger:
 
     def _redirect(self, visit: Any, fetched: Fetched) -> Any:
         """Make the visit an alias of the final URL, whose visit is returned."""
-        link = Link(fetched.final_url, cost=0, carried=visit.carried)
+        link = Link(fetched.final_url, cost=0, carried=visit.carried, carried_rank=visit.carried_rank)
         final_id = self.queue.admit([link], visit.url_id, visit.depth)[0][link.target]
         self.queue.set(
             visit,
@@ -302,6 +312,15 @@ class Ledger:
         digest, added = self.blobs.put(data, compress=compress, digest=digest)
         self.bytes += added
         return digest
+
+
+def _refuse_another_identity(old: Config, new: Config, root: Path) -> None:
+    for key in ("drop_params", "keep_params", "merge_www"):
+        if getattr(old.scope, key) != getattr(new.scope, key):
+            raise ConfigError(
+                f"scope.{key} was {getattr(old.scope, key)} for {root}. It decides which URLs are one page, so a "
+                "change would save pages twice; put it back, or crawl into a new folder with --out"
+            )
 
 
 def drop_crawls(db: Connection, numbers: list[int]) -> None:

@@ -22,7 +22,7 @@ _ONE = _IN_CRAWL & (visits.c.url_id == bindparam("id"))
 _GET = select(visits).where(_ONE)
 _SET = update(visits).where(_ONE)
 _IDS = select(tables.urls.c.key, tables.urls.c.id).where(tables.urls.c.key.in_(bindparam("keys", expanding=True)))
-_STANDING = select(*visits.c["url_id", "state", "host", "depth", "reason", "carried", "final_id", "is_seed"]).where(
+_STANDING = select(*visits.c["url_id", "state", "host", "depth", "reason", "carried", "carried_rank", "final_id", "is_seed"]).where(
     _IN_CRAWL, visits.c.url_id.in_(bindparam("ids", expanding=True))
 )
 _WAITING = _IN_CRAWL & (visits.c.state == "queued") & (visits.c.host == bindparam("host"))
@@ -144,11 +144,11 @@ class Queue:
             "linked_as": link.target,
             "growth": link.growth,
             "carried": link.carried,
+            "carried_rank": link.carried_rank,
         }
 
     def _meet_again(self, visit: Any, link: Link, parent: int | None, depth: int) -> None:
-        if link.carried and not visit.carried:
-            self.carry_to(visit, link.carried)
+        self._carry_to(visit, link)
         if parent is None and not visit.is_seed:
             self.set(visit, is_seed=True)
         if visit.state == "skipped" and reasons.depends_on_the_link(visit.reason) and not link.barred:
@@ -163,15 +163,17 @@ class Queue:
         """Pass fields to pages that are known already, and queue nothing."""
         for link in (link for link in found if link.carried and not link.reason):
             known = self._db.execute(_IDS, {"keys": [key_digest(self._identity.key(link.target))]}).first()
-            if known and (visit := self.get(known.id)) and not visit.carried:
-                self.carry_to(visit, link.carried or {})
+            if known and (visit := self.get(known.id)):
+                self._carry_to(visit, link)
 
-    def carry_to(self, visit: Any, carried: dict[str, Any]) -> None:
-        self.set(visit, carried=carried)
-        if visit.state == "saved":
+    def _carry_to(self, visit: Any, link: Link) -> None:
+        if not link.carried or (visit.carried and (link.carried_rank or "") > visit.carried_rank):
+            return
+        self.set(visit, carried=link.carried, carried_rank=link.carried_rank)
+        if visit.state == "saved" and link.carried != visit.carried:
             self.carried_late.add(visit.url_id)
-        elif visit.state == "redirected" and not (final := self.get(visit.final_id)).carried:
-            self.carry_to(final, carried)
+        elif visit.state == "redirected" and (final := self.get(visit.final_id)).state == "saved":
+            self._carry_to(final, link)
 
     def lower(self, url_id: int, depth: int, parent: int | None) -> None:
         """A shorter path to a page is one to all that lies behind it, and may admit what was too deep."""
@@ -217,5 +219,5 @@ class Queue:
         )
 
 
-def _rank(link: Link) -> tuple[bool, int, bool]:
-    return link.barred is not None, link.cost, not link.carried
+def _rank(link: Link) -> tuple[bool, int, str]:
+    return link.barred is not None, link.cost, link.carried_rank or "~"

@@ -51,6 +51,7 @@ visits = Table(
     Column("linked_as", Text),
     Column("growth", Integer, nullable=False, default=0),
     Column("carried", _Json),
+    Column("carried_rank", Text),
     Column("attempts", Integer, nullable=False, default=0),
     Column("not_before", Float, nullable=False, default=0),
     Column("token", Text),

@@ -29,22 +29,22 @@ class Habits:
     _useful: dict[str, int] = field(default_factory=dict)
     _endless: dict[str, set[str]] = field(default_factory=dict)
 
-    def never_answers(self, url: str) -> bool:
-        """One URL is learnt at once; its endpoint when a second URL of it has hung too."""
-        hung = self.hung.get(endpoint(url), ())
-        return exact(url) in hung or (len(hung) > 1 and endpoint(url) not in self.answering)
+    def never_answers(self, call: str) -> bool:
+        """One call is learnt at once; its endpoint when a second call of it has hung too."""
+        hung = self.hung.get(endpoint(call), ())
+        return call in hung or (len(hung) > 1 and endpoint(call) not in self.answering)
 
     def has_answered(self, url: str) -> bool:
         return endpoint(url) in self.answering and not self.hung.get(endpoint(url))
 
-    def note_hung(self, url: str) -> None:
-        if len(self.hung) < _MOST_REMEMBERED and len(self.hung[endpoint(url)]) < 50:
-            self.hung[endpoint(url)].add(exact(url))
+    def note_hung(self, call: str) -> None:
+        if len(self.hung) < _MOST_REMEMBERED and len(self.hung[endpoint(call)]) < 50:
+            self.hung[endpoint(call)].add(call)
 
-    def note_answering(self, url: str) -> None:
+    def note_answering(self, call: str) -> None:
         if len(self.answering) < _MOST_REMEMBERED:
-            self.answering.add(endpoint(url))
-        self.hung.get(endpoint(url), set()).discard(exact(url))
+            self.answering.add(endpoint(call))
+        self.hung.get(endpoint(call), set()).discard(call)
 
     def note_loops(self, useful: list[tuple[str, int]], endless: list[tuple[str, str, int]]) -> None:
         if len(self._useful) > _MOST_REMEMBERED:

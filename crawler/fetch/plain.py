@@ -134,12 +134,12 @@ class PlainFetcher:
 
         if self._config.snapshot.assets:
             await asyncio.gather(*(load(*named) for named in dict.fromkeys(_named_assets(root))))
-        inner: Response | None
         for frame in list(root.iter("iframe", "frame")) if depth < _DEEPEST_FRAME else ():
+            inner = None
             if markup := frame.get("srcdoc"):
                 inner = Response(base or "", 200, {"content-type": "text/html; charset=utf-8"}, "", markup.encode())
-            else:
-                inner = await load(frame.get("src", "#"), "Document")
+            elif urls.resolve(source := frame.get("src", "").strip() or "#", base) != root.get("_url"):
+                inner = await load(source, "Document")
             if inner and statuses.is_page(inner.headers) and len(found) < _MOST_ASSETS:
                 document = self._parse(inner, inner.url).root
                 await self._complete(document, found, warnings, depth + 1, earlier)

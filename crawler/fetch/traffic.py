@@ -5,6 +5,7 @@ import base64
 import time
 from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from playwright.async_api import Error
 
@@ -67,6 +68,11 @@ class Request:
     is_cached: bool = False
     is_abandoned: bool = False
 
+    @cached_property
+    def call(self) -> str:
+        """The URL, with the body folded in: one address may serve all of an application's calls."""
+        return exact(self.url) + (f"?{hash(exact(self.body))}" if self.body else "")
+
 
 class Traffic:
     def __init__(self, tab: Tab, habits: Habits, memo: Memo) -> None:
@@ -103,7 +109,7 @@ class Traffic:
         body = sent["postData"].encode(errors="replace").decode() if "postData" in sent else None
         request = Request(sent["url"], kind, sent["method"], body, loader, event.get("frameId", ""))
         self.pending[event["requestId"]] = request
-        self._asked[exact(request.url)] += 1
+        self._asked[request.call] += 1
         self._endpoints[endpoint(request.url)] += 1
         request.is_first = self._endpoints[endpoint(request.url)] == 1 and kind != "Image"
         if self._is_awaited(request, request.started):
@@ -134,7 +140,7 @@ class Traffic:
             return
         now = time.monotonic()
         if request.kind in _AWAITED and request.url.partition("?")[0] not in self._answered:
-            self._answered[request.url.partition("?")[0]] = request.url
+            self._answered[request.url.partition("?")[0]] = request.call
             self.progress_at = now if request.is_first else self.progress_at
         if request.kind in DATA and now - request.started < _GRACE and len(self._habits.quick) < 2000:
             self._habits.quick.add(endpoint(request.url))
@@ -218,11 +224,15 @@ class Traffic:
         if request.kind == "Fetch" and request.response and "no-store" in str(request.response["headers"]):
             # Such a body arrives only if the page reads it, and tracker.js waits for that.
             return False
-        if self._habits.repeating and endpoint(request.url) in self._habits.repeating:
-            return self._asked[exact(request.url)] < 2 and now - request.started < _GRACE
-        if self._habits.hung and self._habits.never_answers(request.url):
+        if self._repeats(request):
+            return self._asked[request.call] < 2 and now - request.started < _GRACE
+        if self._habits.hung and self._habits.never_answers(request.call):
             return endpoint(request.url) in self._habits.quick and now - request.started < _GRACE
         return True
+
+    def _repeats(self, request: Request) -> bool:
+        repeating = self._habits.repeating
+        return bool(repeating) and (request.call in repeating or endpoint(request.url) in repeating)
 
     def awaited(self) -> list[Request]:
         now = time.monotonic()
@@ -236,8 +246,10 @@ class Traffic:
         for request in self.awaited():
             request.is_abandoned = True
             if time.monotonic() - request.started > 2 * _GRACE:
-                self._habits.note_hung(request.url)
-            elif self._endpoints[endpoint(request.url)] > 2:
+                self._habits.note_hung(request.call)
+            elif self._asked[request.call] > 2:
+                self._habits.repeating.add(request.call)
+            elif self._endpoints[endpoint(request.url)] > 4:
                 self._habits.repeating.add(endpoint(request.url))
 
     async def finish(self) -> None:
@@ -246,7 +258,7 @@ class Traffic:
             await asyncio.wait(self._reads, timeout=self._config.browser.timeout)
         unanswered = [request for request in self.pending.values() if request.kind in _AWAITED]
         for request in unanswered:
-            is_routine = endpoint(request.url) in self._habits.repeating or self._asked[exact(request.url)] > 2
+            is_routine = (self._repeats(request) or self._asked[request.call] > 2) and time.monotonic() - request.started < _GRACE
             if request.size > (limit := self._config.limits.asset_bytes):
                 self._warn("not saved", over_limit("its size", "asset_bytes", limit), request)
             elif not is_routine and (request.is_abandoned or request.response is None or request.size):

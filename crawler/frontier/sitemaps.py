@@ -1,29 +1,51 @@
 """Sitemaps: plain, gzipped, as indexes, or named in robots.txt."""
 
+import asyncio
 import gzip
 import io
 import zlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+from typing import TypeVar
 
 from lxml import etree
 
 from crawler import urls
+from crawler.config import Config
 from crawler.errors import FetchError, Refused, over_limit
 from crawler.fetch import Gate, statuses
 from crawler.fetch.client import Client
 from crawler.frontier.robots import Robots
 
+T = TypeVar("T")
 _MOST_SITEMAPS = 50_000
 
 
 async def read_sitemaps(
-    start: str, client: Client, robots: Robots, gate: Gate, limit: int, failed: Callable[[str], None]
+    start: str, client: Client, robots: Robots, gate: Gate, config: Config, failed: Callable[[str], None]
 ) -> AsyncIterator[list[str]]:
     """The URLs of each sitemap in turn. One that cannot be read is reported, and the others still are."""
-    pending = [start]
+    pending, limit = [start], config.limits.sitemap_bytes
+
+    async def patiently(work: Callable[[], Awaitable[T]]) -> T:
+        for attempt in range(config.politeness.retries):
+            try:
+                return await work()
+            except FetchError as error:
+                if not error.passing:
+                    raise
+                await asyncio.sleep(min(error.retry_after or 2**attempt, 60))
+        return await work()
+
+    async def download(url: str) -> bytes:
+        response = (await client.get(url, lambda _: limit, gate)).response
+        if response.status >= 300:
+            raise statuses.status_error(response.status, response.headers)
+        return response.body or b""
+
     try:
         if urls.local_part(start) in ("/", "/robots.txt"):
-            named = (await robots.of(start)).sitemaps or ["/sitemap.xml"]
+            named = (await patiently(partial(robots.of, start))).sitemaps or ["/sitemap.xml"]
             pending = _resolved(named, start)
     except FetchError as error:
         failed(f"sitemap {start}: {error}")
@@ -31,10 +53,7 @@ async def read_sitemaps(
     seen = set(pending)
     for url in pending:
         try:
-            answer = await client.get(url, lambda _: limit, gate)
-            if answer.response.status >= 300:
-                raise statuses.status_error(answer.response.status, answer.response.headers)
-            pages, more = _parse(_unpacked(answer.response.body or b"", limit))
+            pages, more = _parse(_unpacked(await patiently(partial(download, url)), limit))
         except (FetchError, Refused) as error:
             failed(f"sitemap {url}: {error}")
             continue

@@ -11,10 +11,12 @@ from crawler.model import Fetched, Link, Reading
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATED = re.compile(
-    rf"(?i)(?<!\d)\d{{4}}[-/_]\d\d?(?!\d)|[?&](y|m|ym|year|month|week|day|\w*date\w*)=|calendar|/\d{{4}}/({_MONTHS})"
+    rf"(?i)(?<!\d)\d{{4}}[-/_]\d\d?(?!\d)|[?&](ym|year|month|week|day|\w*date\w*)=|calendar|/\d{{4}}/({_MONTHS})"
 )
+# Days, weeks and years, and not a table's figures.
 _DATE_WORDS = re.compile(
-    rf"(?i)\d+(st|nd|rd|th)?|\b({_MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}}\b|[一二三四五六七八九十初廿]|\W"
+    r"(?i)\d{4}\.\d\d?\.\d\d?|\d\d?\.\d\d?\.\d{4}|(?<![\d.])(\d{8}|\d{6}|[12]\d{3}|[0-5]?\d)(st|nd|rd|th)?(?!\.?\d)"
+    rf"|\b({_MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}}\b|[一二三四五六七八九十初廿]|\W"
 )
 _MOST_SHAPES = 2000
 _MOST_PRINTS = 500
@@ -90,10 +92,8 @@ class BarrenPages:
 
 def _without_its_numbers(fetched: Fetched, is_dated: bool) -> str:
     text = tree.text_of(fetched.captures[0].root)
-    if is_dated:
-        return _DATE_WORDS.sub("", text)
+    text = _DATE_WORDS.sub(" ", text) if is_dated else text
     numbers = [int(digits) for digits in re.findall(r"\d{1,18}", urls.local_part(fetched.final_url))]
     # A pager shows the numbers around the page's own.
-    return re.sub(
-        r"\d{1,18}", lambda match: "" if any(abs(int(match[0]) - n) <= 5 for n in numbers) else match[0], text
-    )
+    text = re.sub(r"\d{1,18}", lambda match: "" if any(abs(int(match[0]) - n) <= 5 for n in numbers) else match[0], text)
+    return "".join(text.split())

@@ -9,7 +9,7 @@ from datetime import date, datetime, time, timedelta
 _CLOCK = (
     r"(?:[\sT,]*(?:(?:星期|周)[一二三四五六日天]\s*)?(?P<half>凌晨|早上|上午|中午|下午|晚上)?\s*"
     r"(?P<hour>\d{1,2})[:时時点](?:(?P<minute>\d{1,2})(?:[:分](?:(?P<second>\d{1,2})(?:\.\d+)?)?)?)?"
-    r"\s*(?P<meridiem>[AaPp]\.?[Mm]\b)?\s*(?P<zone>Z\b|UTC\b(?![-+])|GMT\b(?![-+])|(?:GMT|UTC)?[-+]\d\d:?\d\d(?!\d))?)?"
+    r"\s*(?P<meridiem>[AaPp]\.?[Mm]\b)?\s*(?P<zone>Z\b|UTC\b(?![-+])|GMT\b(?![-+])|(?:GMT|UTC|(?<=\d:\d\d:\d\d)|(?<=\.\d{3})|(?<=T\d\d:\d\d)|(?=\+|-\d{4}))[-+]\d\d:?\d\d(?!\d))?)?"
 )
 _YEAR_FIRST = re.compile(
     r"(?<!\d)(?P<year>\d{4})\s*[-/.年년]\s*(?P<month>\d{1,2})\s*[-/.月월]\s*(?P<day>\d{1,2})(?!\d)\s*[日号號일]?"
@@ -51,6 +51,8 @@ def _candidates(text: str, now: datetime, order: str | None) -> list[str]:
     if matches := list(_NUMERIC.finditer(text)):
         return [_with_clock(_numeric(one, order), one) for one in matches]
     if matches := list(_AGO.finditer(text)):
+        if re.search(r"\d(\.|\s*[^\W\d]{1,7},?\s*(and )?)$", text[: matches[0].start()]):
+            raise ValueError("a time span in several parts; pick one with regex")
         return [_ago(_count(one[1]), one[2].lower(), now) for one in matches]
     if match := _NAMED_DAY.search(text):
         days = next(days for start, days in _DAYS.items() if match[1].lower().startswith(start))

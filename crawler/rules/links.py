@@ -42,7 +42,9 @@ def judged_links(page: PageView, carried: Row | None = None) -> Iterator[tuple[E
         carry = _carrier(follow, selected, page)
         for element, link in selected:
             chosen.add(element)
-            yield element, _obeying(page, _as_followed(follow, link, (carried or {}) | carry(element)))
+            # A listing's own fields beat those that it only passes on; ties go by URL, not by order of saving.
+            rank = f"{0 if follow.carry else 1} {page.fetched.final_url}"
+            yield element, _obeying(page, _as_followed(follow, link, (carried or {}) | carry(element), rank))
     for element, link in links.items():
         if element not in chosen:
             unselected = follows and not link.reason
@@ -153,12 +155,12 @@ def _carrier(follow: Follow, selected: list[tuple[Element, Link]], page: PageVie
     return carry
 
 
-def _as_followed(follow: Follow, link: Link, carried: Row) -> Link:
+def _as_followed(follow: Follow, link: Link, carried: Row, rank: str) -> Link:
     if follow.rewrite and not link.reason:
         rewritten = urls.resolve(regex(follow.rewrite.regex).sub(follow.rewrite.to, link.target), link.target)
         is_web = rewritten and urls.is_web(rewritten)
         link = replace(link, target=rewritten or link.target, reason=None if is_web else reasons.NOT_WEB)
-    return replace(link, cost=0 if follow.pagination else 1, carried=carried or None)
+    return replace(link, cost=0 if follow.pagination else 1, carried=carried or None, carried_rank=rank if carried else None)
 
 
 def _obeying(page: PageView, link: Link) -> Link:

@@ -9,7 +9,7 @@ from itertools import pairwise
 _SCALES = {
     "百": 10**2, "千": 10**3, "k": 10**3, "K": 10**3, "万": 10**4, "萬": 10**4, "w": 10**4, "百万": 10**6,
     "M": 10**6, "million": 10**6, "千万": 10**7, "亿": 10**8, "億": 10**8, "billion": 10**9, "bn": 10**9,
-    "万亿": 10**12,
+    "万亿": 10**12, "trillion": 10**12, "thousand": 10**3, "mio": 10**6, "mrd": 10**9,
 }
 _COMMA_LANGUAGES = {
     "bg", "cs", "da", "de", "el", "es", "et", "fi", "fr", "hr", "hu", "id", "it", "lt", "lv", "nb", "nl", "no",
@@ -17,7 +17,8 @@ _COMMA_LANGUAGES = {
 }
 _COMMA_CURRENCIES = {"€", "EUR", "R$", "kr", "zł", "Kč", "Ft", "₽", "₺", "₫", "Rp"}
 # fmt: on
-_SCALE = r"万亿|[百千]万|[万萬亿億百]|千(?![克米瓦卡焦帕])| ?(?:million|billion|bn)\b|[kKMw](?![A-Za-z])"
+_SCALE_WORD = r" ?(?i:thousand|million|billion|trillion|mio|mrd|bn)\b\.?"
+_SCALE = rf"万亿|[百千]万|[万萬亿億百]|千(?![克米瓦卡焦帕])|{_SCALE_WORD}|[kKMw](?![A-Za-z])"
 _DIGITS = r"\d{1,3}(?:[ '’]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*(?:[eE][-+]?\d{1,2}(?!\w))?|(?<!\w)\.\d+"
 _PART = re.compile(rf"({_DIGITS})(?: ?(?=[万萬亿億]))?({_SCALE})?")
 _CURRENCY = (
@@ -26,9 +27,9 @@ _CURRENCY = (
     r"|PLN|CZK|HUF|TRY|THB|VND|IDR|MYR|PHP|ZAR|AED|Rs|Rp|RM|kr|zł|Kč|Ft)(?![A-Za-z])"
 )
 _AMOUNT = re.compile(
-    rf"(?P<minus>(?<![A-Za-z0-9])[-−])?(?:(?P<before>{_CURRENCY})\.? ?(?P<inner_minus>[-−])?)?"
+    rf"(?P<minus>(?<![A-Za-z0-9])[-−])?(?:(?![元円원块美欧日港澳加韩])(?P<before>{_CURRENCY})\.? ?(?P<inner_minus>[-−])?)?"
     rf"(?P<number>(?:(?:{_DIGITS})[万萬亿億千])*(?:{_DIGITS})(?: ?(?=[万萬亿億]))?(?:{_SCALE})?|(?:{_DIGITS}))"
-    rf"(?:(?:,-)? ?(?P<after>{_CURRENCY})(?! ?\d))?"
+    rf"(?:(?:,-)? ?(?P<after>{_CURRENCY})(?:(?<=[元円원块])|(?! ?\d)))?"
 )
 _RANGE_MARK = re.compile(r"\s*([-–—~至到]|to)\s*")
 _LONGEST = 2000
@@ -43,7 +44,9 @@ def price(text: str, decimal: str | None = None, language: str = "") -> tuple[fl
     amounts = _amounts(text)
     # In ¥10-20, the currency is the second number's too.
     is_range = any(_RANGE_MARK.fullmatch(a.string[a.end() : b.start()]) for a, b in pairwise(amounts))
-    priced = [one for one in amounts if one["before"] or one["after"] or is_range]
+    # In 19,99 € 29,99 €, the first sign could be either number's.
+    shared = [a for a, b in pairwise(amounts) if b["before"] and not a.string[a.end() : b.start()].strip()]
+    priced = [one for one in amounts if one["before"] or one["after"] or one in shared or is_range]
     value, currency = _the_one(priced or amounts, decimal, language)
     return float(value), currency
 
@@ -73,9 +76,11 @@ def _value(amount: re.Match[str], decimal: str | None, language: str) -> Fractio
         or (amount["before"] or amount["after"]) in _COMMA_CURRENCIES
     )
     total, last_scale = Fraction(0), 1
+    if amount["before"] and re.match(r"[Bbm]\b", amount.string[amount.end() :]):
+        raise ValueError("the letter after it may be a scale; take the number with regex")
     for digits, unit in _PART.findall(amount["number"]):
         # In 1万2, the lone last digit counts in the next unit down.
-        scale = _SCALES[unit.strip()] if unit else max(last_scale // 10, 1) if len(digits) == 1 else 1
+        scale = _SCALES[unit.strip(" .").lower() if len(unit) > 1 else unit] if unit else max(last_scale // 10, 1) if len(digits) == 1 else 1
         part = _plain(digits, decimal, maybe_comma)
         total = (total + part) * scale if scale > last_scale else total + part * scale
         last_scale = scale

@@ -9,7 +9,7 @@ _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _URL = rf"url\(\s*(?:{_STRING}|(?>\\[0-9a-f]{{1,6}}\s?|\\.|[^)\\\"'\s(])*)\s*\)"
 # A full parser costs a hundred times as much, on sheets that every page repeats.
 _TOKENS = re.compile(
-    rf"""(?=[/@"'uUiI:\[aA])(?:/\*.*?(?:\*/|\Z)|@namespace[^;]*|(?P<charset>@charset\s*"[^"]*";)"""
+    rf"""(?=[\\/@"'uUiI:\[aA])(?:\\.|/\*.*?(?:\*/|\Z)|@namespace[^;]*|(?P<charset>@charset\s*"[^"]*";)"""
     rf"""|@import\s*(?P<sheet>{_URL}|{_STRING})|(?P<url>{_URL})|(?P<string>{_STRING})|(?P<set>image-set\()"""
     r"""|(?P<defined>:defined\b)|:state\((?P<state>[\w-]+)\)"""
     r"""|(?P<opening>\[\s*|attr\()(?P<address>href|src)(?=\s*[~|^$*]?=|\)))""",

@@ -2,9 +2,10 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import count
 
 from crawler import tree, urls
 from crawler.export.site import sprites
@@ -36,7 +37,8 @@ class Surroundings:
     sheets: Sheets
     link: Callable[[str, Element], str]
     frame: Callable[[Element], str]
-    icons: set[tuple[Element | None, str]] = field(default_factory=set)
+    icons: dict[tuple[Element | None, str], str] = field(default_factory=dict)
+    numbers: Iterator[int] = field(default_factory=count)
 
     @property
     def base(self) -> str:
@@ -111,11 +113,14 @@ def _use(element: Element, shape: Shape, around: Surroundings) -> Shape:
     address, _, name = reference.partition("#")
     shape.attributes["href"] = f"#{name}"
     if address and (sprite := around.loaded.get(around.resolve(address))) and sprite.body:
-        prefix = f"sprite-{(sprite.digest or '')[:8]}-"
-        shape.attributes["href"] = f"#{prefix}{name}"
-        if (mark := (next(element.iterancestors(tree.SHADOW), None), prefix + name)) not in around.icons:
-            around.icons.add(mark)
+        mark = (next(element.iterancestors(tree.SHADOW), None), f"{sprite.digest}#{name}")
+        if (prefix := around.icons.get(mark)) is None:
+            prefix = f"sprite-{next(around.numbers)}-"
             shape.after = sprites.icon(sprite.body, name, prefix)
+            # A gradient or clip path does not work from inside a hidden svg, so each use gets its own.
+            if shape.after is None or b"url(#" not in tree.serialise(shape.after):
+                around.icons[mark] = prefix
+        shape.attributes["href"] = f"#{prefix}{name}"
     return shape
 
 
@@ -137,7 +142,7 @@ def safe_css(css: str) -> str:
 
 
 def _resource_link(element: Element, shape: Shape, around: Surroundings) -> Shape | None:
-    relations, reference = element.get("rel", "").lower().split(), element.get("href", "")
+    relations, reference = element.get("rel", "").lower().split(), element.get("_href") or element.get("href", "")
     if "stylesheet" not in relations or element.get("_disabled") is not None or "disabled" in shape.attributes:
         return _inert(element, shape, around)
     url = around.resolve(reference) or ""

@@ -31,9 +31,12 @@ globalThis.capture ??= (() => {
   function sheetOf(element, warn) {
     const { sheet } = element;
     if (sheet?.disabled) return { _disabled: "" };
-    if (!sheet || !state.edited.has(element)) return {};
+    const address = sheet?.href ? { _href: sheet.href } : {};
+    // An empty style with rules was filled by a script, be it another frame's, whose hooks tell this one nothing.
+    const isFilled = sheet && !sheet.href && !element.textContent.trim() && element.localName === "style" && sheet.cssRules.length;
+    if (!sheet || !(isFilled || state.edited.has(element))) return address;
     try {
-      return { _css: styles.sheetText(sheet, element.textContent) };
+      return { ...address, _css: styles.sheetText(sheet, element.textContent) };
     } catch {
       return warn("a style sheet that a script changed could not be read");
     }

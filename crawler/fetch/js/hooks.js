@@ -25,7 +25,11 @@
   };
   const origin = (callback) => {
     const source = typeof callback === "function" ? apply(toString, callback, []) : "";
-    return `${apply(slice, source, [0, 300])}\0${quietly(() => `${new Error().stack}`)}`;
+    const limit = Error.stackTraceLimit;
+    Error.stackTraceLimit = 18;
+    const stack = quietly(() => `${new Error().stack}`);
+    Error.stackTraceLimit = limit;
+    return `${apply(slice, source, [0, 300])}\0${stack}`;
   };
   const wrap = (owner, name, call) => {
     if (owner?.[name]) owner[name] = new Proxy(owner[name], { __proto__: null, apply: call });

@@ -3,6 +3,7 @@
 globalThis.tracker ??= (() => {
   const LONGEST_TIMER = 4000;
   const LINGER = 400; // for a further message, after one that changed the page
+  const LONGEST_REPLY = 1500;
   const now = () => performance.now();
   const waits = new Map();
   const loops = new Map();
@@ -48,9 +49,12 @@ globalThis.tracker ??= (() => {
   function callSite(source, stack) {
     const frames = stack.split("\n").slice(1).filter((frame) => /https?:|blob:/.test(frame));
     const here = location.href.split("#")[0];
-    const depth = !source || source.includes("[native code]") ? 3 : 1;
+    // A promise's resolver, or the wrapper that a framework puts around every callback, says nothing by itself.
+    const file = (frame) => frame.replace(/.*?(https?:|blob:)|:\d+:\d+\)?$/g, "");
+    const beyondWrapper = () => frames.findIndex((frame) => file(frame) !== file(frames[0])) + 1 || frames.length;
+    const depth = !source || source.includes("[native code]") ? 3 : /\barguments\b/.test(source) ? beyondWrapper() : 0;
     const site = frames.slice(0, depth).map((frame) => (frame.includes(`${here}:`) ? "" : frame.replace(/.*\//, "")));
-    return hash(source + (depth > 1 ? site.join() : ""));
+    return hash(source.replace(/\d+/g, "") + site.join());
   }
 
   function loopNamed(name, family) {
@@ -77,10 +81,13 @@ globalThis.tracker ??= (() => {
     line(id, kind, url) {
       const address = absolute(url);
       const name = address?.protocol.match(/^(http|ws)/) ? address.host + address.pathname : "inline";
-      begin(id, { kind: "line", mode: "repeats", loop: loopNamed(`${kind} ${name.replace(/\w*\d\w*/g, "0")}`) });
+      const loop = loopNamed(`${kind} ${name.replace(/\w*\d\w*/g, "0")}`);
+      if (name !== "inline") loop.asked = (address.pathname + address.search).replace(/[\w.-]{10,}/g, "");
+      begin(id, { kind: "line", mode: "repeats", sends: 0, loop });
     },
     sent(id) {
-      if (waits.has(id)) waits.get(id).owed = true;
+      const wait = waits.get(id);
+      if (wait) Object.assign(wait, { owed: true }, ++wait.sends <= 3 && { askedAt: now() });
     },
     tick(id) {
       const wait = waits.get(id);
@@ -170,8 +177,10 @@ globalThis.tracker ??= (() => {
     change.isText = true;
     change.children += gain;
     change.most = Math.max(change.children, past.most);
-    if (!node.firstElementChild) change.letters = Math.max(node.textContent.replace(/\P{L}/gu, "").length, past.letters);
-    change.grew = node.firstElementChild ? change.most > past.most || !past.isText : change.letters > past.letters;
+    const letters = node.firstElementChild ? "" : node.textContent.replace(/\P{L}/gu, "");
+    Object.assign(change, { letters: Math.max(letters.length, past.letters), start: letters.slice(0, 20) });
+    const isLonger = change.letters > past.letters && letters.startsWith(past.start ?? "");
+    change.grew = node.firstElementChild ? change.most > past.most || !past.isText : isLonger;
     if (change.grew) grewAt = now();
     if (loop) loop.useful = true;
   }
@@ -183,7 +192,9 @@ globalThis.tracker ??= (() => {
   const drained = () => Promise.race([scheduler.postTask(() => {}, { priority: "background" }), sleep(150)]);
   const frame = () => Promise.race([new Promise(requestAnimationFrame), sleep(200)]).then(drained);
 
-  function isExcused({ loop }) {
+  function isExcused({ loop, owed, askedAt }) {
+    // A line that is idle on one page may be asked something on the next.
+    if (owed && now() - askedAt < LONGEST_REPLY) return false;
     const ticks = habits[`${loop.name} ${loop.asked}`] ?? habits[loop.name] ?? habits[loop.family?.name];
     return ticks !== undefined && (!ticks || (loop.useful && loop.ticks >= ticks) || loop.ticks >= 2 * ticks + 2);
   }
@@ -211,7 +222,7 @@ globalThis.tracker ??= (() => {
     const pending = awaited();
     return {
       busy: pending.length > 0 || isAnimating(),
-      promised: pending.some((wait) => wait.kind === "timer" && wait.isFirst),
+      promised: pending.some((wait) => wait.kind === "timer" && wait.isFirst && now() - wait.since < wait.delay + 1000),
       loading: document.readyState,
       grewAgo: grewAt ? (now() - grewAt) / 1000 : null,
       edits: state.edits,
@@ -257,7 +268,7 @@ globalThis.tracker ??= (() => {
     const endless = gaveUp ? awaited().map(({ loop }) => (loop.ticks || !loop.family ? loop : loop.family)) : [];
     return {
       useful: [...useful].filter(([loop, ticks]) => ticks && loop.ticks > 1).map(([loop, ticks]) => [loop.name, ticks]),
-      asking: [...waits.values()].filter(({ loop }) => loop.asked).map(({ loop }) => [loop.name, loop.asked]),
+      asking: [...waits.values()].filter(({ kind, loop }) => kind === "timer" && loop.asked).map(({ loop }) => [loop.name, loop.asked]),
       endless: endless.map((loop) => [loop.name, loop.asked, useful.get(loop) ?? 0]),
       growing: [...touched.values()].some(({ loop, grew, count, at }) => grew && count > 2 && now() - at < 1500 && isPending(loop)),
     };
