@@ -16,7 +16,9 @@ def prune(root: Path, keep: int) -> tuple[list[int], int]:
         with db.begin():
             crawls = Archive(root, db, 0).crawls()
             # A crawl that is under way, or that found the site down, is no substitute for a whole one.
-            finished = [one.id for one in crawls if one.finished_at and Archive(root, db, one.id).counts()["saved"]][-keep:]
+            finished = [one.id for one in crawls if one.finished_at and Archive(root, db, one.id).counts()["saved"]][
+                -keep:
+            ]
             dropped = [crawl.id for crawl in crawls if finished and crawl.id < finished[0]]
             drop_crawls(db, dropped)
         archive = Archive(root, db, crawls[-1].id)

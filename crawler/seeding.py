@@ -44,7 +44,10 @@ async def sow(
     ledger = desk.ledger
     files = [config.path(seed.file).stat() for seed in config.seeds if seed.file]
     mark = fingerprint(
-        config.for_archive()["seeds"], [(file.st_size, file.st_mtime_ns) for file in files], sorted(scope.sites), config.scope.subdomains
+        config.for_archive()["seeds"],
+        [(file.st_size, file.st_mtime_ns) for file in files],
+        sorted(scope.sites),
+        config.scope.subdomains,
     )
     if mark == ledger.seeded_with:
         return
@@ -53,9 +56,7 @@ async def sow(
     faults: list[str] = []
     foreign = 0
     for start in (seed.sitemap for seed in config.seeds if seed.sitemap):
-        async for listed in read_sitemaps(
-            start, client, robots, frontier.gate, config, faults.append
-        ):
+        async for listed in read_sitemaps(start, client, robots, frontier.gate, config, faults.append):
             for batch in batches(listed, 2000):
                 links = [scope.judge(Link(url, cost=0), url, 0) for url in batch]
                 foreign += sum(link.reason == reasons.OTHER_HOST for link in links)

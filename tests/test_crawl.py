@@ -85,7 +85,15 @@ def test_links_are_resolved_as_a_browser_does(serve, tmp_path, render):
 @both_ways
 def test_urls_that_browsers_escape_in_their_own_way(serve, tmp_path, render):
     odd = ["/a|b^c", "/x[1]`{y}?q=a|b^'c'`", "/%41%zz~", "/q?"]
-    site = serve({"/": links(*odd), "*": "<img src='/i|1^.png'>", "/i%7C1%5E.png": png(), "/i|1%5E.png": png(), "/i|1^.png": png()})
+    site = serve(
+        {
+            "/": links(*odd),
+            "*": "<img src='/i|1^.png'>",
+            "/i%7C1%5E.png": png(),
+            "/i|1%5E.png": png(),
+            "/i|1^.png": png(),
+        }
+    )
     site.files["/"] += links(f"http://ann:pw@127.0.0.1:{site.port}/in")
     result = crawl(site, tmp_path, render=render)
     assert len(result.pages) == len(result.saved) == 6

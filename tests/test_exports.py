@@ -122,5 +122,8 @@ def test_a_listings_own_fields_beat_inherited_ones_and_follow_the_rules(serve, t
         "/item/a": "<h1>a</h1>" + links("/item/b"), "/item/b": "<h1>b</h1>",
     })  # fmt: skip
     for selector, expected in (("b", ["1", "2"]), ("i", ["one", "two"])):
-        rules = [{"name": "l", "match": "/list/*", "follow": {"css": "a", "carry": {"tag": selector}}}, {"name": "i", "match": "/item/*", "fields": {"name": "h1"}, "follow": "a"}]
+        rules = [
+            {"name": "l", "match": "/list/*", "follow": {"css": "a", "carry": {"tag": selector}}},
+            {"name": "i", "match": "/item/*", "fields": {"name": "h1"}, "follow": "a"},
+        ]
         assert crawl(site, tmp_path, render="http", rules=rules).fields("tag") == expected

@@ -153,7 +153,10 @@ def test_what_never_ends_is_paid_for_once(serve, tmp_path, endless):
     ("everywhere", "later"),
     [
         ("const s = new WebSocket('/s'); s.onmessage = e => say(e.data)", "s.onopen = () => s.send(1)"),
-        ("const ask = body => fetch('/api', {method: 'POST', body}).then(r => r.text()); ask('poll')", "ask('data').then(say)"),
+        (
+            "const ask = body => fetch('/api', {method: 'POST', body}).then(r => r.text()); ask('poll')",
+            "ask('data').then(say)",
+        ),
         ("setInterval(() => 0, 1000)", "setTimeout(() => say('arrived'), 1000)"),
     ],
 )
@@ -161,7 +164,14 @@ def test_what_is_learnt_on_one_page_costs_no_content_on_the_next(serve, tmp_path
     async def api(request):
         return await (NEVER if await request.text() == "poll" else text("arrived", after=1.3))(request)
 
-    site = serve({"/": script(everywhere, links("/b")), "/b": script(f"{everywhere}; {later}"), "/s": answering_socket, "/api": api})
+    site = serve(
+        {
+            "/": script(everywhere, links("/b")),
+            "/b": script(f"{everywhere}; {later}"),
+            "/s": answering_socket,
+            "/api": api,
+        }
+    )
     assert "arrived" in crawl(site, tmp_path).html("/b")
 
 

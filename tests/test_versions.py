@@ -244,7 +244,10 @@ def test_a_refresh_keeps_to_a_narrower_depth_and_to_the_archives_identity(serve,
 
 def test_a_site_that_is_down_costs_no_carried_field_and_no_good_crawl(serve, tmp_path):
     site = serve({"/": "<li><a href=/a>a</a><b>7</b>", "/a": "<h1>A</h1>"})
-    rules = [{"name": "l", "match": "/", "follow": {"css": "a", "carry": {"sku": "b"}}}, {"name": "i", "match": "/a", "key": "sku", "fields": {"name": "h1"}}]
+    rules = [
+        {"name": "l", "match": "/", "follow": {"css": "a", "carry": {"sku": "b"}}},
+        {"name": "i", "match": "/a", "key": "sku", "fields": {"name": "h1"}},
+    ]
     config = {"render": "http", "rules": rules, "refresh": True, "politeness": {"retries": 0}}
     crawl(site, tmp_path, **config)
     site.files["/"] = text("", status=500)

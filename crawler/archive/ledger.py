@@ -91,10 +91,14 @@ class Ledger:
                 visits.c.reason, ""
             ).startswith(reasons.GONE)
             kept = visits.c["url_id", "host", "depth", "linked_as", "growth", "carried"]
-            known = select(literal(self.crawl), literal("queued"), literal(tables.LISTED), literal(_LAST_RANK), *kept).where(
+            known = select(
+                literal(self.crawl), literal("queued"), literal(tables.LISTED), literal(_LAST_RANK), *kept
+            ).where(
                 visits.c.crawl_id == before, visits.c.url_id.in_(ever_saved), ~is_gone, visits.c.url_id.not_in(mine)
             )
-            self._db.execute(insert(visits).from_select(["crawl_id", "state", "parent_id", "carried_rank", *kept.keys()], known))
+            self._db.execute(
+                insert(visits).from_select(["crawl_id", "state", "parent_id", "carried_rank", *kept.keys()], known)
+            )
             self._skip_the_too_deep()
             self.queue.recount()
 

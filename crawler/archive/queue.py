@@ -22,9 +22,9 @@ _ONE = _IN_CRAWL & (visits.c.url_id == bindparam("id"))
 _GET = select(visits).where(_ONE)
 _SET = update(visits).where(_ONE)
 _IDS = select(tables.urls.c.key, tables.urls.c.id).where(tables.urls.c.key.in_(bindparam("keys", expanding=True)))
-_STANDING = select(*visits.c["url_id", "state", "host", "depth", "reason", "carried", "carried_rank", "final_id", "is_seed"]).where(
-    _IN_CRAWL, visits.c.url_id.in_(bindparam("ids", expanding=True))
-)
+_STANDING = select(
+    *visits.c["url_id", "state", "host", "depth", "reason", "carried", "carried_rank", "final_id", "is_seed"]
+).where(_IN_CRAWL, visits.c.url_id.in_(bindparam("ids", expanding=True)))
 _WAITING = _IN_CRAWL & (visits.c.state == "queued") & (visits.c.host == bindparam("host"))
 _NEXT = (
     select(visits, tables.urls.c.url)

@@ -61,7 +61,9 @@ class Secrets:
             for one in cookies
             if one.get("httpOnly") or one["name"] in self._token_cookies or _SECRET_NAME.search(one["name"])
         )
-        if new := [value for value in secret if len(value) >= 8 and not _WORD.fullmatch(value) and value not in self._learnt]:
+        if new := [
+            value for value in secret if len(value) >= 8 and not _WORD.fullmatch(value) and value not in self._learnt
+        ]:
             self._learnt = dict.fromkeys([*self._learnt, *new][-_MOST_LEARNT:])
             self._spell()
 

@@ -258,7 +258,9 @@ class Traffic:
             await asyncio.wait(self._reads, timeout=self._config.browser.timeout)
         unanswered = [request for request in self.pending.values() if request.kind in _AWAITED]
         for request in unanswered:
-            is_routine = (self._repeats(request) or self._asked[request.call] > 2) and time.monotonic() - request.started < _GRACE
+            is_routine = (
+                self._repeats(request) or self._asked[request.call] > 2
+            ) and time.monotonic() - request.started < _GRACE
             if request.size > (limit := self._config.limits.asset_bytes):
                 self._warn("not saved", over_limit("its size", "asset_bytes", limit), request)
             elif not is_routine and (request.is_abandoned or request.response is None or request.size):

@@ -95,5 +95,7 @@ def _without_its_numbers(fetched: Fetched, is_dated: bool) -> str:
     text = _DATE_WORDS.sub(" ", text) if is_dated else text
     numbers = [int(digits) for digits in re.findall(r"\d{1,18}", urls.local_part(fetched.final_url))]
     # A pager shows the numbers around the page's own.
-    text = re.sub(r"\d{1,18}", lambda match: "" if any(abs(int(match[0]) - n) <= 5 for n in numbers) else match[0], text)
+    text = re.sub(
+        r"\d{1,18}", lambda match: "" if any(abs(int(match[0]) - n) <= 5 for n in numbers) else match[0], text
+    )
     return "".join(text.split())

@@ -160,7 +160,9 @@ def _as_followed(follow: Follow, link: Link, carried: Row, rank: str) -> Link:
         rewritten = urls.resolve(regex(follow.rewrite.regex).sub(follow.rewrite.to, link.target), link.target)
         is_web = rewritten and urls.is_web(rewritten)
         link = replace(link, target=rewritten or link.target, reason=None if is_web else reasons.NOT_WEB)
-    return replace(link, cost=0 if follow.pagination else 1, carried=carried or None, carried_rank=rank if carried else None)
+    return replace(
+        link, cost=0 if follow.pagination else 1, carried=carried or None, carried_rank=rank if carried else None
+    )
 
 
 def _obeying(page: PageView, link: Link) -> Link:

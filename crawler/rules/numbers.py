@@ -80,7 +80,13 @@ def _value(amount: re.Match[str], decimal: str | None, language: str) -> Fractio
         raise ValueError("the letter after it may be a scale; take the number with regex")
     for digits, unit in _PART.findall(amount["number"]):
         # In 1万2, the lone last digit counts in the next unit down.
-        scale = _SCALES[unit.strip(" .").lower() if len(unit) > 1 else unit] if unit else max(last_scale // 10, 1) if len(digits) == 1 else 1
+        scale = (
+            _SCALES[unit.strip(" .").lower() if len(unit) > 1 else unit]
+            if unit
+            else max(last_scale // 10, 1)
+            if len(digits) == 1
+            else 1
+        )
         part = _plain(digits, decimal, maybe_comma)
         total = (total + part) * scale if scale > last_scale else total + part * scale
         last_scale = scale
