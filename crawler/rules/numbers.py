@@ -27,7 +27,8 @@ _CURRENCY = (
     r"|PLN|CZK|HUF|TRY|THB|VND|IDR|MYR|PHP|ZAR|AED|Rs|Rp|RM|kr|zł|Kč|Ft)(?![A-Za-z])"
 )
 _AMOUNT = re.compile(
-    rf"(?P<minus>(?<![A-Za-z0-9])[-−])?(?:(?![元円원块美欧日港澳加韩])(?P<before>{_CURRENCY})\.? ?(?P<inner_minus>[-−])?)?"
+    rf"(?P<minus>(?<![A-Za-z0-9])[-−])?(?:(?![元円원块美欧日港澳加韩])"
+    rf"(?P<before>{_CURRENCY})\.? ?(?P<inner_minus>[-−])?)?"
     rf"(?P<number>(?:(?:{_DIGITS})[万萬亿億千])*(?:{_DIGITS})(?: ?(?=[万萬亿億]))?(?:{_SCALE})?|(?:{_DIGITS}))"
     rf"(?:(?:,-)? ?(?P<after>{_CURRENCY})(?:(?<=[元円원块])|(?! ?\d)))?"
 )

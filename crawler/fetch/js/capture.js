@@ -11,6 +11,8 @@ globalThis.capture ??= (() => {
     border border-radius box-sizing box-shadow background-color vertical-align transform transform-origin opacity
     z-index visibility flex align-self justify-self order grid-area object-fit image-rendering filter mix-blend-mode`.split(/\s+/);
 
+  // Not `instanceof`, which fails for an element that another frame made.
+  const XHTML = "http://www.w3.org/1999/xhtml";
   const ESCAPES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;", "\n": "&#10;", "\t": "&#9;", "\f": " " };
   const escaped = (character) => ESCAPES[character] ?? "\ufffd";
   const text = (value) => value.replace(/[&<>\0-\x08\x0b-\x1f\ufffe\uffff]/g, escaped);
@@ -109,7 +111,7 @@ globalThis.capture ??= (() => {
       if (xml.length > largest) throw new RangeError("dom_bytes");
       const local = localName(node);
       if (local === "snapshot-crawler-panel") return;
-      if (local in LIVE && node instanceof HTMLElement) live = LIVE[local](node, warn);
+      if (local in LIVE && (local === "style" || node.namespaceURI === XHTML)) live = LIVE[local](node, warn);
       if (overrides.has(node)) live = { ...live, _style: (live?._style ?? "") + overrides.get(node) };
       if (local.includes("-")) live = { ...live, ...custom(node) };
       const name = xmlName(local);
@@ -123,7 +125,7 @@ globalThis.capture ??= (() => {
       }
       for (const key in live) if (live[key] != null) xml += ` ${key}="${quoted(live[key])}"`;
       xml += ">";
-      if (node instanceof HTMLTextAreaElement) xml += text(node.value);
+      if (local === "textarea" && node.namespaceURI === XHTML) xml += text(node.value);
       else children(node, depth);
       const root = shadowRoot(node) ?? state.roots.get(node);
       if (root) {
