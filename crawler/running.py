@@ -96,6 +96,8 @@ class _Run:
         watch = Watch(outfit.network, pool, frontier, outfit.fetch, reporter.notify) if config.login else None
         await seeding.catch_up(config, desk, reader, reporter.notify, retry_failed=retry_failed)
         ticker = asyncio.create_task(self._tick())
+        if config.render != "http" and not ledger.was_finished:
+            pool.start_driver()
         try:
             # A sitemap may be behind the login too.
             signs_in_first = watch and not ledger.was_finished and any(seed.sitemap for seed in config.seeds)

@@ -1,6 +1,7 @@
 """Bodies, each stored once under its SHA-256."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,7 +18,7 @@ class Blobs:
     def put(self, data: bytes, *, compress: bool, digest: str | None = None) -> tuple[str, int]:
         """Returns the digest, and the bytes that this added to the disk."""
         digest = digest or hashlib.sha256(data).hexdigest()
-        if self.find(digest):
+        if os.path.exists(plain := os.path.join(self._root, _name(digest))) or os.path.exists(f"{plain}.zst"):
             return digest, 0
         stored = zstandard.compress(data) if compress else data
         write_whole(self._root, _name(digest) + (".zst" if compress else ""), stored, durable=True)

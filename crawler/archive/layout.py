@@ -40,7 +40,8 @@ def write_whole(root: Path, path: str, data: bytes, *, durable: bool = False) ->
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.makedirs(os.path.dirname(target), exist_ok=True)
+        if not os.path.isdir(folder := os.path.dirname(target)):
+            os.makedirs(folder, exist_ok=True)
         os.replace(draft, target)
     except OSError:
         with suppress(OSError):

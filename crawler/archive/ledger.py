@@ -19,12 +19,14 @@ from crawler.errors import ConfigError
 from crawler.model import Fetched, Lease, Link, Page, Reading, Response, Row, timestamp
 
 T = TypeVar("T")
+_INSERT = {table: insert(table) for table in tables.PER_VISIT}
 _DELETE = {
     table: delete(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id"))
     for table in tables.PER_VISIT
 }
 # Fields carried in the crawl before stand until a link brings others.
 _LAST_RANK = "2"
+_SET_CRAWL = update(crawls).where(crawls.c.id == bindparam("crawl"))
 _UNLEASED = {"token": None, "leased_until": None}
 
 
@@ -255,7 +257,7 @@ class Ledger:
             file=copied.file,
             **_UNLEASED,
         )
-        self._db.execute(update(crawls).where(crawls.c.id == self.crawl), {"bytes": self.bytes})
+        self._db.execute(_SET_CRAWL, {"crawl": self.crawl, "bytes": self.bytes})
         self._write_records(visit, reading)
         return self._write_links(visit, reading)
 
@@ -305,12 +307,13 @@ class Ledger:
         return queued
 
     def _insert(self, table: Any, visit: Any, rows: list[Row]) -> None:
-        """In place of what the visit had, as an alias that is now a page has its redirects."""
-        self._db.execute(_DELETE[table], {"crawl": self.crawl, "id": visit.url_id})
+        # A page that is read again, or an alias that has become a page, has rows already.
+        if visit.final_id is not None:
+            self._db.execute(_DELETE[table], {"crawl": self.crawl, "id": visit.url_id})
         for position, row in enumerate(rows):
             row.update(crawl_id=self.crawl, url_id=visit.url_id, position=position)
         if rows:
-            self._db.execute(insert(table), rows)
+            self._db.execute(_INSERT[table], rows)
 
     def _put(self, data: bytes, compress: bool, digest: str | None = None) -> str:
         digest, added = self.blobs.put(data, compress=compress, digest=digest)

@@ -3,15 +3,18 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 _MOST_REMEMBERED = 2000
 _CACHE_BUSTER = re.compile(r"(?i)[?&](t|ts|_|_t|r|rand\w*|time\w*|nonce|sid|cb|callback)=[^&]*|\d{10,}|0\.\d{6,}")
 
 
+@lru_cache(maxsize=512)
 def exact(url: str) -> str:
     return _CACHE_BUSTER.sub("", url)[:500]
 
 
+@lru_cache(maxsize=512)
 def endpoint(url: str) -> str:
     """The same for every call of one API, whatever it is asked about."""
     scheme, _, host, path = [*url.partition("?")[0].split("/", 3), "", "", ""][:4]

@@ -33,6 +33,8 @@ _OFF = (
 # fmt: on
 _FLAGS = (
     f"--disable-features={','.join(_OFF)}",
+    # The first is Playwright's own. The second saves a process, and a hop for every request.
+    "--enable-features=CDPScreenshotNewSurface,NetworkServiceInProcess2",
     "--disable-site-isolation-trials",
     "--blink-settings=lazyLoadEnabled=false",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",

@@ -96,9 +96,13 @@ class Pool:
         self._lock = asyncio.Lock()
         self._driver: asyncio.Task[Playwright] | None = None
 
-    async def playwright(self) -> Playwright:
+    def start_driver(self) -> "asyncio.Task[Playwright]":
+        """Playwright takes a while to start, which can pass while seeds and robots.txt are read."""
         self._driver = self._driver or asyncio.create_task(async_playwright().start())
-        return await asyncio.shield(self._driver)
+        return self._driver
+
+    async def playwright(self) -> Playwright:
+        return await asyncio.shield(self.start_driver())
 
     async def instance(self, number: int = 0) -> Instance:
         async with self._lock:

@@ -123,7 +123,7 @@ class Traffic:
         if request := self.pending.get(event["requestId"]):
             request.response = event["response"]
             request.is_cached |= event["response"].get("fromDiskCache", False)
-            self.changed.set()
+            self._tell_if_quiet()
 
     def on_data(self, event: Event) -> None:
         if request := self.pending.get(event["requestId"]):
@@ -149,7 +149,7 @@ class Traffic:
             self.compiled_at = max(self.compiled_at, now + 0.03 + request.size / 5e6)
         if request.response:
             self._collect(event["requestId"], request, request.response)
-        self.changed.set()
+        self._tell_if_quiet()
 
     def on_failed(self, event: Event) -> None:
         if request := self.pending.pop(event["requestId"], None):
@@ -159,14 +159,19 @@ class Traffic:
             elif request.kind in _AWAITED and not error.startswith(_NO_LOSS) and not event.get("blockedReason"):
                 is_relayed = "SOCKS" in error
                 self._warn("not loaded", "unreachable, or a private address" if is_relayed else error, request)
-            self.changed.set()
+            self._tell_if_quiet()
 
     def drop(self, *, frame: str | None = None, except_loader: str | None = None) -> None:
         """Forget the requests of a frame, or of the page, whose document is gone."""
         for key, request in list(self.pending.items()):
             if (frame is None or request.frame == frame) and request.loader != except_loader:
                 del self.pending[key]
-        self.changed.set()
+        self._tell_if_quiet()
+
+    def _tell_if_quiet(self) -> None:
+        now = time.monotonic()
+        if not any(self._is_awaited(request, now) for request in self.pending.values()):
+            self.changed.set()
 
     def _warn(self, what: str, why: str, request: Request) -> None:
         self.warnings.append(f"{what} ({why}): {request.url[:300]}")
