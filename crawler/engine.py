@@ -13,7 +13,7 @@ from crawler.archive.database import is_storage_fault
 from crawler.archive.desk import Desk
 from crawler.archive.ledger import Committed
 from crawler.config import Config
-from crawler.errors import FetchError, NotThePagesFault, Refused
+from crawler.errors import FetchError, NotThePagesFault, Refused, StopCrawl
 from crawler.fetch import Errand, earlier
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.scope import Scope
@@ -58,7 +58,7 @@ class Engine:
                 committed = await self._skip(lease, outcome)
             else:
                 committed = await self._fail(lease, outcome, started)
-            self.reporter.committed(committed)
+            self.reporter.committed(committed, outcome if isinstance(outcome, Fetched) else None)
         finally:
             self.frontier.settled(lease)
 
@@ -74,12 +74,15 @@ class Engine:
 
     async def _outcome(self, lease: Lease) -> Fetched | Refused | FetchError:
         try:
+            if self.reader.duplicates and not lease.is_seed and (reason := self.reader.duplicates.bars(lease.url)):
+                raise Refused(reason, lease.linked_as)
             await self.frontier.admit(lease)
             errand = Errand(
                 lease.linked_as,
                 partial(self.frontier.gate, lease=lease),
                 is_last_attempt=lease.attempts >= self.config.politeness.retries,
                 earlier=await self._earlier(lease),
+                answered=partial(self.frontier.answered, lease),
                 leave_host=partial(self.frontier.leave_host, lease),
                 at_host=partial(self.frontier.at_host, lease.host),
             )
@@ -109,9 +112,13 @@ class Engine:
 
     async def _save(self, lease: Lease, fetched: Fetched) -> Committed:
         try:
-            return await self.desk.run(self.reader.save, lease, fetched)
+            await self.desk.upload(fetched)
+            committed = await self.desk.run(self.reader.save, lease, fetched)
+            if self.desk.ledger.queue.carried_late:
+                await self.desk.run(self.reader.pass_on_late_fields)
+            return committed
         except Exception as error:
-            if is_storage_fault(error):
+            if isinstance(error, StopCrawl) or is_storage_fault(error):
                 raise
             logging.getLogger("crawler").exception("could not read %s", lease.url)
             return await self.desk.run(self.desk.ledger.fail, lease, f"could not be read: {error!r}"[:500], None, None)
@@ -137,7 +144,7 @@ class Engine:
         if error.passing and lease.attempts < self.config.politeness.retries:
             retry_in = min(error.retry_after or min(2.0 ** (lease.attempts + 1), 60), 3600)
         if error.is_the_hosts:
-            if (pause := pace.refused(error, started, is_retry=lease.attempts > 0)) >= 10:
+            if (pause := await self.frontier.back_off(lease, error, started)) >= 10:
                 self.reporter.notify(f"{lease.host} gave {error}: pausing it for {pause:,.0f} s.", lasting=False)
         elif error.status:
             pace.answered(None)

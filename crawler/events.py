@@ -10,6 +10,10 @@ RECORD = "record"  # (record: dict), as `export records` gives it
 PROGRESS = "progress"  # (progress: Progress)
 NOTICE = "notice"  # (message: str), about the crawl as a whole
 FINISHED = "finished"  # (summary: Summary)
+# These are for the command line, and no part of the API.
+CONFIG = "_config"  # (config: Config), before STARTED
+CONTENT = "_content"  # (page: Page, fetched: Fetched), of a saved page
+CAUSES = "_causes"  # (causes: dict[str, Counter[str]]) of failures, skips and warnings, before FINISHED
 
 
 class Events(AsyncIOEventEmitter):

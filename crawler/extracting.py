@@ -1,8 +1,8 @@
 """Applying rules to an archive's saved pages, with no network."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,7 @@ from crawler.archive.ledger import Ledger
 from crawler.archive.reader import Archive
 from crawler.config import Config, load_config
 from crawler.fetch.traffic import DATA
-from crawler.model import Fetched, Reading
-
-Bar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+from crawler.model import Bar, Fetched, Reading
 
 
 @dataclass

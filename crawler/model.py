@@ -1,6 +1,8 @@
 """Plain values that pass between fetching, reading and storing."""
 
 import hashlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,6 +15,8 @@ from crawler import tree
 
 Outcome = Literal["saved", "redirected", "failed", "skipped"]
 Row = dict[str, Any]
+# Shows progress: given a label and a total, it yields what to call after each step.
+Bar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 
 def timestamp() -> str:
@@ -85,6 +89,7 @@ class Link:
 
     `reason` says why this link is not followed, and `barred` why its target is not visited by any link.
     Of the fields that links carry to one page, those with the least `carried_rank` count.
+    A focused crawl gives it a `promise`, and the `shape` of its URL.
     """
 
     target: str
@@ -96,6 +101,8 @@ class Link:
     growth: int = 0
     carried: Row | None = None
     carried_rank: str | None = None
+    promise: float | None = None
+    shape: str | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +119,7 @@ class Reading:
     links: tuple[Link, ...] = ()
     records: tuple[Record, ...] = ()
     warnings: tuple[str, ...] = ()
+    relevance: float | None = None
 
 
 @dataclass(frozen=True)

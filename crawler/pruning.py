@@ -3,10 +3,12 @@
 import shutil
 from pathlib import Path
 
+from crawler.archive.blobs import Blobs
 from crawler.archive.database import open_to_write
 from crawler.archive.ledger import drop_crawls
 from crawler.archive.reader import Archive
 from crawler.export.site.rebuild import export_site
+from crawler.search.folder import forget_views
 
 
 def prune(root: Path, keep: int) -> tuple[list[int], int]:
@@ -22,10 +24,11 @@ def prune(root: Path, keep: int) -> tuple[list[int], int]:
             dropped = [crawl.id for crawl in crawls if finished and crawl.id < finished[0]]
             drop_crawls(db, dropped)
         archive = Archive(root, db, crawls[-1].id)
-        unused = set(archive.blobs) - archive.blobs_in_use()
+        unused = set(blobs := Blobs(root)) - archive.blobs_in_use()
         for digest in unused:
-            archive.blobs.remove(digest)
+            blobs.remove(digest)
         if dropped or unused:
+            forget_views(root)
             for folder in ("pages", "assets", "files"):
                 shutil.rmtree(root / folder, ignore_errors=True)
             for crawl in (crawl for crawl in crawls if crawl.id not in dropped):

@@ -6,9 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from crawler import rules
+from crawler.archive.blobs import Blobs
 from crawler.archive.ledger import Committed, Ledger
 from crawler.config import Config
-from crawler.export.site.copy import Copy
+from crawler.export.site.copy import Copy, Unwritten
+from crawler.frontier.duplicates import DuplicateSections
+from crawler.frontier.focus import Focus
 from crawler.frontier.scope import Scope
 from crawler.frontier.traps import BarrenPages
 from crawler.model import Fetched, Lease, Reading
@@ -25,8 +28,11 @@ class Reader:
         self._config = config
         self._ledger = ledger
         self._scope = scope
-        self._copy = Copy(ledger.archive.root, config, scope, ledger.blobs)
+        root = ledger.archive.root
+        self._copy = (Unwritten if config.storage else Copy)(root, config, scope, Blobs(root))
         self._barren = BarrenPages(config.scope.traps)
+        self.focus = Focus(config) if config.order == "focused" else None
+        self.duplicates = config.scope.duplicates and DuplicateSections(config.scope.duplicates)
 
     @property
     def fingerprints(self) -> tuple[str, str]:
@@ -36,12 +42,14 @@ class Reader:
         verdicts = scope.model_dump(exclude={"max_depth", "max_pages", "max_time", "max_bytes"}, exclude_defaults=True)
         limits = config.limits.links_per_page, config.limits.url_length
         others = (config.politeness.robots, config.politeness.robot_name, config.signs_in, config.browser.timezone)
-        return fingerprint(hosts), fingerprint(config.for_archive().get("rules"), hosts, verdicts, limits, others)
+        rules = config.for_archive().get("rules"), self.focus and config.topic
+        return fingerprint(hosts), fingerprint(rules, hosts, verdicts, limits, others)
 
     def _read(self, fetched: Fetched, visit: Any) -> Reading:
         reading = rules.read(self._config, fetched, visit.carried)
         judged = tuple(self._scope.judge(link, fetched.final_url, visit.growth) for link in reading.links)
-        return self._barren.cut(fetched, replace(reading, links=judged))
+        reading = self._barren.cut(fetched, replace(reading, links=judged))
+        return self.focus.weigh(fetched, reading) if self.focus else reading
 
     def save(self, lease: Lease, fetched: Fetched) -> Committed:
         try:
@@ -55,7 +63,8 @@ class Reader:
         except Exception:
             self._ledger.recover()
             raise
-        self._pass_on_late_fields()
+        if self.duplicates and committed.pages and committed.pages[-1].outcome == "saved":
+            self.duplicates.note(fetched)
         return committed
 
     def reread(self, url_id: int, *, rewrite_copy: bool) -> Reading:
@@ -65,10 +74,11 @@ class Reader:
             return self._read(fetched, visit)
 
         reading = self._ledger.reread(url_id, read, links=True)
-        self._pass_on_late_fields()
+        self.pass_on_late_fields()
         return reading
 
-    def _pass_on_late_fields(self) -> None:
+    def pass_on_late_fields(self) -> None:
         """A page may be saved before the listing that carries fields to it."""
         while late := self._ledger.queue.carried_late:
-            self._ledger.reread(late.pop(), self._read, links=True)
+            self._ledger.reread(url_id := next(iter(late)), self._read, links=True)
+            late.discard(url_id)

@@ -10,7 +10,7 @@ from crawler.archive.ledger import Committed, Ledger
 from crawler.archive.reader import Archive
 from crawler.config import Config
 from crawler.events import Events
-from crawler.model import Progress, Summary
+from crawler.model import Fetched, Progress, Summary
 
 State = Literal["finished", "already finished", "stopped", "interrupted"]
 
@@ -24,16 +24,19 @@ class Reporter:
         self._started = time.monotonic()
         self._saved_here = 0
         self._notices: list[str] = []
+        emitter.emit(events.CONFIG, config)
 
     def notify(self, message: str, *, lasting: bool = True) -> None:
         message = self.hide(message)
         self._notices += [message] if lasting and len(self._notices) < 50 else []
         self._emitter.emit(events.NOTICE, message)
 
-    def committed(self, committed: Committed) -> None:
+    def committed(self, committed: Committed, fetched: Fetched | None) -> None:
         for page in committed.pages:
             self._saved_here += page.outcome == "saved"
             self._emitter.emit(events.PAGE, page)
+            if page.outcome == "saved":
+                self._emitter.emit(events.CONTENT, page, fetched)
         for record in committed.records:
             self._emitter.emit(events.RECORD, record)
         self.progress()
@@ -41,7 +44,7 @@ class Reporter:
     def progress(self) -> None:
         counts = self._ledger.queue.counts
         rate = self._saved_here / max(time.monotonic() - self._started, 0.001)
-        queued = counts["queued"] + counts["leased"]
+        queued = self._ledger.pages_left
         progress = Progress(counts["saved"], counts["redirected"], counts["failed"], counts["skipped"], queued, rate)
         self._emitter.emit(events.PROGRESS, progress)
 
@@ -50,6 +53,8 @@ class Reporter:
         idle = [rule.name for rule in self._config.rules if rule.fields and not records[rule.name]]
         advice = [f"The rule {name!r} matched nothing; try it with `crawler debug`." for name in idle]
         is_over = state in ("finished", "already finished")
+        causes = {name: archive.reasons(name) for name in ("failed", "skipped")} | {"warned": archive.warning_kinds()}
+        self._emitter.emit(events.CAUSES, causes)
         return Summary(
             archive=archive.root,
             state=state,

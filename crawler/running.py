@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from crawler import events, seeding
@@ -30,6 +31,12 @@ async def check_before_starting(config: Config) -> set[str]:
     """Raises ConfigError for what only the environment and the seed files can tell. Returns the seeds' sites."""
     check_environment(config)
     checked_proxy(config)
+    if config.storage:
+        from crawler.archive.shared.blobs import open_store
+        from crawler.archive.shared.line import database_url
+
+        database_url(config.storage)
+        open_store(config)
     await check_device(config)
     return seed_sites(config)
 
@@ -37,7 +44,7 @@ async def check_before_starting(config: Config) -> set[str]:
 async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, retry_failed: bool) -> Summary:
     sites = await check_before_starting(config)
     try:
-        async with Desk.open(root, config, refresh=refresh) as desk:
+        async with _desk_for(config).open(root, config, refresh=refresh) as desk:
             sites |= await desk.run(desk.ledger.read, Archive.seed_hosts)
             async with Outfit.open(config, sites) as outfit:
                 reporter = Reporter(config, emitter, desk.ledger, outfit.network.session.secrets.hide)
@@ -52,6 +59,14 @@ async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, ret
     if state == "interrupted":
         raise asyncio.CancelledError
     return summary
+
+
+def _desk_for(config: Config) -> type[Desk]:
+    if config.storage is None:
+        return Desk
+    from crawler.archive.shared.desk import SharedDesk
+
+    return SharedDesk
 
 
 def _storage_reason(error: BaseException) -> str:
@@ -73,6 +88,8 @@ async def _ending(this: "_Run", retry_failed: bool) -> tuple[State, str | None]:
         ending = "stopped", _storage_reason(error)
     try:
         await this.close(is_over=ending[0] == "finished" or ending[0] == "already finished")
+    except StopCrawl as stop:
+        ending = ending if ending[0] in ("interrupted", "stopped") else ("stopped", str(stop))
     except Exception as error:
         if not is_storage_fault(error):
             raise
@@ -91,7 +108,7 @@ class _Run:
         config, desk, outfit, reporter = self._config, self._desk, self._outfit, self._reporter
         ledger, pool = desk.ledger, outfit.browser.pool
         width = pool.size if config.render != "http" or config.browser.tabs else 32
-        frontier = Frontier(config, desk, outfit.scope, outfit.robots, outfit.network, width)
+        frontier = self._frontier(width)
         reader = Reader(config, ledger, outfit.scope)
         watch = Watch(outfit.network, pool, frontier, outfit.fetch, reporter.notify) if config.login else None
         await seeding.catch_up(config, desk, reader, reporter.notify, retry_failed=retry_failed)
@@ -104,7 +121,7 @@ class _Run:
             if watch and signs_in_first:
                 await watch.begin()
             await seeding.sow(config, desk, outfit.scope, outfit.client, outfit.robots, frontier, reporter.notify)
-            if not ledger.queue.counts["queued"] or ledger.limit_reached():
+            if not ledger.pages_left or ledger.limit_reached():
                 return "already finished" if ledger.was_finished else "finished", ledger.limit_reached()
             await desk.run(ledger.note, finished_at=None)
             if watch and not signs_in_first:
@@ -116,9 +133,20 @@ class _Run:
                 reporter.notify(choice)
             if watch:
                 watch.close()
-        if ledger.queue.counts["queued"] and not ledger.limit_reached():
+        if ledger.pages_left and not ledger.limit_reached():
             return "stopped", frontier.why_pages_are_left()
         return "finished", ledger.limit_reached()
+
+    def _frontier(self, width: int) -> Frontier:
+        outfit = self._outfit
+        if self._config.storage is None:
+            return Frontier(self._config, self._desk, outfit.scope, outfit.robots, outfit.network, width)
+        from crawler.archive.shared.desk import SharedDesk
+        from crawler.frontier.fleet import FleetFrontier
+
+        assert isinstance(self._desk, SharedDesk)
+        self._desk.patience.notify = partial(self._reporter.notify, lasting=False)
+        return FleetFrontier(self._config, self._desk, outfit.scope, outfit.robots, outfit.network, width)
 
     async def _tick(self) -> None:
         """Keeps the index fresh enough to browse during the run, or after a kill."""
@@ -132,8 +160,11 @@ class _Run:
             await asyncio.sleep(1)
 
     async def _write_index(self) -> None:
-        await self._desk.run(self._desk.ledger.read, lambda archive: write_index(archive, archive.root))
+        if self._config.storage is None:
+            await self._desk.run(self._desk.ledger.read, lambda archive: write_index(archive, archive.root))
 
     async def close(self, *, is_over: bool) -> None:
+        if not is_over:
+            self._desk.hurry()
         await self._desk.run(self._desk.ledger.close, is_over=is_over)
         await self._write_index()

@@ -1,6 +1,8 @@
 """Filling the queue before a run: seeds, sitemaps, and whatever changed settings newly allow."""
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 
 from crawler import reasons
 from crawler.archive import tables
@@ -9,6 +11,7 @@ from crawler.archive.queue import batches
 from crawler.archive.reader import Archive
 from crawler.config import Config
 from crawler.fetch.client import Client
+from crawler.frontier.focus import SEED_PROMISE, Focus
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.robots import Robots
 from crawler.frontier.scope import Scope
@@ -33,8 +36,13 @@ async def catch_up(config: Config, desk: Desk, reader: Reader, notify: Notify, *
         ledger.note,
         read_with=f"{hosts}:{rules}",
         config=config.for_archive(),
-        config_file=config.file_from(ledger.archive.root),
+        config_file=None if config.storage else config.file_from(ledger.archive.root),
     )
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 async def sow(
@@ -42,23 +50,26 @@ async def sow(
 ) -> None:
     """Does nothing, and asks no server, if these seeds are in the crawl already."""
     ledger = desk.ledger
-    files = [config.path(seed.file).stat() for seed in config.seeds if seed.file]
+    files = [_digest(config.path(seed.file)) for seed in config.seeds if seed.file]
     mark = fingerprint(
         config.for_archive()["seeds"],
-        [(file.st_size, file.st_mtime_ns) for file in files],
+        files,
         sorted(scope.sites),
         config.scope.subdomains,
     )
     if mark == ledger.seeded_with:
         return
+    focus = Focus(config) if config.order == "focused" else None
+    first = focus and SEED_PROMISE
     for batch in batches(seed_urls(config), 2000):
-        await desk.run(ledger.add, [Link(url, cost=0) for url in batch], None)
+        await desk.run(ledger.add, [Link(url, cost=0, promise=first) for url in batch], None)
     faults: list[str] = []
     foreign = 0
     for start in (seed.sitemap for seed in config.seeds if seed.sitemap):
         async for listed in read_sitemaps(start, client, robots, frontier.gate, config, faults.append):
             for batch in batches(listed, 2000):
                 links = [scope.judge(Link(url, cost=0), url, 0) for url in batch]
+                links = list(map(focus.listed, links)) if focus else links
                 foreign += sum(link.reason == reasons.OTHER_HOST for link in links)
                 await desk.run(ledger.add, [link for link in links if not link.reason], tables.LISTED)
     for fault in faults[:20]:

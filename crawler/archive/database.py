@@ -14,10 +14,10 @@ from sqlalchemy import Connection, NullPool, create_engine, event, insert, inspe
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from crawler.archive import tables
-from crawler.archive.layout import CATALOGUE, LOCK, SCRATCH
+from crawler.archive.layout import CATALOGUE, LOCK, SCRATCH, VIEWS
 from crawler.errors import ArchiveError
 
-_OUR_NAMES = {"index.html", "pages", "assets", "files", "blobs", "verify"}
+_OUR_NAMES = {"index.html", "pages", "assets", "files", "blobs", "verify", VIEWS}
 
 
 def _connect(opener: Callable[[], sqlite3.Connection]) -> Connection:
@@ -40,7 +40,7 @@ def open_to_read(root: Path) -> Connection:
         # Reading a write-ahead log needs a file beside it, for which read-only media have no room.
         is_frozen = not os.access(root, os.W_OK) and not (root / f"{CATALOGUE}-wal").exists()
         connection = _connect(lambda: _sqlite(root, "ro&immutable=1" if is_frozen else "rw"))
-        if not _has_our_format(connection, root):
+        if not has_our_format(connection, root):
             raise ArchiveError(f"{root} holds no crawl yet")
     return connection
 
@@ -52,7 +52,7 @@ def open_to_write(root: Path) -> Iterator[Connection]:
         with _explained(root):
             raw = _sqlite(root, "rwc")
             connection = _connect(lambda: raw)
-            is_new = not _has_our_format(connection, root)
+            is_new = not has_our_format(connection, root)
             connection.rollback()
             raw.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-32000")
         shutil.rmtree(root / SCRATCH, ignore_errors=True)
@@ -60,8 +60,7 @@ def open_to_write(root: Path) -> Iterator[Connection]:
         try:
             if is_new:
                 with connection.begin():
-                    tables.metadata.create_all(connection)
-                    connection.execute(insert(tables.meta).values(key="format", value=str(tables.FORMAT)))
+                    create_catalogue(connection)
             yield connection
         finally:
             # A reader that stays open would otherwise leave the last commits in the log alone.
@@ -82,7 +81,12 @@ def _make_folder(root: Path) -> None:
         raise ArchiveError(f"{root} holds other files, which an archive would overwrite; choose a new or empty folder")
 
 
-def _has_our_format(connection: Connection, root: Path) -> bool:
+def create_catalogue(connection: Connection) -> None:
+    tables.metadata.create_all(connection)
+    connection.execute(insert(tables.meta).values(key="format", value=str(tables.FORMAT)))
+
+
+def has_our_format(connection: Connection, root: Path | str) -> bool:
     if not inspect(connection).has_table("meta"):
         return False
     found = int(connection.scalar(select(tables.meta.c.value).where(tables.meta.c.key == "format")) or 0)

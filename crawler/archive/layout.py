@@ -12,6 +12,7 @@ from urllib.parse import unquote
 CATALOGUE = "catalogue.sqlite"
 LOCK = "catalogue.lock"
 SCRATCH = ".drafts"
+VIEWS = "views"
 
 
 def key_digest(key: str) -> bytes:

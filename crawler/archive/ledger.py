@@ -1,16 +1,16 @@
 """Writing one crawl. A page's blobs are durable first; all else about it commits in one transaction."""
 
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, literal, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, literal, select, update
 
 from crawler import reasons, urls
 from crawler.archive import tables
-from crawler.archive.blobs import Blobs, is_text
+from crawler.archive.blobs import Blobs, BlobStore, is_text
+from crawler.archive.clock import Now
 from crawler.archive.queue import Queue
 from crawler.archive.reader import Archive
 from crawler.archive.tables import crawls, visits
@@ -49,29 +49,32 @@ class Ledger:
     """Belongs to one thread. Each public method is one transaction."""
 
     def __init__(
-        self, db: Connection, root: Path, config: Config, *, refresh: bool = False, crawl: int | None = None
+        self,
+        db: Connection,
+        root: Path,
+        config: Config,
+        *,
+        refresh: bool = False,
+        crawl: int | None = None,
+        blobs: BlobStore | None = None,
     ) -> None:
         self._db = db
         self._config = config
         self._identity = config.scope.identity()
-        self.blobs = Blobs(root)
+        self.blobs = blobs or Blobs(root)
         with db.begin():
-            latest = db.execute(
-                (select(crawls) if crawl is None else select(crawls).filter_by(id=crawl)).order_by(crawls.c.id.desc())
-            ).first()
-            if latest is not None and crawl is None:
-                _refuse_another_identity(Config.model_validate(latest.config), config, root)
-            self.is_new = latest is None or (refresh and latest.finished_at is not None)
-            if latest is None or self.is_new:
-                row = {"started_at": timestamp(), "config": config.for_archive()}
-                latest = db.execute(insert(crawls).values(row).returning(crawls)).one()
+            latest = (
+                current_crawl(db, config, str(root), refresh=refresh)
+                if crawl is None
+                else db.execute(select(crawls).filter_by(id=crawl)).one()
+            )
             self.crawl: int = latest.id
             self.bytes: int = latest.bytes
             self.seeded_with: str | None = latest.seeded_with
             self.read_with: str | None = latest.read_with
             self.was_finished = latest.finished_at is not None
-            self.archive = Archive(root, db, self.crawl)
-            self.queue = Queue(db, self.crawl, self._identity, config.scope.max_depth)
+            self.archive = Archive(root, db, self.crawl, self.blobs)
+            self.queue = Queue(db, self.crawl, config)
             self.queue.recount()
 
     def read(self, question: Callable[[Archive], T]) -> T:
@@ -108,7 +111,7 @@ class Ledger:
         """Queue again whatever the last run left, or this run's settings newly allow."""
         scope, skipped, failed = self._config.scope, visits.c.state == "skipped", visits.c.state == "failed"
         with self._db.begin():
-            self.queue.set_all(visits.c.state == "leased", state="queued", **_UNLEASED)
+            self.queue.set_all(self._abandoned(), state="queued", **_UNLEASED)
             if not (retry_failed or self.queue.counts["saved"] == 0):
                 failed &= visits.c.reason.startswith(reasons.ROBOTS_UNREACHABLE)
             again = failed | (skipped & (visits.c.reason == reasons.MAX_DEPTH))
@@ -122,6 +125,20 @@ class Ledger:
             self._skip_the_too_deep()
             self.queue.recount()
 
+    def _abandoned(self) -> ColumnElement[bool]:
+        """With one writer, a lease that is found at the start is a dead run's."""
+        return visits.c.state == "leased"
+
+    def _ours(self) -> ColumnElement[bool]:
+        return visits.c.state == "leased"
+
+    def _count_saved(self) -> None:
+        self._db.execute(_SET_CRAWL, {"crawl": self.crawl, "bytes": self.bytes})
+
+    @property
+    def pages_left(self) -> int:
+        return max(self.queue.counts["queued"] + self.queue.counts["leased"], 0)
+
     def _skip_the_too_deep(self) -> None:
         if (deepest := self._config.scope.max_depth) is not None:
             too_deep = (visits.c.state == "queued") & (visits.c.depth > deepest)
@@ -133,6 +150,9 @@ class Ledger:
 
     def recover(self) -> None:
         """After a transaction that failed half-way."""
+        self.recount()
+
+    def recount(self) -> None:
         with self._db.begin():
             self.queue.recount()
 
@@ -150,12 +170,12 @@ class Ledger:
     def close(self, *, is_over: bool) -> None:
         """Hand back leases. In a crawl that is over, what a limit kept out is listed as skipped."""
         with self._db.begin():
-            self.queue.set_all(visits.c.state == "leased", state="queued", **_UNLEASED)
+            self.queue.set_all(self._ours(), state="queued", **_UNLEASED)
             self.queue.recount()
             if is_over and (limit := self.limit_reached()):
                 self.queue.set_all(visits.c.state == "queued", state="skipped", reason=limit)
                 self.queue.recount()
-            if is_over:
+            if is_over and not self.pages_left:
                 unfinished = update(crawls).where(crawls.c.id == self.crawl, crawls.c.finished_at.is_(None))
                 self._db.execute(unfinished.values(finished_at=timestamp()))
 
@@ -187,7 +207,7 @@ class Ledger:
             self._db.execute(insert(tables.attempts), attempt)
             tried = {"attempts": visit.attempts + 1, **_UNLEASED}
             if retry_in is not None:
-                self.queue.set(visit, state="queued", not_before=time.time() + retry_in, **tried)
+                self.queue.set(visit, state="queued", not_before=Now() + retry_in, **tried)
                 return Committed()
             self.queue.set(visit, state="failed", reason=error, status=status, fetched_at=timestamp(), **tried)
             return Committed((self.archive.page_by_id(lease.url_id),))
@@ -253,11 +273,14 @@ class Ledger:
             content_type=fetched.document.media_type,
             via=fetched.via,
             screenshot=screenshot,
+            relevance=reading.relevance,
             snapshot=copied.snapshot,
             file=copied.file,
             **_UNLEASED,
         )
-        self._db.execute(_SET_CRAWL, {"crawl": self.crawl, "bytes": self.bytes})
+        self._count_saved()
+        if reading.relevance is not None:
+            self.queue.yields.add(visit.host, visit.shape, reading.relevance)
         self._write_records(visit, reading)
         return self._write_links(visit, reading)
 
@@ -321,7 +344,26 @@ class Ledger:
         return digest
 
 
-def _refuse_another_identity(old: Config, new: Config, root: Path) -> None:
+def current_crawl(db: Connection, config: Config, place: str, *, refresh: bool) -> Any:
+    """The row of the crawl to go on with, which is made if there is none or a refresh is due."""
+    latest = db.execute(select(crawls).order_by(crawls.c.id.desc()).limit(1)).first()
+    if latest is not None:
+        _refuse_another_identity(Config.model_validate(latest.config), config, place)
+        if not (refresh and latest.finished_at):
+            return latest
+    row = {"id": latest.id + 1 if latest else 1, "started_at": timestamp(), "config": config.for_archive()}
+    return db.execute(insert(crawls).values(row).returning(crawls)).one()
+
+
+def bodies_of(fetched: Fetched) -> Iterator[tuple[bytes, bool, str | None]]:
+    """Each blob that saving a page puts: its bytes, whether to compress them, and its digest if known."""
+    yield from ((capture.xml, True, None) for capture in fetched.captures)
+    responses = (fetched.document, *fetched.responses)
+    yield from ((one.body, is_text(one.media_type), one.digest) for one in responses if one.body is not None)
+    yield from [(fetched.screenshot, False, None)] if fetched.screenshot else ()
+
+
+def _refuse_another_identity(old: Config, new: Config, root: str) -> None:
     for key in ("drop_params", "keep_params", "merge_www"):
         if getattr(old.scope, key) != getattr(new.scope, key):
             raise ConfigError(

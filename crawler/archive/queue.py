@@ -1,6 +1,5 @@
 """The frontier on disk: admitting URLs at their shortest depth, and leasing them."""
 
-import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,8 +10,11 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, selec
 
 from crawler import reasons, urls
 from crawler.archive import tables
+from crawler.archive.clock import Now
 from crawler.archive.layout import key_digest
+from crawler.archive.leads import Leads, Yields, raised
 from crawler.archive.tables import links, visits
+from crawler.config import Config
 from crawler.model import Lease, Link
 
 T = TypeVar("T")
@@ -23,16 +25,24 @@ _GET = select(visits).where(_ONE)
 _SET = update(visits).where(_ONE)
 _IDS = select(tables.urls.c.key, tables.urls.c.id).where(tables.urls.c.key.in_(bindparam("keys", expanding=True)))
 _STANDING = select(
-    *visits.c["url_id", "state", "host", "depth", "reason", "carried", "carried_rank", "final_id", "is_seed"]
+    *visits.c["url_id", "state", "host", "depth", "reason", "carried", "carried_rank", "final_id", "is_seed"],
+    visits.c.priority,
 ).where(_IN_CRAWL, visits.c.url_id.in_(bindparam("ids", expanding=True)))
 _WAITING = _IN_CRAWL & (visits.c.state == "queued") & (visits.c.host == bindparam("host"))
-_NEXT = (
-    select(visits, tables.urls.c.url)
-    .join(tables.urls, tables.urls.c.id == visits.c.url_id)
-    .where(_WAITING, visits.c.not_before <= bindparam("now"))
+_DUE = _WAITING & (visits.c.not_before <= Now())
+_URL = select(tables.urls.c.url).where(tables.urls.c.id == visits.c.url_id).scalar_subquery().label("url")
+_SHALLOWEST = (
+    select(visits, _URL)
+    .where(_DUE)
     .order_by(visits.c.depth, visits.c.url_id)
     .limit(1)
+    .with_for_update(of=visits, skip_locked=True)
 )
+_GREATEST_DEPTH = select(visits.c.depth).where(_DUE).order_by(visits.c.depth.desc()).limit(1).correlate(None)
+_DEEPEST = _SHALLOWEST.where(visits.c.depth == _GREATEST_DEPTH.scalar_subquery())
+_CHOSEN = _SHALLOWEST.where(visits.c.url_id == bindparam("id")).order_by(None)
+_LEASE = _SET.values(state="leased", token=bindparam("new_token"), leased_until=Now() + bindparam("seconds"))
+_UNTIL_DUE = select(func.min(visits.c.not_before) - Now()).where(_WAITING)
 
 
 def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
@@ -44,11 +54,14 @@ def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 class Queue:
     """Works inside its caller's transaction. `woken` collects the hosts that gained work."""
 
-    def __init__(self, db: Connection, crawl: int, identity: urls.Identity, max_depth: int | None) -> None:
+    def __init__(self, db: Connection, crawl: int, config: Config, yields: Yields | None = None) -> None:
         self._db = db
         self._crawl = crawl
-        self._identity = identity
-        self._max_depth = max_depth
+        self._identity = config.scope.identity()
+        self._max_depth = config.scope.max_depth
+        self._order = config.order
+        self.yields = yields or Yields()
+        self._leads = Leads(db, _DUE, self.yields)
         self._settled: dict[str, tuple[int, int]] = {}
         self.counts: Counter[str] = Counter()
         self.woken: set[str] = set()
@@ -59,13 +72,22 @@ class Queue:
         counted = self._db.execute(select(visits.c.state, func.count()).where(mine).group_by(visits.c.state))
         self.counts = Counter(dict(counted.all()))
         self.woken = set(self._db.scalars(select(visits.c.host).where(mine, visits.c.state == "queued").distinct()))
+        self.forget()
+        if self._order == "focused":
+            self.yields.recount(self._db, self._crawl)
+
+    def forget(self) -> None:
+        """What a transaction that failed had taught us is not so."""
         self._settled.clear()
 
     def get(self, url_id: int) -> Any:
         return self._db.execute(_GET, {"crawl": self._crawl, "id": url_id}).first()
 
     def set(self, visit: Any, **values: Any) -> None:
-        self._db.execute(_SET, {"crawl": self._crawl, "id": visit.url_id, **values})
+        computed = {name: values.pop(name) for name in [*values] if isinstance(values[name], ColumnElement)}
+        self._db.execute(
+            _SET.values(computed) if computed else _SET, {"crawl": self._crawl, "id": visit.url_id, **values}
+        )
         if state := values.get("state"):
             self.counts[visit.state] -= 1
             self.counts[state] += 1
@@ -132,6 +154,7 @@ class Queue:
         self.counts[state] += 1
         if not reason:
             self.woken.add(host)
+            self.yields.queued(host, link.shape)
         return {
             "crawl_id": self._crawl,
             "url_id": url_id,
@@ -145,16 +168,21 @@ class Queue:
             "growth": link.growth,
             "carried": link.carried,
             "carried_rank": link.carried_rank,
+            "priority": link.promise,
+            "shape": link.shape,
         }
 
     def _meet_again(self, visit: Any, link: Link, parent: int | None, depth: int) -> None:
         self._carry_to(visit, link)
+        may_gain = link.promise is not None and visit.state == "queued"
+        if link.promise is not None and may_gain:
+            self.set(visit, priority=raised(visit.priority, link.promise), shape=link.shape)
         if parent is None and not visit.is_seed:
             self.set(visit, is_seed=True)
         if visit.state == "skipped" and reasons.depends_on_the_link(visit.reason) and not link.barred:
             reason = self._bar(link, min(depth, visit.depth))
             self.set(visit, state="skipped" if reason else "queued", reason=reason, growth=link.growth)
-        elif parent is not None and visit.state != "skipped":
+        elif parent is not None and visit.state != "skipped" and not may_gain:
             self._settled[link.target] = (visit.url_id, min(depth, visit.depth))
         if depth < visit.depth:
             self.lower(visit.url_id, depth, parent)
@@ -197,15 +225,15 @@ class Queue:
         query = query.where(links.c.crawl_id == self._crawl, links.c.url_id == url_id, links.c.reason.is_(None))
         return self._db.execute(query.where(visits.c.depth > depth + links.c.cost)).all()
 
-    def lease(self, host: str, seconds: float) -> Lease | float | None:
-        """The host's shallowest URL; else the time at which one is due; else None."""
-        now, asked = time.time(), {"crawl": self._crawl, "host": host}
-        visit = self._db.execute(_NEXT, asked | {"now": now}).first()
-        if visit is None:
-            due: float | None = self._db.scalar(select(func.min(visits.c.not_before)).where(_WAITING), asked)
-            return due
-        token = uuid.uuid4().hex
-        self.set(visit, state="leased", token=token, leased_until=now + seconds)
+    def lease(self, host: str, seconds: float, holder: str = "") -> Lease | float | None:
+        """The host's next URL; else the seconds until one is due; else None."""
+        asked = {"crawl": self._crawl, "host": host}
+        if (visit := self._next(asked)) is None:
+            wait: float | None = self._db.scalar(_UNTIL_DUE, asked)
+            return None if wait is None else max(wait, 0.0)
+        token = holder + uuid.uuid4().hex
+        self._db.execute(_LEASE, {"crawl": self._crawl, "id": visit.url_id, "new_token": token, "seconds": seconds})
+        self.counts.update(queued=-1, leased=1)
         return Lease(
             url_id=visit.url_id,
             url=visit.url,
@@ -218,6 +246,12 @@ class Queue:
             growth=visit.growth,
         )
 
+    def _next(self, asked: dict[str, Any]) -> Any:
+        for url_id in self._leads.choices(asked) if self._order == "focused" else ():
+            if visit := self._db.execute(_CHOSEN, asked | {"id": url_id}).first():
+                return visit
+        return self._db.execute(_DEEPEST if self._order == "depth" else _SHALLOWEST, asked).first()
 
-def _rank(link: Link) -> tuple[bool, int, str]:
-    return link.barred is not None, link.cost, link.carried_rank or "~"
+
+def _rank(link: Link) -> tuple[bool, int, str, float]:
+    return link.barred is not None, link.cost, link.carried_rank or "~", -(link.promise or 0)

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select,
 
 from crawler import urls
 from crawler.archive import tables
-from crawler.archive.blobs import Blobs
+from crawler.archive.blobs import Blobs, BlobStore
 from crawler.archive.database import open_to_read
 from crawler.archive.layout import key_digest
 from crawler.archive.tables import captures, crawls, links, records, responses, visits
@@ -47,28 +47,33 @@ _CAPTURES, _RESPONSES = (
 class Archive:
     """One crawl of an archive, as it stood when it was opened."""
 
-    def __init__(self, root: Path, db: Connection, crawl: int) -> None:
+    def __init__(self, root: Path, db: Connection, crawl: int, blobs: BlobStore | None = None) -> None:
         self.root = root
         self.db = db
         self.crawl = crawl
-        self.blobs = Blobs(root)
+        self.blobs = blobs or Blobs(root)
         self._body = lru_cache(maxsize=32)(self.blobs.get)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], crawl: int | None = None) -> "Archive":
-        db = open_to_read(Path(path))
+        return cls.among(open_to_read(Path(path)), path, crawl)
+
+    @classmethod
+    def among(
+        cls, db: Connection, path: str | os.PathLike[str], crawl: int | None, blobs: BlobStore | None = None
+    ) -> "Archive":
         known = db.scalars(select(crawls.c.id).order_by(crawls.c.id)).all()
         if not known or (crawl is not None and crawl not in known):
             db.close()
             held = f"its crawls are {', '.join(map(str, known))}" if known else "it holds none yet"
             raise ArchiveError(f"{path} has no crawl{'' if crawl is None else f' {crawl}'}: {held}")
-        return cls(Path(path), db, crawl or known[-1])
+        return cls(Path(path), db, crawl or known[-1], blobs)
 
     def close(self) -> None:
         self.db.close()
 
     def of_crawl(self, crawl: int) -> "Archive":
-        return Archive(self.root, self.db, crawl)
+        return Archive(self.root, self.db, crawl, self.blobs)
 
     def _rows(self, query: Any, **values: Any) -> Any:
         return self.db.execute(query, {"crawl": self.crawl, **values})
@@ -131,6 +136,17 @@ class Archive:
     def records_by_id(self, url_id: int) -> list[Row]:
         return [_record_of(row) for row in self._rows(_RECORDS_OF_PAGE, id=url_id)]
 
+    def records_by_key(self, rule: str, key: str) -> list[Row]:
+        query = _RECORDS.where(records.c.rule == rule, func.coalesce(records.c.key, tables.urls.c.url) == key)
+        return [_record_of(row) for row in self._rows(query)]
+
+    def capture_count(self, url_id: int) -> int:
+        return len(self._rows(_CAPTURES, id=url_id).all())
+
+    def saved_since(self, time: str) -> int:
+        lately = select(func.count()).where(visits.c.state == "saved", visits.c.fetched_at >= time)
+        return self.db.scalar(lately.where(visits.c.crawl_id == self.crawl)) or 0
+
     def fetched(self, url_id: int, kinds: tuple[str, ...] | None = None) -> Fetched:
         """A saved page as it was fetched. `kinds` limits which responses are loaded."""
         visit = self.visit(url_id)
@@ -186,16 +202,13 @@ class Archive:
         query = select(visits.c.reason, func.count()).where(visits.c.crawl_id == self.crawl, visits.c.state == state)
         counts: Counter[str] = Counter()
         for reason, count in self.db.execute(query.group_by("reason")):
-            counts[reason.partition(" (redirect to ")[0]] += count
+            counts[reason_kind(reason)] += count
         return counts
 
     def warning_kinds(self) -> Counter[str]:
         """Pages by warning, without the part of each warning that names a URL."""
         query = select(visits.c.warnings).where(visits.c.crawl_id == self.crawl, visits.c.warnings.is_not(None))
-        kinds = (
-            {re.sub(r":? \w+://\S+", "", text) for text in (*both["fetch"], *both["read"])}
-            for both in self.db.scalars(query)
-        )
+        kinds = ({warning_kind(text) for text in (*both["fetch"], *both["read"])} for both in self.db.scalars(query))
         return Counter(kind for some in kinds for kind in some)
 
     def blobs_in_use(self) -> set[str]:
@@ -206,6 +219,14 @@ class Archive:
     def attempts(self, url_id: int) -> list[Any]:
         table = tables.attempts
         return list(self.db.execute(select(table).where(table.c.crawl_id == self.crawl, table.c.url_id == url_id)))
+
+
+def reason_kind(reason: str) -> str:
+    return reason.partition(" (redirect to ")[0]
+
+
+def warning_kind(warning: str) -> str:
+    return re.sub(r":? \w+://\S+", "", warning)
 
 
 def page_of(visit: Any) -> Page:

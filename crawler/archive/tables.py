@@ -1,12 +1,37 @@
 """The catalogue's tables. A change here needs a new FORMAT and a migration."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    TypeDecorator,
+)
 
 FORMAT = 1
 # As a visit's parent: the URL was not linked, but listed in a sitemap or known from the crawl before.
 LISTED = 0
 
+
+class _WithoutNul(TypeDecorator[str]):
+    """PostgreSQL refuses that character, which a header or a request's body may hold."""
+
+    impl = String
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
+        return value and value.replace("\0", "\ufffd")
+
+
 metadata = MetaData()
+Text = String().with_variant(_WithoutNul(), "postgresql")
 _Id = BigInteger().with_variant(Integer, "sqlite")
 _Json = JSON(none_as_null=True)
 
@@ -52,6 +77,9 @@ visits = Table(
     Column("growth", Integer, nullable=False, default=0),
     Column("carried", _Json),
     Column("carried_rank", Text),
+    Column("priority", Float),
+    Column("shape", Text),
+    Column("relevance", Float),
     Column("attempts", Integer, nullable=False, default=0),
     Column("not_before", Float, nullable=False, default=0),
     Column("token", Text),
@@ -72,6 +100,11 @@ visits = Table(
     Column("file", Text),
     Index("visits_in_order", "crawl_id", "state", "host", "depth", "url_id"),
 )
+# Only a focused crawl has entries in these, and pays for them.
+_IS_A_LEAD = visits.c.priority.is_not(None)
+for _name, _columns in (("leads", ()), ("leads_by_shape", (visits.c.shape,))):
+    _order = (*visits.c["crawl_id", "state", "host"], *_columns, visits.c.priority.desc(), visits.c.url_id)
+    Index(_name, *_order, sqlite_where=_IS_A_LEAD, postgresql_where=_IS_A_LEAD)
 
 captures = Table("captures", metadata, *_of_a_visit(), Column("blob", Text, nullable=False))
 

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from crawler.cli import archives, crawling, exporting
+from crawler.cli import archives, crawling, exporting, searching, status
 from crawler.errors import ArchiveError, ConfigError, CrawlerError, StopCrawl
 
 app = typer.Typer(
@@ -17,8 +17,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _command in (*crawling.COMMANDS, exporting.export, *archives.COMMANDS):
+for _command in (
+    *crawling.COMMANDS,
+    exporting.export,
+    status.status,
+    *archives.COMMANDS,
+    searching.group,
+    searching.serve,
+):
     app.command()(_command)
+# A query may start with a minus.
+app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})(searching.search)
 
 
 def _show_version(wanted: bool) -> None:
@@ -46,7 +55,11 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (CrawlerError, OSError) as error:
         from crawler.cli.display import printable
+        from crawler.cli.monitoring import log_line
 
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        print(f"error: {printable(str(message))}", file=sys.stderr)
+        if "--log-json" in sys.argv:
+            log_line("error", message=str(message))
+        else:
+            print(f"error: {printable(str(message))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, ConfigError | ArchiveError) else 3 if isinstance(error, StopCrawl) else 1)

@@ -1,6 +1,5 @@
 """Commands that work on an archive, with no network."""
 
-import json
 import sys
 import time
 from contextlib import closing
@@ -9,42 +8,12 @@ from typing import Annotated
 
 import typer
 
-from crawler.cli.display import counted, printable, progress_bar, say, top_reasons
+from crawler.cli.display import counted, printable, progress_bar, say
 from crawler.errors import ConfigError
 
 ArchiveArgument = Annotated[Path, typer.Argument(metavar="ARCHIVE", help="The archive's folder.")]
 Crawl = Annotated[int | None, typer.Option("--crawl", metavar="N", help="Which crawl. Default: the latest.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-
-def status(archive: ArchiveArgument, as_json: AsJson = False, crawl: Crawl = None) -> None:
-    """Show how far a crawl has come, and what it left out."""
-    from crawler.archive.database import is_being_written
-    from crawler.archive.reader import Archive
-
-    with closing(Archive.open(archive, crawl)) as opened:
-        about, counts, records = opened.about(), opened.counts(), opened.record_counts()
-        state = "finished" if about.finished_at else "running" if is_being_written(archive) else "unfinished"
-        totals = {name: counts[name] for name in ("saved", "redirected", "failed", "skipped", "queued")}
-        if as_json:
-            facts = {
-                "crawl": about.id,
-                "state": state,
-                "started_at": about.started_at,
-                "finished_at": about.finished_at,
-            }
-            print(json.dumps(facts | totals | {"records": records.total(), "pages_with_warnings": counts["warned"]}))
-            return
-        lines = [f"{opened.config.name}, crawl {about.id}: {state}, started {about.started_at[:19]}Z"]
-        lines += [f"{count:>8,} {name}" for name, count in totals.items()]
-        lines += [f"{count:>8,} records of {rule}" for rule, count in records.items()]
-        lines += [f"{about.bytes / 1e6:>8,.1f} MB stored", ""]
-        for name in ("failed", "skipped"):
-            lines += top_reasons(name, opened.reasons(name), 10)
-        lines += top_reasons("warned", opened.warning_kinds(), 10)
-        if len(crawls := opened.crawls()) > 1:
-            lines += ["", *(f"crawl {one.id}: started {one.started_at[:19]}Z" for one in crawls)]
-        print(printable("\n".join(lines).rstrip()))
 
 
 def explain(archive: ArchiveArgument, url: str, crawl: Crawl = None) -> None:
@@ -152,4 +121,4 @@ def prune(
     say(f"Dropped {counted(len(dropped), 'crawl')} and {counted(blobs, 'blob')}.")
 
 
-COMMANDS = (status, explain, extract, diff, verify, prune)
+COMMANDS = (explain, extract, diff, verify, prune)

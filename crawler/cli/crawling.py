@@ -1,12 +1,18 @@
 """Commands that start from a config or a site."""
 
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crawler.cli.display import Display, counted, printable, say
+from crawler.cli.display import Display, counted, printable, progress_bar, say
+from crawler.cli.monitoring import JsonLog, serve_metrics
+from crawler.cli.searching import printing_matches
 from crawler.errors import ConfigError
+
+if TYPE_CHECKING:
+    from crawler.search.finding import Finder
 
 ConfigArgument = Annotated[str, typer.Argument(metavar="CONFIG|URL", help="A YAML file, or a site's address.")]
 Settings = Annotated[
@@ -23,7 +29,15 @@ def overrides_of(settings: list[str] | None, **flags: Any) -> dict[str, Any]:
     return parse_overrides(settings or ()) | given
 
 
-def crawl_and_report(config: Any, out: Path | None, **options: Any) -> None:
+def crawl_and_report(
+    config: Any,
+    out: Path | None,
+    *,
+    finder: "Finder | None" = None,
+    log_json: bool = False,
+    metrics: str | None = None,
+    **options: Any,
+) -> None:
     import gc
     import sys
 
@@ -32,9 +46,13 @@ def crawl_and_report(config: Any, out: Path | None, **options: Any) -> None:
     # The ledger's thread must not keep the tabs waiting for the interpreter.
     sys.setswitchinterval(0.001)
     gc.set_threshold(50_000)
-    display = Display(events := Events())
+    events = Events()
+    display = JsonLog(events) if log_json else Display(events)
+    if metrics:
+        serve_metrics(metrics, events)
     try:
-        summary = crawl(config, out, events=events, **options)
+        with printing_matches(finder, events, display.data, display.note) if finder else nullcontext():
+            summary = crawl(config, out, events=events, **options)
     except KeyboardInterrupt:
         raise typer.Exit(130) from None
     finally:
@@ -52,13 +70,29 @@ def run(
         bool, typer.Option("--refresh", help="Crawl a finished archive again, keeping what it has.")
     ] = False,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try the failed pages again.")] = False,
+    find: Annotated[str | None, typer.Option(metavar="TEXT", help="Print each page that has this text.")] = None,
+    case_sensitive: Annotated[bool, typer.Option("--case-sensitive", help="For --find.")] = False,
+    log_json: Annotated[bool, typer.Option("--log-json", help="Report on stderr as JSON Lines.")] = False,
+    metrics: Annotated[str | None, typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics.")] = None,
     settings: Settings = None,
 ) -> None:
     """Crawl a site, or resume its crawl."""
+    from crawler.search.finding import Finder
+
+    finder = None if find is None else Finder(find, case_sensitive=case_sensitive)
     overrides = overrides_of(
         settings, scope__max_pages=max_pages, scope__max_depth=max_depth, browser__headed=headed or None
     )
-    crawl_and_report(config, out, overrides=overrides, refresh=refresh, retry_failed=retry_failed)
+    crawl_and_report(
+        config,
+        out,
+        finder=finder,
+        log_json=log_json,
+        metrics=metrics,
+        overrides=overrides,
+        refresh=refresh,
+        retry_failed=retry_failed,
+    )
 
 
 def demo(
@@ -98,6 +132,23 @@ def login(config: ConfigArgument, settings: Settings = None) -> None:
 
     path = asyncio.run(sign_in_by_hand(load_config(config, overrides_of(settings, browser__headed=True)), say))
     say(f"The session is kept in {path}. Anyone who has that file is signed in as you.")
+
+
+def pull(
+    config: Annotated[str, typer.Argument(metavar="CONFIG", help="The shared crawl's YAML file.")],
+    out: Out = None,
+    settings: Settings = None,
+) -> None:
+    """Copy a shared crawl into a local archive, or bring that copy up to date."""
+    from crawler.config import load_config
+    from crawler.pulling import pull
+
+    loaded = load_config(config, overrides_of(settings))
+    out = out or Path("snapshots", loaded.name or "crawl")
+    pages, blobs, is_finished = pull(loaded, out, progress_bar)
+    state = "" if is_finished else " The crawl is unfinished: pull again for the rest."
+    say(f"Pulled {counted(pages, 'page')} and {counted(blobs, 'new blob')}.{state}")
+    say(f"Browse: {(out.resolve() / 'index.html').as_uri()}")
 
 
 def schema() -> None:
@@ -168,4 +219,4 @@ def debug(
     asyncio.run(session())
 
 
-COMMANDS = (run, demo, init, debug, check, login, schema)
+COMMANDS = (run, demo, init, debug, check, login, pull, schema)

@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO, TextIO
 import typer
 
 from crawler.cli.archives import ArchiveArgument, Crawl
-from crawler.cli.display import progress_bar, say
+from crawler.cli.display import progress_bar, say, say_unreadable
 from crawler.errors import ConfigError
 
 if TYPE_CHECKING:
     from crawler.archive.reader import Archive
     from crawler.export.tables import Table
 
-What = StrEnum("What", "pages links records site warc wacz")
+What = StrEnum("What", "pages links records text duplicates broken site warc wacz")
 Format = StrEnum("Format", "jsonl csv xlsx parquet")
 
 
@@ -41,16 +41,30 @@ def export(
 ) -> None:
     """Write a table, the offline copy, a WARC or a WACZ."""
     from crawler.archive.reader import Archive
-    from crawler.export.tables import table_of
 
     with closing(Archive.open(archive, crawl)) as opened:
         if what not in ("site", "warc", "wacz"):
             crawls = [opened.of_crawl(one.id) for one in opened.crawls()] if all_crawls else [opened]
-            _write_table(table_of(crawls, what, rule), form or (output.suffix[1:].lower() if output else ""), output)
+            _write_table(_table(crawls, what, rule), form or (output.suffix[1:].lower() if output else ""), output)
         elif output is None or all_crawls:
             raise ConfigError(f"export {what} writes one crawl, and needs a place for it: -o PATH")
         else:
             _write_whole(opened, what, output, single_file)
+
+
+def _table(crawls: list["Archive"], what: str, rule: str | None) -> "Table":
+    from crawler.export.tables import links_table, records_table
+    from crawler.search import tables
+
+    makers: dict[str, Callable[[], Table]] = {
+        "pages": lambda: tables.pages_table(crawls),
+        "links": lambda: links_table(crawls),
+        "records": lambda: records_table(crawls, rule),
+        "text": lambda: tables.text_table(crawls, progress_bar, say_unreadable),
+        "duplicates": lambda: tables.duplicates_table(crawls, progress_bar),
+        "broken": lambda: tables.broken_table(crawls),
+    }
+    return makers[what]()
 
 
 def _write_table(table: "Table", form: str, output: Path | None) -> None:

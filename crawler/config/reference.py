@@ -29,6 +29,7 @@ def _add_shorthands(schema: dict[str, Any]) -> None:
     for name in ("Seed", "Field", "Follow", "Check", "Viewport"):
         short = [text, {"type": "array", "items": text}] if name == "Field" else [text]
         schema["$defs"][name] = {"anyOf": [schema["$defs"][name], *short]}
+    schema["$defs"]["Duplicates"] = {"anyOf": [schema["$defs"]["Duplicates"], {"type": "boolean"}]}
 
 
 def markdown_tables() -> str:

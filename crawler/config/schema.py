@@ -78,6 +78,19 @@ class Traps(Section):
     """Pages in a row, of any other URL shape, that show nothing new but their own number."""
 
 
+class Duplicates(Section):
+    """When to give up on a section or a host whose pages repeat others. `true` takes these defaults."""
+
+    pages: Positive = 20
+    """Duplicates that end a kind of page. A folder needs twice as many, and a host three times."""
+    share: Annotated[float, Field(ge=0.1, le=1)] = 0.8
+    """The least share of its latest pages that they must be."""
+
+
+def _as_switch(value: Any) -> Any:
+    return {} if value is True else None if value is False else value
+
+
 class Scope(Section):
     """Which URLs are visited, and when to stop."""
 
@@ -108,6 +121,8 @@ class Scope(Section):
     allow_destructive: bool = False
     """While signed in, also follow links that look like logout or delete."""
     traps: Traps = Field(default_factory=Traps)
+    duplicates: Annotated[Duplicates | None, BeforeValidator(_as_switch)] = None
+    """Stop following a section or host that yields mostly duplicates."""
 
     def identity(self) -> urls.Identity:
         return urls.Identity(self.drop_params, self.keep_params, self.merge_www)
@@ -216,6 +231,10 @@ class Limits(Section):
     """One sitemap, once unpacked."""
     seeds: Positive = 10_000_000
     """URLs that one range may stand for."""
+    document_time: Annotated[Duration, Field(gt=0)] = 60
+    """Reading the text of one PDF or office file."""
+    document_memory: Size = 1_000_000_000
+    """Memory for that."""
 
 
 class Expect(Section):
@@ -236,6 +255,23 @@ class Diff(Section):
     """Elements whose text is left out, such as clocks and tokens."""
 
 
+class Storage(Section):
+    """Where a crawl is kept that several workers share. `${NAME}` is read from the environment."""
+
+    database: str
+    """`postgresql://user@host/name`: an empty database, for this archive alone."""
+    blobs: str
+    """`s3://bucket/prefix`, or a folder that every worker has."""
+    endpoint: str | None = None
+    """The S3 server's URL. Default: `AWS_ENDPOINT_URL`, else Amazon's."""
+    lease: Annotated[Duration, Field(ge=1)] = 30
+    """How long a worker may be silent before its pages go to others."""
+    patience: Duration = 600
+    """How long a worker waits for a database or a store that is away."""
+    replace_config: bool = False
+    """Make this the crawl's config, if it differs and no worker is running."""
+
+
 class Config(Section):
     """One site, and what to keep of it."""
 
@@ -245,6 +281,10 @@ class Config(Section):
     """Where the crawl starts."""
     render: Literal["browser", "auto", "http"] = "browser"
     """`browser` runs each page's JavaScript; `http` starts no browser; `auto` takes short cuts that it has tested."""
+    order: Literal["breadth", "depth", "focused"] = "breadth"
+    """Which of a host's pages is next: the nearest to a seed, the farthest, or the most promising for `topic`."""
+    topic: Many[str] = []
+    """For `order: focused`: words of the pages that you want."""
     wait_for: Css | None = None
     """On every page, wait until this matches."""
     actions: Many[Action] = []
@@ -262,6 +302,7 @@ class Config(Section):
     browser: Browser = Field(default_factory=Browser)
     snapshot: Snapshot = Field(default_factory=Snapshot)
     login: Login | None = None
+    storage: Storage | None = None
     limits: Limits = Field(default_factory=Limits)
     expect: Expect = Field(default_factory=Expect)
     diff: Diff = Field(default_factory=Diff)
@@ -280,6 +321,12 @@ class Config(Section):
             if unknown := [name for name in rule.key if name not in rule.fields and name not in carried]:
                 raise ValueError(f"the key {unknown[0]!r} of the rule {rule.name!r} is none of its fields")
         return rules
+
+    @model_validator(mode="after")
+    def _topic_goes_with_focus(self) -> Self:
+        if self.order == "focused" and not re.search(r"[^\W_]", "".join(self.topic)):
+            raise ValueError("order: focused needs words to steer by, such as topic: solar panels")
+        return self
 
     def path(self, written: Path) -> Path:
         """Paths in a config are relative to its file."""
@@ -308,4 +355,6 @@ class Config(Section):
 
     def for_archive(self) -> dict[str, Any]:
         """The settings that an archive keeps: all but those that can hold credentials."""
-        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude={"login", "headers", "proxy"})
+        return self.model_dump(
+            mode="json", by_alias=True, exclude_defaults=True, exclude={"login", "headers", "proxy", "storage"}
+        )

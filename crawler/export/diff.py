@@ -60,7 +60,7 @@ def changes(archive: Archive, old: int, new: int, ignore: Sequence[str]) -> Iter
             yield {"url": now.url, "change": "removed"}
         elif now.state == "redirected" and was_saved:
             yield {"url": now.url, "change": "changed", "diff": f"now redirects to {now.final_url}"}
-        elif was and now.state == "saved" and (text := _page_diff(archive, url_id, was.crawl, now.crawl, ignore)):
+        elif was and now.state == "saved" and (text := page_diff(archive, url_id, was.crawl, now.crawl, ignore)):
             yield {"url": now.url, "change": "changed", "diff": text}
 
 
@@ -130,7 +130,7 @@ def _blobs(archive: Archive, crawl: int, url_id: int) -> tuple[list[str], Any]:
     )
 
 
-def _page_diff(archive: Archive, url_id: int, old: int, new: int, ignore: Sequence[str]) -> str:
+def page_diff(archive: Archive, url_id: int, old: int, new: int, ignore: Sequence[str]) -> str:
     sides = [_blobs(archive, crawl, url_id) for crawl in (old, new)]
     if sides[0] == sides[1]:
         return ""

@@ -3,12 +3,12 @@
 import csv
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, TextIO
 
 from crawler.archive.reader import Archive
 from crawler.errors import ConfigError
-from crawler.model import Page, Row
+from crawler.model import Row
 
 _RECORD_COLUMNS = ("_url", "_rule", "_key", "_crawl", "_fetched_at")
 _LINK_COLUMNS = ("source", "target", "text", "rel", "followed", "reason")
@@ -30,20 +30,17 @@ class Table:
         return list(names)
 
 
-def table_of(crawls: list[Archive], name: str, rule: str | None = None) -> Table:
-    if name == "pages":
-        columns = tuple(column.name for column in fields(Page))
-        return Table(
-            name, lambda: (vars(page) for one in crawls for page in one.pages()), columns, frozenset({"fetched_at"})
-        )
-    if name == "links":
-        return Table(name, lambda: (link for one in crawls for link in one.links()), _LINK_COLUMNS)
+def links_table(crawls: list[Archive]) -> Table:
+    return Table("links", lambda: (link for one in crawls for link in one.links()), _LINK_COLUMNS)
+
+
+def records_table(crawls: list[Archive], rule: str | None = None) -> Table:
     rules = [known for one in crawls for known in one.config.rules]
     if rule is not None and rule not in (names := dict.fromkeys(known.name for known in rules)):
         raise ConfigError(f"there is no rule {rule!r}; the rules are {', '.join(names) or 'none'}")
     dates = {name for known in rules for name, spec in known.fields.items() if spec.type == "date"}
     return Table(
-        name,
+        "records",
         lambda: (row for one in crawls for row in one.records(rule)),
         _RECORD_COLUMNS,
         frozenset({"_fetched_at", *dates}),

@@ -22,6 +22,7 @@ class Errand:
     is_last_attempt: bool = True
     plain: bool = False
     earlier: dict[str, Response] = field(default_factory=dict)
+    answered: Callable[[], None] = lambda: None
     # A page that waits to be vouched for gives up its place at the host, and takes one again to ask for more.
     leave_host: Callable[[], None] = lambda: None
     at_host: Callable[[], AbstractAsyncContextManager[object]] = nullcontext

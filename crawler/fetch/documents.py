@@ -137,6 +137,7 @@ class Documents:
         self._traffic.changed.set()
 
     async def _answered(self, paused: Paused) -> None:
+        self._errand.answered()
         if failure := paused.event.get("responseErrorReason"):
             if self.document is None:
                 return await paused.go_on()

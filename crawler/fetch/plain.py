@@ -51,6 +51,7 @@ class PlainFetcher:
 
         while len(hops) <= statuses.MOST_HOPS:
             answer = await self._client.get(url, limit, gate, errand.earlier)
+            errand.answered()
             latency, hops = time.monotonic() - sent_at, [*hops, *answer.hops]
             capture = self._page(answer)
             if capture is None or not (url := _refreshes_to(capture, answer) or ""):

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from crawler import reasons, urls
 from crawler.archive.desk import Desk
 from crawler.config import Config
-from crawler.errors import Refused
+from crawler.errors import FetchError, Refused
 from crawler.fetch.network import Network
 from crawler.frontier.pacing import Pace
 from crawler.frontier.robots import Robots
@@ -43,7 +43,7 @@ class Frontier:
 
     def why_pages_are_left(self) -> str:
         lost = [f"{host} keeps failing ({pace.given_up})" for host, pace in self._paces.items() if pace.given_up]
-        return "scope.max_time is up" if self._time_left() <= 0 else "; ".join(lost[:3])
+        return "scope.max_time is up" if self._time_left() <= 0 else "; ".join(lost[:3]) or "more pages were queued"
 
     def _time_left(self) -> float:
         budget = self._config.scope.max_time
@@ -87,16 +87,19 @@ class Frontier:
         if lease is None:
             del self._due[host]
         elif not isinstance(lease, Lease):
-            self._due[host] = time.monotonic() + lease - time.time()
+            self._due[host] = time.monotonic() + lease
         else:
             self._due.move_to_end(host)
-            self._paces[host].active += 1
-            self._paces[host].before_their_turn += 1
-            self._before_their_turn.add(lease)
-            self._fetching.add(lease)
-            self._unsettled += 1
-            return lease
+            return self._hand_out(lease)
         return None
+
+    def _hand_out(self, lease: Lease) -> Lease:
+        self._paces[lease.host].active += 1
+        self._paces[lease.host].before_their_turn += 1
+        self._before_their_turn.add(lease)
+        self._fetching.add(lease)
+        self._unsettled += 1
+        return lease
 
     async def admit(self, lease: Lease) -> None:
         """Raises Refused before a tab is spent. The config may have changed since the URL was queued."""
@@ -115,7 +118,7 @@ class Frontier:
         if not is_first and (reason := self._scope.bars_redirect(url)):
             raise Refused(reason, url)
         await self._ask_robots(url)
-        await self.pace(url).take_turn()
+        await self._take_turn(url, lease)
         if lease:
             self._had_its_turn(lease)
 
@@ -123,7 +126,17 @@ class Frontier:
         """For the page that tests a session, which the user named and which is not saved."""
         if not self._network.session.is_trusted(url):
             raise Refused(reasons.OTHER_HOST, url)
+        await self._take_turn(url, None)
+
+    async def _take_turn(self, url: str, lease: Lease | None) -> None:
         await self.pace(url).take_turn()
+
+    def answered(self, lease: Lease) -> None:
+        """The page's request has reached its server."""
+
+    async def back_off(self, lease: Lease, error: FetchError, started: float) -> float:
+        """Pause the page's host. Returns for how long."""
+        return self._paces[lease.host].refused(error, started, is_retry=lease.attempts > 0)
 
     async def _ask_robots(self, url: str) -> None:
         if self._config.politeness.robots:

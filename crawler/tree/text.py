@@ -28,7 +28,7 @@ def lines_of(element: Element) -> list[str]:
 
 def _raw_text(element: Element) -> str:
     pieces: list[str] = []
-    pending = _shown_in(element)[::-1]
+    pending = shown_in(element)[::-1]
     while pending:
         node = pending.pop()
         if isinstance(node, str):
@@ -37,11 +37,11 @@ def _raw_text(element: Element) -> str:
             if tag in BLOCKS:
                 pieces.append(_BREAK)
                 pending.append(_BREAK)
-            pending.extend(reversed(_shown_in(node)))
+            pending.extend(reversed(shown_in(node)))
     return "".join(pieces)
 
 
-def _shown_in(element: Element) -> list[Element | str]:
+def shown_in(element: Element) -> list[Element | str]:
     """Children as rendered: a shadow root stands for its host's children, which fill its slots."""
     if len(element) and element[-1].tag == SHADOW:
         return _children(element[-1])

@@ -41,17 +41,24 @@ class Copy:
         return snapshot_path(self._identity.key(url))
 
     def write(self, fetched: Fetched) -> Copied:
-        path = self.path_of(fetched.final_url)
-        if not fetched.captures:
-            return self._write_file(fetched, path)
+        copied = self._place(fetched)
+        path = copied.snapshot
+        if copied.file:
+            response = fetched.document
+            self._assets.write(copied.file, response.body or b"", response.digest or "")
+            write_whole(self._root, path, notes.about_file(_name_of(fetched), UP + copied.file, response).encode())
+            return copied
         views, loaded = PageView.of(self._config, fetched), Loaded(fetched.responses)
         paths = [path, *(f"{path.removesuffix('.html')}-{number}.html" for number in range(2, len(views) + 1))]
         for position, view in enumerate(views):
             footer = notes.parts_bar([UP + part for part in paths], position) if len(views) > 1 else ""
-            write_whole(self._root, paths[position], self._html(view, loaded, footer).encode())
-        return Copied(path)
+            write_whole(self._root, paths[position], self.html(view, loaded, footer).encode())
+        return copied
 
-    def _html(self, view: PageView, loaded: Loaded, footer: str) -> str:
+    def _place(self, fetched: Fetched) -> Copied:
+        return Copied(self.path_of(fetched.final_url), None if fetched.captures else _file_path(fetched))
+
+    def html(self, view: PageView, loaded: Loaded, footer: str = "") -> str:
         rewrites = any(follow.rewrite for rule in view.rules for follow in rule.follow or ())
         followed = {element: link.target for element, link in judged_links(view) if not link.reason} if rewrites else {}
 
@@ -76,29 +83,42 @@ class Copy:
     def _local(self, url: str, anchor: str) -> str:
         if not self._scope.covers(url):
             return url if urls.is_web(url) or url.startswith(_HARMLESS_SCHEMES) else "#"
+        return self._address(url) + (f"#{anchor}" if anchor else "")
+
+    def _address(self, url: str) -> str:
+        """Where a link to one of the crawl's own URLs leads."""
         path = self.path_of(url)
         if path not in self._present:
             if not (self._root / path).exists():
                 write_whole(self._root, path, notes.unsaved(url).encode())
             self._present = self._present if len(self._present) < 50_000 else set()
             self._present.add(path)
-        return UP + path + (f"#{anchor}" if anchor else "")
+        return UP + path
 
     def forward(self, url: str, final_url: str) -> None:
         write_whole(self._root, self.path_of(url), notes.forwarding(UP + self.path_of(final_url), final_url).encode())
 
-    def _write_file(self, fetched: Fetched, path: str) -> Copied:
-        response = fetched.document
-        named = re.search(
-            r"""filename\*?=(?:UTF-8'')?"?([^";]+)""", response.headers.get("content-disposition", ""), re.IGNORECASE
-        )
-        name = unquote(named[1] if named else posixpath.basename(urlsplit(fetched.final_url).path))
-        stem, extension = posixpath.splitext(name.lower())
-        if not re.fullmatch(r"\.[a-z0-9]{1,8}", extension) or _WOULD_RUN.fullmatch(extension):
-            extension = extension_of(response.media_type) or ".bin"
-        digest = response.digest or ""
-        extension += ".txt" if _WOULD_RUN.fullmatch(extension) else ""
-        file = f"files/{digest[:2]}/{slug(stem) or 'file'}-{digest[2:14]}{extension}"
-        self._assets.write(file, response.body or b"", digest)
-        write_whole(self._root, path, notes.about_file(name, UP + file, response).encode())
-        return Copied(path, file)
+
+class Unwritten(Copy):
+    """A worker of a shared crawl only says where pages will be. `crawler pull` writes them."""
+
+    def write(self, fetched: Fetched) -> Copied:
+        return self._place(fetched)
+
+    def forward(self, url: str, final_url: str) -> None:
+        pass
+
+
+def _name_of(fetched: Fetched) -> str:
+    disposition = fetched.document.headers.get("content-disposition", "")
+    named = re.search(r"""filename\*?=(?:UTF-8'')?"?([^";]+)""", disposition, re.IGNORECASE)
+    return unquote(named[1] if named else posixpath.basename(urlsplit(fetched.final_url).path))
+
+
+def _file_path(fetched: Fetched) -> str:
+    stem, extension = posixpath.splitext(_name_of(fetched).lower())
+    if not re.fullmatch(r"\.[a-z0-9]{1,8}", extension) or _WOULD_RUN.fullmatch(extension):
+        extension = extension_of(fetched.document.media_type) or ".bin"
+    digest = fetched.document.digest or ""
+    extension += ".txt" if _WOULD_RUN.fullmatch(extension) else ""
+    return f"files/{digest[:2]}/{slug(stem) or 'file'}-{digest[2:14]}{extension}"

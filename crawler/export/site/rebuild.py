@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
+from crawler.archive.blobs import Blobs
 from crawler.archive.layout import CATALOGUE, SCRATCH
 from crawler.archive.reader import Archive
 from crawler.archive.tables import visits
@@ -26,7 +27,7 @@ def export_site(
         raise ArchiveError(f"{folder} holds other files; choose a new or empty folder")
     (folder / SCRATCH).mkdir(exist_ok=True)
     scope = Scope(archive.config, archive.seed_hosts())
-    copy = Copy(folder, archive.config, scope, archive.blobs if is_in_place else None, single_file=single_file)
+    copy = Copy(folder, archive.config, scope, Blobs(folder) if is_in_place else None, single_file=single_file)
     for url_id in archive.saved_ids():
         copy.write(archive.fetched(url_id))
         done()

@@ -1,0 +1,1 @@
+"""Tree or file in; main text, tokens and fingerprints out."""

@@ -1,0 +1,42 @@
+"""The process that parses one file: its bytes on stdin, the formats to try as arguments, JSON on stdout."""
+
+import faulthandler
+import json
+import sys
+
+
+def _pdf(data: bytes) -> dict[str, str]:
+    import pypdfium2
+
+    document = pypdfium2.PdfDocument(data)
+    pages = []
+    for page in document:
+        # PDFium marks a hyphen at the end of a line so.
+        pages.append(page.get_textpage().get_text_bounded().replace("\x02", "").replace("\ufffe", ""))
+        page.close()
+    return {"title": document.get_metadata_value("Title"), "text": "\n\n".join(pages)}
+
+
+def _office(data: bytes, kind: str) -> dict[str, str]:
+    from office_oxide import Document
+
+    document = Document.from_bytes(data, kind)
+    return {"text": document.plain_text(), "markdown": document.to_markdown()}
+
+
+def _parse(data: bytes, kinds: list[str]) -> dict[str, str]:
+    faults = []
+    for kind in kinds:
+        try:
+            return {"kind": kind, **(_pdf(data) if kind == "pdf" else _office(data, kind))}
+        except Exception as error:
+            needs_password = "password" in str(error).lower() or "encrypted" in str(error).lower()
+            faults.append("the file needs a password" if needs_password else f"a damaged {kind.upper()}: {error}")
+    return {"error": faults[0][:300]}
+
+
+if __name__ == "__main__":
+    # Ends this process even if the one that watches it is killed.
+    faulthandler.dump_traceback_later(float(sys.argv[1]) + 5, exit=True)
+    answer = json.dumps(_parse(sys.stdin.buffer.read(), sys.argv[2:]), ensure_ascii=False)
+    sys.stdout.buffer.write(answer.encode(errors="replace"))

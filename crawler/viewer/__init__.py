@@ -1,0 +1,89 @@
+"""`crawler serve`: an archive as a local web site."""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from crawler.archive.reader import Archive
+from crawler.errors import ArchiveError, ConfigError
+from crawler.viewer import health, pages, records, searching, snapshots
+from crawler.viewer.asked import Asked, NotFound, Shelf
+
+_USUAL_PORT = 8340
+_OUR_POLICY = (
+    "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; connect-src 'self'; img-src data:; "
+    "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_SCREENS: dict[str, Callable[[Asked], web.Response]] = {
+    "/": searching.results,
+    "/page": pages.snapshot,
+    "/page/links": pages.links,
+    "/page/diff": pages.diff,
+    "/content": snapshots.content,
+    "/file": snapshots.file,
+    "/records": records.table,
+    "/records/groups": records.groups,
+    "/records/compare": records.compare,
+    "/records/history": records.history,
+    "/health": health.overview,
+    "/health/pages": health.listed,
+}
+
+
+def serve(root: Path, port: int | None, say: Callable[[str], None]) -> None:
+    Archive.open(root).close()
+    with _listener(port) as listener, closing(Shelf(root)) as shelf:
+        say(f"Serving {root} at http://127.0.0.1:{listener.getsockname()[1]}/ (Ctrl-C ends it)")
+        web.run_app(application(shelf), sock=listener, print=None, access_log=None, shutdown_timeout=1)
+
+
+def _listener(port: int | None) -> socket.socket:
+    if port is None:
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", _USUAL_PORT))
+    try:
+        return socket.create_server(("127.0.0.1", port or 0))
+    except OSError as error:
+        raise ConfigError(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from None
+
+
+def application(shelf: Shelf) -> web.Application:
+    app = web.Application(middlewares=[_guard], handler_args={"max_line_size": 1 << 16})
+    app.add_routes(web.get(path, _handler(shelf, screen)) for path, screen in _SCREENS.items())
+    app.router.add_static("/static", Path(__file__).parent / "static")
+    return app
+
+
+def _handler(shelf: Shelf, screen: Callable[[Asked], web.Response]) -> Callable[[web.Request], Awaitable[web.Response]]:
+    def answer(request: web.Request) -> web.Response:
+        with closing(Archive.open(shelf.root)) as archive:
+            asked = Asked(request, shelf, archive)
+            try:
+                return screen(asked)
+            except (NotFound, ConfigError, ArchiveError) as error:
+                return asked.render("error.html", 400 if isinstance(error, ConfigError) else 404, message=error)
+
+    async def handler(request: web.Request) -> web.Response:
+        return await asyncio.to_thread(answer, request)
+
+    return handler
+
+
+@web.middleware
+async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    # Any other name is a site that has pointed its own DNS at this machine. A tunnel may change the port.
+    host = request.headers.get("Host", "").lower()
+    name, colon, port = host.rpartition(":")
+    if (name if colon and port.isdecimal() else host) not in ("127.0.0.1", "localhost", "[::1]"):
+        raise web.HTTPForbidden(text="This server answers only to 127.0.0.1 and localhost.")
+    response = await handler(request)
+    response.headers.setdefault("Content-Security-Policy", _OUR_POLICY)
+    response.headers.update(
+        {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer", "Cache-Control": "no-cache"}
+    )
+    return response

@@ -1,0 +1,129 @@
+"""Crawled content itself. It is served sandboxed, with all that it needs inside it."""
+
+import posixpath
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+
+from aiohttp import web
+
+from crawler import tree
+from crawler.config import Config
+from crawler.export.site.assets import Loaded, data_url
+from crawler.export.site.copy import Copy
+from crawler.frontier.scope import Scope
+from crawler.model import Fetched
+from crawler.rules import PageView
+from crawler.search.query import parse
+from crawler.text.documents import Unreadable, read_document
+from crawler.text.matching import Matcher
+from crawler.tree import Element
+from crawler.tree.text import UNREAD
+from crawler.viewer.asked import Asked, NotFound, address
+from crawler.viewer.pages import saved_version
+
+FIRST_HIT = "snapshot-crawler-hit"
+_SANDBOXED = {
+    "Content-Security-Policy": "sandbox allow-top-navigation-by-user-activation; default-src 'none'; "
+    "img-src data:; font-src data:; frame-src data:; style-src data: 'unsafe-inline'; form-action 'none'; "
+    "base-uri 'none'; frame-ancestors 'self'"
+}
+_MARKED = "background:#ffe14d!important;color:#000!important;scroll-margin:30vh"
+# A mark would show as markup in these, or not at all.
+_UNMARKABLE = UNREAD | {"title", "textarea", "select", "svg", "math", "iframe"}
+_MOST_MARKS = 2000
+
+
+class _ServedCopy(Copy):
+    """Links lead through the viewer, and no file is written."""
+
+    def __init__(self, root: Path, config: Config, crawl: int | None) -> None:
+        super().__init__(root, config, _Everywhere(config, set()), None, single_file=True)
+        self._crawl = crawl
+
+    def _address(self, url: str) -> str:
+        return address("/page", url=url, crawl=self._crawl)
+
+
+class _Everywhere(Scope):
+    """So that no click leaves for the live web unasked."""
+
+    def covers(self, url: str) -> bool:
+        return url.startswith(("http://", "https://"))
+
+
+def content(asked: Asked) -> web.Response:
+    version, matcher = saved_version(asked), Matcher(parse(asked.text("q")).needed)
+    archive = version.archive
+    fetched = archive.fetched(version.visit.url_id)
+    if not fetched.captures:
+        response = _file_as_text(asked, fetched, matcher)
+        response.headers.update(_SANDBOXED)
+        return response
+    if not (views := PageView.of(archive.config, fetched)[asked.number("part") :]):
+        raise NotFound("This page has no such part.")
+    _highlight(views[0].root, matcher)
+    for link in views[0].root.iter("a", "area"):
+        href = link.get("href", "")
+        link.set("target", "_self" if href.startswith("#") and not href.startswith(("#/", "#!")) else "_top")
+    crawl = None if archive.crawl == asked.archive.crawl else archive.crawl
+    html = _ServedCopy(archive.root, archive.config, crawl).html(views[0], Loaded(fetched.responses))
+    return web.Response(text=html, content_type="text/html", headers=_SANDBOXED)
+
+
+def _file_as_text(asked: Asked, fetched: Fetched, matcher: Matcher) -> web.Response:
+    document = fetched.document
+    if document.media_type.startswith("image/"):
+        return asked.render("document.html", picture=data_url(document.body or b"", document.media_type))
+    try:
+        text = read_document(document, asked.archive.config.limits).text
+    except Unreadable as error:
+        return asked.render("document.html", error=error)
+    return asked.render("document.html", text=text, spans=matcher.spans(text), first_hit=FIRST_HIT)
+
+
+def _highlight(root: Element, matcher: Matcher) -> None:
+    marks: list[Element] = []
+    pending = [root]
+    while pending and len(marks) < _MOST_MARKS:
+        element = pending.pop()
+        children = list(element)
+        pending += [
+            child
+            for child in reversed(children)
+            if isinstance(child.tag, str) and (child.tag not in _UNMARKABLE or any(map(tree.is_document, child)))
+        ]
+        if element.tag not in _UNMARKABLE:
+            element.text, added = _split(element.text, matcher, root)
+            element[0:0] = added
+            marks += added
+            for child in children:
+                child.tail, added = _split(child.tail, matcher, root)
+                for mark in reversed(added):
+                    tail, child.tail = child.tail, None
+                    child.addnext(mark)
+                    child.tail = tail
+                marks += added
+    # The view opens at the first hit that is not in a menu.
+    ordered = (mark for mark in root.iter("mark") if mark.get("style") == _MARKED)
+    first = next((mark for mark in ordered if next(mark.iterancestors("a", "nav", "header"), None) is None), None)
+    if first is not None:
+        first.set("id", FIRST_HIT)
+
+
+def _split(text: str | None, matcher: Matcher, root: Element) -> tuple[str | None, list[Element]]:
+    """The text before its first hit, and a mark for each hit, with what follows as its tail."""
+    if not text or text.isspace() or not (spans := matcher.spans(text)):
+        return text, []
+    marks = []
+    for (start, end), (following, _) in zip(spans, [*spans[1:], (len(text), 0)], strict=True):
+        marks.append(mark := root.makeelement("mark", {"style": _MARKED}))
+        mark.text, mark.tail = text[start:end], text[end:following]
+    return text[: spans[0][0]], marks
+
+
+def file(asked: Asked) -> web.Response:
+    version = saved_version(asked)
+    document = version.archive.fetched(version.visit.url_id, ()).document
+    name = unquote(posixpath.basename(urlsplit(document.url).path)) or "file"
+    saved_as = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    return web.Response(body=document.body, content_type="application/octet-stream", headers=_SANDBOXED | saved_as)
