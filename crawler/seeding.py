@@ -60,7 +60,7 @@ async def sow(
     if mark == ledger.seeded_with:
         return
     focus = Focus(config) if config.order == "focused" else None
-    first = focus and SEED_PROMISE
+    first = SEED_PROMISE if focus else None
     for batch in batches(seed_urls(config), 2000):
         await desk.run(ledger.add, [Link(url, cost=0, promise=first) for url in batch], None)
     faults: list[str] = []

@@ -12,6 +12,7 @@ from typing import Any
 from PIL import Image, ImageChops
 from playwright.async_api import BrowserContext, Error, Page, async_playwright
 
+from crawler.archive.blobs import Blobs
 from crawler.archive.reader import Archive
 from crawler.archive.tables import visits
 from crawler.errors import ArchiveError
@@ -48,7 +49,7 @@ def check_blobs(archive: Archive) -> tuple[int, list[str]]:
     for digest in sorted(used := archive.blobs_in_use()):
         try:
             if hashlib.sha256(archive.blobs.get(digest)).hexdigest() != digest:
-                faults.append(f"the blob {archive.blobs.find(digest)} is damaged: it does not match its hash")
+                faults.append(f"the blob {Blobs(archive.root).find(digest)} is damaged: it does not match its hash")
         except ArchiveError as error:
             faults.append(str(error))
     return len(used), faults

@@ -3,6 +3,7 @@
 import faulthandler
 import json
 import sys
+from typing import Any
 
 
 def _pdf(data: bytes) -> dict[str, str]:
@@ -17,7 +18,7 @@ def _pdf(data: bytes) -> dict[str, str]:
     return {"title": document.get_metadata_value("Title"), "text": "\n\n".join(pages)}
 
 
-def _office(data: bytes, kind: str) -> dict[str, str]:
+def _office(data: bytes, kind: Any) -> dict[str, str]:
     from office_oxide import Document
 
     document = Document.from_bytes(data, kind)
