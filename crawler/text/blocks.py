@@ -11,7 +11,11 @@ _BOXES = (BLOCKS - {"br"}) | {"center", "frame", "html", "iframe", "menu"}
 _WORDLESS = UNREAD | {"audio", "canvas", "datalist", "object", "rp", "rt", "select", "svg", "textarea", "video"}
 _MARKS = {"b": "**", "strong": "**", "em": "*", "i": "*", "code": "`", "kbd": "`", "tt": "`"}
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_HIDDEN_CLASS = re.compile(r"sr-only|visually-?hidden|screen-?reader|headerlink|hash-link|mw-editsection", re.I)
+_HIDDEN_CLASS = re.compile(
+    r"sr-only|visually-?hidden|screen-?reader|headerlink|hash-link|mw-editsection"
+    r"|(?:tooltip|popover|rollover|hovercard)[-_]?(?:text|content|block|box|body)",
+    re.IGNORECASE,
+)
 _WIDE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _MOST_BLOCKS_IN_A_CELL = 4
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from crawler.text.blocks import Block, Box, lay_out
-from crawler.text.furniture import Part, is_stock_phrase, part_of
+from crawler.text.blocks import Block, Box, is_hidden, lay_out
+from crawler.text.furniture import Part, is_declared_body, is_stock_phrase, part_of
 from crawler.tree import Element
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -15,6 +15,7 @@ _LEAST_ARTICLE = 250
 # A box beats its richest child only if the others add enough.
 _SPREAD = 0.8
 _DOUBT = {Part.CONTENT: 1.0, Part.TRIMMING: 0.6, Part.COMMENTS: 0.1, Part.FURNITURE: 0.25}
+_DECLARED, _HIDDEN = 1.5, 0.3
 _GROUPS = frozenset({"ul", "ol", "li", "dl", "dd", "dt", "table", "tr", "td", "th", "blockquote", "p", "pre"})
 _PRICE = re.compile(r"^\D{0,12}(?:[¥￥$€£]\s?\d[\d.,]*|\d[\d.,]*\s?[万]?[元€])\D{0,8}$")
 
@@ -63,7 +64,7 @@ class _Page:
     def content(self) -> Content:
         body = self._with_its_kin(self._richest())
         heading = self._heading(body)
-        main = self._article(body)
+        main = [block for block in self._article(body) if block is not heading]
         page = self._within(self._boxes[0], Part.COMMENTS, around=body if main else None)
         if not self._is_article(body, main, page, heading):
             landmark = self._landmark()
@@ -88,13 +89,24 @@ class _Page:
                 else:
                     inner[box.parent.number] += passed
                     branches[box.parent.number] += self._weight[number] < self._weight[box.parent.number]
-        trust = [1.0] * len(self._boxes)
-        for box in self._boxes:
-            above = trust[box.parent.number] if box.parent else 1
-            is_wrapper = self._weight[box.number] > 0.8 * self._weight[0]
-            trust[box.number] = above if is_wrapper else min(above, _DOUBT[self._parts[box.number]])
+        trust = self._trust()
         holders = [box for box in self._boxes if box.tag not in _GROUPS or box.tag == "td"]
         return max(reversed(holders), key=lambda box: scores[box.number] * trust[box.number])
+
+    def _trust(self) -> list[float]:
+        """A box with nearly all the text, or with the headline and prose, only lays out the page, whatever its name."""
+        trust, headline = [1.0] * len(self._boxes), self._heading(self._boxes[0])
+        for box in self._boxes:
+            number, part = box.number, self._parts[box.number]
+            above = trust[box.parent.number] if box.parent else 1
+            has_headline = headline and box.holds(headline.box) and not headline.linked and part != Part.TRIMMING
+            if has_headline or self._weight[number] > 0.8 * self._weight[0]:
+                trust[number] = above
+            elif is_declared_body(box) and above >= _DOUBT[Part.FURNITURE]:
+                trust[number] = _DECLARED
+            else:
+                trust[number] = min(above, _HIDDEN if is_hidden(box.element) else 1, _DOUBT[part])
+        return trust
 
     def _with_its_kin(self, box: Box) -> Box:
         """An article cut into like boxes, or a manual's sections, belong together."""
@@ -154,7 +166,8 @@ class _Page:
         """A line or a box of links amid the text, or a picture's caption."""
         if is_stock_phrase(block):
             return True
-        if block.linked > 0.8 * block.weight and not block.cells and block.box.tag != "dt" and "://" not in block.text:
+        is_named = block.box.tag == "dt" or (block.box.tag in HEADINGS and block.box.parent is body)
+        if block.linked > 0.8 * block.weight and not (block.cells or is_named or "://" in block.text):
             return True
         box: Box | None = block.box
         for _ in range(6):

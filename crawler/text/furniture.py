@@ -49,9 +49,9 @@ _NAMED = (
     ),
 )
 # Classes that tell a state or a topic, and not what the element is.
-_BESIDE_THE_POINT = re.compile(r"^(?:has|is|with|no|not|tag|category|topic|format|status|type)[-_]|[:\[]", re.I)
+_BESIDE_THE_POINT = re.compile(r"^(?:has|is|no|not|tag|category|topic|format|status|type)[-_]|\bwith[-_]|[:\[]", re.I)
 _STOCK = re.compile(
-    r"(?i)^\W*(?:advertisement|sponsored|share(?: this| on)?|related(?: \w+)?:?|read (?:more|also|next)|see also:"
+    r"(?i)^\W*(?:advert(?:isement)?|you (?:may|might) also|sponsored|share(?: this| on)?|related(?: \w+)?:?|read (?:more|also|next)|see also:"
     r"|story continues|scroll (?:down )?to continue|loading|广告|分享到?)\b.{0,25}$"
     r"|^\W*(?:read (?:more|also|next)|also read|related(?: \w+)?|more|watch|see also|photo|image|credit)\s*:"
     r"|^\W*(?:click here|sign up|subscribe|follow (?:us|me|\S+(?: \S+){0,2} on)|copyright\b|©)|all rights reserved"
@@ -62,8 +62,11 @@ _STOCK = re.compile(
 
 def part_of(box: Box) -> Part:
     element = box.element
-    if box.tag in ("html", "body", "main") or element.get("itemprop") == "articleBody":
+    if box.tag in ("html", "body", "main") or is_declared_body(box):
         return Part.CONTENT
+    # A quoted post is part of the text, though its box is named after social media.
+    if box.tag == "div" and len(element) <= 3 and element.find("blockquote") is not None and not is_hidden(element):
+        return _named(element.get("class", "").replace("social", ""), "")
     if element.get("role") in _ROLES:
         return Part.FURNITURE
     # A section's id is made from its heading, which may be about cookies or menus.
@@ -72,6 +75,10 @@ def part_of(box: Box) -> Part:
     is_unseen = is_hidden(element) or element.get("aria-hidden") == "true"
     is_note = box.tag == "aside" and "footnote" in element.get("class", "")
     return max(named, Part.CONTENT if is_note else _TAGS.get(box.tag, Part.CONTENT), Part(is_unseen))
+
+
+def is_declared_body(box: Box) -> bool:
+    return "articleBody" in box.element.get("itemprop", "") and not is_hidden(box.element)
 
 
 def _is_slug(box: Box) -> bool:
