@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from crawler.fetch.launch import ensure_browser, find_browser
+from tests.services import Missing, Postgres, SeaweedFS
 from tests.site import Site
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -29,6 +30,32 @@ def serve():
     yield start
     for site in sites:
         site.close()
+
+
+def _running(server):
+    try:
+        with server() as running:
+            yield running
+    except Missing as missing:
+        pytest.skip(str(missing))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield from _running(Postgres)
+
+
+@pytest.fixture(scope="session")
+def s3():
+    yield from _running(SeaweedFS)
+
+
+@pytest.fixture
+def storage(postgres, s3, monkeypatch):
+    """A config's `storage` section for a new crawl, with the credentials in the environment."""
+    for name, value in {"PGPASSWORD": postgres.password, **s3.keys}.items():
+        monkeypatch.setenv(name, value)
+    return {"database": postgres.new_database(), **s3.new_place(), "lease": 3}
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A page's main content: the box that is richest in prose, without the furniture inside it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # What a block must say before it counts as prose, and an article before it counts as one.
 _LEAST_PARAGRAPH = 30
 _LEAST_ARTICLE = 250
+_LONGEST_PARAGRAPH = 5000
 # A box beats its richest child only if the others add enough.
 _SPREAD = 0.8
 _DOUBT = {Part.CONTENT: 1.0, Part.TRIMMING: 0.6, Part.COMMENTS: 0.1, Part.FURNITURE: 0.25}
@@ -66,7 +68,7 @@ class _Page:
         heading = self._heading(body)
         main = [block for block in self._article(body) if block is not heading]
         page = self._within(self._boxes[0], Part.COMMENTS, around=body if main else None)
-        if not self._is_article(body, main, page, heading):
+        if not self._is_article(main, page, heading):
             landmark = self._landmark()
             main = [block for block in page if landmark.holds(block.box) and not self._is_site_header(block, heading)]
             main = [block for block in main if not is_stock_phrase(block)] or page or self._blocks
@@ -76,7 +78,7 @@ class _Page:
     def _richest(self) -> Box:
         scores, branches = [0.0] * len(self._boxes), [0] * len(self._boxes)
         for block in self._blocks:
-            scores[block.box.number] += _prose(block) or -0.3 * block.linked
+            scores[block.box.number] += min(_prose(block), _LONGEST_PARAGRAPH) or -0.3 * block.linked
         inner = [0.0] * len(self._boxes)
         for box in reversed(self._boxes):
             number = box.number
@@ -100,7 +102,8 @@ class _Page:
             number, part = box.number, self._parts[box.number]
             above = trust[box.parent.number] if box.parent else 1
             has_headline = headline and box.holds(headline.box) and not headline.linked and part != Part.TRIMMING
-            if has_headline or self._weight[number] > 0.8 * self._weight[0]:
+            has_all = self._weight[number] > 0.8 * self._weight[0] and not (headline and is_hidden(box.element))
+            if has_headline or has_all:
                 trust[number] = above
             elif is_declared_body(box) and above >= _DOUBT[Part.FURNITURE]:
                 trust[number] = _DECLARED
@@ -133,8 +136,13 @@ class _Page:
     def _within(self, top: Box, worst: Part, around: Box | None = None) -> list[Block]:
         """The blocks of a box, but for parts worse than `worst`. A part that holds most of the text is misnamed."""
         dropped: set[Box | None] = set()
-        for box in self._boxes[top.number + 1 : top.last + 1]:
-            is_most = self._weight[box.number] > 0.7 * self._weight[top.number] and box.tag not in ("nav", "aside")
+        inside = self._boxes[top.number + 1 : top.last + 1]
+        paragraphs: Counter[str | None] = Counter()
+        for box in (box for box in inside if box.tag == "p"):
+            paragraphs[box.element.get("class")] += int(self._weight[box.number])
+        for box in inside:
+            weight = paragraphs[box.element.get("class")] if box.tag == "p" else self._weight[box.number]
+            is_most = weight > 0.7 * self._weight[top.number] and box.tag not in ("nav", "aside")
             is_misnamed = (around and box.holds(around)) or (is_most and self._parts[box.number] != Part.COMMENTS)
             if box.parent in dropped or (self._parts[box.number] > worst and not is_misnamed):
                 dropped.add(box)
@@ -183,7 +191,7 @@ class _Page:
         is_quoted = block.box.parent is not None and "blockquote" in (block.box.tag, block.box.parent.tag)
         return not (block.cells or block.is_code or is_quoted)
 
-    def _is_article(self, body: Box, main: list[Block], page: list[Block], heading: Block | None) -> bool:
+    def _is_article(self, main: list[Block], page: list[Block], heading: Block | None) -> bool:
         prose = sum(map(_prose, main))
         if prose < _LEAST_ARTICLE:
             return False
@@ -195,7 +203,7 @@ class _Page:
         # An index or a listing, with a paragraph of welcome.
         landmark = self._landmark()
         listed = sum(block.linked for block in page if landmark.holds(block.box))
-        return prose > 1000 or listed < 8 * prose
+        return prose > 1000 or listed < 8 * prose or sum(map(self._is_solid, main)) > 2
 
     def _landmark(self) -> Box:
         marked = [box for box in self._boxes if box.tag == "main" or box.element.get("role") == "main"]

@@ -27,7 +27,6 @@ _PARTS = {
         for name, kind in (("WordDocument", "doc"), ("PowerPoint Document", "ppt"), ("Workbook", "xls"))
     },
 }
-_TEXT_TYPES = ("text/plain", "text/markdown", "text/csv", "text/x-rst")
 
 
 class Unreadable(CrawlerError):
@@ -41,7 +40,8 @@ def kinds_of(response: Response) -> list[str]:
         return ["pdf"]
     if parts := _PARTS.get(body[:4]):
         return sorted((kind for name, kind in parts.items() if name in body), key=lambda kind: kind != "doc")
-    return ["txt"] if response.media_type in _TEXT_TYPES or extension_of(response.url) in ("txt", "md") else []
+    is_text = response.media_type.startswith("text/") and response.media_type != "text/rtf"
+    return ["txt"] if is_text or extension_of(response.url) in ("txt", "md") else []
 
 
 def extension_of(url: str) -> str:

@@ -32,7 +32,7 @@ _NAMED = (
         Part.FURNITURE,
         _words(
             r"ads?|adv|gg|nav|menu|foot|side|rail|dfp|cta|pager|tags|tools|modal|popup|login|promos?|more|share[sd]?"
-            r"|bar|crumbs?|subnav|topnav|skip|trending|popular|hot|rank|toolbar|topbar|paywall|qrcode|ewm",
+            r"|bar|crumbs?|subnav|topnav|skip|trending|popular|hot|rank|toolbar|topbar|qrcode|ewm",
             r"advert|adsby|adslot|sponsor|nav(?:bar|igation|header|footer)|(?:sphinx)?sidebar|footer|masthead"
             r"|breadcrumb|cookie|consent|gdpr|newsletter|subscri|signup|sign up|sharing|share(?:bar|daddy|this)|social"
             r"|related|recommend|recirc|outbrain|taboola|pagination|copyright|most (?:read|viewed)|read (?:more|next)"
