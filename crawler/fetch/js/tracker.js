@@ -190,7 +190,13 @@ globalThis.tracker ??= (() => {
   const sleep = (delay) => scheduler.postTask(() => {}, { delay });
   // Runs only once every task that the page has queued, as through a MessageChannel, has run.
   const drained = () => Promise.race([scheduler.postTask(() => {}, { priority: "background" }), sleep(150)]);
-  const frame = () => Promise.race([new Promise(requestAnimationFrame), sleep(200)]).then(drained);
+  // Scroll handlers and observers run only with a frame. A busy machine is slow to make one; a hidden page makes none.
+  let getsFrames = true;
+  async function frame() {
+    const longest = !getsFrames || document.hidden ? 200 : window === top ? 3000 : 1000;
+    getsFrames = Boolean(await Promise.race([new Promise(requestAnimationFrame), sleep(longest)]));
+    await drained();
+  }
 
   function isExcused({ loop, owed, askedAt }) {
     // A line that is idle on one page may be asked something on the next.
@@ -208,9 +214,12 @@ globalThis.tracker ??= (() => {
     const { endTime, localTime } = animation.effect?.getComputedTiming() ?? {};
     const target = animation.effect?.target;
     if (animation.playState !== "running" || !target || !(endTime - localTime <= LONGEST_TIMER)) return false;
+    // Its end is announced only with a frame.
+    state.paints = true;
     if (!firstAnimated.has(target)) firstAnimated.set(target, now() + endTime - localTime + 1000);
     return now() < firstAnimated.get(target);
   }
+  addEventListener("animationstart", () => (state.paints = true), true);
   const isAnimating = () => scopes().some((scope) => scope.getAnimations().some(isEntrance));
 
   function status(known) {
@@ -239,8 +248,8 @@ globalThis.tracker ??= (() => {
     for (let calm = 0; calm < 2 && now() < end; ) {
       const changes = state.changes;
       if (awaited().length) await Promise.race([new Promise((resolve) => (wake = resolve)), sleep(100)]);
-      else if (calm && (state.paints || state.watched.size)) await frame();
       else if (calm && isAnimating()) (calm = -1), await sleep(50);
+      else if (calm && (state.paints || state.watched.size)) await frame();
       await drained();
       const restless = waits.size > 0 && now() - grewAt > 50;
       calm = awaited().length || (changes !== state.changes && !restless) ? 0 : calm + 1;
