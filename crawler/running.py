@@ -43,6 +43,7 @@ async def check_before_starting(config: Config) -> set[str]:
 
 async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, retry_failed: bool) -> Summary:
     sites = await check_before_starting(config)
+    state: State | None = None
     try:
         async with _desk_for(config).open(root, config, refresh=refresh) as desk:
             sites |= await desk.run(desk.ledger.read, Archive.seed_hosts)
@@ -51,6 +52,11 @@ async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, ret
                 emitter.emit(events.STARTED, root)
                 state, reason = await _ending(_Run(config, desk, outfit, reporter), retry_failed)
                 summary = await desk.run(desk.ledger.read, lambda archive: reporter.summary(archive, state, reason))
+    except StopCrawl:
+        # Without its database a worker has no summary, but it was interrupted all the same.
+        if state == "interrupted":
+            raise asyncio.CancelledError from None
+        raise
     except Exception as error:
         if not is_storage_fault(error):
             raise

@@ -1,6 +1,7 @@
 """Running crawls, and looking at what they saved."""
 
 import io
+import json
 import subprocess
 import sys
 
@@ -51,6 +52,12 @@ def command(*arguments, **options):
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=150, **options
     )
+
+
+def exported(folder, table):
+    result = command("export", folder, table)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines()]
 
 
 def shown_text(page):

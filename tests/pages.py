@@ -1,4 +1,6 @@
-"""A page as rules see it, made without a browser."""
+"""Pages as rules see them, made without a browser, and text to fill them."""
+
+import random
 
 from crawler import rules, urls
 from crawler.config import load_config
@@ -17,3 +19,10 @@ def view(html, responses=(), **config):
 def read(html, responses=(), browser=None, **rule):
     page = view(html, responses, rules=[{"name": "r", **rule}], browser=browser)
     return rules.read(page.config, page.fetched)
+
+
+def prose(seed, words):
+    """Sentences of made-up words, the same for the same seed."""
+    chance = random.Random(seed)
+    made = ["".join(chance.choices(["ka", "lo", "mi", "ner", "tu", "sab", "ri", "do"], k=3)) for _ in range(words)]
+    return " ".join(" ".join(made[start : start + 10]).capitalize() + "." for start in range(0, words, 10))

@@ -71,10 +71,28 @@ class Postgres(_Server):
         self._options = {"user": "nobody"} if os.geteuid() == 0 else {}
         if self._options:
             shutil.chown(self._folder, "nobody")
-        make = [initdb, "-D", "data", "-U", "crawler", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "-N"]
+        make = [
+            initdb,
+            "-D",
+            "data",
+            "-U",
+            "crawler",
+            "--pwfile=password",
+            "-A",
+            "scram-sha-256",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "-N",
+        ]
         subprocess.run(make, check=True, capture_output=True, cwd=self._folder, **self._options)
         settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": "", **settings}
-        self._command = [Path(initdb).with_name("postgres"), "-D", "data", *(f"--{key}={value}" for key, value in settings.items())]
+        self._command = [
+            Path(initdb).with_name("postgres"),
+            "-D",
+            "data",
+            *(f"--{key}={value}" for key, value in settings.items()),
+        ]
 
     def connect(self, name="postgres"):
         return psycopg.connect(self.url(name), password=self.password, autocommit=True, connect_timeout=5)
@@ -107,8 +125,22 @@ class SeaweedFS(_Server):
         ports = dict(zip(names, free_ports(len(names)), strict=True))
         self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
         self._command = [
-            *(weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none"),
-            *("-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"),
+            *(
+                weed,
+                "server",
+                "-dir=.",
+                "-ip=127.0.0.1",
+                "-ip.bind=127.0.0.1",
+                "-master.telemetry=false",
+                "-master.peers=none",
+            ),
+            *(
+                "-s3",
+                "-s3.config=s3.json",
+                "-s3.port.iceberg=0",
+                "-s3.localSocket=s3.sock",
+                "-filer.localSocket=filer.sock",
+            ),
             *("-master.volumeSizeLimitMB=64", "-volume.max=30", "-volume.minFreeSpace=100MiB"),
             *(f"-{name}={port}" for name, port in ports.items()),
         ]
@@ -116,7 +148,13 @@ class SeaweedFS(_Server):
     def _answers(self):
         """It makes the bucket at an administrator's first write."""
         keys = {name.lower(): value for name, value in self.keys.items()}
-        store = S3Store("crawls", endpoint=self.endpoint, client_options={"allow_http": True}, retry_config={"max_retries": 0}, **keys)
+        store = S3Store(
+            "crawls",
+            endpoint=self.endpoint,
+            client_options={"allow_http": True},
+            retry_config={"max_retries": 0},
+            **keys,
+        )
         with suppress(BaseError, OSError):
             return store.put("ready", b"ready")
 

@@ -51,7 +51,8 @@ _NAMED = (
 # Classes that tell a state or a topic, and not what the element is.
 _BESIDE_THE_POINT = re.compile(r"^(?:has|is|no|not|tag|category|topic|format|status|type)[-_]|\bwith[-_]|[:\[]", re.I)
 _STOCK = re.compile(
-    r"(?i)^\W*(?:advert(?:isement)?|you (?:may|might) also|sponsored|share(?: this| on)?|related(?: \w+)?:?|read (?:more|also|next)|see also:"
+    r"(?i)^\W*(?:advert(?:isement)?|you (?:may|might) also|sponsored|share(?: this| on)?"
+    r"|related(?: \w+)?:?|read (?:more|also|next)|see also:"
     r"|story continues|scroll (?:down )?to continue|loading|广告|分享到?)\b.{0,25}$"
     r"|^\W*(?:read (?:more|also|next)|also read|related(?: \w+)?|more|watch|see also|photo|image|credit)\s*:"
     r"|^\W*(?:click here|sign up|subscribe|follow (?:us|me|\S+(?: \S+){0,2} on)|copyright\b|©)|all rights reserved"
