@@ -20,7 +20,7 @@ PAGES = {
     "/zh/traditional": "<title>舊聞</title><p>電腦軟體的歷史。",
     "/zh/apart": "<title>停电</title><p>停电时，脑子要清醒。",
     "/en/running": "<title>Notes</title><p>She was running three event loops at the Café.",
-    "/en/order": "<title>Diary</title><p>A loop is no event, said the walrus.",
+    "/en/order": "<title>Diary</title><p>A loop is no event, said the walrus to a quokka.",
     "/en/walrus": f"<title>Walrus</title><p>{prose(1, 30)}",
     "/en/cpp": "<title>Languages</title><p>We write C++ and call os.path.join.",
     "/en/a": f"<title>Tides</title><p>{prose(2, 200)} Neap tides.",
