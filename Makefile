@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint docs bench faults endurance
+.PHONY: setup demo test lint docs bench faults endurance scaling searching
 
 setup: .venv/installed
 	@$(BIN)/python -m crawler.fetch.launch
@@ -36,3 +36,9 @@ bench: setup
 
 endurance: setup
 	$(BIN)/python -m benchmarks.endurance
+
+scaling: .venv/installed
+	$(BIN)/python -m benchmarks.scaling
+
+searching: .venv/installed
+	$(BIN)/python -m benchmarks.search

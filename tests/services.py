@@ -51,6 +51,10 @@ class _Server:
         until(lambda: self._process.poll() is not None or self._answers())
         assert self._process.poll() is None, (self._folder / "log").read_text()[-2000:]
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def stop(self):
         """As in a crash."""
         self._process.send_signal(self._SIGNAL)
