@@ -70,5 +70,5 @@ def spelled(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.2f}" if round(value, 2) == value else f"{value:,}"
     if isinstance(value, list):
-        return "; ".join(map(spelled, value))
+        return " · ".join(map(spelled, value))
     return "" if value is None else as_text(value)
