@@ -35,6 +35,7 @@ class FleetFrontier(Frontier):
         self._arrived: list[Turn] = []
         self._ask_at = 0.0
         self._recount_at = time.monotonic() + 5
+        self._recount_took = 0.0
         self._recounting: asyncio.Task[None] | None = None
 
     async def next(self) -> Lease | None:
@@ -80,7 +81,9 @@ class FleetFrontier(Frontier):
         began = time.monotonic()
         with suppress(StopCrawl):
             await self._desk.run(self._desk.ledger.recount)
-        self._recount_at = time.monotonic() + max(5, 100 * self._desk.workers * (time.monotonic() - began))
+        # The quicker of two, since one that spans an outage says nothing of what counting costs.
+        earlier, self._recount_took = self._recount_took, time.monotonic() - began
+        self._recount_at = time.monotonic() + max(5, 100 * self._desk.workers * min(earlier, self._recount_took))
 
     async def _take_stock(self) -> None:
         await self._tell_the_others()
