@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from crawler.archive.blobs import Blobs
+from crawler.archive.crawls import drop_crawls
 from crawler.archive.database import open_to_write
-from crawler.archive.ledger import drop_crawls
 from crawler.archive.reader import Archive
 from crawler.export.site.rebuild import export_site
 from crawler.search.folder import forget_views

@@ -79,6 +79,7 @@ A, B = "https://example.com/a?x=1,2", "https://example.com/b;v=2"
         ("s.txt", f"{A}\n{B}"), ("s.txt", f"\ufeff# mine\r\n\r\n {A} \r\n{B}  # why\r\n\r\n"), ("s.txt", f"URL\r{A}\r{B}\r"),
         ("s.csv", f"url\n{A}\n{B}\n"), ("s.csv", f"{A}\n{B}\n"), ("s.csv", f'\ufeff名称,网址\r\n甲,"{A}"\r\n,\r\n乙,{B}\r\n'),
         ("s.csv", f'sep=;\nid;link;note\n1;{A};a, b\n2;"{B}";\n'), ("s.tsv", f"1\t{A}\n2\t{B}\n"),
+        ("s.csv", f'站点清单,\n2026,\n\n名称,网址\n甲,"{A}"\n乙,{B}\n'), ("s.csv", f'Sites\nhome,URL\nhttps://x.example/,"{A}"\n,{B}\n'),
     ],
 )  # fmt: skip
 def test_seed_lists(tmp_path, name, text):

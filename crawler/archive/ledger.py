@@ -1,29 +1,25 @@
 """Writing one crawl. A page's blobs are durable first; all else about it commits in one transaction."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, literal, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, literal, select, update
 
-from crawler import reasons, urls
+from crawler import reasons
 from crawler.archive import tables
-from crawler.archive.blobs import Blobs, BlobStore, is_text
+from crawler.archive.blobs import Blobs, BlobStore
 from crawler.archive.clock import Now
+from crawler.archive.contents import Contents
+from crawler.archive.crawls import current_crawl
 from crawler.archive.queue import Queue
 from crawler.archive.reader import Archive
 from crawler.archive.tables import crawls, visits
 from crawler.config import Config
-from crawler.errors import ConfigError
-from crawler.model import Fetched, Lease, Link, Page, Reading, Response, Row, timestamp
+from crawler.model import Fetched, Lease, Link, Page, Reading, Row, timestamp
 
 T = TypeVar("T")
-_INSERT = {table: insert(table) for table in tables.PER_VISIT}
-_DELETE = {
-    table: delete(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id"))
-    for table in tables.PER_VISIT
-}
 # Fields carried in the crawl before stand until a link brings others.
 _LAST_RANK = "2"
 _SET_CRAWL = update(crawls).where(crawls.c.id == bindparam("crawl"))
@@ -75,6 +71,7 @@ class Ledger:
             self.was_finished = latest.finished_at is not None
             self.archive = Archive(root, db, self.crawl, self.blobs)
             self.queue = Queue(db, self.crawl, config)
+            self._contents = Contents(db, self.crawl, self.queue, self._put)
             self.queue.recount()
 
     def read(self, question: Callable[[Archive], T]) -> T:
@@ -250,12 +247,12 @@ class Ledger:
             redirects=list(fetched.redirects),
             **_UNLEASED,
         )
-        self._write_responses(visit, fetched.responses[: len(fetched.redirects)])
+        self._contents.write_responses(visit, fetched.responses[: len(fetched.redirects)])
         return self.queue.get(final_id)
 
     def _store(self, visit: Any, fetched: Fetched, reading: Reading, copy: Callable[[], Copied]) -> list[str]:
-        self._insert(tables.captures, visit, [{"blob": self._put(capture.xml, True)} for capture in fetched.captures])
-        self._write_responses(visit, (fetched.document, *fetched.responses))
+        self._contents.write_captures(visit, fetched.captures)
+        self._contents.write_responses(visit, (fetched.document, *fetched.responses))
         screenshot = self._put(fetched.screenshot, False) if fetched.screenshot else None
         copied = copy()
         self.queue.set(
@@ -281,8 +278,8 @@ class Ledger:
         self._count_saved()
         if reading.relevance is not None:
             self.queue.yields.add(visit.host, visit.shape, reading.relevance)
-        self._write_records(visit, reading)
-        return self._write_links(visit, reading)
+        self._contents.write_records(visit, reading)
+        return self._contents.write_links(visit, reading)
 
     def reread(
         self, url_id: int, read: Callable[[Fetched, Any], Reading], *, links: bool, kinds: tuple[str, ...] | None = None
@@ -292,90 +289,15 @@ class Ledger:
             visit, fetched = self.queue.get(url_id), self.archive.fetched(url_id, kinds)
             reading = read(fetched, visit)
             self.queue.set(visit, warnings=_warnings(fetched.warnings, reading))
-            self._write_records(visit, reading)
+            self._contents.write_records(visit, reading)
             if links:
-                self._write_links(visit, reading)
+                self._contents.write_links(visit, reading)
             return reading
-
-    def _write_responses(self, visit: Any, responses: Iterable[Response]) -> None:
-        rows = [
-            {
-                "url": response.url,
-                "method": response.method,
-                "request_body": response.request_body,
-                "status": response.status,
-                "kind": response.kind,
-                "headers": response.headers,
-                "transcoded": response.transcoded,
-                "blob": None
-                if response.body is None
-                else self._put(response.body, is_text(response.media_type), response.digest),
-            }
-            for response in responses
-        ]
-        self._insert(tables.responses, visit, rows)
-
-    def _write_records(self, visit: Any, reading: Reading) -> None:
-        rows = [{"rule": record.rule, "key": record.key, "fields": record.fields} for record in reading.records]
-        self._insert(tables.records, visit, rows)
-
-    def _write_links(self, visit: Any, reading: Reading) -> list[str]:
-        ids, queued = self.queue.admit([link for link in reading.links if not link.reason], visit.url_id, visit.depth)
-        rows: dict[tuple[str, str, str], Row] = {}
-        for link in reading.links:
-            target = urls.split_anchor(link.target)[0]
-            row = {"target": target, "text": link.text, "rel": link.rel, "cost": link.cost, "reason": link.reason}
-            rows.setdefault((target, link.text, link.rel), row | {"target_id": ids.get(link.target)})
-        self._insert(tables.links, visit, list(rows.values()))
-        return queued
-
-    def _insert(self, table: Any, visit: Any, rows: list[Row]) -> None:
-        # A page that is read again, or an alias that has become a page, has rows already.
-        if visit.final_id is not None:
-            self._db.execute(_DELETE[table], {"crawl": self.crawl, "id": visit.url_id})
-        for position, row in enumerate(rows):
-            row.update(crawl_id=self.crawl, url_id=visit.url_id, position=position)
-        if rows:
-            self._db.execute(_INSERT[table], rows)
 
     def _put(self, data: bytes, compress: bool, digest: str | None = None) -> str:
         digest, added = self.blobs.put(data, compress=compress, digest=digest)
         self.bytes += added
         return digest
-
-
-def current_crawl(db: Connection, config: Config, place: str, *, refresh: bool) -> Any:
-    """The row of the crawl to go on with, which is made if there is none or a refresh is due."""
-    latest = db.execute(select(crawls).order_by(crawls.c.id.desc()).limit(1)).first()
-    if latest is not None:
-        _refuse_another_identity(Config.model_validate(latest.config), config, place)
-        if not (refresh and latest.finished_at):
-            return latest
-    row = {"id": latest.id + 1 if latest else 1, "started_at": timestamp(), "config": config.for_archive()}
-    return db.execute(insert(crawls).values(row).returning(crawls)).one()
-
-
-def bodies_of(fetched: Fetched) -> Iterator[tuple[bytes, bool, str | None]]:
-    """Each blob that saving a page puts: its bytes, whether to compress them, and its digest if known."""
-    yield from ((capture.xml, True, None) for capture in fetched.captures)
-    responses = (fetched.document, *fetched.responses)
-    yield from ((one.body, is_text(one.media_type), one.digest) for one in responses if one.body is not None)
-    yield from [(fetched.screenshot, False, None)] if fetched.screenshot else ()
-
-
-def _refuse_another_identity(old: Config, new: Config, root: str) -> None:
-    for key in ("drop_params", "keep_params", "merge_www"):
-        if getattr(old.scope, key) != getattr(new.scope, key):
-            raise ConfigError(
-                f"scope.{key} was {getattr(old.scope, key)} for {root}. It decides which URLs are one page, so a "
-                "change would save pages twice; put it back, or crawl into a new folder with --out"
-            )
-
-
-def drop_crawls(db: Connection, numbers: list[int]) -> None:
-    for table in (*tables.PER_VISIT, tables.attempts, visits):
-        db.execute(delete(table).where(table.c.crawl_id.in_(numbers)))
-    db.execute(delete(crawls).where(crawls.c.id.in_(numbers)))
 
 
 def _warnings(of_fetching: Iterable[str], reading: Reading) -> Row | None:

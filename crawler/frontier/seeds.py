@@ -16,6 +16,7 @@ from crawler.errors import ConfigError, over_limit
 
 _IS_URL = re.compile(r"(?i)\s*https?://").match
 _BARE_HOST = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?(/|$)").match
+_Rows = Iterator[tuple[int, list[str]]]
 _INVISIBLE = "\ufeff\u200b\x1a \t\r\n\xa0\u3000"
 
 
@@ -69,30 +70,36 @@ def _from_file(path: Path, heading: str | None) -> Iterator[str]:
         start = list(itertools.islice(file, 50))
         if "\0" in "".join(start):
             raise ConfigError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8")
-        column, count = None, 0
-        rows = _rows(path, start, itertools.chain(start, file))
-        for position, (line, cells) in enumerate(rows):
-            is_header = position == 0 and not any(_IS_URL(cell) or _BARE_HOST(cell) for cell in cells)
-            if position == 0 and heading:
-                if heading not in cells:
-                    raise ConfigError(f"{path}:{line}: no column {heading!r}; the columns are {', '.join(cells)}")
-                column = cells.index(heading)
-            elif is_header:
-                column = next((n for n, cell in enumerate(cells) if cell.lower() in ("url", "网址", "链接")), None)
-            else:
-                if column is None:
-                    column = next((n for n, cell in enumerate(cells) if _IS_URL(cell)), 0)
-                try:
-                    if column < len(cells) and cells[column]:
-                        yield web_url(cells[column])
-                        count += 1
-                except ValueError as error:
-                    raise ConfigError(f"{path}:{line}: {error}") from None
+        column, rows = _below_the_header(path, _rows(path, start, itertools.chain(start, file)), heading)
+        count = 0
+        for line, cells in rows:
+            if column is None:
+                column = next((n for n, cell in enumerate(cells) if _IS_URL(cell)), 0)
+            try:
+                if column < len(cells) and cells[column]:
+                    yield web_url(cells[column])
+                    count += 1
+            except ValueError as error:
+                raise ConfigError(f"{path}:{line}: {error}") from None
     if not count:
         raise ConfigError(f"{path}: holds no URL")
 
 
-def _rows(path: Path, start: list[str], lines: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+def _below_the_header(path: Path, rows: _Rows, heading: str | None) -> tuple[int | None, _Rows]:
+    """The column that the header names, and the rows after it. A spreadsheet may have titles above its header."""
+    first = list(itertools.islice(rows, 10))
+    top = list(itertools.takewhile(lambda row: not any(_IS_URL(cell) or _BARE_HOST(cell) for cell in row[1]), first))
+    for position, (_, cells) in enumerate(top or first[:1]):
+        for column, cell in enumerate(cells):
+            if cell == heading if heading else cell.lower() in ("url", "网址", "链接"):
+                return column, itertools.chain(first[position + 1 :], rows)
+    if heading and first:
+        line, cells = (top or first[:1])[-1]
+        raise ConfigError(f"{path}:{line}: no column {heading!r}; the columns are {', '.join(cells)}")
+    return None, itertools.chain(first[bool(top) :], rows)
+
+
+def _rows(path: Path, start: list[str], lines: Iterator[str]) -> _Rows:
     delimiter = _delimiter(path, [line for line in start if _has_content(line)])
     reader = csv.reader(lines, delimiter=delimiter or "\x1f", skipinitialspace=True)
     try:
@@ -109,10 +116,11 @@ def _has_content(line: str) -> bool:
 
 
 def _delimiter(path: Path, lines: list[str]) -> str | None:
-    """URLs hold commas and semicolons too, so a delimiter must be in the first row and in all the others."""
+    """URLs hold commas and semicolons too, so a delimiter must be in a header, or else in every row."""
     is_table = path.suffix.lower() in (".csv", ".tsv") or (lines and not _IS_URL(lines[0]))
+    titles = next((number for number, line in enumerate(lines) if "://" in line), 0)
     for mark in "\t;," if is_table else "\t":
         widths = [len(cells) for cells in csv.reader((line[:10_000] for line in lines), delimiter=mark)]
-        if widths and widths[0] > 1 and (min(widths) > 1 or not _IS_URL(lines[0])):
+        if widths and (min(widths) > 1 or (max(widths[: max(titles, 1)]) > 1 and not _IS_URL(lines[0]))):
             return mark
     return None

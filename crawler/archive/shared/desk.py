@@ -12,8 +12,8 @@ from typing import ParamSpec, TypeVar
 
 from sqlalchemy.exc import DBAPIError
 
+from crawler.archive.contents import bodies_of
 from crawler.archive.desk import Desk
-from crawler.archive.ledger import bodies_of
 from crawler.archive.shared.blobs import Remembering, open_store
 from crawler.archive.shared.hosts import Hosts
 from crawler.archive.shared.joining import join

@@ -11,8 +11,8 @@ from sqlalchemy import Connection, func, insert, inspect, select, update
 from crawler.archive import tables as catalogue
 from crawler.archive.blobs import BlobStore
 from crawler.archive.clock import Now
+from crawler.archive.crawls import current_crawl
 from crawler.archive.database import create_catalogue, has_our_format
-from crawler.archive.ledger import current_crawl
 from crawler.archive.shared import tables
 from crawler.archive.shared.line import place_of
 from crawler.archive.shared.tables import hosts, tallies, workers

@@ -1,0 +1,81 @@
+"""Writing what a visit holds: its captures, responses, records and links."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, insert
+
+from crawler import urls
+from crawler.archive import tables
+from crawler.archive.blobs import is_text
+from crawler.archive.queue import Queue
+from crawler.model import Capture, Fetched, Reading, Response, Row
+
+_INSERT = {table: insert(table) for table in tables.PER_VISIT}
+_DELETE = {
+    table: delete(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id"))
+    for table in tables.PER_VISIT
+}
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Works within the caller's transaction. `put` stores a blob, and returns its digest."""
+
+    db: Connection
+    crawl: int
+    queue: Queue
+    put: Callable[[bytes, bool, str | None], str]
+
+    def write_captures(self, visit: Any, captures: Iterable[Capture]) -> None:
+        self._insert(tables.captures, visit, [{"blob": self.put(capture.xml, True, None)} for capture in captures])
+
+    def write_responses(self, visit: Any, responses: Iterable[Response]) -> None:
+        rows = [
+            {
+                "url": response.url,
+                "method": response.method,
+                "request_body": response.request_body,
+                "status": response.status,
+                "kind": response.kind,
+                "headers": response.headers,
+                "transcoded": response.transcoded,
+                "blob": None
+                if response.body is None
+                else self.put(response.body, is_text(response.media_type), response.digest),
+            }
+            for response in responses
+        ]
+        self._insert(tables.responses, visit, rows)
+
+    def write_records(self, visit: Any, reading: Reading) -> None:
+        rows = [{"rule": record.rule, "key": record.key, "fields": record.fields} for record in reading.records]
+        self._insert(tables.records, visit, rows)
+
+    def write_links(self, visit: Any, reading: Reading) -> list[str]:
+        ids, queued = self.queue.admit([link for link in reading.links if not link.reason], visit.url_id, visit.depth)
+        rows: dict[tuple[str, str, str], Row] = {}
+        for link in reading.links:
+            target = urls.split_anchor(link.target)[0]
+            row = {"target": target, "text": link.text, "rel": link.rel, "cost": link.cost, "reason": link.reason}
+            rows.setdefault((target, link.text, link.rel), row | {"target_id": ids.get(link.target)})
+        self._insert(tables.links, visit, list(rows.values()))
+        return queued
+
+    def _insert(self, table: Any, visit: Any, rows: list[Row]) -> None:
+        # A page that is read again, or an alias that has become a page, has rows already.
+        if visit.final_id is not None:
+            self.db.execute(_DELETE[table], {"crawl": self.crawl, "id": visit.url_id})
+        for position, row in enumerate(rows):
+            row.update(crawl_id=self.crawl, url_id=visit.url_id, position=position)
+        if rows:
+            self.db.execute(_INSERT[table], rows)
+
+
+def bodies_of(fetched: Fetched) -> Iterator[tuple[bytes, bool, str | None]]:
+    """Each blob that saving a page puts: its bytes, whether to compress them, and its digest if known."""
+    yield from ((capture.xml, True, None) for capture in fetched.captures)
+    responses = (fetched.document, *fetched.responses)
+    yield from ((one.body, is_text(one.media_type), one.digest) for one in responses if one.body is not None)
+    yield from [(fetched.screenshot, False, None)] if fetched.screenshot else ()
