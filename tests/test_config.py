@@ -87,6 +87,12 @@ def test_seed_lists(tmp_path, name, text):
     assert list(seed_urls(load_config({"seeds": {"file": tmp_path / name}}))) == [A, B]
 
 
+@pytest.mark.parametrize(("written", "pages"), [("true", 20), ("false", None), ("{pages: 5}", 5)])
+def test_a_section_that_is_also_a_switch(tmp_path, written, pages):
+    (tmp_path / "s.yaml").write_text(f"seeds: https://example.com/\nscope:\n  duplicates: {written}\n")
+    assert getattr(load_config(tmp_path / "s.yaml").scope.duplicates, "pages", None) == pages
+
+
 def test_bad_seeds_are_named(tmp_path):
     (tmp_path / "s.txt").write_text(f"{A}\n\nexample.com/b\n")
     with pytest.raises(ConfigError, match=r"s.txt:3: .*no scheme"):

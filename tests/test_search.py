@@ -18,6 +18,7 @@ from tests.site import Site, links, text
 PAGES = {
     "/zh/laptop": "<title>新品</title><p>这款笔记本电脑很轻，适合出差。",
     "/zh/traditional": "<title>舊聞</title><p>電腦軟體的歷史。",
+    "/zh/phone": "<title>手机</title><p>华为Mate60发布，用C++开发。",
     "/zh/apart": "<title>停电</title><p>停电时，脑子要清醒。",
     "/en/running": "<title>Notes</title><p>She was running three event loops at the Café.",
     "/en/order": "<title>Diary</title><p>A loop is no event, said the walrus to a quokka.",
@@ -70,7 +71,9 @@ def index(archive):
         ("walrus -type:html", {"/notes.txt"}),
         ("walrus site:127.0.0.1/en", {"/en/order", "/en/walrus"}),
         ("walrus site:other.test", set()),
-        ("c++", {"/en/cpp"}),
+        ("c++", {"/en/cpp", "/zh/phone"}),
+        *((query, {"/zh/phone"}) for query in ("华为mate", "mate 60", "Mate60")),
+        ("mate6", set()),
         ("os.path.join", {"/en/cpp"}),
         ("neap", {"/en/a"}),
         ("-walrus", set()),
@@ -89,7 +92,14 @@ def test_titles_anchors_and_pagerank_decide_the_order(archive, index, query, fir
 
 
 @pytest.mark.parametrize(
-    ("query", "marked"), [("電腦 出差", ["电脑", "出差"]), ("run", ["running"]), ("neap", ["Neap"])]
+    ("query", "marked"),
+    [
+        ("電腦 出差", ["电脑", "出差"]),
+        ("run", ["running"]),
+        ("neap", ["Neap"]),
+        ("mate", ["Mate"]),
+        ("mate60", ["Mate60"]),
+    ],
 )
 def test_snippets_mark_the_words_as_written(index, query, marked):
     (hit,) = index.search(query).hits

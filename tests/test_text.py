@@ -50,6 +50,43 @@ def test_main_content_is_told_from_what_surrounds_it(serve, tmp_path):
     assert found["/product"]["text"].split() == ["ThinkBook", "14", "¥4,999", "重量", "1.4", "kg"]
 
 
+def test_threads_notices_and_manuals_lose_nothing(serve, tmp_path):
+    posts, signed = ["".join(ZH), "送修吧。", "谢谢。"], ["附件：表.doc", "某某局", "2024年3月5日"]
+    thread = "".join(
+        f"<div id=post_{n}><table><tr><td>积分 9<td><table><tr><td class=said>{post}</table></table></div>"
+        for n, post in enumerate(posts)
+    )
+    found = texts_of(
+        serve,
+        tmp_path,
+        {
+            "/thread": f"{MENU}<div>{thread}</div>",
+            "/notice": f"{MENU}<div>{paragraphs(ZH)}<p>附件：<a href=http://other.test/1.doc>表.doc</a>{paragraphs(signed[1:])}</div>",
+            "/manual": f"<main>{paragraphs(STORY[:2])}<aside class='admonition warning'><p>Careful.</aside><p hidden>Unseen"
+            f"<section id=comments><h2>Comments</h2><p>Use a hash.</section><section><p>{STORY[2]}<p>10<sup>-3</sup> m<sup>2</sup></section></main>",
+        },
+    )
+    assert found["/thread"]["text"].splitlines() == posts
+    assert found["/notice"]["text"].splitlines() == ZH + signed
+    assert found["/manual"]["text"].splitlines() == [
+        *STORY[:2],
+        "Careful.",
+        "Comments",
+        "Use a hash.",
+        STORY[2],
+        "10⁻³ m²",
+    ]
+
+
+def test_markdown_keeps_columns_and_clause_numbers(serve, tmp_path):
+    table = "<thead><tr><th>区<th colspan=2>补贴<tbody><tr><td rowspan=2>东城<td>1<td>2<tr><td>3<td>4"
+    found = texts_of(serve, tmp_path, {"/a": f"<table>{table}</table><ol start=5><li>five<li>six<li value=9>nine</ol>"})
+    assert found["/a"]["markdown"].splitlines() == [
+        *("| 区 | 补贴 |  |", "| --- | --- | --- |", "| 东城 | 1 | 2 |", "| 东城 | 3 | 4 |"),
+        *("", "5. five", "6. six", "9. nine"),
+    ]
+
+
 def test_markdown_keeps_structure_and_text_stays_text(serve, tmp_path):
     said = [
         "# no heading",

@@ -10,7 +10,10 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 from playwright.sync_api import expect
 
+from crawler.text.matching import Matcher
+from crawler.viewer.marks import highlight
 from tests.crawling import COMMAND, crawl
+from tests.pages import view
 from tests.services import until
 from tests.site import NEVER, Site, in_turn, links, png, reply
 
@@ -91,6 +94,19 @@ def test_from_a_search_to_a_snapshot_its_versions_and_its_links(visit):
     expect(visit("/").locator("section", has_text="Recent searches")).to_contain_text("電腦")
 
 
+@pytest.mark.parametrize("written", [">0.1万", ">¥1000", "4,500", "=4500", "1000..5,000"])
+def test_a_price_filter_takes_numbers_as_people_write_them(visit, written):
+    expect(visit("/records", **{"f.price": written}).locator("tbody td:nth-child(2)")).to_have_text(["笔记本电脑"])
+
+
+def test_marks_reach_across_inline_tags_but_not_across_blocks():
+    root = view("<p>找张<span>三</span>丰，张三丰。<p>张三<p>丰<textarea>张三丰</textarea>").root
+    before = "".join(root.itertext())
+    highlight(root, Matcher([tuple("张三丰")]))
+    assert [mark.text for mark in root.iter("mark")] == ["张", "三", "丰", "张三丰"]
+    assert "".join(root.itertext()) == before
+
+
 def test_records_are_filtered_sorted_grouped_and_compared(visit):
     page = visit("/records")
     names = page.locator("tbody td:nth-child(2)")
@@ -104,7 +120,7 @@ def test_records_are_filtered_sorted_grouped_and_compared(visit):
     page.click("text=Compare 2 ticked")
     expect(page.locator("tr", has_text="price")).to_contain_text(re.compile("(?=.*4,500)(?=.*90)", re.DOTALL))
     group = visit("/records/groups", by="brand").locator("tbody tr").first
-    assert group.inner_text().split() == ["联想", "¥", "2", "90.00", "2,295.00", "4,500.00"]
+    assert group.inner_text().split() == ["联想", "2", "90.00", "¥", "2,295.00", "¥", "4,500.00", "¥"]
     expect(group.locator("svg circle")).to_be_visible()
     visit("/records", find="电脑").click("text=History")
     expect(page.locator("table")).to_contain_text(re.compile("(?=.*5,000)(?=.*4,500)", re.DOTALL))

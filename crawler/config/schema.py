@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, TypeAdapter, field_validator, model_validator
 
 from crawler import urls
 from crawler.config.actions import Action
@@ -88,7 +88,9 @@ class Duplicates(Section):
 
 
 def _as_switch(value: Any) -> Any:
-    return {} if value is True else None if value is False else value
+    if isinstance(value, bool | str):
+        return {} if TypeAdapter(bool).validate_python(value) else None
+    return value
 
 
 class Scope(Section):

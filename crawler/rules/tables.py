@@ -4,46 +4,19 @@ import re
 from collections.abc import Iterator
 
 from crawler.tree import Element, text_of
+from crawler.tree.tables import cells_of, grid_of, rows_of
 from crawler.tree.text import UNREAD, lines_of
 
-_MAX_SPAN = 1000
 _LABELLED = re.compile(r"([^:：]{1,60}?)\s*[:：](?!//)\s*(.+)")
-
-
-def _rows(table: Element) -> list[Element]:
-    return [row for part in table for row in ([part] if part.tag == "tr" else part) if row.tag == "tr"]
-
-
-def _cells(row: Element) -> list[Element]:
-    return [cell for cell in row if cell.tag in ("td", "th")]
-
-
-def _span(cell: Element, name: str) -> int:
-    span = cell.get(name, "").strip()[:6]
-    return min(max(int(span), 1), _MAX_SPAN) if span.isdecimal() else 1
-
-
-def _grid(rows: list[Element]) -> list[list[str]]:
-    """Each row's text by column, with a spanning cell repeated wherever it reaches."""
-    grid: list[dict[int, str]] = [{} for _ in rows]
-    for top, row in enumerate(rows):
-        column = 0
-        for cell in _cells(row):
-            while column in grid[top]:
-                column += 1
-            text, end = text_of(cell), min(column + _span(cell, "colspan"), _MAX_SPAN)
-            for line in grid[top : top + _span(cell, "rowspan")]:
-                line.update(dict.fromkeys(range(column, end), text))
-            column = end
-    return [[line.get(column, "") for column in range(max(line, default=-1) + 1)] for line in grid]
 
 
 def read_table(element: Element) -> list[dict[str, str | None]]:
     table = next(element.iter("table"), element)
-    rows = [row for row in _rows(table) if _cells(row)]
-    grid, heads = _grid(rows), 0
+    rows = [row for row in rows_of(table) if cells_of(row)]
+    texts: dict[Element | None, str] = {cell: text_of(cell) for row in rows for cell in cells_of(row)}
+    grid, heads = [[texts.get(cell, "") for cell in line] for line in grid_of(rows)], 0
     for row in rows:
-        if next(row.iterancestors()).tag != "thead" and any(cell.tag != "th" for cell in _cells(row)):
+        if next(row.iterancestors()).tag != "thead" and any(cell.tag != "th" for cell in cells_of(row)):
             break
         heads += 1
     heads = heads or 1
@@ -71,7 +44,7 @@ def _pairs(element: Element) -> Iterator[tuple[str, str]]:
     laid_out: list[tuple[str, str]] = []
     for node in element.iter("tr", "dd"):
         if node.tag == "tr":
-            cells = [text_of(cell) for cell in _cells(node)]
+            cells = [text_of(cell) for cell in cells_of(node)]
             laid_out += zip(cells[::2], cells[1::2], strict=False)
         elif (term := next(node.itersiblings("dt", preceding=True), None)) is not None:
             laid_out.append((text_of(term), text_of(node)))

@@ -17,6 +17,7 @@ _HIDDEN_CLASS = re.compile(
     re.IGNORECASE,
 )
 _WIDE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 _MOST_BLOCKS_IN_A_CELL = 4
 
 
@@ -105,7 +106,7 @@ class _Walk:
                 elif is_hidden(node) or _HIDDEN_CLASS.search(node.get("class", "")):
                     continue
                 style = self._styled(node, style)
-                pending.extend([(child, style) for child in reversed(shown_in(node))])
+                pending.extend([(child, style) for child in reversed(_raised(node) or shown_in(node))])
         self._flush()
         self._box.last = len(self.layout.boxes) - 1
 
@@ -179,6 +180,12 @@ class _Walk:
             if text and sum(map(len, cells)) == len(parts) and max(one.weight for one in parts) < 1500:
                 weight, linked = sum(one.weight for one in parts), sum(one.linked for one in parts)
                 blocks[first_block:] = [Block(row, [], text, weight, linked, cells=cells)]
+
+
+def _raised(element: Element) -> list[Element | str]:
+    """A power or a footnote's number stays raised, or 10³ would read 103."""
+    text = "".join(element.itertext()).strip() if element.tag == "sup" and len(element) < 2 else ""
+    return [text.translate(_RAISED)] if re.fullmatch(r"[-+−]?[0-9]{1,4}", text) else []
 
 
 def _is_in_heading(element: Element) -> bool:

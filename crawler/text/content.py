@@ -19,6 +19,8 @@ _SPREAD = 0.8
 _DOUBT = {Part.CONTENT: 1.0, Part.TRIMMING: 0.6, Part.COMMENTS: 0.1, Part.FURNITURE: 0.25}
 _DECLARED, _HIDDEN = 1.5, 0.3
 _GROUPS = frozenset({"ul", "ol", "li", "dl", "dd", "dt", "table", "tr", "td", "th", "blockquote", "p", "pre"})
+_DOCUMENT = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|wps|et|ofd|txt|zip|rar)$", re.IGNORECASE)
+_POST = re.compile(r"((?:\w{0,12}[-_])?(?:p|pid|post|reply|floor|answer|message|msg)[-_]?)\d+", re.IGNORECASE)
 _PRICE = re.compile(r"^\D{0,12}(?:[¥￥$€£]\s?\d[\d.,]*|\d[\d.,]*\s?[万]?[元€])\D{0,8}$")
 
 
@@ -64,9 +66,12 @@ class _Page:
         return totals
 
     def content(self) -> Content:
-        body = self._with_its_kin(self._richest())
+        richest = self._richest()
+        thread, posts = self._thread(richest)
+        body = thread if posts else self._with_its_kin(richest)
         heading = self._heading(body)
-        main = [block for block in self._article(body) if block is not heading]
+        said = self._in_posts(thread, posts) if posts else self._article(body)
+        main = [block for block in said if block is not heading]
         page = self._within(self._boxes[0], Part.COMMENTS, around=body if main else None)
         if not self._is_article(main, page, heading):
             landmark = self._landmark()
@@ -111,6 +116,26 @@ class _Page:
                 trust[number] = min(above, _HIDDEN if is_hidden(box.element) else 1, _DOUBT[part])
         return trust
 
+    def _thread(self, richest: Box) -> tuple[Box, list[Box]]:
+        """A forum's list of numbered posts, and each one's text, which is boxed as the richest is."""
+        post, text = richest, richest
+        while parent := post.parent:
+            text = text if text.element.get("class") else post
+            if (series := _series(post)) and text.element.get("class") and self._parts[post.number] == Part.CONTENT:
+                inside = self._boxes[parent.number + 1 : parent.last + 1]
+                members = (one for one in inside if one.parent is parent and _series(one) == series)
+                alike = (
+                    (box for box in self._boxes[one.number : one.last + 1] if _is_like(box, text)) for one in members
+                )
+                if len(posts := [first for boxes in alike if (first := next(boxes, None))]) > 1:
+                    return parent, posts
+            post = parent
+        return richest, []
+
+    def _in_posts(self, thread: Box, posts: list[Box]) -> list[Block]:
+        inside = {box for post in posts for box in self._boxes[post.number : post.last + 1]}
+        return [block for block in self._within(thread, Part.COMMENTS) if block.box in inside]
+
     def _with_its_kin(self, box: Box) -> Box:
         """An article cut into like boxes, or a manual's sections, belong together."""
         chosen = box
@@ -141,7 +166,8 @@ class _Page:
         for box in (box for box in inside if box.tag == "p"):
             paragraphs[box.element.get("class")] += int(self._weight[box.number])
         for box in inside:
-            weight = paragraphs[box.element.get("class")] if box.tag == "p" else self._weight[box.number]
+            is_paragraph = box.tag == "p" and not is_hidden(box.element)
+            weight = paragraphs[box.element.get("class")] if is_paragraph else self._weight[box.number]
             is_most = weight > 0.7 * self._weight[top.number] and box.tag not in ("nav", "aside")
             is_misnamed = (around and box.holds(around)) or (is_most and self._parts[box.number] != Part.COMMENTS)
             if box.parent in dropped or (self._parts[box.number] > worst and not is_misnamed):
@@ -168,12 +194,14 @@ class _Page:
     def _is_of_a_piece(self, block: Block, neighbour: Block) -> bool:
         """Whether a short block at the edge of the text is written as its paragraphs are."""
         is_text = block.box.tag in _GROUPS or block.box.tag in HEADINGS or block.box is neighbour.box
-        return is_text and block.linked < 0.6 * block.weight
+        return is_text and (block.linked < 0.6 * block.weight or _is_attachment(block))
 
     def _is_aside(self, block: Block, body: Box) -> bool:
         """A line or a box of links amid the text, or a picture's caption."""
         if is_stock_phrase(block):
             return True
+        if _is_attachment(block):
+            return False
         is_named = block.box.tag == "dt" or (block.box.tag in HEADINGS and block.box.parent is body)
         if block.linked > 0.8 * block.weight and not (block.cells or is_named or "://" in block.text):
             return True
@@ -216,6 +244,16 @@ class _Page:
                 return not (heading and box.holds(heading.box) and not heading.linked)
             box = box.parent
         return False
+
+
+def _is_attachment(block: Block) -> bool:
+    return any(style.href and _DOCUMENT.search(style.href) for _, style in block.runs) or block.text.startswith("附件")
+
+
+def _series(box: Box) -> str | None:
+    """What `post_17` and `post_18` have in common."""
+    numbered = _POST.fullmatch(box.element.get("id", ""))
+    return f"{box.tag} {numbered[1]}" if numbered and box.tag != "p" and not _is_section(box) else None
 
 
 def _is_section(box: Box) -> bool:

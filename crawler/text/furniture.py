@@ -50,6 +50,7 @@ _NAMED = (
 )
 # Classes that tell a state or a topic, and not what the element is.
 _BESIDE_THE_POINT = re.compile(r"^(?:has|is|no|not|tag|category|topic|format|status|type)[-_]|\bwith[-_]|[:\[]", re.I)
+_NOTE = re.compile(r"note\b|admonition|callout|caution|warning|danger|important|\btip\b", re.IGNORECASE)
 _STOCK = re.compile(
     r"(?i)^\W*(?:advert(?:isement)?|you (?:may|might) also|sponsored|share(?: this| on)?"
     r"|related(?: \w+)?:?|read (?:more|also|next)|see also:"
@@ -74,7 +75,7 @@ def part_of(box: Box) -> Part:
     is_section = box.tag in ("section", "dt", "h1", "h2", "h3", "h4") or "section" in element.get("class", "").split()
     named = _named(element.get("class", ""), "" if is_section and _is_slug(box) else element.get("id", ""))
     is_unseen = is_hidden(element) or element.get("aria-hidden") == "true"
-    is_note = box.tag == "aside" and "footnote" in element.get("class", "")
+    is_note = box.tag == "aside" and _NOTE.search(f"{element.get('class', '')} {element.get('role', '')}")
     return max(named, Part.CONTENT if is_note else _TAGS.get(box.tag, Part.CONTENT), Part(is_unseen))
 
 
@@ -83,7 +84,11 @@ def is_declared_body(box: Box) -> bool:
 
 
 def _is_slug(box: Box) -> bool:
-    return box.element.get("id") not in ("comments", "related", "sidebar", "footer")
+    element = box.element
+    if box.tag not in ("section", "div") or element.get("id") not in ("comments", "related", "sidebar", "footer"):
+        return True
+    # One section among others, with paragraphs of its own, is a chapter on that subject.
+    return bool(element.xpath("self::*[p][../section[2]][not(.//form | .//time | .//*[contains(@class, 'comment')])]"))
 
 
 @lru_cache(maxsize=8192)

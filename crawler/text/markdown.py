@@ -1,14 +1,18 @@
 """Blocks as Markdown. Whatever the page said stays text."""
 
 import re
-from itertools import groupby
+from functools import cache
+from itertools import groupby, pairwise
 
 from crawler.text.blocks import Block, Box, Run
 from crawler.text.content import HEADINGS
+from crawler.tree import Element
+from crawler.tree.tables import cells_of, grid_of, rows_of
 
 _SPECIAL = re.compile(r"[\\`*\[\]<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|!$")
 _OPENS_A_BLOCK = re.compile(r"^(?=[#>+=-])|^\d{1,9}(?=[.)](?:\s|$))")
 _DEEPEST = 12
+_Columns = dict[Element, list[Element | None]]
 
 
 def escaped(text: str) -> str:
@@ -20,9 +24,10 @@ def markdown_of(blocks: list[Block]) -> str:
     begun: dict[Box, str] = {}
     numbers: dict[Box | None, int] = {}
     before: Block | None = None
-    for table, group in groupby(blocks, lambda block: block.box.parent if block.cells else block):
+    columns = cache(_columns)
+    for table, group in groupby(blocks, lambda block: _table_of(block.box) if block.cells else block):
         block, *more = group
-        lines = _table([block, *more]) if isinstance(table, Box) else _lines(block)
+        lines = _table([block, *more], columns(table)) if isinstance(table, Box) else _lines(block)
         first, later = _prefixes(block.box, begun, numbers)
         if before is not None:
             is_tight = first != later and before.box.tag == "li" and not before.cells
@@ -45,11 +50,17 @@ def _prefixes(box: Box | None, begun: dict[Box, str], numbers: dict[Box | None, 
         elif box in begun:
             first, later = first + begun[box], later + begun[box]
         else:
-            numbers[box.parent] = numbers.get(box.parent, 0) + 1
-            marker = f"{numbers[box.parent]}. " if box.parent and box.parent.tag == "ol" else "- "
+            number = _number(box, "value", numbers.get(box.parent) or _number(box.parent or box, "start", 1))
+            numbers[box.parent] = number + 1
+            marker = f"{number}. " if box.parent and box.parent.tag == "ol" else "- "
             begun[box] = " " * len(marker)
             first, later = first + marker, later + begun[box]
     return first, later
+
+
+def _number(box: Box, attribute: str, default: int) -> int:
+    written = box.element.get(attribute, "")
+    return int(written) if re.fullmatch("[0-9]{1,8}", written) else default
 
 
 def _lines(block: Block) -> list[str]:
@@ -65,9 +76,30 @@ def _fence(code: str, least: int) -> str:
     return "`" * max(least, 1 + max(map(len, re.findall("`+", code)), default=0))
 
 
-def _table(rows: list[Block]) -> list[str]:
-    width = max(len(row.cells) for row in rows)
-    cells = [[" ".join(_inline(one.runs, "\\|") for one in cell) for cell in row.cells] for row in rows]
+def _table_of(row: Box) -> Box:
+    parent = row.parent or row
+    return (parent.tag in ("thead", "tbody", "tfoot") and parent.parent) or parent
+
+
+def _columns(table: Box) -> _Columns:
+    rows = rows_of(table.element)
+    return dict(zip(rows, grid_of(rows), strict=True))
+
+
+def _table(rows: list[Block], columns: _Columns) -> list[str]:
+    """Markdown has no spans: a cell is repeated down the rows that it spans, and leaves further columns empty."""
+    texts: dict[Element | None, str] = {}
+    cells = []
+    for row in rows:
+        own, said = (
+            cells_of(row.box.element),
+            [" ".join(_inline(one.runs, "\\|") for one in cell) for cell in row.cells],
+        )
+        if len(own) == len(said) and (line := columns.get(row.box.element)):
+            texts.update(zip(own, said, strict=True))
+            said = ["" if cell is left else texts.get(cell, "") for left, cell in pairwise([None, *line])]
+        cells.append(said)
+    width = max(map(len, cells))
     has_head = all(cell.tag == "th" for cell in rows[0].box.element if cell.tag in ("td", "th"))
     head = cells.pop(0) if has_head else []
     return [f"| {' | '.join(row)} |" for row in (head + [""] * (width - len(head)), ["---"] * width, *cells)]

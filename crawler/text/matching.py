@@ -27,12 +27,9 @@ class Matcher:
         return list(_merged((start, end) for start, end, _ in self._found(text, _MOST_TRIES)))
 
     def snippet(self, *texts: str) -> tuple[str, list[Span]]:
-        """The stretch with the most of the terms, from the first text that has any, and where they are in it."""
-        for text in texts:
-            if found := self._found(text, 25):
-                break
-        else:
-            text = texts[0]
+        """The stretch with the most of the terms, from the first text that has the most, and where they are in it."""
+        candidates = ((text, self._found(text, 25)) for text in texts)
+        text, found = max(candidates, key=lambda candidate: len({phrase for *_, phrase in candidate[1]}))
         width = _SNIPPET if text[:_SNIPPET].isascii() or not re.search(f"[{WIDE}]", text[:2000]) else _SNIPPET // 2
 
         def richness(position: int) -> tuple[int, int]:
@@ -72,5 +69,6 @@ def _pattern(term: str) -> str:
     if re.match(f"[{WIDE}]", term):
         return first
     kept = len(others) if not term.isalpha() else max(len(others) - (1 if len(term) > 3 else 2), 0)
+    kind = r"\d" if term.isdecimal() else LETTER
     # The letter comes before the look behind it, which lets the search skip ahead.
-    return f"{first}(?<!{LETTER}.){''.join(others[:kept])}{LETTER}*"
+    return f"{first}(?<!{kind}.){''.join(others[:kept])}{kind}*"

@@ -9,8 +9,11 @@ from functools import cache, lru_cache
 import Stemmer
 
 WIDE = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
-LETTER = rf"[^\W_{WIDE}]"
-_TOKEN = re.compile(rf"[{WIDE}]|\b[cf](?:\+\+|#)(?!\w)|{LETTER}{{1,60}}")
+LETTER = rf"[^\W_\d¹²³⁰⁴-⁹{WIDE}]"
+_LANGUAGE = r"(?<![a-z0-9_])[cf](?:\+\+|#)(?![a-z_])"
+_WORD = re.compile(rf"{_LANGUAGE}|[^\W_{WIDE}]{{1,60}}")
+# Letters and digits part, so that `iphone` finds iPhone15, and `mate60` finds Mate 60.
+_TOKEN = re.compile(rf"[{WIDE}]|{_LANGUAGE}|{LETTER}{{1,60}}|\d{{1,60}}")
 _WIDE_RUN = re.compile(rf"([{WIDE}]+)")
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b\u2060]")
 _STEMMER, _ONE_AT_A_TIME = Stemmer.Stemmer("english"), threading.Lock()
@@ -56,7 +59,7 @@ def words(text: str, *, with_parts: bool = False) -> list[str]:
     """Words as they are written, with Chinese segmented. `with_parts` adds 电脑 to 笔记本电脑."""
     found: list[str] = []
     for position, piece in enumerate(_WIDE_RUN.split(fold(text))):
-        found += _segmented(piece, with_parts) if position % 2 else _TOKEN.findall(piece)
+        found += _segmented(piece, with_parts) if position % 2 else _WORD.findall(piece)
     return found
 
 

@@ -9,13 +9,13 @@ from aiohttp import web
 
 from crawler.export.tables import as_text
 from crawler.model import Row
+from crawler.rules.numbers import number as read_number
 from crawler.search.groups import field_names, grouped, is_number, number_fields, spelled
 from crawler.text.tokens import fold
 from crawler.viewer.asked import Asked, NotFound
 
 _ROWS_PER_PAGE = 50
 _MOST_COMPARED = 20
-_NUMBER = r"\s*(-?\d[\d,]*(?:\.\d+)?)\s*"
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq}
 
 
@@ -35,17 +35,24 @@ def _of_the_rule(asked: Asked) -> tuple[list[Row], dict[str, Any]]:
     return records, {"rules": counts, "rule": rule, "fields": _fields(records), "total": len(records)}
 
 
+def _number(written: str) -> float | None:
+    try:
+        return read_number(written, ".")
+    except ValueError:
+        return None
+
+
 def _test(written: str) -> Callable[[Any], bool]:
     """`>100`, `100..200`, `=exactly`, or text that the value holds."""
-    if span := re.fullmatch(rf"{_NUMBER}\.\.{_NUMBER}", written):
-        least, most = (float(side.replace(",", "")) for side in span.groups())
+    least, _, most = (_number(side) for side in written.partition(".."))
+    if least is not None and most is not None:
         return lambda value: is_number(value) and least <= value <= most
     sign = re.match(r"[<>]?=?", written)
     if not (compare := _COMPARISONS.get(sign[0] if sign else "")):
         folded = fold(written)
-        return lambda value: value is not None and folded in fold(as_text(value))
+        return lambda value: value is not None and folded in fold(f"{as_text(value)} {spelled(value)}")
     rest = written.lstrip("<>").removeprefix("=").strip()
-    number = float(rest.replace(",", "")) if re.fullmatch(_NUMBER, rest) else None
+    number = _number(rest)
 
     def holds(value: Any) -> bool:
         if is_number(value):

@@ -6,7 +6,6 @@ from urllib.parse import quote, unquote, urlsplit
 
 from aiohttp import web
 
-from crawler import tree
 from crawler.config import Config
 from crawler.export.site.assets import Loaded, data_url
 from crawler.export.site.copy import Copy
@@ -16,21 +15,15 @@ from crawler.rules import PageView
 from crawler.search.query import parse
 from crawler.text.documents import Unreadable, read_document
 from crawler.text.matching import Matcher
-from crawler.tree import Element
-from crawler.tree.text import UNREAD
 from crawler.viewer.asked import Asked, NotFound, address
+from crawler.viewer.marks import FIRST_HIT, highlight
 from crawler.viewer.pages import saved_version
 
-FIRST_HIT = "snapshot-crawler-hit"
 _SANDBOXED = {
     "Content-Security-Policy": "sandbox allow-top-navigation-by-user-activation; default-src 'none'; "
     "img-src data:; font-src data:; frame-src data:; style-src data: 'unsafe-inline'; form-action 'none'; "
     "base-uri 'none'; frame-ancestors 'self'"
 }
-_MARKED = "background:#ffe14d!important;color:#000!important;scroll-margin:30vh"
-# A mark would show as markup in these, or not at all.
-_UNMARKABLE = UNREAD | {"title", "textarea", "select", "svg", "math", "iframe"}
-_MOST_MARKS = 2000
 
 
 class _ServedCopy(Copy):
@@ -61,7 +54,7 @@ def content(asked: Asked) -> web.Response:
         return response
     if not (views := PageView.of(archive.config, fetched)[asked.number("part") :]):
         raise NotFound("This page has no such part.")
-    _highlight(views[0].root, matcher)
+    highlight(views[0].root, matcher)
     for link in views[0].root.iter("a", "area"):
         href = link.get("href", "")
         link.set("target", "_self" if href.startswith("#") and not href.startswith(("#/", "#!")) else "_top")
@@ -79,46 +72,6 @@ def _file_as_text(asked: Asked, fetched: Fetched, matcher: Matcher) -> web.Respo
     except Unreadable as error:
         return asked.render("document.html", error=error)
     return asked.render("document.html", text=text, spans=matcher.spans(text), first_hit=FIRST_HIT)
-
-
-def _highlight(root: Element, matcher: Matcher) -> None:
-    marks: list[Element] = []
-    pending = [root]
-    while pending and len(marks) < _MOST_MARKS:
-        element = pending.pop()
-        children = list(element)
-        pending += [
-            child
-            for child in reversed(children)
-            if isinstance(child.tag, str) and (child.tag not in _UNMARKABLE or any(map(tree.is_document, child)))
-        ]
-        if element.tag not in _UNMARKABLE:
-            element.text, added = _split(element.text, matcher, root)
-            element[0:0] = added
-            marks += added
-            for child in children:
-                child.tail, added = _split(child.tail, matcher, root)
-                for mark in reversed(added):
-                    tail, child.tail = child.tail, None
-                    child.addnext(mark)
-                    child.tail = tail
-                marks += added
-    # The view opens at the first hit that is not in a menu.
-    ordered = (mark for mark in root.iter("mark") if mark.get("style") == _MARKED)
-    first = next((mark for mark in ordered if next(mark.iterancestors("a", "nav", "header"), None) is None), None)
-    if first is not None:
-        first.set("id", FIRST_HIT)
-
-
-def _split(text: str | None, matcher: Matcher, root: Element) -> tuple[str | None, list[Element]]:
-    """The text before its first hit, and a mark for each hit, with what follows as its tail."""
-    if not text or text.isspace() or not (spans := matcher.spans(text)):
-        return text, []
-    marks = []
-    for (start, end), (following, _) in zip(spans, [*spans[1:], (len(text), 0)], strict=True):
-        marks.append(mark := root.makeelement("mark", {"style": _MARKED}))
-        mark.text, mark.tail = text[start:end], text[end:following]
-    return text[: spans[0][0]], marks
 
 
 def file(asked: Asked) -> web.Response:
