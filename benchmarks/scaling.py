@@ -20,14 +20,16 @@ from typing import Any
 
 import psutil
 
-from crawler import cli, urls
+from crawler import cli, running, urls
 from crawler.fetch import Errand
 from crawler.model import Capture, Fetched, Response, timestamp
 from crawler.outfit import Outfit
 from crawler.tree.parsing import to_xml
 from tests.services import Postgres, until
 
-WAIT, TABS, HOSTS, KNOWN_LINKS = 0.5, 6, 1000, 29
+TABS, HOSTS, KNOWN_LINKS = 6, 1000, 29
+# The short wait gives a worker about the rate of a real one. The long one leaves a small machine idle cores at 32.
+SHORT_WAIT, LONG_WAIT = 0.5, 8.0
 _TOTALS = """
 SELECT count(*) FILTER (WHERE state = 'saved'), count(*) FILTER (WHERE state IN ('saved', 'leased')),
        pg_wal_lsn_diff(pg_current_wal_lsn(), '0/0'), extract(epoch FROM now())
@@ -39,8 +41,8 @@ async def timed_wait(_: Outfit, errand: Errand) -> Fetched:
     """A page with links to known URLs of its host, and to one new URL."""
     await errand.gate(errand.url)
     errand.answered()
-    await asyncio.sleep(WAIT)
     chance = random.Random(errand.url)
+    await asyncio.sleep(float(Path(os.environ["WAIT_FILE"]).read_text()) * chance.uniform(0.5, 1.5))
     paths = [*chance.sample(range(int(os.environ["URLS_PER_HOST"])), KNOWN_LINKS), chance.randrange(10**9, 10**10)]
     links = "".join(f'<li><a href="/item/{path}">Item {path}</a></li>' for path in paths)
     html = f"<!doctype html><title>{errand.url}</title><p>{chance.randbytes(200).hex(' ', 4)}</p><ul>{links}</ul>"
@@ -72,7 +74,8 @@ class Bench:
     def __init__(self, postgres: Postgres, folder: Path, queued: int) -> None:
         self._postgres, self._folder, database = postgres, folder, postgres.new_database()
         self._db = postgres.connect(database.rpartition("/")[2])
-        self._environment = os.environ | {"PGPASSWORD": postgres.password, "URLS_PER_HOST": str(queued // HOSTS)}
+        told = {"URLS_PER_HOST": str(queued // HOSTS), "WAIT_FILE": str(folder / "wait")}
+        self._environment = os.environ | told | {"PGPASSWORD": postgres.password}
         seeds = (f"http://h{n % HOSTS}.bench.test/item/{n // HOSTS}\n" for n in range(queued))
         (folder / "seeds.txt").write_text("".join(seeds))
         config = {
@@ -90,7 +93,12 @@ class Bench:
     def one(self, query: str) -> Any:
         return self._db.execute(query).fetchone()
 
+    def _set_wait(self, seconds: float) -> None:
+        (self._folder / "next").write_text(str(seconds))
+        (self._folder / "next").replace(self._folder / "wait")
+
     def grow_to(self, count: int) -> None:
+        self._set_wait(LONG_WAIT)
         command = [sys.executable, "-m", "benchmarks.scaling", "--worker", str(self._folder / "shared.yaml")]
         with (self._folder / "log").open("a") as log:
             while len(self._workers) < count:
@@ -108,17 +116,19 @@ class Bench:
         cpu = cpu_seconds([self._postgres.pid]), cpu_seconds([worker.pid for worker in self._workers])
         return Totals(commits, leases, float(wal), float(at), *cpu)
 
-    def measure(self, seconds: float) -> dict[str, float]:
-        time.sleep(5)
+    def measure(self, wait: float, seconds: float) -> dict[str, float]:
+        self._set_wait(wait)
+        time.sleep(2 * LONG_WAIT)
         before = self._totals()
         time.sleep(seconds)
         after = self._totals()
         pages, passed = after.commits - before.commits, after.at - before.at
         return {
             "workers": len(self._workers),
+            "wait": wait,
             "leases_per_second": round((after.leases - before.leases) / passed, 1),
             "commits_per_second": round(pages / passed, 1),
-            "share_of_ideal": round(pages / passed / (len(self._workers) * TABS / WAIT), 2),
+            "share_of_ideal": round(pages / passed / (len(self._workers) * TABS / wait), 2),
             "database_cpu_ms": round(1000 * (after.database_cpu - before.database_cpu) / pages, 1),
             "worker_cpu_ms": round(1000 * (after.workers_cpu - before.workers_cpu) / pages, 1),
             "wal_kb": round((after.wal - before.wal) / pages / 1000, 1),
@@ -147,17 +157,18 @@ def main() -> None:
     options = parser.parse_args()
     if options.worker:
         Outfit.fetch = timed_wait  # type: ignore[method-assign]
+        # Spares each of 32 workers on one machine the check of a million seeds before it joins.
+        running.seed_sites = lambda config: {f"h{n}.bench.test" for n in range(HOSTS)}  # type: ignore[attr-defined]
         sys.argv[1:] = ["run", options.worker]
         cli.main()
-    print(f"Rendering is replaced by a wait of {WAIT} s, {TABS} at once in each worker.", flush=True)
+    print(f"Rendering is replaced by a timed wait, {TABS} at once in each worker.", flush=True)
     with tempfile.TemporaryDirectory() as scratch, Postgres(shared_buffers="1GB", max_wal_size="8GB") as postgres:
         bench = Bench(postgres, Path(scratch), options.urls)
         try:
             for count in sorted(options.fleets):
-                started = time.monotonic()
                 bench.grow_to(count)
-                ready = {"ready_after_seconds": round(time.monotonic() - started)}
-                print(json.dumps(bench.measure(options.seconds) | ready), flush=True)
+                for wait in (LONG_WAIT, SHORT_WAIT):
+                    print(json.dumps(bench.measure(wait, options.seconds)), flush=True)
             print(json.dumps({"bytes_per_row": bench.bytes_per_row()}))
         finally:
             bench.close()
