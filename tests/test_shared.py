@@ -11,6 +11,9 @@ from itertools import pairwise
 import pytest
 
 import crawler
+from crawler.archive.shared.line import connect
+from crawler.archive.shared.workers import Pulse
+from crawler.config import load_config
 from tests.crawling import Result, command, settings
 from tests.fleet import Fleet
 from tests.services import free_ports, until
@@ -94,6 +97,31 @@ def test_a_slow_page_keeps_its_lease(serve, fleet_for):
     fleet.start(count=2)
     fleet.wait()
     assert len(site.hits("/p/1")) == 1
+
+
+def test_a_heartbeat_reads_each_lease_once(serve, fleet_for):
+    """Even when the planner's statistics say that nothing is leased."""
+    fleet = fleet_for(serve({"/": "<h1>One</h1>"}))
+    fleet.wait(fleet.start())
+    with connect(load_config(fleet.file).storage, "AUTOCOMMIT") as db:
+
+        def rows_read():
+            db.exec_driver_sql("SELECT pg_stat_force_next_flush()")
+            counted = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'visits'"
+            count = db.exec_driver_sql(counted).scalar()
+            db.commit()
+            return count
+
+        db.exec_driver_sql("""
+            ALTER TABLE visits SET (autovacuum_enabled = off);
+            INSERT INTO visits (crawl_id, url_id, state, host, depth, is_seed, growth, attempts, not_before)
+            SELECT 1, n, 'queued', 'h', 0, false, 0, 0, 0 FROM generate_series(100, 20000) n;
+            ANALYZE visits;
+            UPDATE visits SET state = 'leased', leased_until = 1e12 WHERE url_id BETWEEN 101 AND 300
+        """)
+        before = rows_read()
+        Pulse(db, 1, "worker", 60).beat([], [], 0)
+        assert 200 <= rows_read() - before <= 1000
 
 
 def test_limits_and_back_off_hold_for_the_fleet(serve, fleet_for):

@@ -108,7 +108,7 @@ class Ledger:
         """Queue again whatever the last run left, or this run's settings newly allow."""
         scope, skipped, failed = self._config.scope, visits.c.state == "skipped", visits.c.state == "failed"
         with self._db.begin():
-            self.queue.set_all(self._abandoned(), state="queued", **_UNLEASED)
+            changed = self.queue.set_all(self._abandoned(), state="queued", **_UNLEASED)
             if not (retry_failed or self.queue.counts["saved"] == 0):
                 failed &= visits.c.reason.startswith(reasons.ROBOTS_UNREACHABLE)
             again = failed | (skipped & (visits.c.reason == reasons.MAX_DEPTH))
@@ -118,9 +118,9 @@ class Ledger:
                 again |= skipped
             if scope.max_depth is not None:
                 again &= visits.c.depth <= scope.max_depth
-            self.queue.set_all(again, state="queued", reason=None, status=None, attempts=0, not_before=0)
-            self._skip_the_too_deep()
-            self.queue.recount()
+            changed += self.queue.set_all(again, state="queued", reason=None, status=None, attempts=0, not_before=0)
+            if changed + self._skip_the_too_deep():
+                self.queue.recount()
 
     def _abandoned(self) -> ColumnElement[bool]:
         """With one writer, a lease that is found at the start is a dead run's."""
@@ -136,10 +136,11 @@ class Ledger:
     def pages_left(self) -> int:
         return max(self.queue.counts["queued"] + self.queue.counts["leased"], 0)
 
-    def _skip_the_too_deep(self) -> None:
-        if (deepest := self._config.scope.max_depth) is not None:
-            too_deep = (visits.c.state == "queued") & (visits.c.depth > deepest)
-            self.queue.set_all(too_deep, state="skipped", reason=reasons.MAX_DEPTH)
+    def _skip_the_too_deep(self) -> int:
+        if (deepest := self._config.scope.max_depth) is None:
+            return 0
+        too_deep = (visits.c.state == "queued") & (visits.c.depth > deepest)
+        return self.queue.set_all(too_deep, state="skipped", reason=reasons.MAX_DEPTH)
 
     def forget_carried(self) -> None:
         with self._db.begin():

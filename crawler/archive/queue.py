@@ -69,9 +69,12 @@ class Queue:
 
     def recount(self) -> None:
         mine = visits.c.crawl_id == self._crawl
-        counted = self._db.execute(select(visits.c.state, func.count()).where(mine).group_by(visits.c.state))
-        self.counts = Counter(dict(counted.all()))
-        self.woken = set(self._db.scalars(select(visits.c.host).where(mine, visits.c.state == "queued").distinct()))
+        kinds = visits.c.state, visits.c.host
+        counted = self._db.execute(select(*kinds, func.count()).where(mine).group_by(*kinds)).all()
+        counts: Counter[str] = Counter()
+        for state, _, count in counted:
+            counts[state] += count
+        self.counts, self.woken = counts, {host for state, host, _ in counted if state == "queued"}
         self.forget()
         if self._order == "focused":
             self.yields.recount(self._db, self._crawl)
@@ -94,9 +97,9 @@ class Queue:
             if state == "queued":
                 self.woken.add(visit.host)
 
-    def set_all(self, where: ColumnElement[bool], **values: Any) -> None:
-        """Call `recount` after this."""
-        self._db.execute(update(visits).where(visits.c.crawl_id == self._crawl, where).values(**values))
+    def set_all(self, where: ColumnElement[bool], **values: Any) -> int:
+        """Call `recount` after this, unless it says that it changed no row."""
+        return self._db.execute(update(visits).where(visits.c.crawl_id == self._crawl, where).values(**values)).rowcount
 
     def ids_of(self, targets: Iterable[str]) -> dict[str, int]:
         """The id of each URL's page, which is made if need be."""

@@ -19,6 +19,8 @@ from crawler.model import Lease
 
 # Workers with nothing to do ask about this often, all together.
 _ASKS_PER_SECOND = 50
+# By all workers together, on average: about a hundredth of what one core of the database can count.
+_ROWS_COUNTED_PER_SECOND = 25_000
 
 
 class FleetFrontier(Frontier):
@@ -34,8 +36,7 @@ class FleetFrontier(Frontier):
         self._left: dict[int, str] = {}
         self._arrived: list[Turn] = []
         self._ask_at = 0.0
-        self._recount_at = time.monotonic() + 5
-        self._recount_took = 0.0
+        self._recounted_at = time.monotonic()
         self._recounting: asyncio.Task[None] | None = None
 
     async def next(self) -> Lease | None:
@@ -72,18 +73,16 @@ class FleetFrontier(Frontier):
         if woken := self._desk.woken_hosts() | {*left.values()}:
             await self._desk.ask(self._hosts.wake, woken, left)
             self._desk.places -= left.keys()
-        if time.monotonic() > self._recount_at:
-            self._recount_at = float("inf")
+        rows = self._desk.ledger.queue.counts.total()
+        if time.monotonic() > self._recounted_at + max(5, self._desk.workers * rows / _ROWS_COUNTED_PER_SECOND):
+            self._recounted_at = float("inf")
             self._recounting = asyncio.create_task(self._recount())
 
     async def _recount(self) -> None:
         """Also wakes a host whose pages were queued by a worker that died before it could."""
-        began = time.monotonic()
         with suppress(StopCrawl):
             await self._desk.run(self._desk.ledger.recount)
-        # The quicker of two, since one that spans an outage says nothing of what counting costs.
-        earlier, self._recount_took = self._recount_took, time.monotonic() - began
-        self._recount_at = time.monotonic() + max(5, 100 * self._desk.workers * min(earlier, self._recount_took))
+        self._recounted_at = time.monotonic()
 
     async def _take_stock(self) -> None:
         await self._tell_the_others()

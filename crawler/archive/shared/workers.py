@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, delete, func, select, text, update
 
@@ -20,6 +21,12 @@ _END_TRANSACTIONS = text(
 
 def application_name(worker: str) -> str:
     return f"snapshot-crawler {worker}"
+
+
+def _unlocked(key: ColumnElement[Any], which: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Through an array, which is made once. With `IN`, the planner may run the subquery again for every row."""
+    free = select(key).where(which).with_for_update(skip_locked=True).correlate(None)
+    return key == func.any(func.array(free.scalar_subquery()))
 
 
 @dataclass(frozen=True)
@@ -43,25 +50,23 @@ class Pulse:
             # Only what is getting old, since a renewal makes that page's commit start again.
             ageing = visits.c.leased_until < Now() + 0.7 * self._seconds
             self._change(visits.c.token.in_([lease.token for lease in leases]) & ageing, leased_until=until)
-            mine = select(places.c.id).where(places.c.id.in_(held)).with_for_update(skip_locked=True)
-            self._db.execute(update(places).where(places.c.id.in_(mine)).values(until=until))
+            self._db.execute(update(places).where(_unlocked(places.c.id, places.c.id.in_(held))).values(until=until))
             freed = self._take_back()
             totals = select(func.sum(tallies.c.saved), func.sum(tallies.c.bytes)).filter_by(crawl_id=self._crawl)
             saved, stored = self._db.execute(totals).one()
             return Fleet(self._db.scalar(select(func.count()).where(IS_LIVE)) or 1, int(saved), int(stored), freed)
 
     def _change(self, which: ColumnElement[bool], **values: object) -> set[str]:
-        free = select(visits.c.url_id).where(self._leased, which).with_for_update(skip_locked=True).correlate(None)
-        changed = update(visits).where(self._leased, visits.c.url_id.in_(free)).values(values)
+        free = _unlocked(visits.c.url_id, self._leased & which)
+        changed = update(visits).where(visits.c.crawl_id == self._crawl, free).values(values)
         return set(self._db.scalars(changed.returning(visits.c.host)))
 
     def _take_back(self) -> set[str]:
-        silent = select(workers.c.id).where(workers.c.state == "running", workers.c.lost_at < Now()).correlate(None)
-        lost = update(workers).where(workers.c.id.in_(silent.with_for_update(skip_locked=True))).values(state="lost")
+        silent = _unlocked(workers.c.id, (workers.c.state == "running") & (workers.c.lost_at < Now()))
+        lost = update(workers).where(silent).values(state="lost")
         for worker in self._db.scalars(lost.returning(workers.c.id)).all():
             self._db.execute(_END_TRANSACTIONS, {"name": application_name(worker)})
-        stale = select(places.c.id).where(places.c.until < Now()).with_for_update(skip_locked=True).correlate(None)
-        self._db.execute(delete(places).where(places.c.id.in_(stale)))
+        self._db.execute(delete(places).where(_unlocked(places.c.id, places.c.until < Now())))
         return self._change(visits.c.leased_until < Now(), state="queued", token=None, leased_until=None)
 
     def leave(self) -> None:
