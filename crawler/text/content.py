@@ -122,15 +122,17 @@ class _Page:
         while parent := post.parent:
             text = text if text.element.get("class") else post
             if (series := _series(post)) and text.element.get("class") and self._parts[post.number] == Part.CONTENT:
-                inside = self._boxes[parent.number + 1 : parent.last + 1]
-                members = (one for one in inside if one.parent is parent and _series(one) == series)
-                alike = (
-                    (box for box in self._boxes[one.number : one.last + 1] if _is_like(box, text)) for one in members
-                )
-                if len(posts := [first for boxes in alike if (first := next(boxes, None))]) > 1:
+                members = (one for one in self._children(parent) if _series(one) == series)
+                if len(posts := [found for one in members if (found := self._first_like(text, one))]) > 1:
                     return parent, posts
             post = parent
         return richest, []
+
+    def _children(self, parent: Box) -> list[Box]:
+        return [one for one in self._boxes[parent.number + 1 : parent.last + 1] if one.parent is parent]
+
+    def _first_like(self, model: Box, top: Box) -> Box | None:
+        return next((box for box in self._boxes[top.number : top.last + 1] if _is_like(box, model)), None)
 
     def _in_posts(self, thread: Box, posts: list[Box]) -> list[Block]:
         inside = {box for post in posts for box in self._boxes[post.number : post.last + 1]}
@@ -141,7 +143,7 @@ class _Page:
         chosen = box
         while (parent := box.parent) and box.tag != "article":
             if self._prose[parent.number] > self._prose[box.number]:
-                children = [one for one in self._boxes[parent.number + 1 : parent.last + 1] if one.parent is parent]
+                children = self._children(parent)
                 kin = [one for one in children if one is not box and _is_like(one, box) and self._prose[one.number]]
                 if not (kin or (_is_section(box) and _is_section(parent))):
                     break

@@ -91,16 +91,14 @@ def _table(rows: list[Block], columns: _Columns) -> list[str]:
     texts: dict[Element | None, str] = {}
     cells = []
     for row in rows:
-        own, said = (
-            cells_of(row.box.element),
-            [" ".join(_inline(one.runs, "\\|") for one in cell) for cell in row.cells],
-        )
+        own = cells_of(row.box.element)
+        said = [" ".join(_inline(one.runs, "\\|") for one in cell) for cell in row.cells]
         if len(own) == len(said) and (line := columns.get(row.box.element)):
             texts.update(zip(own, said, strict=True))
             said = ["" if cell is left else texts.get(cell, "") for left, cell in pairwise([None, *line])]
         cells.append(said)
     width = max(map(len, cells))
-    has_head = all(cell.tag == "th" for cell in rows[0].box.element if cell.tag in ("td", "th"))
+    has_head = all(cell.tag == "th" for cell in cells_of(rows[0].box.element))
     head = cells.pop(0) if has_head else []
     return [f"| {' | '.join(row)} |" for row in (head + [""] * (width - len(head)), ["---"] * width, *cells)]
 

@@ -28,8 +28,13 @@ class Matcher:
 
     def snippet(self, *texts: str) -> tuple[str, list[Span]]:
         """The stretch with the most of the terms, from the first text that has the most, and where they are in it."""
-        candidates = ((text, self._found(text, 25)) for text in texts)
-        text, found = max(candidates, key=lambda candidate: len({phrase for *_, phrase in candidate[1]}))
+        most = -1
+        for candidate in texts:
+            hits = self._found(candidate, 25)
+            if (count := len({phrase for *_, phrase in hits})) > most:
+                text, found, most = candidate, hits, count
+            if most == len(self._patterns):
+                break
         width = _SNIPPET if text[:_SNIPPET].isascii() or not re.search(f"[{WIDE}]", text[:2000]) else _SNIPPET // 2
 
         def richness(position: int) -> tuple[int, int]:

@@ -44,7 +44,8 @@ def _number(written: str) -> float | None:
 
 def _test(written: str) -> Callable[[Any], bool]:
     """`>100`, `100..200`, `=exactly`, or text that the value holds."""
-    least, _, most = (_number(side) for side in written.partition(".."))
+    low, _, high = written.partition("..")
+    least, most = _number(low), _number(high)
     if least is not None and most is not None:
         return lambda value: is_number(value) and least <= value <= most
     sign = re.match(r"[<>]?=?", written)
