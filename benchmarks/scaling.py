@@ -28,7 +28,7 @@ from crawler.tree.parsing import to_xml
 from tests.services import Postgres, until
 
 TABS, HOSTS, KNOWN_LINKS = 6, 1000, 29
-# The short wait gives a worker about the rate of a real one. The long one leaves a small machine idle cores at 32.
+# The short wait gives a worker about the rate of a fast one. The long one leaves a small machine idle cores at 32.
 SHORT_WAIT, LONG_WAIT = 0.5, 8.0
 _TOTALS = """
 SELECT count(*) FILTER (WHERE state = 'saved'), count(*) FILTER (WHERE state IN ('saved', 'leased')),
