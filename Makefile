@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint docs bench faults endurance scaling searching
+.PHONY: setup demo test test-quick lint docs bench faults endurance scaling searching
 
 setup: .venv/installed
-	@$(BIN)/python -m crawler.fetch.launch
+	@$(BIN)/python -m crawler.fetch.browser.launch
 
 .venv/installed: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12")'
@@ -20,10 +20,15 @@ demo: setup
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -rs
 
+# CRAWLER_BROWSER names no program, so a test that starts a browser without its marker fails.
+test-quick: .venv/installed
+	CRAWLER_BROWSER=none $(BIN)/pytest --numprocesses 2 -m "not browser and not slow"
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 docs: .venv/installed
 	$(BIN)/python -m crawler.config.reference docs

@@ -12,9 +12,9 @@ import psutil
 from benchmarks.measure import measure, our_command
 from benchmarks.sites import SHOP_RULES, served
 from crawler.archive.database import open_to_write
-from crawler.archive.ledger import Ledger
 from crawler.archive.queue import batches
 from crawler.archive.reader import Archive
+from crawler.archive.writer import ArchiveWriter
 from crawler.config import load_config
 from crawler.errors import ArchiveError
 from crawler.model import Link
@@ -44,7 +44,7 @@ def long_crawl(folder: Path) -> dict[str, object]:
 
 def lease_milliseconds(folder: Path, queued: int) -> float:
     with open_to_write(folder) as db:
-        ledger = Ledger(db, folder, load_config("https://example.com/"))
+        ledger = ArchiveWriter(db, folder, load_config("https://example.com/"))
         for batch in batches((Link(f"https://example.com/item/{n}", cost=0) for n in range(queued)), 2000):
             ledger.add(batch, None)
         started = time.perf_counter()

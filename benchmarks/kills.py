@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from crawler.archive.reader import Archive
-from crawler.export.verify import check_blobs
-from tests.site import Site, links, redirect, script
+from crawler.commands.verify import check_blobs
+from tests.support.server import Site, links, redirect, script
 
 TABS = 4
 

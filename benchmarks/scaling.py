@@ -20,12 +20,13 @@ from typing import Any
 
 import psutil
 
-from crawler import cli, running, urls
-from crawler.fetch import Errand
+from crawler import cli, urls
+from crawler.crawling import run
+from crawler.crawling.fetchers import Fetchers
+from crawler.fetch import FetchRequest
 from crawler.model import Capture, Fetched, Response, timestamp
-from crawler.outfit import Outfit
 from crawler.tree.parsing import to_xml
-from tests.services import Postgres, until
+from tests.support.services import Postgres, until
 
 TABS, HOSTS, KNOWN_LINKS = 6, 1000, 29
 # The short wait gives a worker about the rate of a fast one. The long one leaves a small machine idle cores at 32.
@@ -37,18 +38,18 @@ FROM visits WHERE state IN ('saved', 'leased')
 """
 
 
-async def timed_wait(_: Outfit, errand: Errand) -> Fetched:
+async def timed_wait(_: Fetchers, request: FetchRequest) -> Fetched:
     """A page with links to known URLs of its host, and to one new URL."""
-    await errand.gate(errand.url)
-    errand.answered()
-    chance = random.Random(errand.url)
+    await request.gate(request.url)
+    request.on_response()
+    chance = random.Random(request.url)
     await asyncio.sleep(float(Path(os.environ["WAIT_FILE"]).read_text()) * chance.uniform(0.5, 1.5))
     paths = [*chance.sample(range(int(os.environ["URLS_PER_HOST"])), KNOWN_LINKS), chance.randrange(10**9, 10**10)]
     links = "".join(f'<li><a href="/item/{path}">Item {path}</a></li>' for path in paths)
-    html = f"<!doctype html><title>{errand.url}</title><p>{chance.randbytes(200).hex(' ', 4)}</p><ul>{links}</ul>"
-    response = Response(errand.url, 200, {"content-type": "text/html"}, "Document", html.encode())
-    capture = Capture(to_xml(html, errand.url, "UTF-8", urls.resolve, 100))
-    return Fetched(response, errand.url, timestamp(), (capture,), via="http")
+    html = f"<!doctype html><title>{request.url}</title><p>{chance.randbytes(200).hex(' ', 4)}</p><ul>{links}</ul>"
+    response = Response(request.url, 200, {"content-type": "text/html"}, "Document", html.encode())
+    capture = Capture(to_xml(html, request.url, "UTF-8", urls.resolve, 100))
+    return Fetched(response, request.url, timestamp(), (capture,), via="http")
 
 
 @dataclass(frozen=True)
@@ -156,9 +157,9 @@ def main() -> None:
     parser.add_argument("--worker", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:
-        Outfit.fetch = timed_wait  # type: ignore[method-assign]
+        Fetchers.fetch = timed_wait  # type: ignore[method-assign]
         # Spares each of 32 workers on one machine the check of a million seeds before it joins.
-        running.seed_sites = lambda config: {f"h{n}.bench.test" for n in range(HOSTS)}  # type: ignore[attr-defined]
+        run.seed_sites = lambda config: {f"h{n}.bench.test" for n in range(HOSTS)}  # type: ignore[attr-defined]
         sys.argv[1:] = ["run", options.worker]
         cli.main()
     print(f"Rendering is replaced by a timed wait, {TABS} at once in each worker.", flush=True)

@@ -14,11 +14,11 @@ from pathlib import Path
 
 from crawler import urls
 from crawler.archive.database import open_to_write
-from crawler.archive.ledger import Copied, Ledger
 from crawler.archive.queue import batches
 from crawler.archive.reader import Archive
+from crawler.archive.writer import ArchiveWriter, OfflinePaths
 from crawler.config import load_config
-from crawler.model import Capture, Fetched, Lease, Link, Reading, Response, timestamp
+from crawler.model import Capture, Extraction, Fetched, Lease, Link, Response, timestamp
 from crawler.search.index import Index
 from crawler.tree.parsing import to_xml
 
@@ -57,7 +57,7 @@ def words_of(number: int) -> tuple[list[str], str]:
     return language.words(random.Random(number), WORDS_PER_PAGE), language.space
 
 
-def save(ledger: Ledger, lease: Lease, pages: int) -> None:
+def save(ledger: ArchiveWriter, lease: Lease, pages: int) -> None:
     words, space = words_of(number := int(lease.url.rpartition("/")[2]))
     text = "".join(f"<p>{space.join(paragraph)}.</p>" for paragraph in batches(words[6:], 50))
     html = f"<!doctype html><title>{space.join(words[:6])}</title><article>{text}</article>"
@@ -66,12 +66,12 @@ def save(ledger: Ledger, lease: Lease, pages: int) -> None:
     links = tuple(Link(url_of(target), space.join(chance.sample(words, 2))) for target in targets)
     response = Response(lease.url, 200, {"content-type": "text/html"}, "Document", None)
     fetched = Fetched(response, lease.url, timestamp(), (Capture(to_xml(html, lease.url, "UTF-8", urls.resolve, 9)),))
-    ledger.save(lease, fetched, lambda _: Reading(links), lambda: Copied("none"), lambda *_: None)
+    ledger.save(lease, fetched, lambda _: Extraction(links), lambda: OfflinePaths("none"), lambda *_: None)
 
 
 def fill(root: Path, pages: int) -> None:
     with open_to_write(root) as db:
-        ledger = Ledger(db, root, load_config(SITE))
+        ledger = ArchiveWriter(db, root, load_config(SITE))
         for batch in batches((Link(url_of(number), cost=0) for number in range(pages)), 2000):
             ledger.add(batch, None)
         while isinstance(lease := ledger.lease(urls.site(SITE)), Lease):

@@ -16,7 +16,7 @@ import crawler
 from benchmarks.measure import measure, our_command
 from benchmarks.shop import products
 from benchmarks.sites import SHOP_RULES, served
-from crawler.fetch.launch import ensure_browser
+from crawler.fetch.browser.launch import ensure_browser
 
 ROOT = Path(__file__).parent.parent
 ROUNDS = 3

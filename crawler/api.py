@@ -26,7 +26,7 @@ async def crawl_async(
     retry_failed: bool = False,
 ) -> Summary:
     """Crawl the site of a YAML file, a URL or a dict. Cancelling leaves an archive that can be resumed."""
-    from crawler.running import run
+    from crawler.crawling.run import run
 
     settings = load_config(config, overrides)
     root = Path("snapshots", settings.name or "crawl") if out is None else Path(out)

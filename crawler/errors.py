@@ -31,7 +31,7 @@ class Refused(CrawlerError):
 
 
 class FetchError(CrawlerError):
-    """One attempt at a page failed. A `passing` fault is worth another attempt.
+    """One attempt at a page failed. A `retryable` fault is worth another attempt.
 
     One that `is_the_hosts` would meet any other page of that host too.
     """
@@ -40,23 +40,23 @@ class FetchError(CrawlerError):
         self,
         message: str,
         *,
-        passing: bool = False,
+        retryable: bool = False,
         status: int | None = None,
         retry_after: float | None = None,
         unreachable: bool = False,
     ) -> None:
         super().__init__(message)
-        self.passing = passing
+        self.retryable = retryable
         self.status = status
         self.retry_after = retry_after
-        self.is_the_hosts = passing and (unreachable or status in (429, 503))
+        self.is_host_error = retryable and (unreachable or status in (429, 503))
 
 
-class NotThePagesFault(FetchError):
+class RetryWithoutPenalty(FetchError):
     """The browser died or the session lapsed under a page, which keeps its attempts."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(message, passing=True)
+        super().__init__(message, retryable=True)
 
 
 def over_limit(what: str, key: str, limit: int) -> str:

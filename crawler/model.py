@@ -12,11 +12,12 @@ from typing import Any, Literal
 from tinycss2.bytes import decode_stylesheet_bytes
 
 from crawler import tree
+from crawler.mime.headers import charset_label, media_type
 
 Outcome = Literal["saved", "redirected", "failed", "skipped"]
 Row = dict[str, Any]
 # Shows progress: given a label and a total, it yields what to call after each step.
-Bar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 
 def timestamp() -> str:
@@ -42,12 +43,12 @@ class Response:
 
     @property
     def media_type(self) -> str:
-        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
+        return media_type(self.headers)
 
     @property
     def css(self) -> str:
-        declared = self.headers.get("content-type", "").partition("charset=")[2].strip('"; ')
-        return str(decode_stylesheet_bytes(self.body or b"", "utf-8" if self.transcoded else declared or None)[0])
+        label = "utf-8" if self.transcoded else charset_label(self.headers)
+        return str(decode_stylesheet_bytes(self.body or b"", label)[0])
 
 
 @dataclass(frozen=True)
@@ -96,13 +97,13 @@ class Link:
     text: str = ""
     rel: str = ""
     reason: str | None = None
-    barred: str | None = None
+    skip_reason: str | None = None
     cost: int = 1
     growth: int = 0
     carried: Row | None = None
     carried_rank: str | None = None
-    promise: float | None = None
-    shape: str | None = None
+    score: float | None = None
+    pattern: str | None = None
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Extraction:
     """What the rules make of a page."""
 
     links: tuple[Link, ...] = ()

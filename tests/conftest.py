@@ -5,9 +5,9 @@ import subprocess
 import pytest
 from hypothesis import settings
 
-from crawler.fetch.launch import ensure_browser, find_browser
-from tests.services import Missing, Postgres, SeaweedFS
-from tests.site import Site
+from crawler.fetch.browser.launch import ensure_browser, find_browser
+from tests.support.server import Site
+from tests.support.services import Missing, Postgres, SeaweedFS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.crawling import crawl
-from tests.site import script, site_of_cases, text
+from tests.support.crawls import crawl
+from tests.support.server import script, site_of_cases, text
 
 ROWS = "const rows = (from, to) => Array.from({length: to - from}, (_, i) => `<li>Row ${from + i}</li>`).join('');"
 VIRTUAL = script(

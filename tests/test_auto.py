@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from tests.crawling import crawl, green_pixels
-from tests.site import GREEN, css, js, links, script
+from tests.support.crawls import crawl, green_pixels
+from tests.support.server import GREEN, css, js, links, script
 
 PAGES = 45
 MENU = links(*(f"/item/{n}" for n in range(PAGES)))

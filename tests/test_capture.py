@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.crawling import command, crawl, green_pixels, shown_text
-from tests.site import GREEN, Site, css, links, png, redirect, reply, script, site_of_cases
+from tests.support.crawls import command, crawl, green_pixels, shown_text
+from tests.support.server import GREEN, Site, css, links, png, redirect, reply, script, site_of_cases
 
 BOX = '<div class="box" id="out" style="width:80px;height:80px"></div>'
 SVG = (

@@ -7,11 +7,11 @@ from itertools import count
 import pytest
 
 from crawler.archive.database import create_catalogue, open_to_write
-from crawler.archive.ledger import Copied, Ledger
-from crawler.archive.shared.line import connect
+from crawler.archive.writer import ArchiveWriter, OfflinePaths
 from crawler.config import load_config
 from crawler.config.schema import Storage
-from crawler.model import Capture, Fetched, Lease, Link, Reading, Record, Response
+from crawler.distributed.connection import connect
+from crawler.model import Capture, Extraction, Fetched, Lease, Link, Record, Response
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -30,7 +30,9 @@ def new_ledger(request, tmp_path, monkeypatch):
                 opened[root] = stack.enter_context(closing(connect(storage, "REPEATABLE READ")))
                 with opened[root].begin():
                     create_catalogue(opened[root])
-            ledger = Ledger(opened[root], root, load_config({"seeds": ["http://h/0"], **config}), refresh=refresh)
+            ledger = ArchiveWriter(
+                opened[root], root, load_config({"seeds": ["http://h/0"], **config}), refresh=refresh
+            )
             ledger.reopen(retry_failed=False, rules_changed=False)
             ledger.add([Link("http://h/0", cost=0)], None)
             return ledger
@@ -42,8 +44,10 @@ def save(ledger, lease, *links, at=None, records=(), headers=None):
     url = f"http://h/{at}" if at is not None else lease.url
     document = Response(url, 200, headers or {}, "Document", b"body")
     fetched = Fetched(document, url, "2026-01-01T00:00:00Z", captures=(Capture(b"<html/>"),))
-    reading = Reading(tuple(one if isinstance(one, Link) else Link(f"http://h/{one}") for one in links), tuple(records))
-    return ledger.save(lease, fetched, lambda _: reading, lambda: Copied("x"), lambda *_: None)
+    reading = Extraction(
+        tuple(one if isinstance(one, Link) else Link(f"http://h/{one}") for one in links), tuple(records)
+    )
+    return ledger.save(lease, fetched, lambda _: reading, lambda: OfflinePaths("x"), lambda *_: None)
 
 
 def outcomes(ledger):

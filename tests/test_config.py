@@ -12,7 +12,7 @@ from crawler import ConfigError
 from crawler.config import load_config
 from crawler.config.reference import documents
 from crawler.frontier.seeds import seed_urls
-from tests.crawling import command
+from tests.support.crawls import command
 
 ROOT = Path(__file__).parent.parent
 SEEDS = "seeds: [https://example.com/]\n"

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import pytest
 
 import crawler
-from tests.crawling import crawl, settings
-from tests.site import css, links, png, redirect, reply, script
+from tests.support.crawls import crawl, settings
+from tests.support.server import css, links, png, redirect, reply, script
 
 both_ways = pytest.mark.parametrize("render", ["browser", "http"])
 

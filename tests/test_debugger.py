@@ -9,13 +9,13 @@ import yaml
 from PIL import Image
 from playwright.async_api import expect
 
-from crawler.debugger import proposals
 from crawler.debugger.window import Debugger
 from crawler.demo import PRODUCTS, serve_shop
+from crawler.rules.suggest import proposals
 from crawler.tree.selectors import select
-from tests.crawling import Result, command, crawl
-from tests.pages import view
-from tests.site import css, js, links, reply
+from tests.support.crawls import Result, command, crawl
+from tests.support.pages import view
+from tests.support.server import css, js, links, reply
 
 BODY = """<link rel=stylesheet href=/s.css><h1>%s</h1><div class="css-1x2y3z"><span class="sc-bdVaJa price">¥5</span></div>
 <ul class=notes><li>one<li>two<li>three</ul><div id=host></div><script src=/s.js></script>""" + links("/b", "/cart")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import crawler
 from crawler.demo import PRODUCTS, serve_shop
-from tests.crawling import Result, command
-from tests.site import links, reply
+from tests.support.crawls import Result, command
+from tests.support.server import links, reply
 from tests.test_login import PASSWORD, Members
 
 CONFIGS = Path(__file__).parent.parent / "configs"

@@ -8,8 +8,8 @@ import openpyxl
 import pytest
 from arro3.io import read_parquet
 
-from tests.crawling import Result, command, crawl, settings
-from tests.site import Site, links, reply
+from tests.support.crawls import Result, command, crawl, settings
+from tests.support.server import Site, links, reply
 
 FORMULA = "=HYPERLINK(A1)"
 FIELDS = {

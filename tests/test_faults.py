@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from benchmarks.kills import kill_and_resume
-from tests.crawling import COMMAND, Result, command, crawl, settings
-from tests.site import NEVER, in_turn, links, reply, script
+from tests.support.crawls import COMMAND, Result, command, crawl, settings
+from tests.support.server import NEVER, in_turn, links, reply, script
 
 
 def start(site, folder, **config):

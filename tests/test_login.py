@@ -11,9 +11,9 @@ import pytest
 import zstandard
 from aiohttp import web
 
-from crawler.fetch.guard import is_private
-from tests.crawling import COMMAND, command, crawl, settings
-from tests.site import links, png, redirect, reply, script
+from crawler.fetch.net.guard import is_private
+from tests.support.crawls import COMMAND, command, crawl, settings
+from tests.support.server import links, png, redirect, reply, script
 
 both_ways = pytest.mark.parametrize("render", ["browser", "http"])
 PASSWORD = "c0rrect&horse"

@@ -8,8 +8,8 @@ from itertools import pairwise
 import pytest
 
 from crawler.frontier.robots import RobotsFile
-from tests.crawling import command, crawl
-from tests.site import in_turn, links, redirect, reply, script, text
+from tests.support.crawls import command, crawl
+from tests.support.server import in_turn, links, redirect, reply, script, text
 
 both_ways = pytest.mark.parametrize("render", ["browser", "http"])
 

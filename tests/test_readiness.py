@@ -5,8 +5,8 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from tests.crawling import crawl
-from tests.site import NEVER, in_turn, js, links, png, reply, script, site_of_cases, text
+from tests.support.crawls import crawl
+from tests.support.server import NEVER, in_turn, js, links, png, reply, script, site_of_cases, text
 
 LOAD = "fetch('data').then(r => r.text()).then(say)"
 DATA = text("arrived")

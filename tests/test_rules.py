@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from crawler.model import Response
 from crawler.rules import numbers
-from tests.pages import read
+from tests.support.pages import read
 
 
 def typed(text, kind, **options):

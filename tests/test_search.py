@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from crawler.archive.reader import Archive
 from crawler.errors import ConfigError
 from crawler.search.index import Index
-from tests.crawling import command, crawl
-from tests.pages import prose
-from tests.site import Site, links, text
+from tests.support.crawls import command, crawl
+from tests.support.pages import prose
+from tests.support.server import Site, links, text
 
 PAGES = {
     "/zh/laptop": "<title>新品</title><p>这款笔记本电脑很轻，适合出差。",

@@ -11,13 +11,13 @@ from itertools import pairwise
 import pytest
 
 import crawler
-from crawler.archive.shared.line import connect
-from crawler.archive.shared.workers import Pulse
 from crawler.config import load_config
-from tests.crawling import Result, command, settings
-from tests.fleet import Fleet
-from tests.services import free_ports, until
-from tests.site import NEVER, in_turn, links, png, redirect, reply, script
+from crawler.distributed.connection import connect
+from crawler.distributed.heartbeat import Heartbeat
+from tests.support.crawls import Result, command, settings
+from tests.support.fleet import Fleet
+from tests.support.server import NEVER, in_turn, links, png, redirect, reply, script
+from tests.support.services import free_ports, until
 
 RULES = [{"name": "page", "match": "/p/*", "fields": {"n": {"css": "h1", "type": "int"}}}]
 
@@ -120,7 +120,7 @@ def test_a_heartbeat_reads_each_lease_once(serve, fleet_for):
             UPDATE visits SET state = 'leased', leased_until = 1e12 WHERE url_id BETWEEN 101 AND 300
         """)
         before = rows_read()
-        Pulse(db, 1, "worker", 60).beat([], [], 0)
+        Heartbeat(db, 1, "worker", 60).beat([], [], 0)
         assert 200 <= rows_read() - before <= 1000
 
 

@@ -9,9 +9,9 @@ import pytest
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.crawling import crawl, exported
-from tests.pages import prose
-from tests.site import links, redirect, reply
+from tests.support.crawls import crawl, exported
+from tests.support.pages import prose
+from tests.support.server import links, redirect, reply
 
 MENU = f"<nav>{links(*(f'http://other.test/menu-{n}' for n in range(8)))}</nav>"
 STORY = [prose(n, 70) for n in range(4)]

@@ -13,8 +13,8 @@ from aiohttp import web
 from warcio.archiveiterator import ArchiveIterator
 
 import crawler
-from tests.crawling import Result, command, crawl
-from tests.site import in_turn, links, png, redirect, reply, script, text
+from tests.support.crawls import Result, command, crawl
+from tests.support.server import in_turn, links, png, redirect, reply, script, text
 
 RULES = [
     {

@@ -11,11 +11,11 @@ import pytest
 from playwright.sync_api import expect
 
 from crawler.text.matching import Matcher
-from crawler.viewer.marks import highlight
-from tests.crawling import COMMAND, crawl
-from tests.pages import view
-from tests.services import until
-from tests.site import NEVER, Site, in_turn, links, png, reply
+from crawler.viewer.highlighting import highlight
+from tests.support.crawls import COMMAND, crawl
+from tests.support.pages import view
+from tests.support.server import NEVER, Site, in_turn, links, png, reply
+from tests.support.services import until
 
 HOSTILE = "&lt;img src=x id=planted&gt;"
 RULES = [

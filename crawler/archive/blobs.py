@@ -8,7 +8,7 @@ from typing import Protocol
 
 import zstandard
 
-from crawler.archive.layout import write_whole
+from crawler.archive.layout import write_atomically
 from crawler.errors import ArchiveError
 
 
@@ -31,7 +31,7 @@ class Blobs:
         if os.path.exists(plain := os.path.join(self._root, name_of(digest))) or os.path.exists(f"{plain}.zst"):
             return digest, 0
         stored = zstandard.compress(data) if compress else data
-        write_whole(self._root, name_of(digest) + (".zst" if compress else ""), stored, durable=True)
+        write_atomically(self._root, name_of(digest) + (".zst" if compress else ""), stored, durable=True)
         return digest, len(stored)
 
     def find(self, digest: str) -> Path | None:
@@ -64,7 +64,3 @@ def unpacked(digest: str, stored: bytes, is_compressed: bool) -> bytes:
         return zstandard.decompress(stored) if is_compressed else stored
     except zstandard.ZstdError:
         raise ArchiveError(f"the blob {name_of(digest)} is damaged") from None
-
-
-def is_text(media_type: str) -> bool:
-    return media_type.startswith("text/") or media_type.endswith(("json", "xml", "script"))

@@ -7,15 +7,15 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, insert
 
 from crawler import urls
-from crawler.archive import tables
-from crawler.archive.blobs import is_text
+from crawler.archive import catalogue
 from crawler.archive.queue import Queue
-from crawler.model import Capture, Fetched, Reading, Response, Row
+from crawler.mime.headers import is_text
+from crawler.model import Capture, Extraction, Fetched, Response, Row
 
-_INSERT = {table: insert(table) for table in tables.PER_VISIT}
+_INSERT = {table: insert(table) for table in catalogue.PER_VISIT}
 _DELETE = {
     table: delete(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id"))
-    for table in tables.PER_VISIT
+    for table in catalogue.PER_VISIT
 }
 
 
@@ -29,7 +29,7 @@ class Contents:
     put: Callable[[bytes, bool, str | None], str]
 
     def write_captures(self, visit: Any, captures: Iterable[Capture]) -> None:
-        self._insert(tables.captures, visit, [{"blob": self.put(capture.xml, True, None)} for capture in captures])
+        self._insert(catalogue.captures, visit, [{"blob": self.put(capture.xml, True, None)} for capture in captures])
 
     def write_responses(self, visit: Any, responses: Iterable[Response]) -> None:
         rows = [
@@ -47,20 +47,20 @@ class Contents:
             }
             for response in responses
         ]
-        self._insert(tables.responses, visit, rows)
+        self._insert(catalogue.responses, visit, rows)
 
-    def write_records(self, visit: Any, reading: Reading) -> None:
+    def write_records(self, visit: Any, reading: Extraction) -> None:
         rows = [{"rule": record.rule, "key": record.key, "fields": record.fields} for record in reading.records]
-        self._insert(tables.records, visit, rows)
+        self._insert(catalogue.records, visit, rows)
 
-    def write_links(self, visit: Any, reading: Reading) -> list[str]:
+    def write_links(self, visit: Any, reading: Extraction) -> list[str]:
         ids, queued = self.queue.admit([link for link in reading.links if not link.reason], visit.url_id, visit.depth)
         rows: dict[tuple[str, str, str], Row] = {}
         for link in reading.links:
             target = urls.split_anchor(link.target)[0]
             row = {"target": target, "text": link.text, "rel": link.rel, "cost": link.cost, "reason": link.reason}
             rows.setdefault((target, link.text, link.rel), row | {"target_id": ids.get(link.target)})
-        self._insert(tables.links, visit, list(rows.values()))
+        self._insert(catalogue.links, visit, list(rows.values()))
         return queued
 
     def _insert(self, table: Any, visit: Any, rows: list[Row]) -> None:

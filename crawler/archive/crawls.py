@@ -4,8 +4,8 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
-from crawler.archive import tables
-from crawler.archive.tables import crawls, visits
+from crawler.archive import catalogue
+from crawler.archive.catalogue import crawls, visits
 from crawler.config import Config
 from crawler.errors import ConfigError
 from crawler.model import timestamp
@@ -32,6 +32,6 @@ def _refuse_another_identity(old: Config, new: Config, root: str) -> None:
 
 
 def drop_crawls(db: Connection, numbers: list[int]) -> None:
-    for table in (*tables.PER_VISIT, tables.attempts, visits):
+    for table in (*catalogue.PER_VISIT, catalogue.attempts, visits):
         db.execute(delete(table).where(table.c.crawl_id.in_(numbers)))
     db.execute(delete(crawls).where(crawls.c.id.in_(numbers)))

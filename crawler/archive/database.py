@@ -13,7 +13,7 @@ from pathlib import Path
 from sqlalchemy import Connection, NullPool, create_engine, event, insert, inspect, select
 from sqlalchemy.exc import DatabaseError, OperationalError
 
-from crawler.archive import tables
+from crawler.archive import catalogue
 from crawler.archive.layout import CATALOGUE, LOCK, SCRATCH, VIEWS
 from crawler.errors import ArchiveError
 
@@ -82,17 +82,18 @@ def _make_folder(root: Path) -> None:
 
 
 def create_catalogue(connection: Connection) -> None:
-    tables.metadata.create_all(connection)
-    connection.execute(insert(tables.meta).values(key="format", value=str(tables.FORMAT)))
+    catalogue.metadata.create_all(connection)
+    connection.execute(insert(catalogue.meta).values(key="format", value=str(catalogue.FORMAT)))
 
 
 def has_our_format(connection: Connection, root: Path | str) -> bool:
     if not inspect(connection).has_table("meta"):
         return False
-    found = int(connection.scalar(select(tables.meta.c.value).where(tables.meta.c.key == "format")) or 0)
-    if found > tables.FORMAT:
+    found = int(connection.scalar(select(catalogue.meta.c.value).where(catalogue.meta.c.key == "format")) or 0)
+    if found > catalogue.FORMAT:
         raise ArchiveError(
-            f"{root} has archive format {found}, and this version reads up to {tables.FORMAT}; upgrade snapshot-crawler"
+            f"{root} has archive format {found}, and this version reads up to {catalogue.FORMAT}; "
+            "upgrade snapshot-crawler"
         )
     return True
 
@@ -108,7 +109,7 @@ def _explained(root: Path) -> Iterator[None]:
         raise ArchiveError(f"cannot open {root / CATALOGUE}: {cause}") from None
 
 
-def is_storage_fault(error: BaseException) -> bool:
+def is_storage_error(error: BaseException) -> bool:
     """Whether the archive's disk is at fault, and not the page that was being written."""
     return is_disk_full(error) or isinstance(error, OSError | OperationalError)
 

@@ -31,7 +31,7 @@ def snapshot_path(key: str) -> str:
     return f"pages/{digest[:2]}/{name}-{digest[2:20]}.html"
 
 
-def write_whole(root: Path, path: str, data: bytes, *, durable: bool = False) -> None:
+def write_atomically(root: Path, path: str, data: bytes, *, durable: bool = False) -> None:
     """The file appears whole or not at all."""
     draft = os.path.join(root, SCRATCH, uuid.uuid4().hex)
     target = os.path.join(root, path)

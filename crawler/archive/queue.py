@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
-from crawler import reasons, urls
-from crawler.archive import tables
+from crawler import urls
+from crawler.archive import catalogue
+from crawler.archive.candidates import Leads, Yields, raised
+from crawler.archive.catalogue import links, visits
 from crawler.archive.clock import Now
 from crawler.archive.layout import key_digest
-from crawler.archive.leads import Leads, Yields, raised
-from crawler.archive.tables import links, visits
 from crawler.config import Config
 from crawler.model import Lease, Link
+from crawler.urls import reasons
 
 T = TypeVar("T")
 _REMEMBERED = 50_000
@@ -23,14 +24,16 @@ _IN_CRAWL = visits.c.crawl_id == bindparam("crawl")
 _ONE = _IN_CRAWL & (visits.c.url_id == bindparam("id"))
 _GET = select(visits).where(_ONE)
 _SET = update(visits).where(_ONE)
-_IDS = select(tables.urls.c.key, tables.urls.c.id).where(tables.urls.c.key.in_(bindparam("keys", expanding=True)))
+_IDS = select(catalogue.urls.c.key, catalogue.urls.c.id).where(
+    catalogue.urls.c.key.in_(bindparam("keys", expanding=True))
+)
 _STANDING = select(
     *visits.c["url_id", "state", "host", "depth", "reason", "carried", "carried_rank", "final_id", "is_seed"],
     visits.c.priority,
 ).where(_IN_CRAWL, visits.c.url_id.in_(bindparam("ids", expanding=True)))
 _WAITING = _IN_CRAWL & (visits.c.state == "queued") & (visits.c.host == bindparam("host"))
 _DUE = _WAITING & (visits.c.not_before <= Now())
-_URL = select(tables.urls.c.url).where(tables.urls.c.id == visits.c.url_id).scalar_subquery().label("url")
+_URL = select(catalogue.urls.c.url).where(catalogue.urls.c.id == visits.c.url_id).scalar_subquery().label("url")
 _SHALLOWEST = (
     select(visits, _URL)
     .where(_DUE)
@@ -112,7 +115,7 @@ class Queue:
                 if key not in ids:
                     new.setdefault(key, self._identity.clean(target))
             if new:
-                self._db.execute(insert(tables.urls), [{"key": key, "url": url} for key, url in new.items()])
+                self._db.execute(insert(catalogue.urls), [{"key": key, "url": url} for key, url in new.items()])
                 ids.update(self._db.execute(_IDS, {"keys": list(new)}).all())
         return {target: ids[key] for target, key in digests.items()}
 
@@ -149,7 +152,7 @@ class Queue:
 
     def _bar(self, link: Link, depth: int) -> str | None:
         too_deep = self._max_depth is not None and depth > self._max_depth
-        return link.barred or (reasons.MAX_DEPTH if too_deep else None)
+        return link.skip_reason or (reasons.MAX_DEPTH if too_deep else None)
 
     def _new_visit(self, url_id: int, link: Link, parent: int | None, depth: int) -> dict[str, Any]:
         reason, host = self._bar(link, depth), urls.site(link.target)
@@ -157,7 +160,7 @@ class Queue:
         self.counts[state] += 1
         if not reason:
             self.woken.add(host)
-            self.yields.queued(host, link.shape)
+            self.yields.queued(host, link.pattern)
         return {
             "crawl_id": self._crawl,
             "url_id": url_id,
@@ -171,18 +174,18 @@ class Queue:
             "growth": link.growth,
             "carried": link.carried,
             "carried_rank": link.carried_rank,
-            "priority": link.promise,
-            "shape": link.shape,
+            "priority": link.score,
+            "shape": link.pattern,
         }
 
     def _meet_again(self, visit: Any, link: Link, parent: int | None, depth: int) -> None:
         self._carry_to(visit, link)
-        may_gain = link.promise is not None and visit.state == "queued"
-        if link.promise is not None and may_gain:
-            self.set(visit, priority=raised(visit.priority, link.promise), shape=link.shape)
+        may_gain = link.score is not None and visit.state == "queued"
+        if link.score is not None and may_gain:
+            self.set(visit, priority=raised(visit.priority, link.score), shape=link.pattern)
         if parent is None and not visit.is_seed:
             self.set(visit, is_seed=True)
-        if visit.state == "skipped" and reasons.depends_on_the_link(visit.reason) and not link.barred:
+        if visit.state == "skipped" and reasons.depends_on_link(visit.reason) and not link.skip_reason:
             reason = self._bar(link, min(depth, visit.depth))
             self.set(visit, state="skipped" if reason else "queued", reason=reason, growth=link.growth)
         elif parent is not None and visit.state != "skipped" and not may_gain:
@@ -257,4 +260,4 @@ class Queue:
 
 
 def _rank(link: Link) -> tuple[bool, int, str, float]:
-    return link.barred is not None, link.cost, link.carried_rank or "~", -(link.promise or 0)
+    return link.skip_reason is not None, link.cost, link.carried_rank or "~", -(link.score or 0)

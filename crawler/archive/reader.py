@@ -11,11 +11,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select, union
 
 from crawler import urls
-from crawler.archive import tables
+from crawler.archive import catalogue
 from crawler.archive.blobs import Blobs, BlobStore
+from crawler.archive.catalogue import captures, crawls, links, records, responses, visits
 from crawler.archive.database import open_to_read
 from crawler.archive.layout import key_digest
-from crawler.archive.tables import captures, crawls, links, records, responses, visits
 from crawler.config import Config
 from crawler.errors import ArchiveError
 from crawler.model import Capture, Fetched, Page, Response, Row
@@ -23,16 +23,16 @@ from crawler.model import Capture, Fetched, Page, Response, Row
 _final = visits.alias("final")
 _PAGES = (
     select(
-        tables.urls.c.url, visits, *(_final.c[name].label(f"final_{name}") for name in ("title", "snapshot", "file"))
+        catalogue.urls.c.url, visits, *(_final.c[name].label(f"final_{name}") for name in ("title", "snapshot", "file"))
     )
-    .join_from(visits, tables.urls, tables.urls.c.id == visits.c.url_id)
+    .join_from(visits, catalogue.urls, catalogue.urls.c.id == visits.c.url_id)
     .outerjoin(_final, (_final.c.crawl_id == visits.c.crawl_id) & (_final.c.url_id == visits.c.final_id))
     .where(visits.c.crawl_id == bindparam("crawl"))
 )
 _PAGE = _PAGES.where(visits.c.url_id == bindparam("id"))
 _RECORDS = (
-    select(records, tables.urls.c.url, visits.c.fetched_at)
-    .join_from(records, tables.urls, tables.urls.c.id == records.c.url_id)
+    select(records, catalogue.urls.c.url, visits.c.fetched_at)
+    .join_from(records, catalogue.urls, catalogue.urls.c.id == records.c.url_id)
     .join(visits, (visits.c.crawl_id == records.c.crawl_id) & (visits.c.url_id == records.c.url_id))
     .where(records.c.crawl_id == bindparam("crawl"))
     .order_by(records.c.url_id, records.c.position)
@@ -96,7 +96,7 @@ class Archive:
 
     def id_of(self, url: str) -> int | None:
         key = key_digest(self.config.scope.identity().key(url))
-        found: int | None = self.db.scalar(select(tables.urls.c.id).where(tables.urls.c.key == key))
+        found: int | None = self.db.scalar(select(catalogue.urls.c.id).where(catalogue.urls.c.key == key))
         return found
 
     def pages(self) -> Iterator[Page]:
@@ -119,8 +119,8 @@ class Archive:
     def links(self, *where: ColumnElement[bool]) -> Iterator[Row]:
         target = and_(visits.c.crawl_id == links.c.crawl_id, visits.c.url_id == links.c.target_id)
         query = (
-            select(tables.urls.c.url, *links.c["target", "text", "rel", "reason"], *visits.c["state", "reason"])
-            .join_from(links, tables.urls, tables.urls.c.id == links.c.url_id)
+            select(catalogue.urls.c.url, *links.c["target", "text", "rel", "reason"], *visits.c["state", "reason"])
+            .join_from(links, catalogue.urls, catalogue.urls.c.id == links.c.url_id)
             .outerjoin(visits, target)
             .where(links.c.crawl_id == self.crawl, *where)
             .order_by(links.c.url_id, links.c.position)
@@ -137,7 +137,7 @@ class Archive:
         return [_record_of(row) for row in self._rows(_RECORDS_OF_PAGE, id=url_id)]
 
     def records_by_key(self, rule: str, key: str) -> list[Row]:
-        query = _RECORDS.where(records.c.rule == rule, func.coalesce(records.c.key, tables.urls.c.url) == key)
+        query = _RECORDS.where(records.c.rule == rule, func.coalesce(records.c.key, catalogue.urls.c.url) == key)
         return [_record_of(row) for row in self._rows(query)]
 
     def capture_count(self, url_id: int) -> int:
@@ -217,7 +217,7 @@ class Archive:
         return set(filter(None, self.db.scalars(used)))
 
     def attempts(self, url_id: int) -> list[Any]:
-        table = tables.attempts
+        table = catalogue.attempts
         return list(self.db.execute(select(table).where(table.c.crawl_id == self.crawl, table.c.url_id == url_id)))
 
 

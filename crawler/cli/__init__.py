@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from crawler.cli import archives, crawling, exporting, searching, status
+from crawler.cli import archive_commands, crawl_commands, export_command, search_commands, status_command
 from crawler.errors import ArchiveError, ConfigError, CrawlerError, StopCrawl
 
 app = typer.Typer(
@@ -18,16 +18,16 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    *crawling.COMMANDS,
-    exporting.export,
-    status.status,
-    *archives.COMMANDS,
-    searching.group,
-    searching.serve,
+    *crawl_commands.COMMANDS,
+    export_command.export,
+    status_command.status,
+    *archive_commands.COMMANDS,
+    search_commands.group,
+    search_commands.serve,
 ):
     app.command()(_command)
 # A query may start with a minus.
-app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})(searching.search)
+app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})(search_commands.search)
 
 
 def _show_version(wanted: bool) -> None:

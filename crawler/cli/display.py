@@ -89,7 +89,7 @@ class Display:
 
     def _configured(self, config: "Config") -> None:
         if config.storage:
-            from crawler.archive.shared.line import place_of
+            from crawler.distributed.connection import place_of
 
             self._database = place_of(config.storage)
 
@@ -151,7 +151,7 @@ def describe(summary: "Summary", causes: dict[str, Counter[str]], already_said: 
         "Ask why": (summary.failed or summary.pages_with_warnings) and f"crawler explain {folder} URL",
     }
     if is_shared:
-        steps = {"Resume": steps["Resume"], "Copy": summary.saved and f"crawler pull CONFIG --out {folder}"}
+        steps = {"Resume": steps["Resume"], "OfflineWriter": summary.saved and f"crawler pull CONFIG --out {folder}"}
     return "\n".join([*lines, "", *(f"{name + ':':9}{step}" for name, step in steps.items() if step)])
 
 

@@ -52,7 +52,7 @@ class JsonLog(logging.Handler):
 
 
 def serve_metrics(address: str, events: "Events") -> None:
-    from crawler.archive.shared import require
+    from crawler.distributed import require
 
     require("prometheus_client", "--metrics")
     from prometheus_client import Counter, Gauge, start_http_server

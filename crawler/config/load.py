@@ -11,9 +11,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from crawler import urls
-from crawler.config.document import MAX_CONFIG_BYTES, Document, KeyPath, dotted
 from crawler.config.messages import explain
 from crawler.config.schema import Config
+from crawler.config.yaml_file import MAX_CONFIG_BYTES, Document, KeyPath, dotted
 from crawler.errors import ConfigError
 
 Source = str | os.PathLike[str] | Mapping[str, Any]

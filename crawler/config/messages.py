@@ -7,8 +7,8 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-from crawler.config.document import KeyPath
 from crawler.config.schema import Config
+from crawler.config.yaml_file import KeyPath
 
 _PLAIN = {
     "missing": "this key is required",

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, TypeAd
 
 from crawler import urls
 from crawler.config.actions import Action
-from crawler.config.login import Login
+from crawler.config.auth import Login
 from crawler.config.rules import Rule
 from crawler.config.values import (
     Count,
@@ -142,7 +142,7 @@ class Politeness(Section):
     user_agent: HeaderValue | None = None
     """The whole User-Agent. Default: the browser's, followed by `snapshot-crawler/VERSION`."""
     retries: Count = 2
-    """Further attempts after a passing fault."""
+    """Further attempts after a temporary error."""
 
     @property
     def robot_name(self) -> str:

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from crawler import urls
 from crawler.errors import ConfigError
 from crawler.tree import selectors
+from crawler.urls.globs import url_glob
 
 T = TypeVar("T")
 VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -79,26 +80,12 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
         return lambda url: bool(search(url) or search(urls.local_part(url)))
     if not pattern.startswith(("/", "*")) and "://" not in pattern:
         raise ValueError(f"the pattern {pattern!r} can match no URL; start it with /, *, a scheme, or re: for a regex")
-    pieces = pattern.split("*")
+    matches = url_glob(pattern)
     if "://" in pattern:
-        return lambda url: _glob(pieces, url)
+        return matches
     if pattern.startswith("*"):
-        return lambda url: _glob(pieces, url) or _glob(pieces, urls.local_part(url))
-    return lambda url: _glob(pieces, urls.local_part(url))
-
-
-def _glob(pieces: list[str], text: str) -> bool:
-    """Only `*` is special: `?` and `[` are everyday characters in URLs."""
-    if len(pieces) == 1:
-        return text == pieces[0]
-    if not text.startswith(pieces[0]):
-        return False
-    position = len(pieces[0])
-    for piece in pieces[1:-1]:
-        if (position := text.find(piece, position)) < 0:
-            return False
-        position += len(piece)
-    return text[position:].endswith(pieces[-1])
+        return lambda url: matches(url) or matches(urls.local_part(url))
+    return lambda url: matches(urls.local_part(url))
 
 
 def first_match(patterns: Iterable[str], url: str) -> str | None:

@@ -8,13 +8,13 @@ from typing import Any
 from crawler import rules
 from crawler.config import Config, Field, Rule
 from crawler.config.values import first_match
-from crawler.debugger.naming import near_selectors
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched
 from crawler.rules import PageView
 from crawler.rules.fields import read_field
-from crawler.rules.links import judged_links
+from crawler.rules.links import links_with_elements
 from crawler.rules.records import items_of
+from crawler.rules.suggest.stable_selectors import near_selectors
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select
 
@@ -27,7 +27,7 @@ _MOST_MARKS = 300
 def report_on(config: Config, fetched: Fetched, scope: Scope, locate: Locate, allowed: Callable[[str], bool]) -> Report:
     """`locate` gives an element's address in the window, and `allowed` the verdict of robots.txt."""
     url = fetched.final_url
-    refusal = scope.bars(url) or (not allowed(url) and "robots.txt")
+    refusal = scope.rejection_reason(url) or (not allowed(url) and "robots.txt")
     notes = [*([f"A crawl would follow no link to this page: {refusal}"] if refusal else []), *fetched.warnings]
     if not fetched.captures:
         return {
@@ -40,9 +40,9 @@ def report_on(config: Config, fetched: Fetched, scope: Scope, locate: Locate, al
     page, colours = PageView.of(config, fetched)[-1], cycle(_COLOURS)
     records = rules.read(config, fetched, links=False).records
     links: list[Report] = []
-    for element, link in judged_links(page):
-        judged = scope.judge(link, url, 0)
-        reason = judged.reason or judged.barred or (None if allowed(link.target) else "robots.txt")
+    for element, link in links_with_elements(page):
+        judged = scope.check_link(link, url, 0)
+        reason = judged.reason or judged.skip_reason or (None if allowed(link.target) else "robots.txt")
         links.append(
             {
                 "url": judged.target,

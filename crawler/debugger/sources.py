@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from crawler import tree, urls
+from crawler.archive.catalogue import visits
 from crawler.archive.layout import SCRATCH
 from crawler.archive.reader import Archive
-from crawler.archive.tables import visits
 from crawler.config import Config
 from crawler.errors import ArchiveError
-from crawler.export.site.copy import Copy
-from crawler.fetch import Errand
-from crawler.fetch.capture import Capturer
-from crawler.fetch.habits import Habits
-from crawler.fetch.settle import StuckOnOtherHost
-from crawler.fetch.tab import Event, Tab
-from crawler.fetch.traffic import Memo
-from crawler.fetch.visit import Visit
+from crawler.fetch import FetchRequest
+from crawler.fetch.browser.capture import Capturer
+from crawler.fetch.browser.readiness import StuckOnOtherHost
+from crawler.fetch.browser.readiness_stats import ReadinessStats
+from crawler.fetch.browser.tab import Event, Tab
+from crawler.fetch.browser.traffic import AssetCache
+from crawler.fetch.browser.visit import Visit
 from crawler.frontier.scope import Scope
 from crawler.model import Capture, Fetched
+from crawler.offline.page_writer import OfflineWriter
 from crawler.tree import SHADOW, Element
 
 _NUMBER = "data-snapshot-node"
@@ -36,8 +36,8 @@ class LivePage:
 
     def __init__(self, tab: Tab) -> None:
         self._tab = tab
-        self._habits = Habits()
-        self._memo = Memo()
+        self._habits = ReadinessStats()
+        self._memo = AssetCache()
         self._visit: Visit | None = None
         self._paused: Event | None = None
         self._entry: str | None = None
@@ -46,8 +46,8 @@ class LivePage:
 
     async def open(self, url: str, config: Config) -> None:
         tab, paused, self._paused = self._tab, self._paused, None
-        tab.network = replace(tab.network, config=config)
-        self._visit, self._entry = Visit(tab, Errand(url, _open_gate), self._habits, self._memo), None
+        tab.config = config
+        self._visit, self._entry = Visit(tab, FetchRequest(url, _open_gate), self._habits, self._memo), None
         try:
             self.fetched = await self._visit.run(paused)
         except StuckOnOtherHost:
@@ -111,7 +111,7 @@ class SavedPage:
         self._tab = tab
         self._archive = archive
         self._folder = folder
-        self._copy = Copy(folder, archive.config, scope, None)
+        self._copy = OfflineWriter(folder, archive.config, scope, None)
         self._urls = {
             self._copy.path_of(visit.url): visit.url for visit in archive.visits(visits.c.final_id.is_not(None))
         }

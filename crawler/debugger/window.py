@@ -16,18 +16,18 @@ from playwright.async_api import Error
 from crawler import urls
 from crawler.archive.reader import Archive
 from crawler.config import Config, load_config
-from crawler.debugger import proposals
+from crawler.crawling.fetchers import Fetchers
 from crawler.debugger.report import Report, report_on
 from crawler.debugger.sources import LivePage, SavedPage
 from crawler.errors import ConfigError, CrawlerError, FetchError
-from crawler.fetch.capture import Capturer
-from crawler.fetch.login import sign_in
-from crawler.fetch.tab import DocumentGone, ScriptError, Tab
+from crawler.fetch.browser.capture import Capturer
+from crawler.fetch.browser.sign_in import sign_in
+from crawler.fetch.browser.tab import DocumentGone, ScriptError, Tab
 from crawler.frontier.robots import RobotsFile
 from crawler.frontier.scope import Scope
 from crawler.frontier.seeds import first_url, seed_sites
-from crawler.outfit import Outfit
 from crawler.rules import PageView
+from crawler.rules.suggest import proposals
 
 _TURN = 0.12
 
@@ -51,7 +51,7 @@ class Debugger:
     source: str
     overrides: Mapping[str, Any]
     config: Config
-    outfit: Outfit
+    fetchers: Fetchers
     tab: Tab
     page: LivePage | SavedPage
     url: str
@@ -79,13 +79,15 @@ class Debugger:
                 reaching = reaching.model_copy(
                     update={"scope": config.scope.model_copy(update={"allow_private": True})}
                 )
-            outfit = await stack.enter_async_context(Outfit.open(reaching, sites))
+            fetchers = await stack.enter_async_context(Fetchers.open(reaching, sites))
             if reaching.login and reaching.login.steps:
-                await sign_in(outfit.browser.pool, outfit.network, reaching.login.url or first_url(config))
-            tab, _ = await stack.enter_async_context(outfit.browser.pool.tab())
+                await sign_in(
+                    reaching, fetchers.browser.pool, fetchers.network, reaching.login.url or first_url(config)
+                )
+            tab, _ = await stack.enter_async_context(fetchers.browser.pool.tab())
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
-            page = SavedPage(tab, saved, outfit.scope, folder) if saved else LivePage(tab)
-            debugger = cls(source, overrides, config, outfit, tab, page, url or first_url(config))
+            page = SavedPage(tab, saved, fetchers.scope, folder) if saved else LivePage(tab)
+            debugger = cls(source, overrides, config, fetchers, tab, page, url or first_url(config))
             debugger._written = debugger._read_file()
             yield debugger
 
@@ -106,7 +108,7 @@ class Debugger:
         if isinstance(self.page, LivePage) and config.politeness.robots and self.page.fetched:
             with suppress(FetchError):
                 reached = self.page.fetched.final_url
-                self._robots[urls.origin(reached)] = await self.outfit.robots.of(reached)
+                self._robots[urls.origin(reached)] = await self.fetchers.robots.of(reached)
 
     def _allowed(self, url: str) -> bool:
         robots = self._robots.get(urls.origin(url)) if self.config.politeness.robots else None
@@ -115,7 +117,7 @@ class Debugger:
     async def show(self, *, with_panel: bool = True) -> None:
         self.report = {"url": self.url, "notes": [self._page_error], "rules": [], "links": [], "records": []}
         if self.page.fetched and not self._page_error:
-            scope = Scope(self.config, self.outfit.scope.sites)
+            scope = Scope(self.config, self.fetchers.scope.sites)
             self.report = report_on(self.config, self.page.fetched, scope, self.page.locate, self._allowed)
         shown = self.report | {
             "file": Path(self.source).name,

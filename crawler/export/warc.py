@@ -13,8 +13,8 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import BufferWARCWriter
 
 from crawler import urls
+from crawler.archive.catalogue import visits
 from crawler.archive.reader import Archive
-from crawler.archive.tables import visits
 from crawler.model import Fetched, Response
 from crawler.tree.markup import document_html
 

@@ -10,15 +10,16 @@ from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from crawler import rules, tree, urls
+from crawler import rules, tree
 from crawler.config import Config
-from crawler.errors import FetchError, NotThePagesFault, Refused
-from crawler.fetch import Errand
-from crawler.fetch.routes import NoApplication
+from crawler.errors import FetchError, Refused, RetryWithoutPenalty
+from crawler.fetch import FetchRequest
+from crawler.fetch.browser.routes import NoApplication
 from crawler.model import Fetched
 from crawler.rules import PageView
+from crawler.urls.patterns import UrlPattern
 
-Fetch = Callable[[Errand], Awaitable[Fetched]]
+Fetch = Callable[[FetchRequest], Awaitable[Fetched]]
 _TRIALS = 3
 _PAGES_PER_CHECK = 20
 _IDLE_BEFORE_A_CHECK = 0.15
@@ -27,16 +28,12 @@ _HOLDERS = ("div", "section", "main", "ul", "ol", "p", "tbody", "span", "h1")
 
 def kind_of(url: str) -> str:
     """`/product/12?tab=2` is of the kind `/product/*?tab`."""
-    path, _, query = urls.local_part(url).partition("?")
-    first, *rest = path.replace("/#", "#", 1).lstrip("/").split("/")
-    shape = "/".join([re.sub(r"\d+", "*", first) if rest else "*", *("*" for _ in rest)])
-    names = sorted({pair.partition("=")[0] for pair in query.split("&")})
-    return f"{urls.site(url)}/{shape}{'?' + '&'.join(names) if query else ''}"
+    return str(UrlPattern.of(url).without_values().with_first_folder())
 
 
 @dataclass
 class _Batch:
-    errands: list[tuple[Errand, Fetched]] = field(default_factory=list)
+    requests: list[tuple[FetchRequest, Fetched]] = field(default_factory=list)
     check: "asyncio.Task[bool] | None" = None
 
 
@@ -67,34 +64,34 @@ class AutoFetcher:
         self._ways = {"http": http, "route": route}
         self._kinds: dict[str, _Kind] = defaultdict(_Kind)
 
-    async def fetch(self, errand: Errand) -> Fetched:
-        config, applying = self._config, self._config.rules_for(errand.url)
+    async def fetch(self, request: FetchRequest) -> Fetched:
+        config, applying = self._config, self._config.rules_for(request.url)
         is_staged = (
             config.actions or config.discover or config.snapshot.screenshot or any(rule.actions for rule in applying)
         )
-        if errand.plain or is_staged:
-            return await self._full(errand)
-        kind = self._kinds[kind_of(errand.url)]
+        if request.skip_actions or is_staged:
+            return await self._full(request)
+        kind = self._kinds[kind_of(request.url)]
         way = kind.way
-        fetched = await (self._by_short_cut(kind, way, errand) if way else self._trial(kind, errand))
+        fetched = await (self._by_short_cut(kind, way, request) if way else self._trial(kind, request))
         kind.used[fetched.via] += 1
         return fetched
 
-    async def _try(self, way: str, errand: Errand) -> Fetched | None:
+    async def _try(self, way: str, request: FetchRequest) -> Fetched | None:
         """None where a short cut says nothing about the page: an error is for the full load to confirm."""
         try:
-            return await self._ways[way](errand)
+            return await self._ways[way](request)
         except (NoApplication, FetchError) as error:
-            if isinstance(error, FetchError) and (error.is_the_hosts or error.status in (404, 410)):
+            if isinstance(error, FetchError) and (error.is_host_error or error.status in (404, 410)):
                 raise
             return None
 
-    async def _trial(self, kind: _Kind, errand: Errand) -> Fetched:
+    async def _trial(self, kind: _Kind, request: FetchRequest) -> Fetched:
         ways = [way for way, count in kind.matches.items() if count + kind.on_trial < _TRIALS]
         kind.on_trial += bool(ways)
         try:
-            tried = {way: await self._try(way, errand) for way in ways}
-            full = await self._full(errand)
+            tried = {way: await self._try(way, request) for way in ways}
+            full = await self._full(request)
         finally:
             kind.on_trial -= bool(ways)
         for way, fetched in tried.items():
@@ -120,39 +117,39 @@ class AutoFetcher:
             reading.records,
         )
 
-    async def _by_short_cut(self, kind: _Kind, way: str, errand: Errand) -> Fetched:
+    async def _by_short_cut(self, kind: _Kind, way: str, request: FetchRequest) -> Fetched:
         kind.under_way += 1
         try:
-            fetched = await self._try(way, errand)
+            fetched = await self._try(way, request)
             if fetched is None:
-                return await self._full(errand)
+                return await self._full(request)
             is_lacking = any(rules.missing_required(page) for page in PageView.of(self._config, fetched))
             if is_lacking or (way == "http" and not _active_parts(fetched) <= kind.proven_parts):
-                self._agree(kind, way, fetched, full := await self._full(errand))
+                self._agree(kind, way, fetched, full := await self._full(request))
                 if is_lacking:
                     kind.matches.pop(way, None)
                 return full
         finally:
             kind.under_way -= 1
-        errand.leave_host()
+        request.release_host_slot()
         batch = kind.batch
-        batch.errands.append((errand, fetched))
+        batch.requests.append((request, fetched))
         batch.check = batch.check or asyncio.create_task(self._check(kind, way, batch))
         if await asyncio.shield(batch.check) and way in kind.matches:
             return fetched
-        raise NotThePagesFault("its short cut proved wrong")
+        raise RetryWithoutPenalty("its short cut proved wrong")
 
     async def _check(self, kind: _Kind, way: str, batch: _Batch) -> bool:
         idle = 0.0
-        while len(batch.errands) < _PAGES_PER_CHECK and idle < _IDLE_BEFORE_A_CHECK + self._config.politeness.delay:
+        while len(batch.requests) < _PAGES_PER_CHECK and idle < _IDLE_BEFORE_A_CHECK + self._config.politeness.delay:
             await asyncio.sleep(0.03)
             idle = 0 if kind.under_way else idle + 0.03
         kind.batch = _Batch()
         # The last, which has had the most time to go stale.
-        errand, fetched = batch.errands[-1]
+        request, fetched = batch.requests[-1]
         try:
-            async with errand.at_host():
-                return way in kind.matches and self._agree(kind, way, fetched, await self._full(errand))
+            async with request.host_slot():
+                return way in kind.matches and self._agree(kind, way, fetched, await self._full(request))
         except (FetchError, Refused):
             kind.matches.pop(way, None)
             return False

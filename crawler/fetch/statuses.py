@@ -6,7 +6,7 @@ from http.client import responses
 
 from crawler.errors import FetchError
 from crawler.model import Response
-from crawler.rules.blocks import block_in_error
+from crawler.rules.challenges import challenge_in_error
 
 REDIRECTS = (301, 302, 303, 307, 308)
 MOST_HOPS = 20
@@ -29,10 +29,10 @@ def is_untyped_markup(response: Response) -> bool:
 
 
 def status_error(status: int, headers: dict[str, str], body: bytes = b"") -> FetchError:
-    blocked = block_in_error(headers, body) if status not in (404, 410) else None
+    blocked = challenge_in_error(headers, body) if status not in (404, 410) else None
     return FetchError(
         f"{blocked}, HTTP {status}" if blocked else f"HTTP {status} {responses.get(status, '')}".strip(),
-        passing=status == 429 or (status in _PASSING and not blocked),
+        retryable=status == 429 or (status in _PASSING and not blocked),
         status=status,
         retry_after=_seconds(headers.get("retry-after", ""), headers.get("date", "")),
     )
@@ -53,5 +53,5 @@ def network_error(name: str) -> FetchError:
     name = name.replace("net::ERR_SOCKS_CONNECTION_FAILED", "net::ERR_CONNECTION_FAILED")
     if "TOO_MANY_REDIRECTS" in name:
         return FetchError(f"more than {MOST_HOPS} redirects")
-    passing = not any(word in name for word in _LASTING)
-    return FetchError(name, passing=passing, unreachable=any(word in name for word in _UNREACHABLE))
+    retryable = not any(word in name for word in _LASTING)
+    return FetchError(name, retryable=retryable, unreachable=any(word in name for word in _UNREACHABLE))

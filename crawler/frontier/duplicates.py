@@ -4,11 +4,12 @@ import math
 import re
 from collections import deque
 
-from crawler import reasons, urls
+from crawler import urls
 from crawler.config.schema import Duplicates
 from crawler.model import Fetched
 from crawler.text.content import content_of, plain_text
-from crawler.text.likeness import Originals, fingerprint
+from crawler.text.near_duplicates import DuplicateIndex, fingerprint
+from crawler.urls import reasons
 
 _MOST_REMEMBERED = 50_000
 
@@ -16,16 +17,16 @@ _MOST_REMEMBERED = 50_000
 class DuplicateSections:
     def __init__(self, limits: Duplicates) -> None:
         self._limits = limits
-        self._originals: Originals[str] = Originals()
+        self._originals: DuplicateIndex[str] = DuplicateIndex()
         self._recent: dict[str, deque[bool]] = {}
         self._dropped: set[str] = set()
 
     def note(self, fetched: Fetched) -> None:
         text = "\n".join(plain_text(content_of(capture.root).main) for capture in fetched.captures)
-        if (mark := fingerprint(text)) is None or self.bars(url := fetched.final_url):
+        if (mark := fingerprint(text)) is None or self.rejection_reason(url := fetched.final_url):
             return
         if len(self._originals) > _MOST_REMEMBERED:
-            self._originals, self._recent = Originals(), {}
+            self._originals, self._recent = DuplicateIndex(), {}
         is_duplicate, sections = self._originals.meet(url, mark) is not None, _sections(url)
         # A wider section needs more duplicates, so that the narrowest one at fault goes first, and alone.
         for position, (section, width) in enumerate(sections.items()):
@@ -38,7 +39,7 @@ class DuplicateSections:
                     self._recent.pop(cleared, None)
                 return
 
-    def bars(self, url: str) -> str | None:
+    def rejection_reason(self, url: str) -> str | None:
         return next((f"{reasons.DUPLICATES}: {one}" for one in _sections(url) if one in self._dropped), None)
 
 

@@ -8,13 +8,14 @@ from urllib.parse import unquote
 
 from crawler import tree, urls
 from crawler.config import Config
-from crawler.model import Fetched, Link, Reading
+from crawler.model import Extraction, Fetched, Link
 from crawler.rules import PageView
-from crawler.rules.links import judged_links
+from crawler.rules.links import links_with_elements
 from crawler.text import tokens
 from crawler.text.content import content_of, plain_text
 from crawler.tree import Element
-from crawler.tree.text import BLOCKS
+from crawler.tree.inner_text import BLOCKS
+from crawler.urls.patterns import UrlPattern
 
 _ANCHOR, _ADDRESS, _SURROUNDINGS, _SOURCE = 1.0, 0.6, 0.4, 0.3
 SEED_PROMISE = 10.0
@@ -48,14 +49,14 @@ class Focus:
     def listed(self, link: Link) -> Link:
         """A URL from a sitemap has only itself to go by."""
         promise = _ADDRESS * self._mentions(unquote(urls.local_part(link.target)))
-        return replace(link, promise=promise, shape=shape_of(link.target))
+        return replace(link, score=promise, pattern=_pattern_of(link.target))
 
-    def weigh(self, fetched: Fetched, reading: Reading) -> Reading:
+    def weigh(self, fetched: Fetched, reading: Extraction) -> Extraction:
         relevance, mentions = self._relevance(fetched), cache(self._mentions)
         said: dict[str, float] = {}
         for view in PageView.of(self._config, fetched):
             around = cache(_text_of_block)
-            for element, link in judged_links(view):
+            for element, link in links_with_elements(view):
                 if not link.reason:
                     nearby = _nearby(around(_block_of(element)), link.text)
                     score = _ANCHOR * mentions(link.text) + _SURROUNDINGS * mentions(nearby)
@@ -63,7 +64,7 @@ class Focus:
 
         def weighed(link: Link) -> Link:
             link = self.listed(link)
-            return replace(link, promise=(link.promise or 0) + said.get(link.target, 0) + _SOURCE * relevance)
+            return replace(link, score=(link.score or 0) + said.get(link.target, 0) + _SOURCE * relevance)
 
         links = tuple(link if link.reason else weighed(link) for link in reading.links)
         return replace(reading, links=links, relevance=relevance)
@@ -82,10 +83,6 @@ def _nearby(text: str, anchor: str) -> str:
     return text[max(at - _NEARBY_CHARACTERS, 0) : at + len(anchor) + _NEARBY_CHARACTERS] if at >= 0 else ""
 
 
-def shape_of(url: str) -> str:
-    """The folder and the first word of the name, without numbers: `/docs/mail` for `/docs/mail-2.parser.html`."""
-    path, _, query = urls.local_part(url).partition("?")
-    folder, _, name = path.rstrip("/").rpartition("/")
-    word = re.split(r"[._~-]", name)[0]
-    keys = sorted({pair.partition("=")[0] for pair in query.split("&")})
-    return re.sub(r"\d+", "0", f"{folder}/{word}{'?' + '&'.join(keys) if query else ''}")[:120]
+def _pattern_of(url: str) -> str:
+    """Return `/docs/mail` for `/docs/mail-2.parser.html`. Pages with one pattern tend to be equally relevant."""
+    return UrlPattern.of(url).without_values().with_first_word().local_part[:120]

@@ -6,26 +6,29 @@ from collections import OrderedDict, defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
-from crawler import reasons, urls
-from crawler.archive.desk import Desk
+from crawler import urls
+from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
 from crawler.errors import FetchError, Refused
-from crawler.fetch.network import Network
-from crawler.frontier.pacing import Pace
+from crawler.fetch.net.network import Network
+from crawler.frontier.pacing import HostPacer
 from crawler.frontier.robots import Robots
 from crawler.frontier.scope import Scope
 from crawler.model import Lease
+from crawler.urls import reasons
 
 
 class Frontier:
-    def __init__(self, config: Config, desk: Desk, scope: Scope, robots: Robots, network: Network, width: int) -> None:
+    def __init__(
+        self, config: Config, desk: WriterThread, scope: Scope, robots: Robots, network: Network, width: int
+    ) -> None:
         self._config = config
         self._desk = desk
         self._scope = scope
         self._robots = robots
         self._network = network
         self._width = width
-        self._paces: dict[str, Pace] = defaultdict(lambda: Pace(config.politeness))
+        self._paces: dict[str, HostPacer] = defaultdict(lambda: HostPacer(config.politeness))
         # The hosts with queued pages, and from when one is due.
         self._due: OrderedDict[str, float] = OrderedDict()
         self._before_their_turn: set[Lease] = set()
@@ -34,7 +37,7 @@ class Frontier:
         self._changed = asyncio.Event()
         self._started = time.monotonic()
 
-    def pace(self, url: str) -> Pace:
+    def pace(self, url: str) -> HostPacer:
         return self._paces[urls.site(url)]
 
     @property
@@ -103,7 +106,7 @@ class Frontier:
 
     async def admit(self, lease: Lease) -> None:
         """Raises Refused before a tab is spent. The config may have changed since the URL was queued."""
-        if not lease.is_seed and (reason := self._scope.bars(lease.linked_as, lease.growth)):
+        if not lease.is_seed and (reason := self._scope.rejection_reason(lease.linked_as, lease.growth)):
             raise Refused(reason, lease.linked_as)
         if self._network.guard:
             await self._network.guard.check(lease.linked_as)
@@ -115,7 +118,7 @@ class Frontier:
         # Single sign-on passes through hosts that are not crawled, and whose robots.txt says so.
         if not is_first and self._network.session.is_login_host(url) and not self._scope.covers(url):
             return
-        if not is_first and (reason := self._scope.bars_redirect(url)):
+        if not is_first and (reason := self._scope.redirect_rejection_reason(url)):
             raise Refused(reason, url)
         await self._ask_robots(url)
         await self._take_turn(url, lease)

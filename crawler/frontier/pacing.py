@@ -17,7 +17,7 @@ _LONGEST_RETRY_AFTER = 3600.0
 _MOST_STRIKES = 30
 
 
-class Pace:
+class HostPacer:
     def __init__(self, politeness: Politeness) -> None:
         self._politeness = politeness
         self._turn = asyncio.Lock()

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 from protego import Protego
 
-from crawler import reasons, urls
+from crawler import urls
 from crawler.errors import FetchError, Refused
-from crawler.fetch.client import Client
+from crawler.fetch.http.client import HttpClient
+from crawler.urls import reasons
 
 _US = "us"
 _AGENT_LINE = re.compile(r"(?i)^\s*user[- ]?agent\s*:\s*(\*(?![^\s#])|[\w-]*).*", re.ASCII)
@@ -45,7 +46,7 @@ class _Entry:
 
 
 class Robots:
-    def __init__(self, client: Client, agent: str) -> None:
+    def __init__(self, client: HttpClient, agent: str) -> None:
         self._client = client
         self._agent = agent
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
@@ -65,8 +66,8 @@ class Robots:
         if len(self._entries) > _MOST_KEPT:
             self._entries.popitem(last=False)
         if entry.file is None:
-            passing = entry.fault is not None and entry.fault.passing
-            raise FetchError(f"{reasons.ROBOTS_UNREACHABLE}: {entry.fault}", passing=passing, unreachable=True)
+            retryable = entry.fault is not None and entry.fault.retryable
+            raise FetchError(f"{reasons.ROBOTS_UNREACHABLE}: {entry.fault}", retryable=retryable, unreachable=True)
         return entry.file
 
     async def _fetch(self, origin: str, known: RobotsFile | None) -> _Entry:
@@ -74,7 +75,7 @@ class Robots:
         try:
             answer = await self._client.get(f"{origin}/robots.txt", lambda _: _PARSED_BYTES)
             if answer.response.status >= 500:
-                raise FetchError(f"HTTP {answer.response.status}", passing=True)
+                raise FetchError(f"HTTP {answer.response.status}", retryable=True)
             if answer.response.status < 300 and answer.response.body:
                 body = answer.response.body
                 body = body[:_PARSED_BYTES].rpartition(b"\n")[0] if answer.is_cut else body

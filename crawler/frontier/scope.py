@@ -3,12 +3,13 @@
 from dataclasses import replace
 from functools import lru_cache
 
-from crawler import reasons, urls
+from crawler import urls
 from crawler.config import Config
 from crawler.config.values import first_match
 from crawler.frontier import traps
 from crawler.model import Link
-from crawler.rules.danger import looks_destructive, sounds_destructive
+from crawler.rules.destructive import is_destructive_label, is_destructive_url
+from crawler.urls import reasons
 
 
 class Scope:
@@ -17,7 +18,7 @@ class Scope:
         self._rules = config.scope
         self.sites = seed_sites | set(config.scope.hosts)
         # Most links of a page are those of every other page.
-        self.bars = lru_cache(maxsize=8192)(self._bars)
+        self.rejection_reason = lru_cache(maxsize=8192)(self._rejection_reason)
         self._is_careful = config.signs_in and not config.scope.allow_destructive
 
     def covers(self, url: str) -> bool:
@@ -29,7 +30,7 @@ class Scope:
             site = site.partition(".")[2]
         return site in self.sites
 
-    def bars_redirect(self, url: str) -> str | None:
+    def redirect_rejection_reason(self, url: str) -> str | None:
         """`include` chooses among links, and a redirect is no link."""
         if len(url) > self._config.limits.url_length:
             return reasons.URL_LENGTH
@@ -37,25 +38,25 @@ class Scope:
             return reasons.OTHER_HOST
         if pattern := first_match(self._rules.exclude, url):
             return f"{reasons.EXCLUDE}: {pattern}"
-        return reasons.DESTRUCTIVE if self._is_careful and looks_destructive(url) else None
+        return reasons.DESTRUCTIVE if self._is_careful and is_destructive_url(url) else None
 
-    def _bars(self, url: str, growth: int = 0) -> str | None:
-        if reason := self.bars_redirect(url):
+    def _rejection_reason(self, url: str, growth: int = 0) -> str | None:
+        if reason := self.redirect_rejection_reason(url):
             return reason
         if self._rules.include and not first_match(self._rules.include, url):
             return reasons.INCLUDE
         return traps.by_form(url, growth, self._rules.traps)
 
-    def judge(self, link: Link, source: str, growth: int) -> Link:
+    def check_link(self, link: Link, source: str, growth: int) -> Link:
         """A URL of the crawl's hosts that is barred gets a row of its own; any other is only a link."""
         if link.reason:
             return link
         growth = growth + 1 if traps.only_lengthens(source, link.target) else 0
-        reason = self.bars(link.target, growth)
+        reason = self.rejection_reason(link.target, growth)
         if reason == reasons.URL_LENGTH:
             return replace(link, target=link.target[: self._config.limits.url_length], reason=reason)
         if reason == reasons.OTHER_HOST:
             return replace(link, reason=reason)
-        if not reason and self._is_careful and sounds_destructive(link.text):
+        if not reason and self._is_careful and is_destructive_label(link.text):
             return replace(link, reason=reasons.DESTRUCTIVE)
-        return replace(link, barred=reason, growth=growth) if reason or growth else link
+        return replace(link, skip_reason=reason, growth=growth) if reason or growth else link

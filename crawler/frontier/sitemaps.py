@@ -13,8 +13,8 @@ from lxml import etree
 from crawler import urls
 from crawler.config import Config
 from crawler.errors import FetchError, Refused, over_limit
-from crawler.fetch import Gate, statuses
-from crawler.fetch.client import Client
+from crawler.fetch import RequestGate, statuses
+from crawler.fetch.http.client import HttpClient
 from crawler.frontier.robots import Robots
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ _MOST_SITEMAPS = 50_000
 
 
 async def read_sitemaps(
-    start: str, client: Client, robots: Robots, gate: Gate, config: Config, failed: Callable[[str], None]
+    start: str, client: HttpClient, robots: Robots, gate: RequestGate, config: Config, failed: Callable[[str], None]
 ) -> AsyncIterator[list[str]]:
     """The URLs of each sitemap in turn. One that cannot be read is reported, and the others still are."""
     pending, limit = [start], config.limits.sitemap_bytes
@@ -32,7 +32,7 @@ async def read_sitemaps(
             try:
                 return await work()
             except FetchError as error:
-                if not error.passing:
+                if not error.retryable:
                     raise
                 await asyncio.sleep(min(error.retry_after or 2**attempt, 60))
         return await work()

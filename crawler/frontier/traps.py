@@ -5,9 +5,10 @@ import re
 from collections import Counter, OrderedDict
 from dataclasses import dataclass, field, replace
 
-from crawler import reasons, tree, urls
+from crawler import tree, urls
 from crawler.config.schema import Traps
-from crawler.model import Fetched, Link, Reading
+from crawler.model import Extraction, Fetched, Link
+from crawler.urls import reasons
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATED = re.compile(
@@ -54,14 +55,14 @@ class _Run:
     barren: int = 0
 
 
-class BarrenPages:
+class EmptyPageDetector:
     """Counts, for each shape of URL, the pages in a row that showed nothing new."""
 
     def __init__(self, limits: Traps) -> None:
         self._limits = limits
         self._runs: OrderedDict[str, _Run] = OrderedDict()
 
-    def cut(self, fetched: Fetched, reading: Reading) -> Reading:
+    def cut(self, fetched: Fetched, reading: Extraction) -> Extraction:
         """Past the limit, a barren page's links to more of its kind are barred."""
         url, shape = fetched.final_url, _shape(fetched.final_url)
         if not fetched.captures or "0" not in shape.partition("/")[2] or len(fetched.captures[0].xml) > 500_000:
@@ -86,7 +87,7 @@ class BarrenPages:
         barred = f"{reasons.TRAP}.{name}"
         return replace(
             reading,
-            links=tuple(replace(link, barred=barred) if is_more_of_it(link) else link for link in reading.links),
+            links=tuple(replace(link, skip_reason=barred) if is_more_of_it(link) else link for link in reading.links),
         )
 
 

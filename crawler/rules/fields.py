@@ -10,7 +10,7 @@ from crawler import tree
 from crawler.config import Field
 from crawler.config.values import regex
 from crawler.model import Row
-from crawler.rules import numbers, tables
+from crawler.rules import numbers, table_values
 from crawler.rules.dates import read_date
 from crawler.rules.page import PageView, parse_json
 from crawler.tree import Element, selectors
@@ -111,7 +111,7 @@ def _selected(spec: Field, scope: Element, page: PageView) -> Iterator[list[Any]
         result = selectors.xpath(expression)(scope)
         yield result if isinstance(result, list) else [result] if result == result else []
     for label in spec.label:
-        yield list(tables.beside_label(scope, label))
+        yield list(table_values.beside_label(scope, label))
 
 
 def _meta_names(tag: Element) -> list[str]:
@@ -213,7 +213,7 @@ def _from_element(spec: Field, element: Element) -> Any:
     if spec.html:
         return inner_html(element).strip()
     if spec.table or spec.pairs:
-        return tables.read_table(element) if spec.table else tables.read_pairs(element)
+        return table_values.read_table(element) if spec.table else table_values.read_pairs(element)
     if spec.type == "url":
         for holder in (element, *element.iter("a", "img")):
             if address := holder.get("href") or holder.get("src"):

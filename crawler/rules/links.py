@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 
-from crawler import reasons, tree, urls
+from crawler import tree, urls
 from crawler.config.rules import Follow
 from crawler.config.values import regex
 from crawler.errors import over_limit
@@ -13,6 +13,7 @@ from crawler.model import Link, Row
 from crawler.rules.fields import read_field, read_fields
 from crawler.rules.page import PageView
 from crawler.tree import Element, selectors
+from crawler.urls import reasons
 
 _XLINK = tree.xml_name("xlink:href")
 _EMBEDS = {"iframe": "src", "frame": "src", "embed": "src", "object": "data"}
@@ -24,7 +25,7 @@ def read_links(views: list[PageView], carried: Row | None) -> tuple[list[Link], 
     found: dict[tuple[str, str, str], Link] = {}
     for page in views:
         limit = page.config.limits.links_per_page
-        for link in (*(link for _, link in judged_links(page, carried)), *_unmarked_links(page)):
+        for link in (*(link for _, link in links_with_elements(page, carried)), *_unmarked_links(page)):
             mark = (link.target, link.text, link.rel)
             if mark not in found and len(found) == limit:
                 return list(found.values()), [over_limit("the number of links", "links_per_page", limit)]
@@ -33,7 +34,7 @@ def read_links(views: list[PageView], carried: Row | None) -> tuple[list[Link], 
     return list(found.values()), []
 
 
-def judged_links(page: PageView, carried: Row | None = None) -> Iterator[tuple[Element, Link]]:
+def links_with_elements(page: PageView, carried: Row | None = None) -> Iterator[tuple[Element, Link]]:
     follows = [rule.follow for rule in page.rules if rule.follow is not None]
     links = dict(_marked_links(page))
     chosen: set[Element] = set()

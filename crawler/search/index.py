@@ -7,14 +7,14 @@ import sqlite3
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from crawler.analysis.graph import graph_of
 from crawler.archive.queue import batches
 from crawler.archive.reader import Archive
-from crawler.model import Bar
-from crawler.search import engine
-from crawler.search.folder import built_in, connect, one_at_a_time
-from crawler.search.graph import graph_of
+from crawler.model import ProgressBar
+from crawler.search import ranking
 from crawler.search.query import parse
-from crawler.search.texts import Source, Texts
+from crawler.search.text_store import Source, Texts
+from crawler.search.views_folder import built_in, connect, one_at_a_time
 from crawler.text.matching import Matcher, Span
 
 _TABLES = """
@@ -65,13 +65,13 @@ class Index:
         self._db = connect(self._folder / "pages.sqlite", _TABLES)
         self._db.row_factory = sqlite3.Row
         with one_at_a_time(self._folder / "index.opening"):
-            self._index = engine.open_index(self._folder / "index")
+            self._index = ranking.open_index(self._folder / "index")
 
     def close(self) -> None:
         self._texts.close()
         self._db.close()
 
-    def update(self, archive: Archive, bar: Bar) -> list[tuple[str, str]]:
+    def update(self, archive: Archive, bar: ProgressBar) -> list[tuple[str, str]]:
         """Returns the newly met files that could not be read, with the reasons."""
         about, unreadable = archive.about(), []
         counts = archive.counts()
@@ -85,12 +85,12 @@ class Index:
         self._index.reload()
         return unreadable
 
-    def _catch_up(self, archive: Archive, bar: Bar) -> list[Source]:
+    def _catch_up(self, archive: Archive, bar: ProgressBar) -> list[Source]:
         sources, graph = self._texts.update(archive, bar), graph_of(archive, with_anchors=True)
         held = {row["id"]: (row["mark"], row["indexed"]) for row in self._db.execute("SELECT * FROM pages")}
         stale = []
         for source in sources:
-            anchors = engine.damped(graph.anchors[source.url_id])
+            anchors = ranking.damped(graph.anchors[source.url_id])
             indexed = hashlib.sha256(source.mark + "\n".join(anchors).encode()).digest()[:16]
             stale += [(source, anchors, indexed)] if held.get(source.url_id) != (source.mark, indexed) else []
         with bar("Indexing", len(stale)) as advance:
@@ -100,7 +100,7 @@ class Index:
                         passage = self._texts.passage(source.mark)
                         writer.delete_documents_by_term("id", source.url_id)
                         title = passage.title_at(source.url)
-                        writer.add_document(engine.document(source.url_id, source.url, title, passage, anchors))
+                        writer.add_document(ranking.document(source.url_id, source.url, title, passage, anchors))
                         advance()
                 rows = [(one.url_id, one.url, one.snapshot, one.mark, indexed) for one, _, indexed in batch]
                 with self._db:
@@ -127,7 +127,7 @@ class Index:
 
     def search(self, text: str, limit: int = 10, offset: int = 0) -> Results:
         query, searcher = parse(text), self._index.searcher()
-        compiled, wanted = engine.compiled(query), offset + limit
+        compiled, wanted = ranking.compiled(query), offset + limit
         # Rounded, so that the first pages of results are cut from one order.
         depth = min(_RERANKED * math.ceil((wanted + 1) * 2 / _RERANKED), searcher.num_docs + 1)
         while True:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from crawler import tree, urls
 from crawler.tree import Element
-from crawler.tree.text import BLOCKS, UNREAD, shown_in
+from crawler.tree.inner_text import BLOCKS, UNREAD, shown_in
 
 _BOXES = (BLOCKS - {"br"}) | {"center", "frame", "html", "iframe", "menu"}
 _WORDLESS = UNREAD | {"audio", "canvas", "datalist", "object", "rp", "rt", "select", "svg", "textarea", "video"}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from crawler.text.blocks import Block, Box, is_hidden, lay_out
-from crawler.text.furniture import Part, is_declared_body, is_stock_phrase, part_of
+from crawler.text.boilerplate import Part, is_declared_body, is_stock_phrase, part_of
 from crawler.tree import Element
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")

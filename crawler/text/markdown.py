@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from crawler.text.blocks import Block, Box, Run
 from crawler.text.content import HEADINGS
 from crawler.tree import Element
-from crawler.tree.tables import cells_of, grid_of, rows_of
+from crawler.tree.table_grid import cells_of, grid_of, rows_of
 
 _SPECIAL = re.compile(r"[\\`*\[\]<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|!$")
 _OPENS_A_BLOCK = re.compile(r"^(?=[#>+=-])|^\d{1,9}(?=[.)](?:\s|$))")

@@ -1,5 +1,6 @@
 """The one tree that rules, links and offline pages are read from. docs/archive.md gives its format."""
 
+from crawler.tree.inner_text import text_of
 from crawler.tree.nodes import (
     SHADOW,
     Element,
@@ -11,7 +12,6 @@ from crawler.tree.nodes import (
     xml_name,
     xml_text,
 )
-from crawler.tree.text import text_of
 
 __all__ = [
     "SHADOW",

@@ -11,33 +11,33 @@ from aiohttp.typedefs import Handler
 
 from crawler.archive.reader import Archive
 from crawler.errors import ArchiveError, ConfigError
-from crawler.viewer import health, pages, records, searching, snapshots
-from crawler.viewer.asked import Asked, NotFound, Shelf
+from crawler.viewer import health_screens, page_screens, record_screens, search_screens, snapshots
+from crawler.viewer.request_context import NotFound, RequestContext, ViewerState
 
 _USUAL_PORT = 8340
 _OUR_POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; connect-src 'self'; img-src data:; "
     "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-_SCREENS: dict[str, Callable[[Asked], web.Response]] = {
-    "/": searching.results,
-    "/page": pages.snapshot,
-    "/page/links": pages.links,
-    "/page/diff": pages.diff,
+_SCREENS: dict[str, Callable[[RequestContext], web.Response]] = {
+    "/": search_screens.results,
+    "/page": page_screens.snapshot,
+    "/page/links": page_screens.links,
+    "/page/diff": page_screens.diff,
     "/content": snapshots.content,
     "/file": snapshots.file,
-    "/records": records.table,
-    "/records/groups": records.groups,
-    "/records/compare": records.compare,
-    "/records/history": records.history,
-    "/health": health.overview,
-    "/health/pages": health.listed,
+    "/records": record_screens.table,
+    "/records/groups": record_screens.groups,
+    "/records/compare": record_screens.compare,
+    "/records/history": record_screens.history,
+    "/health": health_screens.overview,
+    "/health/pages": health_screens.listed,
 }
 
 
 def serve(root: Path, port: int | None, say: Callable[[str], None]) -> None:
     Archive.open(root).close()
-    with _listener(port) as listener, closing(Shelf(root)) as shelf:
+    with _listener(port) as listener, closing(ViewerState(root)) as shelf:
         say(f"Serving {root} at http://127.0.0.1:{listener.getsockname()[1]}/ (Ctrl-C ends it)")
         web.run_app(application(shelf), sock=listener, print=None, access_log=None, shutdown_timeout=1)
 
@@ -52,17 +52,19 @@ def _listener(port: int | None) -> socket.socket:
         raise ConfigError(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from None
 
 
-def application(shelf: Shelf) -> web.Application:
+def application(shelf: ViewerState) -> web.Application:
     app = web.Application(middlewares=[_guard], handler_args={"max_line_size": 1 << 16})
     app.add_routes(web.get(path, _handler(shelf, screen)) for path, screen in _SCREENS.items())
     app.router.add_static("/static", Path(__file__).parent / "static")
     return app
 
 
-def _handler(shelf: Shelf, screen: Callable[[Asked], web.Response]) -> Callable[[web.Request], Awaitable[web.Response]]:
+def _handler(
+    shelf: ViewerState, screen: Callable[[RequestContext], web.Response]
+) -> Callable[[web.Request], Awaitable[web.Response]]:
     def answer(request: web.Request) -> web.Response:
         with closing(Archive.open(shelf.root)) as archive:
-            asked = Asked(request, shelf, archive)
+            asked = RequestContext(request, shelf, archive)
             try:
                 return screen(asked)
             except (NotFound, ConfigError, ArchiveError) as error:

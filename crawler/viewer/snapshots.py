@@ -7,17 +7,17 @@ from urllib.parse import quote, unquote, urlsplit
 from aiohttp import web
 
 from crawler.config import Config
-from crawler.export.site.assets import Loaded, data_url
-from crawler.export.site.copy import Copy
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched
+from crawler.offline.assets import Loaded, data_url
+from crawler.offline.page_writer import OfflineWriter
 from crawler.rules import PageView
 from crawler.search.query import parse
-from crawler.text.documents import Unreadable, read_document
+from crawler.text.files import Unreadable, read_document
 from crawler.text.matching import Matcher
-from crawler.viewer.asked import Asked, NotFound, address
-from crawler.viewer.marks import FIRST_HIT, highlight
-from crawler.viewer.pages import saved_version
+from crawler.viewer.highlighting import FIRST_HIT, highlight
+from crawler.viewer.page_screens import saved_version
+from crawler.viewer.request_context import NotFound, RequestContext, address
 
 _SANDBOXED = {
     "Content-Security-Policy": "sandbox allow-top-navigation-by-user-activation; default-src 'none'; "
@@ -26,7 +26,7 @@ _SANDBOXED = {
 }
 
 
-class _ServedCopy(Copy):
+class _ServedCopy(OfflineWriter):
     """Links lead through the viewer, and no file is written."""
 
     def __init__(self, root: Path, config: Config, crawl: int | None) -> None:
@@ -44,7 +44,7 @@ class _Everywhere(Scope):
         return url.startswith(("http://", "https://"))
 
 
-def content(asked: Asked) -> web.Response:
+def content(asked: RequestContext) -> web.Response:
     version, matcher = saved_version(asked), Matcher(parse(asked.text("q")).needed)
     archive = version.archive
     fetched = archive.fetched(version.visit.url_id)
@@ -63,7 +63,7 @@ def content(asked: Asked) -> web.Response:
     return web.Response(text=html, content_type="text/html", headers=_SANDBOXED)
 
 
-def _file_as_text(asked: Asked, fetched: Fetched, matcher: Matcher) -> web.Response:
+def _file_as_text(asked: RequestContext, fetched: Fetched, matcher: Matcher) -> web.Response:
     document = fetched.document
     if document.media_type.startswith("image/"):
         return asked.render("document.html", picture=data_url(document.body or b"", document.media_type))
@@ -74,7 +74,7 @@ def _file_as_text(asked: Asked, fetched: Fetched, matcher: Matcher) -> web.Respo
     return asked.render("document.html", text=text, spans=matcher.spans(text), first_hit=FIRST_HIT)
 
 
-def file(asked: Asked) -> web.Response:
+def file(asked: RequestContext) -> web.Response:
     version = saved_version(asked)
     document = version.archive.fetched(version.visit.url_id, ()).document
     name = unquote(posixpath.basename(urlsplit(document.url).path)) or "file"

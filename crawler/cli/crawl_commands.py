@@ -1,0 +1,222 @@
+"""Commands that start from a config or a site."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from crawler.cli.display import Display, counted, printable, progress_bar, say
+from crawler.cli.monitoring import JsonLog, serve_metrics
+from crawler.cli.search_commands import printing_matches
+from crawler.errors import ConfigError
+
+if TYPE_CHECKING:
+    from crawler.search.live_matches import Finder
+
+ConfigArgument = Annotated[str, typer.Argument(metavar="CONFIG|URL", help="A YAML file, or a site's address.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a config key, such as politeness.delay=0."),
+]
+Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="The archive. Default: snapshots/<name>.")]
+
+
+def overrides_of(settings: list[str] | None, **flags: Any) -> dict[str, Any]:
+    from crawler.config.load import parse_overrides
+
+    given = {key.replace("__", "."): value for key, value in flags.items() if value is not None}
+    return parse_overrides(settings or ()) | given
+
+
+def crawl_and_report(
+    config: Any,
+    out: Path | None,
+    *,
+    finder: "Finder | None" = None,
+    log_json: bool = False,
+    metrics: str | None = None,
+    **options: Any,
+) -> None:
+    import gc
+    import sys
+
+    from crawler import Events, crawl
+
+    # The ledger's thread must not keep the tabs waiting for the interpreter.
+    sys.setswitchinterval(0.001)
+    gc.set_threshold(50_000)
+    events = Events()
+    display = JsonLog(events) if log_json else Display(events)
+    if metrics:
+        serve_metrics(metrics, events)
+    try:
+        with printing_matches(finder, events, display.data, display.note) if finder else nullcontext():
+            summary = crawl(config, out, events=events, **options)
+    except KeyboardInterrupt:
+        raise typer.Exit(130) from None
+    finally:
+        display.close()
+    raise typer.Exit(1 if summary.problems else 3 if summary.state == "stopped" else 0)
+
+
+def run(
+    config: ConfigArgument,
+    out: Out = None,
+    max_pages: Annotated[int | None, typer.Option(metavar="N", help="Save at most this many pages.")] = None,
+    max_depth: Annotated[int | None, typer.Option(metavar="N", help="Go at most this many links from a seed.")] = None,
+    headed: Annotated[bool, typer.Option("--headed", help="Show the browser's window.")] = False,
+    refresh: Annotated[
+        bool, typer.Option("--refresh", help="Crawl a finished archive again, keeping what it has.")
+    ] = False,
+    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try the failed pages again.")] = False,
+    find: Annotated[str | None, typer.Option(metavar="TEXT", help="Print each page that has this text.")] = None,
+    case_sensitive: Annotated[bool, typer.Option("--case-sensitive", help="For --find.")] = False,
+    log_json: Annotated[bool, typer.Option("--log-json", help="Report on stderr as JSON Lines.")] = False,
+    metrics: Annotated[str | None, typer.Option(metavar="[HOST:]PORT", help="Serve Prometheus metrics.")] = None,
+    settings: Settings = None,
+) -> None:
+    """Crawl a site, or resume its crawl."""
+    from crawler.search.live_matches import Finder
+
+    finder = None if find is None else Finder(find, case_sensitive=case_sensitive)
+    overrides = overrides_of(
+        settings, scope__max_pages=max_pages, scope__max_depth=max_depth, browser__headed=headed or None
+    )
+    crawl_and_report(
+        config,
+        out,
+        finder=finder,
+        log_json=log_json,
+        metrics=metrics,
+        overrides=overrides,
+        refresh=refresh,
+        retry_failed=retry_failed,
+    )
+
+
+def demo(
+    out: Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The archive.")] = Path("snapshots/demo"),
+) -> None:
+    """Crawl a small built-in shop, to see what you get."""
+    from crawler.demo import CONFIG, serve_shop
+
+    with serve_shop(out) as address:
+        say(f"Serving a shop made of JavaScript at {address}, and crawling it with {CONFIG}")
+        crawl_and_report(CONFIG, out, overrides={"seeds": [address]}, refresh=True)
+
+
+def check(config: ConfigArgument, settings: Settings = None) -> None:
+    """Check a config and its seed files, without crawling."""
+    import asyncio
+
+    from crawler.config import load_config
+    from crawler.crawling.run import check_before_starting
+    from crawler.fetch.auth.session import Session
+    from crawler.frontier.seeds import seed_urls
+
+    loaded = load_config(config, overrides_of(settings))
+    sites = asyncio.run(check_before_starting(loaded))
+    Session(loaded, lambda _: False, sites)
+    seeds, sitemaps = sum(1 for _ in seed_urls(loaded)), sum(bool(seed.sitemap) for seed in loaded.seeds)
+    sources = " and ".join([counted(seeds, "seed")] * bool(seeds) + [counted(sitemaps, "sitemap")] * bool(sitemaps))
+    print(f"{config} is fine: {sources} on {counted(len(sites), 'host')}, {counted(len(loaded.rules), 'rule')}.")
+
+
+def login(config: ConfigArgument, settings: Settings = None) -> None:
+    """Sign in by hand in a window, and keep the session for later crawls."""
+    import asyncio
+
+    from crawler.commands.login import sign_in_manually
+    from crawler.config import load_config
+
+    path = asyncio.run(sign_in_manually(load_config(config, overrides_of(settings, browser__headed=True)), say))
+    say(f"The session is kept in {path}. Anyone who has that file is signed in as you.")
+
+
+def pull(
+    config: Annotated[str, typer.Argument(metavar="CONFIG", help="The shared crawl's YAML file.")],
+    out: Out = None,
+    settings: Settings = None,
+) -> None:
+    """Copy a shared crawl into a local archive, or bring that copy up to date."""
+    from crawler.commands.pull import pull
+    from crawler.config import load_config
+
+    loaded = load_config(config, overrides_of(settings))
+    out = out or Path("snapshots", loaded.name or "crawl")
+    pages, blobs, is_finished = pull(loaded, out, progress_bar)
+    state = "" if is_finished else " The crawl is unfinished: pull again for the rest."
+    say(f"Pulled {counted(pages, 'page')} and {counted(blobs, 'new blob')}.{state}")
+    say(f"Browse: {(out.resolve() / 'index.html').as_uri()}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of configs, for editors."""
+    from crawler.config.reference import json_schema
+
+    print(json_schema(), end="")
+
+
+def init(
+    url: Annotated[str, typer.Argument(metavar="URL", help="A page that lists, or shows, what you want.")],
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: <site>.yaml.")] = None,
+    settings: Settings = None,
+) -> None:
+    """Look at a page, and write a first config for it."""
+    import asyncio
+
+    from crawler.commands.init import propose_config
+    from crawler.config import load_config
+
+    config = load_config({"seeds": [url]}, overrides_of(settings))
+    output = output or Path(f"{config.name}.yaml")
+    if output.exists():
+        raise ConfigError(f"{output} exists already; name another file with -o")
+    text = asyncio.run(propose_config(config, str(output)))
+    print(text, end="")
+    if str(output) != "-":
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_text(text, encoding="utf-8")
+        say(f"\nWritten to {output}.")
+
+
+def debug(
+    config: ConfigArgument,
+    url: Annotated[str | None, typer.Argument(metavar="[URL]", help="Default: the first seed.")] = None,
+    archive: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Use the page saved here, with no network.")
+    ] = None,
+    terminal: Annotated[bool, typer.Option("--terminal", help="Print the report, and open no window.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON, and open no window.")] = False,
+    screenshot: Annotated[Path, typer.Option(metavar="FILE", help="With no window: for the annotated page.")] = Path(
+        "debug.png"
+    ),
+    settings: Settings = None,
+) -> None:
+    """Try rules on a page, in a window that follows your edits."""
+    import asyncio
+    import json
+
+    from crawler.debugger.report import as_text
+    from crawler.debugger.window import Debugger
+    from crawler.fetch.browser.launch import has_display
+
+    if not (terminal or as_json or has_display()):
+        say("There is no display, so here is the report instead of a window.")
+    headed = has_display() and not (terminal or as_json)
+
+    async def session() -> None:
+        async with Debugger.open(config, url, archive, overrides_of(settings, browser__headed=headed)) as debugger:
+            await debugger.go(debugger.url)
+            if headed:
+                say(f"Edit {config} and save it: the panel follows. Close the window to end.")
+                return await debugger.keep_up(say)
+            screenshot.write_bytes(await debugger.annotated_screenshot())
+            print(json.dumps(debugger.report, ensure_ascii=False) if as_json else printable(as_text(debugger.report)))
+            return say(f"\nThe page, with its matches outlined: {screenshot}")
+
+    asyncio.run(session())
+
+
+COMMANDS = (run, demo, init, debug, check, login, pull, schema)

@@ -1,0 +1,130 @@
+"""`crawler export`."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO, TextIO
+
+import typer
+
+from crawler.cli.archive_commands import ArchiveArgument, Crawl
+from crawler.cli.display import progress_bar, say, say_unreadable
+from crawler.errors import ConfigError
+
+if TYPE_CHECKING:
+    from crawler.archive.reader import Archive
+    from crawler.export.tables import Table
+
+What = StrEnum("What", "pages links records text duplicates broken site warc wacz")
+Format = StrEnum("Format", "jsonl csv xlsx parquet")
+
+
+def export(
+    archive: ArchiveArgument,
+    what: Annotated[What, typer.Argument(help="A table, the offline copy, or a web archive.")],
+    form: Annotated[
+        Format | None, typer.Option("--format", "-f", help="Default: by the file's name, else jsonl.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="PATH", help="Default: standard output.")
+    ] = None,
+    rule: Annotated[str | None, typer.Option(metavar="NAME", help="Only this rule's records.")] = None,
+    single_file: Annotated[
+        bool, typer.Option("--single-file", help="For site: each page holds its own assets.")
+    ] = False,
+    crawl: Crawl = None,
+    all_crawls: Annotated[bool, typer.Option("--all-crawls", help="For a table: the rows of every crawl.")] = False,
+) -> None:
+    """Write a table, the offline copy, a WARC or a WACZ."""
+    from crawler.archive.reader import Archive
+
+    with closing(Archive.open(archive, crawl)) as opened:
+        if what not in ("site", "warc", "wacz"):
+            crawls = [opened.of_crawl(one.id) for one in opened.crawls()] if all_crawls else [opened]
+            _write_table(_table(crawls, what, rule), form or (output.suffix[1:].lower() if output else ""), output)
+        elif output is None or all_crawls:
+            raise ConfigError(f"export {what} writes one crawl, and needs a place for it: -o PATH")
+        else:
+            _write_whole(opened, what, output, single_file)
+
+
+def _table(crawls: list["Archive"], what: str, rule: str | None) -> "Table":
+    from crawler.export import view_tables
+    from crawler.export.tables import links_table, records_table
+
+    makers: dict[str, Callable[[], Table]] = {
+        "pages": lambda: view_tables.pages_table(crawls),
+        "links": lambda: links_table(crawls),
+        "records": lambda: records_table(crawls, rule),
+        "text": lambda: view_tables.text_table(crawls, progress_bar, say_unreadable),
+        "duplicates": lambda: view_tables.duplicates_table(crawls, progress_bar),
+        "broken": lambda: view_tables.broken_table(crawls),
+    }
+    return makers[what]()
+
+
+def _write_table(table: "Table", form: str, output: Path | None) -> None:
+    from crawler.export import tables
+
+    if form == "xlsx":
+        from crawler.export.xlsx import write_xlsx
+
+        with _binary_output(output) as file:
+            write_xlsx(table, file, say)
+    elif form == "parquet":
+        from crawler.export.parquet import write_parquet
+
+        with _binary_output(output) as file:
+            write_parquet(table, file)
+    else:
+        with _text_output(output, for_excel=form == "csv") as text:
+            tables.write_csv(table, text) if form == "csv" else tables.write_jsonl(table.rows(), text)
+
+
+def _write_whole(archive: "Archive", what: str, output: Path, single_file: bool) -> None:
+    if what == "site":
+        from crawler.archive.database import is_being_written
+        from crawler.offline.rebuild import export_site
+
+        if is_being_written(output):
+            raise ConfigError(f"a run is writing to {output}; choose another folder")
+        with progress_bar("Writing pages", archive.counts()["saved"]) as advance:
+            export_site(archive, output, single_file=single_file, done=advance)
+        say(f"Browse: {(output / 'index.html').resolve().as_uri()}")
+        return
+    from crawler.export.wacz import write_wacz
+    from crawler.export.warc import write_warc
+
+    with _binary_output(output) as file:
+        write_wacz(archive, file) if what == "wacz" else write_warc(archive, file, output.name)
+
+
+@contextmanager
+def _binary_output(path: Path | None) -> Iterator[BinaryIO]:
+    if path is None or str(path) == "-":
+        if sys.stdout.isatty():
+            raise ConfigError("this format is not text; name a file with -o")
+        yield sys.stdout.buffer
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            yield file
+
+
+@contextmanager
+def _text_output(path: Path | None, *, for_excel: bool) -> Iterator[TextIO]:
+    """Excel reads a file as UTF-8 only if it starts with a byte order mark, which a pipe is spared."""
+    if path is None or str(path) == "-":
+        sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
+        about = os.fstat(sys.stdout.fileno())
+        sys.stdout.write("\ufeff" * (for_excel and stat.S_ISREG(about.st_mode) and not about.st_size))
+        yield sys.stdout
+        sys.stdout.flush()
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", encoding="utf-8-sig" if for_excel else "utf-8", newline="") as file:
+            yield file

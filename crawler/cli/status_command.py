@@ -1,0 +1,73 @@
+"""`crawler status`, of a local archive or a shared crawl."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from crawler.cli.archive_commands import AsJson, Crawl
+from crawler.cli.crawl_commands import Settings, overrides_of
+from crawler.cli.display import printable, top_reasons
+
+if TYPE_CHECKING:
+    from crawler.archive.reader import Archive
+
+_MOST_PAST_WORKERS = 20
+
+
+def status(
+    archive: Annotated[Path, typer.Argument(metavar="ARCHIVE|CONFIG", help="A folder, or a shared crawl's config.")],
+    as_json: AsJson = False,
+    crawl: Crawl = None,
+    settings: Settings = None,
+) -> None:
+    """Show how far a crawl has come, what it left out, and its workers."""
+    from crawler.archive.database import is_being_written
+    from crawler.archive.reader import Archive
+
+    if archive.is_file():
+        from crawler.config import load_config
+        from crawler.distributed.heartbeat import bytes_stored, workers_of
+        from crawler.distributed.shared_reader import open_shared
+
+        with open_shared(load_config(archive, overrides_of(settings)), crawl) as opened:
+            workers = workers_of(opened.db, opened.crawl)
+            is_running = any(worker["state"] == "running" for worker in workers)
+            _report(opened, is_running, bytes_stored(opened.db, opened.crawl), workers, as_json)
+    else:
+        with closing(Archive.open(archive, crawl)) as opened:
+            _report(opened, is_being_written(archive), opened.about().bytes, [], as_json)
+
+
+def _report(archive: "Archive", is_running: bool, stored: int, workers: list[dict[str, Any]], as_json: bool) -> None:
+    about, counts, records = archive.about(), archive.counts(), archive.record_counts()
+    state = "finished" if about.finished_at else "running" if is_running else "unfinished"
+    totals = {name: counts[name] for name in ("saved", "redirected", "failed", "skipped", "queued")}
+    if as_json:
+        facts = {"crawl": about.id, "state": state, "started_at": about.started_at, "finished_at": about.finished_at}
+        more = {"records": records.total(), "pages_with_warnings": counts["warned"], "workers": workers}
+        print(json.dumps(facts | totals | more))
+        return
+    lines = [f"{archive.config.name}, crawl {about.id}: {state}, started {about.started_at[:19]}Z"]
+    lines += [f"{count:>8,} {name}" for name, count in totals.items()]
+    lines += [f"{count:>8,} records of {rule}" for rule, count in records.items()]
+    lines += [f"{stored / 1e6:>8,.1f} MB stored", "", *_worker_lines(workers)]
+    for name in ("failed", "skipped"):
+        lines += top_reasons(name, archive.reasons(name), 10)
+    lines += top_reasons("warned", archive.warning_kinds(), 10)
+    if len(crawls := archive.crawls()) > 1:
+        lines += ["", *(f"crawl {one.id}: started {one.started_at[:19]}Z" for one in crawls)]
+    print(printable("\n".join(lines).rstrip()))
+
+
+def _worker_lines(workers: list[dict[str, Any]]) -> list[str]:
+    if not workers:
+        return []
+    running = [worker for worker in workers if worker["state"] == "running"]
+    past = [worker for worker in workers if worker["state"] != "running"][-_MOST_PAST_WORKERS:]
+    width = max(len(worker["name"]) for worker in workers)
+    row = "{name:{width}}  {state:8}{saved:>10,}{pages_per_second:>9.1f}{seen_ago:>9,.0f} s ago"
+    head = f"{'worker':{width}}  {'state':8}{'saved':>10}{'pages/s':>9}{'seen':>15}"
+    return [head, *(row.format(width=width, **worker) for worker in running + past), ""]

@@ -1,0 +1,1 @@
+"""Login sessions, and keeping their secrets out of the archive."""

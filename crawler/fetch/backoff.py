@@ -1,0 +1,38 @@
+"""Exponential back-off: how long to wait before trying again."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from crawler.errors import FetchError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Backoff:
+    """The first wait is `first` seconds. Each later one is `factor` times as long, up to `longest`."""
+
+    first: float
+    factor: float
+    longest: float
+
+    def delay(self, earlier_failures: int) -> float:
+        # The exponent is limited because a float overflows after about a thousand doublings.
+        return min(self.first * self.factor ** min(earlier_failures, 100), self.longest)
+
+
+_REQUEST_BACKOFF = Backoff(first=1, factor=2, longest=60)
+
+
+async def with_retries(request: Callable[[], Awaitable[T]], retries: int) -> T:
+    """Repeat a request that is not in the queue, such as a sitemap's, while it fails with a retryable error."""
+    for attempt in range(retries):
+        try:
+            return await request()
+        except FetchError as error:
+            if not error.retryable:
+                raise
+            await asyncio.sleep(min(error.retry_after or _REQUEST_BACKOFF.delay(attempt), _REQUEST_BACKOFF.longest))
+    return await request()

@@ -1,0 +1,1 @@
+"""Fetching without a browser."""

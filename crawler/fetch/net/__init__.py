@@ -1,0 +1,1 @@
+"""How requests reach a site: proxies, and the guard against private addresses."""

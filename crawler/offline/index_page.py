@@ -1,0 +1,38 @@
+"""index.html, which lists and opens the pages."""
+
+import itertools
+import math
+from pathlib import Path
+
+from crawler import urls
+from crawler.archive.catalogue import visits
+from crawler.archive.layout import write_atomically
+from crawler.archive.reader import Archive, page_of
+from crawler.offline.document import HEAD
+from crawler.offline.templates import template
+
+_ROWS_PER_FILE = 2000
+_MOST_UNSAVED = 500
+
+
+def write_index(archive: Archive, root: Path) -> None:
+    counts, about = archive.counts(), archive.about()
+    files = ["index.html", *(f"index-{n}.html" for n in range(2, math.ceil(counts["saved"] / _ROWS_PER_FILE) + 1))]
+    saved = map(page_of, archive.visits(visits.c.state == "saved"))
+    unsaved = {
+        state: list(map(page_of, itertools.islice(archive.visits(visits.c.state == state), _MOST_UNSAVED)))
+        for state in ("failed", "skipped")
+    }
+    for name in files:
+        html = template("index.html").render(
+            head=HEAD,
+            name=about.config.get("name", "crawl"),
+            about=about,
+            counts=counts,
+            pages=list(itertools.islice(saved, _ROWS_PER_FILE)),
+            unsaved=unsaved if name == files[0] else {},
+            files=files,
+            current=name,
+            readable=urls.readable,
+        )
+        write_atomically(root, name, html.encode())

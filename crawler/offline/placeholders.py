@@ -1,0 +1,52 @@
+"""The copy's own small pages: what stands where no snapshot does."""
+
+from html import escape
+
+from crawler import urls
+from crawler.model import Response
+from crawler.offline.document import HEAD
+
+_STYLE = (
+    "<style>:root{color-scheme:light dark}body{font:16px/1.5 system-ui,sans-serif;max-width:44rem;"
+    "margin:12vh auto;padding:0 1rem;overflow-wrap:anywhere}h1{font-size:1.3rem}img{max-width:100%}</style>"
+)
+
+
+def _note(title: str, body: str, head: str = "") -> str:
+    return (
+        f'<!doctype html><html lang="en"><head>{HEAD}<meta name="viewport" content="width=device-width">{head}'
+        f"<title>{escape(title)}</title>{_STYLE}</head><body><h1>{escape(title)}</h1>{body}"
+        '<p><a href="../../index.html">All saved pages</a></body></html>'
+    )
+
+
+def _link(address: str, text: str) -> str:
+    return f'<a href="{escape(address)}" rel="noreferrer">{escape(text)}</a>'
+
+
+def _refresh(address: str) -> str:
+    return f'<meta http-equiv="refresh" content="0; url={escape(address)}">'
+
+
+def unsaved(url: str) -> str:
+    return _note("This page is not in the archive", f"<p>Open it live: {_link(url, urls.readable(url))}")
+
+
+def forwarding(path: str, url: str) -> str:
+    return _note("This page redirects", f"<p>to {_link(path, urls.readable(url))}", _refresh(path))
+
+
+def about_file(name: str, path: str, response: Response) -> str:
+    facts = f"{escape(response.media_type or 'unknown type')}, {len(response.body or b''):,} bytes"
+    picture = f'<p><img src="{escape(path)}" alt="">' if response.media_type.startswith("image/") else ""
+    body = f"<p>{_link(path, 'Open the saved file')} ({facts})<p>From {escape(urls.readable(response.url))}{picture}"
+    return _note(name or "File", body)
+
+
+def parts_bar(paths: list[str], position: int) -> str:
+    """Leads through the captures of a page that never shows all its content at once."""
+    before = _link(paths[position - 1], "← ") if position else ""
+    after = _link(paths[position + 1], " →") if position + 1 < len(paths) else ""
+    style = "position:fixed;z-index:2147483647;right:8px;bottom:8px;padding:6px 12px;background:#fff;color:#000"
+    text = f"{before}part {position + 1} of {len(paths)}{after}"
+    return f'<nav style="all:initial;{style};border:1px solid;font:15px system-ui">{text}</nav>'

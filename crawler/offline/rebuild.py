@@ -1,0 +1,37 @@
+"""The whole offline copy, built again from the ledger."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from crawler.archive.blobs import Blobs
+from crawler.archive.catalogue import visits
+from crawler.archive.layout import CATALOGUE, SCRATCH
+from crawler.archive.reader import Archive
+from crawler.errors import ArchiveError
+from crawler.frontier.scope import Scope
+from crawler.offline.index_page import write_index
+from crawler.offline.page_writer import OfflineWriter
+
+_OURS = ("index", "pages", "assets", "files", SCRATCH, ".")
+
+
+def export_site(
+    archive: Archive, folder: Path, *, single_file: bool = False, done: Callable[[], None] = lambda: None
+) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    names = [path.name for path in folder.iterdir()]
+    is_in_place = folder.resolve() == archive.root.resolve()
+    is_a_copy = "pages" in names and CATALOGUE not in names and all(name.startswith(_OURS) for name in names)
+    if names and not (is_a_copy or is_in_place):
+        raise ArchiveError(f"{folder} holds other files; choose a new or empty folder")
+    (folder / SCRATCH).mkdir(exist_ok=True)
+    scope = Scope(archive.config, archive.seed_hosts())
+    copy = OfflineWriter(folder, archive.config, scope, Blobs(folder) if is_in_place else None, single_file=single_file)
+    for url_id in archive.saved_ids():
+        copy.write(archive.fetched(url_id))
+        done()
+    for visit in archive.visits(visits.c.state == "redirected"):
+        copy.forward(visit.url, visit.final_url)
+    write_index(archive, folder)
+    shutil.rmtree(folder / SCRATCH)

@@ -1,0 +1,60 @@
+"""Recognising a challenge or block page, so that it is reported and never saved as content."""
+
+import re
+
+from crawler import tree
+from crawler.model import Fetched
+
+_PHRASES = re.compile(
+    r"^just a moment|^attention required|checking (your browser|if the site connection)|^access denied"
+    r"|verify(ing)? (that )?you are (a )?human|are you a (robot|human)|^robot check|pardon our interruption"
+    r"|unusual traffic from|you have been blocked|(complete|solve) the (captcha|security check)|^captcha$"
+    r"|^(百度|网站)?安全验证|^人机(身份)?验证|^访问验证|^滑动验证|请完成.{0,6}验证|请(按住|拖动)滑块"
+    r"|(访问|请求|操作)(过于|太)频繁|访问被(拒绝|阻断|拦截)|异常(访问|流量|请求)|验证码拦截",
+    re.IGNORECASE,
+)
+_VENDORS = {
+    "Cloudflare": rb"_cf_chl_opt|cf-browser-verification|id=\"challenge-form\"|cf-error-details",
+    "DataDome": rb"captcha-delivery\.com/(captcha|interstitial|c\.js|i\.js)",
+    "HUMAN": rb"id=\"px-captcha\"",
+    "Imperva": rb"Incapsula incident ID",
+    "Anubis": rb"id=\"anubis_challenge\"",
+    "Alibaba": rb"_____tmd_____/punish",
+}
+# An article may speak of these things; a challenge has little else to say.
+_SHORT_PAGE = 800
+_FEW_LINKS = 5
+
+
+def challenge_in_error(headers: dict[str, str], body: bytes) -> str | None:
+    if headers.get("cf-mitigated") == "challenge":
+        return _named("Cloudflare")
+    if headers.get("x-amzn-waf-action"):
+        return _named("AWS WAF")
+    pieces = re.findall(r">([^<]+)", body.decode(errors="replace"))
+    return _by_vendor(body) or _by_phrase(pieces)
+
+
+def challenge_in_page(fetched: Fetched) -> str | None:
+    if not fetched.captures or len(fetched.captures[0].xml) > 500_000:
+        return None
+    root = fetched.captures[0].root
+    if sum(1 for _ in root.iter("a")) > _FEW_LINKS or len(tree.text_of(root)) > _SHORT_PAGE:
+        return None
+    if any(field.get("type") == "password" for field in root.iter("input")):
+        return None
+    headings = [tree.text_of(heading) for heading in root.iter("h1", "h2")] or [tree.text_of(root)[:120]]
+    return _by_vendor(fetched.captures[0].xml) or _by_phrase([fetched.title or "", *headings[:2]])
+
+
+def _by_vendor(markup: bytes) -> str | None:
+    return next((_named(name) for name, sign in _VENDORS.items() if re.search(sign, markup)), None)
+
+
+def _by_phrase(texts: list[str]) -> str | None:
+    said = next(filter(None, (_PHRASES.search(text.strip()) for text in texts)), None)
+    return said and _named(f'"{said[0]}"')
+
+
+def _named(sign: str) -> str:
+    return f"blocked: a challenge or block page ({sign})"

@@ -1,0 +1,1 @@
+"""Selectors and fields suggested from what a page shows, for `init` and the debugger."""

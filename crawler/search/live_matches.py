@@ -1,0 +1,28 @@
+"""Looking for a text in pages as they are crawled."""
+
+import re
+from contextlib import suppress
+
+from crawler import tree
+from crawler.config.schema import Limits
+from crawler.errors import ConfigError
+from crawler.model import Fetched
+from crawler.text.files import Unreadable, read_document
+
+
+class Finder:
+    def __init__(self, text: str, *, case_sensitive: bool) -> None:
+        if not text.strip():
+            raise ConfigError("--find needs a text to look for")
+        self._pattern = re.compile(re.escape(" ".join(text.split())), 0 if case_sensitive else re.IGNORECASE)
+
+    def context(self, fetched: Fetched, limits: Limits) -> str | None:
+        """The words around the first match in all that the page shows, its title, or a file's text."""
+        texts = [*(tree.text_of(capture.root) for capture in fetched.captures), fetched.title or ""]
+        if not fetched.captures:
+            with suppress(Unreadable):
+                texts.append(" ".join(read_document(fetched.document, limits).text.split()))
+        for text in texts:
+            if match := self._pattern.search(text):
+                return text[max(match.start() - 40, 0) : match.end() + 40]
+        return None

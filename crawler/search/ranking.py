@@ -1,0 +1,101 @@
+"""The fields of the full-text index, and how a query weighs them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import tantivy
+from tantivy import Occur
+
+from crawler.search.query import Phrase, Query, name_term, site_terms
+from crawler.text import tokens
+from crawler.text.files import extension_of
+from crawler.text.page_text import Passage
+
+# These hold terms in order. A Chinese word is a phrase of characters there, so no segmentation can hide it.
+_ORDERED = {"title": 2.5, "anchors": 1.2, "text": 1.0, "rest": 0.25}
+# These reward the very word: segmented, unstemmed, or all that a link or a title calls the page.
+_EXACT = {"title_words": 1.0, "chinese_words": 1.0, "names": 2.0}
+_TITLE_PARTS = re.compile(r"\s[-–—|·»]\s|[|｜]|(?<=[^\x00-\x7f])[_—-]+|:\s")
+_GAP = " \u00b6 "
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder().add_integer_field("id", indexed=True, fast=True)
+    for name in _ORDERED:
+        builder.add_text_field(name, tokenizer_name="whitespace")
+    for name in _EXACT:
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
+    for name in ("site", "type"):
+        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
+    return builder.build()
+
+
+_SCHEMA = _schema()
+
+
+def open_index(folder: Path) -> tantivy.Index:
+    folder.mkdir(exist_ok=True)
+    index = tantivy.Index(_SCHEMA, str(folder))
+    index.config_reader("manual")
+    return index
+
+
+def damped(anchors: Counter[str]) -> list[str]:
+    """A text that a thousand links share counts a few times, and seldom changes as more are found."""
+    return [text for text, count in sorted(anchors.items()) for _ in range(1 + int(math.log(count, 3)))]
+
+
+def document(url_id: int, url: str, title: str, passage: Passage, anchors: list[str]) -> tantivy.Document:
+    fields = {
+        "title": " ".join(tokens.terms(title)),
+        "anchors": _GAP.join(" ".join(tokens.terms(anchor)) for anchor in anchors),
+        "text": " ".join(tokens.terms(passage.text)),
+        "rest": " ".join(tokens.terms(passage.rest)),
+        "title_words": " ".join(tokens.words(title, with_parts=True)),
+        "chinese_words": " ".join(tokens.chinese_words(passage.text)),
+        "names": " ".join(map(name_term, [*anchors, *_TITLE_PARTS.split(title)[:1] * 3])),
+    }
+    entry = tantivy.Document()
+    entry.add_integer("id", url_id)
+    for name, value in fields.items():
+        entry.add_text(name, value)
+    for term in site_terms(url):
+        entry.add_text("site", term)
+    for kind in {passage.kind, passage.kind.removesuffix("x"), "" if passage.kind == "html" else extension_of(url)}:
+        entry.add_text("type", kind)
+    return entry
+
+
+def _term(field: str, term: str) -> tantivy.Query:
+    return tantivy.Query.term_query(_SCHEMA, field, term, "basic" if field in ("site", "type") else "freq")
+
+
+def _any(queries: Iterable[tantivy.Query]) -> tantivy.Query:
+    return tantivy.Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def _in_fields(phrase: Phrase, fields: Iterable[str], weight: float = 1.0) -> tantivy.Query:
+    def in_field(name: str) -> tantivy.Query:
+        query = tantivy.Query.phrase_query(_SCHEMA, name, [*phrase]) if phrase[1:] else _term(name, phrase[0])
+        return tantivy.Query.boost_query(query, weight * _ORDERED[name])
+
+    return _any(map(in_field, fields))
+
+
+def compiled(query: Query) -> tantivy.Query:
+    if not (query.needed or query.filters):
+        return tantivy.Query.empty_query()
+    exact = [("names", query.name), *((name, word) for word in {*query.words} for name in [*_EXACT][:2])]
+    clauses = [
+        *((Occur.Must, _in_fields(phrase, _ORDERED)) for phrase in query.needed),
+        *((Occur.MustNot, _in_fields(phrase, ("title", "text", "rest"))) for phrase in query.excluded),
+        *((Occur.Should, _in_fields(phrase, ("title", "text"), 0.5)) for phrase in query.welcome),
+        *((Occur.Should, tantivy.Query.boost_query(_term(name, term), _EXACT[name])) for name, term in exact),
+        *((Occur.MustNot, _term(name, value)) for name, value in query.barred),
+    ]
+    for name, values in query.filters.items():
+        clauses.append((Occur.Must, tantivy.Query.const_score_query(_any(_term(name, one) for one in values), 0.001)))
+    return tantivy.Query.boolean_query(clauses)

@@ -1,0 +1,98 @@
+"""The text of a saved file. Its parser runs in a process of its own, so no file can hang or crash ours."""
+
+import json
+import posixpath
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import psutil
+from w3lib.encoding import html_to_unicode
+
+from crawler.config.schema import Limits
+from crawler.errors import CrawlerError, over_limit
+from crawler.model import Response
+from crawler.text.markdown import escaped
+from crawler.text.page_text import Passage
+
+_ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# Servers label office files at random, and WPS Office puts its own extensions on these same formats.
+_PARTS = {
+    _ZIP: {b"word/document": "docx", b"xl/workbook": "xlsx", b"ppt/presentation": "pptx"},
+    _COMPOUND: {
+        name.encode("utf-16-le"): kind
+        for name, kind in (("WordDocument", "doc"), ("PowerPoint Document", "ppt"), ("Workbook", "xls"))
+    },
+}
+
+
+class Unreadable(CrawlerError):
+    """A file gives no text, for the reason in the message."""
+
+
+def kinds_of(response: Response) -> list[str]:
+    """The formats that the file may be in: an office file can hold another."""
+    body = response.body or b""
+    if b"%PDF-" in body[:1024]:
+        return ["pdf"]
+    if parts := _PARTS.get(body[:4]):
+        return sorted((kind for name, kind in parts.items() if name in body), key=lambda kind: kind != "doc")
+    is_text = response.media_type.startswith("text/") and response.media_type != "text/rtf"
+    return ["txt"] if is_text or extension_of(response.url) in ("txt", "md") else []
+
+
+def extension_of(url: str) -> str:
+    return posixpath.splitext(urlsplit(url).path)[1][1:].lower()
+
+
+def read_document(response: Response, limits: Limits) -> Passage:
+    """Raises Unreadable."""
+    body, kinds = response.body or b"", kinds_of(response)
+    if not body:
+        raise Unreadable("the file is empty")
+    if body.startswith(_COMPOUND) and "EncryptedPackage".encode("utf-16-le") in body:
+        raise Unreadable("the file needs a password")
+    if not kinds:
+        raise Unreadable(f"not a format that is read: {response.media_type or 'no type'}")
+    if kinds == ["txt"]:
+        found = {"kind": "txt", "text": html_to_unicode(response.headers.get("content-type"), body)[1]}
+        if found["text"].count("\ufffd") > len(found["text"]) / 10:
+            raise Unreadable("the text is not UTF-8, and its server named no other encoding")
+    else:
+        found = _parsed_apart(body, kinds, limits)
+    if "error" in found:
+        raise Unreadable(found["error"])
+    if not (text := "\n".join(found["text"].replace("\0", "").splitlines()).strip()):
+        raise Unreadable("the file holds no text; it may be a scan")
+    markdown = found.get("markdown") or "\n".join(escaped(line.strip()) for line in text.splitlines())
+    return Passage(found["kind"], found.get("title", ""), text, markdown.strip())
+
+
+def _parsed_apart(body: bytes, kinds: list[str], limits: Limits) -> dict[str, str]:
+    command = [sys.executable, "-P", "-m", "crawler.text.file_parser", str(limits.document_time), *kinds]
+    deadline, pipes = time.monotonic() + limits.document_time, subprocess.PIPE
+    with (
+        subprocess.Popen(command, stdin=pipes, stdout=pipes, stderr=subprocess.DEVNULL) as parser,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        answer = thread.submit(parser.communicate, body)
+        try:
+            while not wait([answer], 0.02).done:
+                _enforce(limits, parser.pid, deadline)
+        finally:
+            parser.kill()
+    try:
+        return dict(json.loads(answer.result()[0]))
+    except ValueError:
+        raise Unreadable(f"the {kinds[0].upper()} parser crashed on it") from None
+
+
+def _enforce(limits: Limits, pid: int, deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise Unreadable(f"reading it takes longer than limits.document_time ({limits.document_time:g} s)")
+    with suppress(psutil.Error):
+        if psutil.Process(pid).memory_info().rss > limits.document_memory:
+            raise Unreadable(over_limit("the memory to read it", "document_memory", limits.document_memory))

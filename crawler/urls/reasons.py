@@ -1,0 +1,30 @@
+"""Why a link is not followed, or a URL not saved. Most reasons name the config key that decides."""
+
+OTHER_HOST = "scope.hosts"
+INCLUDE = "scope.include"
+EXCLUDE = "scope.exclude"
+MAX_DEPTH = "scope.max_depth"
+MAX_PAGES = "scope.max_pages"
+MAX_BYTES = "scope.max_bytes"
+TRAP = "scope.traps"
+DUPLICATES = "scope.duplicates"
+DESTRUCTIVE = "looks like logout or delete (scope.allow_destructive)"
+PRIVATE = "private address (scope.allow_private)"
+URL_LENGTH = "limits.url_length"
+ROBOTS = "robots.txt"
+ROBOTS_UNREACHABLE = "robots.txt is unreachable"
+NOFOLLOW = "nofollow"
+NOT_SELECTED = "not selected by follow"
+NOT_WEB = "not http or https"
+EMBEDDED = "saved inside this page"
+GONE = "gone"
+GONE_STATUSES = (404, 410)
+
+
+def depends_on_link(reason: str) -> bool:
+    """Whether another link to the same URL, or making it a seed, may be judged otherwise."""
+    return reason.startswith((INCLUDE, EXCLUDE, TRAP, DESTRUCTIVE, MAX_DEPTH)) and "(redirect to " not in reason
+
+
+def is_gone(status: int | None, reason: str | None) -> bool:
+    return status in GONE_STATUSES or (reason or "").startswith(GONE)

@@ -1,0 +1,166 @@
+"""A real PostgreSQL and a real S3 server, on loopback, in folders that are thrown away."""
+
+import json
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psycopg
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+
+class Missing(Exception):
+    """The server's program is not installed."""
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+
+
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return found
+
+
+class _Server:
+    _process = None
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        with (self._folder / "log").open("a") as log:
+            self._process = subprocess.Popen(self._command, stdout=log, stderr=log, cwd=self._folder, **self._options)
+        until(lambda: self._process.poll() is not None or self._answers())
+        assert self._process.poll() is None, (self._folder / "log").read_text()[-2000:]
+
+    @property
+    def pid(self):
+        return self._process.pid
+
+    def stop(self):
+        """As in a crash."""
+        self._process.send_signal(self._SIGNAL)
+        self._process.wait()
+
+
+class Postgres(_Server):
+    _SIGNAL = signal.SIGQUIT
+
+    def __init__(self, **settings):
+        programs = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
+        if not (initdb := next(filter(None, programs), None)):
+            raise Missing("PostgreSQL is not installed: apt-get install postgresql")
+        self._folder, (self.port,) = Path(tempfile.mkdtemp(prefix="postgres-")), free_ports(1)
+        self.password = secrets.token_hex(8)
+        (self._folder / "password").write_text(self.password)
+        # It refuses to run as root.
+        self._options = {"user": "nobody"} if os.geteuid() == 0 else {}
+        if self._options:
+            shutil.chown(self._folder, "nobody")
+        make = [
+            initdb,
+            "-D",
+            "data",
+            "-U",
+            "crawler",
+            "--pwfile=password",
+            "-A",
+            "scram-sha-256",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "-N",
+        ]
+        subprocess.run(make, check=True, capture_output=True, cwd=self._folder, **self._options)
+        settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": "", **settings}
+        self._command = [
+            Path(initdb).with_name("postgres"),
+            "-D",
+            "data",
+            *(f"--{key}={value}" for key, value in settings.items()),
+        ]
+
+    def connect(self, name="postgres"):
+        return psycopg.connect(self.url(name), password=self.password, autocommit=True, connect_timeout=5)
+
+    def _answers(self):
+        with suppress(psycopg.OperationalError), self.connect():
+            return True
+
+    def url(self, name):
+        return f"postgresql://crawler@127.0.0.1:{self.port}/{name}"
+
+    def new_database(self):
+        with self.connect() as db:
+            db.execute(f"CREATE DATABASE {(name := 'crawl_' + secrets.token_hex(4))}")
+        return self.url(name)
+
+
+class SeaweedFS(_Server):
+    _SIGNAL = signal.SIGKILL
+
+    def __init__(self):
+        if not (weed := shutil.which("weed") or shutil.which("weed", path=Path(__file__).parents[2] / ".tools/bin")):
+            raise Missing("SeaweedFS is not installed: micromamba create -p .tools -c conda-forge seaweedfs")
+        self._folder, self._options = Path(tempfile.mkdtemp(prefix="seaweed-")), {}
+        self.keys = {"AWS_ACCESS_KEY_ID": "crawler", "AWS_SECRET_ACCESS_KEY": secrets.token_hex(8)}
+        credentials = dict(zip(("accessKey", "secretKey"), self.keys.values(), strict=True))
+        identity = {"name": "crawler", "credentials": [credentials], "actions": ["Admin", "Read", "Write", "List"]}
+        (self._folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+        ports = dict(zip(names, free_ports(len(names)), strict=True))
+        self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+        self._command = [
+            *(
+                weed,
+                "server",
+                "-dir=.",
+                "-ip=127.0.0.1",
+                "-ip.bind=127.0.0.1",
+                "-master.telemetry=false",
+                "-master.peers=none",
+            ),
+            *(
+                "-s3",
+                "-s3.config=s3.json",
+                "-s3.port.iceberg=0",
+                "-s3.localSocket=s3.sock",
+                "-filer.localSocket=filer.sock",
+            ),
+            *("-master.volumeSizeLimitMB=64", "-volume.max=30", "-volume.minFreeSpace=100MiB"),
+            *(f"-{name}={port}" for name, port in ports.items()),
+        ]
+
+    def _answers(self):
+        """It makes the bucket at an administrator's first write."""
+        keys = {name.lower(): value for name, value in self.keys.items()}
+        store = S3Store(
+            "crawls",
+            endpoint=self.endpoint,
+            client_options={"allow_http": True},
+            retry_config={"max_retries": 0},
+            **keys,
+        )
+        with suppress(BaseError, OSError):
+            return store.put("ready", b"ready")
+
+    def new_place(self):
+        return {"blobs": f"s3://crawls/{secrets.token_hex(4)}", "endpoint": self.endpoint}
