@@ -12,6 +12,17 @@ from tests.support.services import Missing, Postgres, SeaweedFS
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
+_MARKERS_BY_FIXTURE = {"playwright": "browser", "postgres": "slow", "s3": "slow"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks tests by the fixtures that they use. `page`, `offline` and `display` all depend on `playwright`."""
+    for item in items:
+        for fixture, marker in _MARKERS_BY_FIXTURE.items():
+            if fixture in item.fixturenames:
+                item.add_marker(marker)
+
 
 @pytest.fixture(scope="session")
 def browser_type_launch_args(browser_type_launch_args, playwright):

@@ -1,13 +1,21 @@
 """Running crawls, and looking at what they saved."""
 
+import contextlib
+import gc
 import io
 import json
+import logging
+import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import Future
+from unittest import mock
 
 from PIL import Image
 
 import crawler
+from crawler.cli import main
 
 SHOWN_TEXT = """() => {
   const read = node => node.nodeType == 3 ? node.data
@@ -49,13 +57,77 @@ def crawl(site, folder, *, refresh=False, retry_failed=False, events=None, **con
 
 
 def command(*arguments, **options):
+    """Runs the CLI as a separate process. Use `run_cli` unless signals, streams or the environment are the subject."""
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=150, **options
     )
 
 
+def run_cli(*arguments, cwd="."):
+    """Runs the CLI in this process, and returns what `command` would: `returncode`, `stdout` and `stderr`."""
+    argv = ["crawler", *map(str, arguments)]
+    with open(os.devnull, "wb") as null, contextlib.chdir(cwd), _restored_interpreter_settings():
+        stdout, stderr = _CapturedStream(null), _CapturedStream(null)
+        # Only the main thread may set signal handlers, and pytest's own must stay in place.
+        with mock.patch.multiple(sys, argv=argv, stdout=stdout, stderr=stderr), mock.patch("signal.signal"):
+            returncode = in_thread(_exit_code)
+    return subprocess.CompletedProcess(argv, returncode, stdout.text(), stderr.text())
+
+
+def in_thread(function, *arguments):
+    """Calls a function on a new thread and returns its result.
+
+    Playwright's fixtures leave an event loop running on the main thread, so `asyncio.run` fails there.
+    """
+    result = Future()
+
+    def call():
+        try:
+            result.set_result(function(*arguments))
+        except BaseException as error:
+            result.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    return result.result(timeout=150)
+
+
+def _exit_code():
+    try:
+        main()
+    except SystemExit as stop:
+        return stop.code or 0
+    return 0
+
+
+class _CapturedStream(io.TextIOWrapper):
+    """Collects output in memory. Like a pipe, it has a descriptor that is not a regular file's."""
+
+    def __init__(self, null):
+        super().__init__(io.BytesIO(), encoding="utf-8", errors="backslashreplace", write_through=True)
+        self._null = null
+
+    def fileno(self):
+        return self._null.fileno()
+
+    def text(self):
+        """Returns the output with line endings translated, as `subprocess` does."""
+        return self.buffer.getvalue().decode().replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextlib.contextmanager
+def _restored_interpreter_settings():
+    """Undoes the process-wide tuning and log handlers of `crawler run`."""
+    interval, thresholds, handlers = sys.getswitchinterval(), gc.get_threshold(), logging.root.handlers[:]
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+        gc.set_threshold(*thresholds)
+        logging.root.handlers[:] = handlers
+
+
 def exported(folder, table):
-    result = command("export", folder, table)
+    result = run_cli("export", folder, table)
     assert result.returncode == 0, result.stderr
     return [json.loads(line) for line in result.stdout.splitlines()]
 
