@@ -5,11 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import select
-
-from crawler.archive.catalogue import captures, responses, visits
 from crawler.archive.reader import Archive
 from crawler.errors import ConfigError
 from crawler.model import Capture, Row
@@ -30,7 +26,7 @@ def _known(archive: Archive, crawls: Sequence[int]) -> dict[int, _Version]:
     """Each URL's last evidence in these crawls: saved, redirected or gone."""
     known = {}
     for crawl in crawls:
-        for visit in archive.of_crawl(crawl).visits(visits.c.state.in_(["saved", "redirected", "failed"])):
+        for visit in archive.of_crawl(crawl).visits_in_state("saved", "redirected", "failed"):
             is_gone = reasons.is_gone(visit.status, visit.reason)
             if visit.state != "failed" or is_gone:
                 known[visit.url_id] = _Version(crawl, visit.url, "gone" if is_gone else visit.state, visit.final_url)
@@ -121,13 +117,12 @@ def _paired(old: list[Row], new: list[Row]) -> Iterator[tuple[Row | None, Row | 
         yield from ((None, record) for record in come)
 
 
-def _blobs(archive: Archive, crawl: int, url_id: int) -> tuple[list[str], Any]:
+def _blobs(archive: Archive, crawl: int, url_id: int) -> tuple[list[str], str | None]:
     """A page's captures, or a file's body."""
-    db = archive.db
-    taken = list(db.scalars(select(captures.c.blob).filter_by(crawl_id=crawl, url_id=url_id).order_by("position")))
-    return taken, None if taken else db.scalar(
-        select(responses.c.blob).filter_by(crawl_id=crawl, url_id=url_id, position=0)
-    )
+    reader = archive.of_crawl(crawl)
+    if captures := reader.capture_blobs(url_id):
+        return captures, None
+    return [], reader.stored_body(url_id).blob
 
 
 def page_diff(archive: Archive, url_id: int, old: int, new: int, ignore: Sequence[str]) -> str:

@@ -2,34 +2,41 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select, union
+from sqlalchemy import ColumnElement, Connection, Executable, Result, bindparam, func, select, union
 
 from crawler import urls
 from crawler.archive import catalogue
 from crawler.archive.blobs import Blobs, BlobStore
-from crawler.archive.catalogue import captures, crawls, links, records, responses, visits
+from crawler.archive.catalogue import captures, crawls, records, responses, visits
 from crawler.archive.database import open_to_read
 from crawler.archive.layout import key_digest
+from crawler.archive.link_reader import LinkReader
+from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, State, StoredBody, Visit
 from crawler.config import Config
 from crawler.errors import ArchiveError
 from crawler.model import Capture, Fetched, Page, Response, Row
 
 _final = visits.alias("final")
-_PAGES = (
-    select(
-        catalogue.urls.c.url, visits, *(_final.c[name].label(f"final_{name}") for name in ("title", "snapshot", "file"))
-    )
+_JOINED_COLUMNS = {
+    "url": catalogue.urls.c.url,
+    "final_title": _final.c.title,
+    "final_snapshot": _final.c.snapshot,
+    "final_file": _final.c.file,
+}
+_CRAWLS = select(*crawls.c[CrawlRow._fields]).order_by(crawls.c.id)
+_VISITS = (
+    select(*(_JOINED_COLUMNS[name] if name in _JOINED_COLUMNS else visits.c[name] for name in Visit._fields))
     .join_from(visits, catalogue.urls, catalogue.urls.c.id == visits.c.url_id)
     .outerjoin(_final, (_final.c.crawl_id == visits.c.crawl_id) & (_final.c.url_id == visits.c.final_id))
     .where(visits.c.crawl_id == bindparam("crawl"))
 )
-_PAGE = _PAGES.where(visits.c.url_id == bindparam("id"))
+_VISIT = _VISITS.where(visits.c.url_id == bindparam("id"))
 _RECORDS = (
     select(records, catalogue.urls.c.url, visits.c.fetched_at)
     .join_from(records, catalogue.urls, catalogue.urls.c.id == records.c.url_id)
@@ -45,89 +52,130 @@ _CAPTURES, _RESPONSES = (
 
 
 class Archive:
-    """One crawl of an archive, as it stood when it was opened."""
+    """One crawl of an archive, as it stood when it was opened.
+
+    A method that returns an iterator reads its rows only as they are needed.
+    """
 
     def __init__(self, root: Path, db: Connection, crawl: int, blobs: BlobStore | None = None) -> None:
         self.root = root
         self.db = db
         self.crawl = crawl
         self.blobs = blobs or Blobs(root)
-        self._body = lru_cache(maxsize=32)(self.blobs.get)
+        # Many pages share their assets, so the latest ones are kept in memory.
+        self._cached_blob = lru_cache(maxsize=32)(self.blobs.get)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], crawl: int | None = None) -> "Archive":
+        """Open one crawl of a local archive. The default is the latest crawl."""
         return cls.among(open_to_read(Path(path)), path, crawl)
 
     @classmethod
     def among(
         cls, db: Connection, path: str | os.PathLike[str], crawl: int | None, blobs: BlobStore | None = None
     ) -> "Archive":
-        known = db.scalars(select(crawls.c.id).order_by(crawls.c.id)).all()
-        if not known or (crawl is not None and crawl not in known):
+        """Read one crawl through an open connection. If there is no such crawl, close the connection and raise."""
+        ids = db.scalars(select(crawls.c.id).order_by(crawls.c.id)).all()
+        if not ids or (crawl is not None and crawl not in ids):
             db.close()
-            held = f"its crawls are {', '.join(map(str, known))}" if known else "it holds none yet"
-            raise ArchiveError(f"{path} has no crawl{'' if crawl is None else f' {crawl}'}: {held}")
-        return cls(Path(path), db, crawl or known[-1], blobs)
+            missing = "crawl" if crawl is None else f"crawl {crawl}"
+            available = f"its crawls are {', '.join(map(str, ids))}" if ids else "it holds none yet"
+            raise ArchiveError(f"{path} has no {missing}: {available}")
+        return cls(Path(path), db, crawl or ids[-1], blobs)
 
     def close(self) -> None:
         self.db.close()
 
     def of_crawl(self, crawl: int) -> "Archive":
+        """Return a reader for another crawl, which shares this connection."""
         return Archive(self.root, self.db, crawl, self.blobs)
 
-    def _rows(self, query: Any, **values: Any) -> Any:
+    def _rows(self, query: Executable, **values: int) -> Result[Any]:
         return self.db.execute(query, {"crawl": self.crawl, **values})
 
-    def crawls(self) -> list[Any]:
-        return list(self.db.execute(select(crawls).order_by(crawls.c.id)))
+    def crawls(self) -> list[CrawlRow]:
+        """Return every crawl of the archive, oldest first."""
+        return [CrawlRow._make(row) for row in self.db.execute(_CRAWLS)]
 
-    def about(self) -> Any:
-        return self.db.execute(select(crawls).where(crawls.c.id == self.crawl)).one()
+    def about(self) -> CrawlRow:
+        """Return the row of the crawl that this reader reads."""
+        return CrawlRow._make(self.db.execute(_CRAWLS.where(crawls.c.id == self.crawl)).one())
 
     @cached_property
     def config(self) -> Config:
         return Config.model_validate(self.about().config)
 
-    def visits(self, *where: ColumnElement[bool]) -> Iterator[Any]:
-        yield from self._rows(_PAGES.where(*where).order_by(visits.c.url_id))
+    def visits(self, *where: ColumnElement[bool]) -> Iterator[Visit]:
+        """Yield visits in the order of discovery. Code outside this package uses the named queries below."""
+        yield from map(Visit._make, self._rows(_VISITS.where(*where).order_by(visits.c.url_id)))
 
-    def visit(self, url_id: int) -> Any:
-        return self._rows(_PAGE, id=url_id).first()
+    def visits_in_state(self, *states: State) -> Iterator[Visit]:
+        return self.visits(visits.c.state.in_(states))
+
+    def finished_visits(self) -> Iterator[Visit]:
+        return self.visits(visits.c.state.not_in(PENDING_STATES))
+
+    def visits_with_final_id(self) -> Iterator[Visit]:
+        """Yield the visits that were saved, and those that redirected to another URL of the crawl."""
+        return self.visits(visits.c.final_id.is_not(None))
+
+    def visits_with_warnings(self) -> Iterator[Visit]:
+        return self.visits(visits.c.warnings.is_not(None))
+
+    def visits_with_redirects(self) -> Iterator[Visit]:
+        return self.visits(visits.c.redirects.is_not(None))
+
+    def visit(self, url_id: int) -> Visit | None:
+        """Return None if this crawl never queued the URL."""
+        row = self._rows(_VISIT, id=url_id).first()
+        return None if row is None else Visit._make(row)
+
+    def existing_visit(self, url_id: int) -> Visit:
+        """Return the visit for an id that came from this crawl, and so must have one."""
+        return Visit._make(self._rows(_VISIT, id=url_id).one())
+
+    def visit_by_url(self, url: str) -> Visit | None:
+        url_id = self.id_of(url)
+        return None if url_id is None else self.visit(url_id)
 
     def id_of(self, url: str) -> int | None:
+        """Return the id of a URL, which is the same in every crawl, or None if no crawl has queued it."""
         key = key_digest(self.config.scope.identity().key(url))
         found: int | None = self.db.scalar(select(catalogue.urls.c.id).where(catalogue.urls.c.key == key))
         return found
 
     def pages(self) -> Iterator[Page]:
-        """Every URL that has an outcome, in the order of discovery."""
-        return map(page_of, self.visits(visits.c.state.not_in(["queued", "leased"])))
+        """Yield every URL that has an outcome, in the order of discovery."""
+        return map(page_of, self.finished_visits())
 
     def page_by_id(self, url_id: int) -> Page:
-        return page_of(self.visit(url_id))
+        return page_of(self.existing_visit(url_id))
 
     def saved_ids(self) -> list[int]:
+        """Return the ids of the saved pages, those nearest to a seed first."""
         saved = select(visits.c.url_id).where(visits.c.crawl_id == self.crawl, visits.c.state == "saved")
         return list(self.db.scalars(saved.order_by(visits.c.depth, visits.c.url_id)))
 
     def seed_hosts(self) -> set[str]:
         hosts = select(visits.c.host).where(visits.c.crawl_id == self.crawl, visits.c.is_seed)
-        return set(self.db.scalars(hosts.distinct())) | {
-            urls.site(seed.sitemap) for seed in self.config.seeds if seed.sitemap
-        }
+        sitemap_hosts = {urls.site(seed.sitemap) for seed in self.config.seeds if seed.sitemap}
+        return set(self.db.scalars(hosts.distinct())) | sitemap_hosts
 
-    def links(self, *where: ColumnElement[bool]) -> Iterator[Row]:
-        target = and_(visits.c.crawl_id == links.c.crawl_id, visits.c.url_id == links.c.target_id)
-        query = (
-            select(catalogue.urls.c.url, *links.c["target", "text", "rel", "reason"], *visits.c["state", "reason"])
-            .join_from(links, catalogue.urls, catalogue.urls.c.id == links.c.url_id)
-            .outerjoin(visits, target)
-            .where(links.c.crawl_id == self.crawl, *where)
-            .order_by(links.c.url_id, links.c.position)
-        )
-        for source, url, text, rel, reason, state, barred in self.db.execute(query):
-            reason = reason or (barred if state == "skipped" else None)
-            yield {"source": source, "target": url, "text": text, "rel": rel, "followed": not reason, "reason": reason}
+    @property
+    def link_reader(self) -> LinkReader:
+        return LinkReader(self.db, self.crawl)
+
+    def links(self) -> Iterator[Row]:
+        """Yield the rows of the `links` export table."""
+        for source, target, text, rel, reason in self.link_reader.find():
+            yield {
+                "source": source,
+                "target": target,
+                "text": text,
+                "rel": rel,
+                "followed": not reason,
+                "reason": reason,
+            }
 
     def records(self, rule: str | None = None) -> Iterator[Row]:
         query = _RECORDS if rule is None else _RECORDS.where(records.c.rule == rule)
@@ -143,31 +191,49 @@ class Archive:
     def capture_count(self, url_id: int) -> int:
         return len(self._rows(_CAPTURES, id=url_id).all())
 
+    def capture_blobs(self, url_id: int) -> list[str]:
+        """Return the digests of a page's captures, in order. A file has none."""
+        return [row.blob for row in self._rows(_CAPTURES, id=url_id)]
+
+    def all_capture_blobs(self) -> dict[int, list[str]]:
+        """Return `capture_blobs` for every page that has captures, by `url_id`, with one query."""
+        query = select(captures.c.url_id, captures.c.blob).filter_by(crawl_id=self.crawl)
+        blobs = defaultdict(list)
+        for url_id, blob in self.db.execute(query.order_by("url_id", "position")):
+            blobs[url_id].append(blob)
+        return dict(blobs)
+
+    def stored_body(self, url_id: int) -> StoredBody:
+        """Describe the response of a saved page or file, without loading its body."""
+        row = self._rows(_RESPONSES.where(responses.c.position == 0), id=url_id).one()
+        return StoredBody(row.blob, row.headers.get("content-type", ""))
+
     def saved_since(self, time: str) -> int:
-        lately = select(func.count()).where(visits.c.state == "saved", visits.c.fetched_at >= time)
-        return self.db.scalar(lately.where(visits.c.crawl_id == self.crawl)) or 0
+        """Count the pages that were saved at or after this ISO 8601 time."""
+        recent = select(func.count()).where(visits.c.state == "saved", visits.c.fetched_at >= time)
+        return self.db.scalar(recent.where(visits.c.crawl_id == self.crawl)) or 0
 
     def fetched(self, url_id: int, kinds: tuple[str, ...] | None = None) -> Fetched:
-        """A saved page as it was fetched. `kinds` limits which responses are loaded."""
-        visit = self.visit(url_id)
+        """Return a saved page as it was fetched. `kinds` limits which responses are loaded."""
+        visit = self.existing_visit(url_id)
         document, *loaded = self._rows(_RESPONSES, id=url_id)
         return Fetched(
             document=self._response(document),
-            final_url=visit.final_url,
-            fetched_at=visit.fetched_at,
+            final_url=visit.final_url or visit.url,
+            fetched_at=visit.fetched_at or "",
             captures=tuple(Capture(self.blobs.get(row.blob)) for row in self._rows(_CAPTURES, id=url_id)),
             responses=tuple(self._response(row) for row in loaded if kinds is None or row.kind in kinds),
             redirects=tuple(visit.redirects or ()),
             routes=tuple(visit.routes or ()),
             warnings=tuple((visit.warnings or {}).get("fetch", ())),
-            via=visit.via,
+            via=visit.via or "",
         )
 
     def responses(self, url_id: int) -> list[Response]:
         return [self._response(row) for row in self._rows(_RESPONSES, id=url_id)]
 
     def earlier_responses(self, url_id: int) -> list[Response]:
-        """From the last crawl before this one that saved the page."""
+        """Return a page's responses from the last earlier crawl that saved it, or none if a blob is missing."""
         before = select(crawls.c.id).where(crawls.c.id < self.crawl)
         saved = (
             select(func.max(visits.c.crawl_id))
@@ -175,17 +241,21 @@ class Archive:
             .filter_by(url_id=url_id, state="saved")
         )
         crawl = self.db.scalar(saved)
+        if not crawl:
+            return []
         try:
-            return [self._response(row) for row in self._rows(_RESPONSES, id=url_id, crawl=crawl)] if crawl else []
+            return [self._response(row) for row in self._rows(_RESPONSES, id=url_id, crawl=crawl)]
         except ArchiveError:
             return []
 
     def _response(self, row: Any) -> Response:
-        body = row.blob and (self.blobs.get if row.position == 0 else self._body)(row.blob)
+        # Position 0 is the page's own response, which no other page shares.
+        load = self.blobs.get if row.position == 0 else self._cached_blob
+        body = load(row.blob) if row.blob else None
         return Response(row.url, row.status, row.headers, row.kind, body, row.method, row.transcoded, row.request_body)
 
     def counts(self) -> Counter[str]:
-        """Visits by state, and `warned`, the saved pages with a warning."""
+        """Count visits by state. The extra key `warned` counts the saved pages that have a warning."""
         query = select(visits.c.state, func.count(), func.count(visits.c.warnings))
         counts: Counter[str] = Counter()
         for state, count, warned in self.db.execute(query.where(visits.c.crawl_id == self.crawl).group_by("state")):
@@ -198,7 +268,7 @@ class Archive:
         return Counter(dict(self.db.execute(query).all()))
 
     def reasons(self, state: str) -> Counter[str]:
-        """Why visits failed, or were skipped, without the part of each reason that names a URL."""
+        """Count the visits in this state by the kind of their reason."""
         query = select(visits.c.reason, func.count()).where(visits.c.crawl_id == self.crawl, visits.c.state == state)
         counts: Counter[str] = Counter()
         for reason, count in self.db.execute(query.group_by("reason")):
@@ -206,35 +276,40 @@ class Archive:
         return counts
 
     def warning_kinds(self) -> Counter[str]:
-        """Pages by warning, without the part of each warning that names a URL."""
+        """Count pages by the kind of their warnings."""
         query = select(visits.c.warnings).where(visits.c.crawl_id == self.crawl, visits.c.warnings.is_not(None))
-        kinds = ({warning_kind(text) for text in (*both["fetch"], *both["read"])} for both in self.db.scalars(query))
-        return Counter(kind for some in kinds for kind in some)
+        counts: Counter[str] = Counter()
+        for warnings in self.db.scalars(query):
+            counts.update({warning_kind(text) for text in (*warnings["fetch"], *warnings["read"])})
+        return counts
 
     def blobs_in_use(self) -> set[str]:
-        """By any crawl."""
+        """Return the digests that any crawl of the archive refers to."""
         used = union(select(captures.c.blob), select(responses.c.blob), select(visits.c.screenshot))
         return set(filter(None, self.db.scalars(used)))
 
-    def attempts(self, url_id: int) -> list[Any]:
-        table = catalogue.attempts
-        return list(self.db.execute(select(table).where(table.c.crawl_id == self.crawl, table.c.url_id == url_id)))
+    def attempts(self, url_id: int) -> list[Attempt]:
+        query = select(*catalogue.attempts.c[Attempt._fields]).filter_by(crawl_id=self.crawl, url_id=url_id)
+        return [Attempt._make(row) for row in self.db.execute(query)]
 
 
 def reason_kind(reason: str) -> str:
+    """Remove the part of a reason that names a URL, so that similar reasons can be counted together."""
     return reason.partition(" (redirect to ")[0]
 
 
 def warning_kind(warning: str) -> str:
+    """Remove the URLs from a warning, so that similar warnings can be counted together."""
     return re.sub(r":? \w+://\S+", "", warning)
 
 
-def page_of(visit: Any) -> Page:
+def page_of(visit: Visit) -> Page:
+    """Convert a visit to the `Page` of the public API. Only a finished visit's state is a real outcome."""
     warnings = visit.warnings or {}
     return Page(
         url=visit.url,
-        final_url=visit.final_url and urls.split_anchor(visit.final_url)[0],
-        outcome=visit.state,
+        final_url=urls.split_anchor(visit.final_url)[0] if visit.final_url else None,
+        outcome=visit.state,  # type: ignore[arg-type]
         status=visit.status,
         depth=visit.depth,
         title=visit.final_title,
@@ -249,5 +324,5 @@ def page_of(visit: Any) -> Page:
 
 
 def _record_of(row: Any) -> Row:
-    ours = {"_url": row.url, "_rule": row.rule, "_key": row.key or row.url, "_crawl": row.crawl_id}
-    return {**ours, "_fetched_at": row.fetched_at, **row.fields}
+    metadata = {"_url": row.url, "_rule": row.rule, "_key": row.key or row.url, "_crawl": row.crawl_id}
+    return {**metadata, "_fetched_at": row.fetched_at, **row.fields}

@@ -151,7 +151,7 @@ def describe(summary: "Summary", causes: dict[str, Counter[str]], already_said: 
         "Ask why": (summary.failed or summary.pages_with_warnings) and f"crawler explain {folder} URL",
     }
     if is_shared:
-        steps = {"Resume": steps["Resume"], "OfflineWriter": summary.saved and f"crawler pull CONFIG --out {folder}"}
+        steps = {"Resume": steps["Resume"], "Copy": summary.saved and f"crawler pull CONFIG --out {folder}"}
     return "\n".join([*lines, "", *(f"{name + ':':9}{step}" for name, step in steps.items() if step)])
 
 

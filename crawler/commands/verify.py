@@ -7,14 +7,13 @@ import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from PIL import Image, ImageChops
 from playwright.async_api import BrowserContext, Error, Page, async_playwright
 
 from crawler.archive.blobs import Blobs
-from crawler.archive.catalogue import visits
 from crawler.archive.reader import Archive
+from crawler.archive.rows import Visit
 from crawler.errors import ArchiveError
 from crawler.fetch.browser.capture import picture_area
 from crawler.fetch.browser.launch import launch
@@ -57,7 +56,7 @@ def check_blobs(archive: Archive) -> tuple[int, list[str]]:
 
 async def view_all(archive: Archive, report: Path, advance: Callable[[], None]) -> list[View]:
     views: list[View] = []
-    saved = iter(list(archive.visits(visits.c.state == "saved")))
+    saved = iter(list(archive.visits_in_state("saved")))
     async with async_playwright() as playwright:
         browser = await launch(playwright)
         context = await browser.new_context(**await context_options(playwright, archive.config), offline=True)
@@ -74,7 +73,7 @@ async def view_all(archive: Archive, report: Path, advance: Callable[[], None]) 
 async def _view_some(
     archive: Archive,
     context: BrowserContext,
-    saved: Iterator[Any],
+    saved: Iterator[Visit],
     views: list[View],
     report: Path,
     advance: Callable[[], None],
@@ -86,7 +85,7 @@ async def _view_some(
         missing = [name for name in (visit.snapshot, visit.file) if name and not (archive.root / name).is_file()]
         view.faults += [f"missing file {name}; `crawler export site` builds it again" for name in missing]
         try:
-            if not missing and not visit.file:
+            if not missing and visit.snapshot and not visit.file:
                 await _open(page, archive.root / visit.snapshot, view)
             if not missing and visit.screenshot:
                 live, offline = archive.blobs.get(visit.screenshot), await _screenshot(page)

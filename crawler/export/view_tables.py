@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import fields
 
 from crawler.analysis.graph import broken_links, graph_of
-from crawler.archive.catalogue import visits
 from crawler.archive.reader import Archive, page_of
 from crawler.export.tables import Table
 from crawler.model import Page, ProgressBar, Row
@@ -18,7 +17,7 @@ def pages_table(crawls: list[Archive]) -> Table:
 
     def rows() -> Iterator[Row]:
         for archive, graph in zip(crawls, graphs, strict=True):
-            for visit in archive.visits(visits.c.state.not_in(["queued", "leased"])):
+            for visit in archive.finished_visits():
                 standing = {"pagerank": graph.ranks.get(visit.url_id), "in_links": graph.in_links.get(visit.url_id)}
                 yield vars(page_of(visit)) | standing
 

@@ -13,7 +13,6 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import BufferWARCWriter
 
 from crawler import urls
-from crawler.archive.catalogue import visits
 from crawler.archive.reader import Archive
 from crawler.model import Fetched, Response
 from crawler.tree.markup import document_html
@@ -68,11 +67,11 @@ class WarcFile:
 
     def add_crawl(self, archive: Archive) -> Iterator[Entry]:
         for url_id in archive.saved_ids():
-            fetched, screenshot = archive.fetched(url_id), archive.visit(url_id).screenshot
-            yield from self._page(fetched, screenshot and archive.blobs.get(screenshot))
-        for visit in archive.visits(visits.c.state == "redirected"):
+            fetched, screenshot = archive.fetched(url_id), archive.existing_visit(url_id).screenshot
+            yield from self._page(fetched, archive.blobs.get(screenshot) if screenshot else None)
+        for visit in archive.visits_in_state("redirected"):
             for hop in archive.responses(visit.url_id):
-                yield from self._response(hop, visit.fetched_at)
+                yield from self._response(hop, visit.fetched_at or "")
 
     def _page(self, fetched: Fetched, screenshot: bytes | None) -> Iterator[Entry]:
         for response in (fetched.document, *fetched.responses):

@@ -5,7 +5,6 @@ import math
 from pathlib import Path
 
 from crawler import urls
-from crawler.archive.catalogue import visits
 from crawler.archive.layout import write_atomically
 from crawler.archive.reader import Archive, page_of
 from crawler.offline.document import HEAD
@@ -18,9 +17,9 @@ _MOST_UNSAVED = 500
 def write_index(archive: Archive, root: Path) -> None:
     counts, about = archive.counts(), archive.about()
     files = ["index.html", *(f"index-{n}.html" for n in range(2, math.ceil(counts["saved"] / _ROWS_PER_FILE) + 1))]
-    saved = map(page_of, archive.visits(visits.c.state == "saved"))
+    saved = map(page_of, archive.visits_in_state("saved"))
     unsaved = {
-        state: list(map(page_of, itertools.islice(archive.visits(visits.c.state == state), _MOST_UNSAVED)))
+        state: list(map(page_of, itertools.islice(archive.visits_in_state(state), _MOST_UNSAVED)))
         for state in ("failed", "skipped")
     }
     for name in files:

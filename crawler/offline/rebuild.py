@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from crawler.archive.blobs import Blobs
-from crawler.archive.catalogue import visits
 from crawler.archive.layout import CATALOGUE, SCRATCH
 from crawler.archive.reader import Archive
 from crawler.errors import ArchiveError
@@ -31,7 +30,7 @@ def export_site(
     for url_id in archive.saved_ids():
         copy.write(archive.fetched(url_id))
         done()
-    for visit in archive.visits(visits.c.state == "redirected"):
-        copy.forward(visit.url, visit.final_url)
+    for visit in archive.visits_in_state("redirected"):
+        copy.forward(visit.url, visit.final_url or visit.url)
     write_index(archive, folder)
     shutil.rmtree(folder / SCRATCH)

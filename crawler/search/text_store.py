@@ -5,7 +5,6 @@ import json
 import multiprocessing
 import os
 import signal
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import astuple, dataclass
@@ -13,10 +12,8 @@ from functools import partial
 from pathlib import Path
 
 import zstandard
-from sqlalchemy import select
 
 from crawler.archive.blobs import Blobs
-from crawler.archive.catalogue import captures, responses, visits
 from crawler.archive.queue import batches
 from crawler.archive.reader import Archive
 from crawler.config.schema import Limits
@@ -48,20 +45,17 @@ class Source:
 
 
 def sources_of(archive: Archive) -> list[Source]:
-    taken = defaultdict(list)
-    in_order = select(captures.c.url_id, captures.c.blob).filter_by(crawl_id=archive.crawl)
-    for url_id, blob in archive.db.execute(in_order.order_by("url_id", "position")):
-        taken[url_id].append(blob)
+    captures = archive.all_capture_blobs()
     limits, sources = archive.config.limits, []
-    for visit in archive.visits(visits.c.state == "saved"):
-        blobs, file_type = tuple(taken[visit.url_id]), None
+    for visit in archive.visits_in_state("saved"):
+        blobs, file_type = tuple(captures.get(visit.url_id, ())), None
         if not blobs:
-            file = select(responses).filter_by(crawl_id=archive.crawl, url_id=visit.url_id, position=0)
-            response = archive.db.execute(file).one()
-            blobs, file_type = tuple(filter(None, [response.blob])), response.headers.get("content-type", "")
+            body = archive.stored_body(visit.url_id)
+            blobs = (body.blob,) if body.blob else ()
+            file_type = body.content_type
         read_with = () if file_type is None else (file_type, limits.document_time, limits.document_memory)
         mark = hashlib.sha256(repr((blobs, read_with)).encode()).digest()[:16]
-        sources.append(Source(visit.url_id, visit.url, visit.depth, visit.snapshot, blobs, file_type, mark))
+        sources.append(Source(visit.url_id, visit.url, visit.depth, visit.snapshot or "", blobs, file_type, mark))
     return sources
 
 

@@ -1,15 +1,15 @@
 """How a crawl is going: progress, failures, warnings and skip reasons."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from aiohttp import web
-from sqlalchemy import ColumnElement
 
-from crawler.archive.catalogue import visits
 from crawler.archive.database import is_being_written
-from crawler.archive.reader import page_of, reason_kind, warning_kind
+from crawler.archive.reader import Archive, page_of, reason_kind, warning_kind
+from crawler.archive.rows import PENDING_STATES, Visit
 from crawler.model import Page
 from crawler.search.text_store import Texts, sources_of
 from crawler.viewer.request_context import NotFound, RequestContext
@@ -43,18 +43,22 @@ def listed(asked: RequestContext) -> web.Response:
     archive, state, reason, start = asked.archive, asked.text("state"), asked.text("reason"), asked.number("start")
     if state == "unreadable":
         return _unreadable(asked)
-    tests: dict[str, ColumnElement[bool]] = {
-        **{name: visits.c.state == name for name in ("saved", "redirected", "failed", "skipped")},
-        "queued": visits.c.state.in_(["queued", "leased"]),
-        "warned": visits.c.warnings.is_not(None),
-    }
-    if state not in tests:
-        raise NotFound("There is no such list of pages.")
-    pages = map(page_of, archive.visits(tests[state]))
+    pages = map(page_of, _visits_in_list(archive, state))
     chosen = (page for page in pages if not reason or reason in _causes_of(page, state))
     rows = list(islice(chosen, start, start + _ROWS_PER_PAGE + 1))
     paging = {"start": start, "size": _ROWS_PER_PAGE, "has_more": len(rows) > _ROWS_PER_PAGE}
     return asked.render("listed.html", rows=rows[:_ROWS_PER_PAGE], state=state, reason=reason, **paging)
+
+
+def _visits_in_list(archive: Archive, name: str) -> Iterator[Visit]:
+    match name:
+        case "saved" | "redirected" | "failed" | "skipped":
+            return archive.visits_in_state(name)
+        case "queued":
+            return archive.visits_in_state(*PENDING_STATES)
+        case "warned":
+            return archive.visits_with_warnings()
+    raise NotFound("There is no such list of pages.")
 
 
 def _causes_of(page: Page, state: str) -> list[str]:

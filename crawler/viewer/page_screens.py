@@ -7,9 +7,8 @@ from aiohttp import web
 
 from crawler import urls
 from crawler.analysis.diff import page_diff
-from crawler.analysis.graph import links_to
-from crawler.archive.catalogue import links as links_table
 from crawler.archive.reader import Archive, page_of
+from crawler.archive.rows import Visit
 from crawler.viewer.request_context import NotFound, RequestContext
 
 _LINKS_PER_PAGE = 200
@@ -20,8 +19,8 @@ class Version:
     """`visit` is the one asked for, or else the latest that was saved. `versions` are all that were."""
 
     archive: Archive
-    visit: Any
-    versions: list[Any]
+    visit: Visit
+    versions: list[Visit]
 
 
 def version_of(asked: RequestContext) -> Version | None:
@@ -34,9 +33,9 @@ def version_of(asked: RequestContext) -> Version | None:
     wanted = [visit for visit in reached if visit.crawl_id == asked.number("crawl")] or reached
     if not wanted:
         return None
-    final_id, archive = wanted[-1].final_id, latest.of_crawl(wanted[-1].crawl_id)
+    final_id, archive = wanted[-1].final_id or url_id, latest.of_crawl(wanted[-1].crawl_id)
     versions = [latest.of_crawl(number).visit(final_id) for number in numbers]
-    return Version(archive, archive.visit(final_id), [one for one in versions if one and one.state == "saved"])
+    return Version(archive, archive.existing_visit(final_id), [one for one in versions if one and one.state == "saved"])
 
 
 def saved_version(asked: RequestContext) -> Version:
@@ -56,14 +55,14 @@ def snapshot(asked: RequestContext) -> web.Response:
     url = urls.resolve(asked.text("url")) or ""
     if not urls.is_web(url):
         raise NotFound("This is not the address of a web page.")
-    visit = (url_id := asked.archive.id_of(url)) and asked.archive.visit(url_id)
+    visit = asked.archive.visit_by_url(url)
     return asked.render("unsaved.html", 404, url=url, visit=visit)
 
 
 def links(asked: RequestContext) -> web.Response:
     version = saved_version(asked)
     archive, url_id = version.archive, version.visit.url_id
-    outgoing, incoming = list(archive.links(links_table.c.url_id == url_id)), links_to(archive, url_id)
+    outgoing, incoming = list(archive.link_reader.find(source_id=url_id)), archive.link_reader.backlinks(url_id)
     start = asked.number("start")
     shown = slice(start, start + _LINKS_PER_PAGE)
     return _render(

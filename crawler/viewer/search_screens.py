@@ -5,7 +5,6 @@ from itertools import islice
 
 from aiohttp import web
 
-from crawler.archive.catalogue import visits
 from crawler.search.index import Index
 from crawler.viewer.request_context import RequestContext
 
@@ -17,7 +16,7 @@ def results(asked: RequestContext) -> web.Response:
     shelf.indexer.catch_up(2 if query else 0)
     if not query:
         archive = asked.archive
-        first = list(islice(archive.visits(visits.c.state == "saved"), 12))
+        first = list(islice(archive.visits_in_state("saved"), 12))
         history = {"Recent searches": shelf.queries.recent(), "Frequent searches": shelf.queries.frequent()}
         return asked.render("home.html", counts=archive.counts(), about=archive.about(), first=first, history=history)
     if not shelf.indexer.is_ready:
