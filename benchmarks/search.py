@@ -1,4 +1,4 @@
-"""How long a query takes in an archive of 100,000 made-up pages, a third of them Chinese."""
+"""How long a query takes in an archive of 100,000 candidates-up pages, a third of them Chinese."""
 
 import argparse
 import itertools
@@ -22,20 +22,23 @@ from crawler.model import Capture, Extraction, Fetched, Lease, Link, Response, t
 from crawler.search.index import Index
 from crawler.tree.parsing import to_xml
 
-SITE, WORDS_PER_PAGE, LINKS_PER_PAGE, ROUNDS = "https://example.com", 400, 10, 300
+SITE = "https://example.com"
+WORDS_PER_PAGE = 400
+LINKS_PER_PAGE = 10
+ROUNDS = 300
 
 
 class Language:
     """Words follow Zipf's law, and so do the characters of Chinese words."""
 
-    def __init__(self, alphabet: str, lengths: list[int], space: str, chance: random.Random) -> None:
+    def __init__(self, alphabet: str, lengths: list[int], space: str, rng: random.Random) -> None:
         self.space, letters = space, zipf(len(alphabet))
-        made = ("".join(chance.choices(alphabet, cum_weights=letters, k=chance.choice(lengths))) for _ in range(10**5))
-        self._words = list(dict.fromkeys(made))
+        candidates = ("".join(rng.choices(alphabet, cum_weights=letters, k=rng.choice(lengths))) for _ in range(10**5))
+        self._words = list(dict.fromkeys(candidates))
         self._weights = zipf(len(self._words))
 
-    def words(self, chance: random.Random, count: int) -> list[str]:
-        return chance.choices(self._words, cum_weights=self._weights, k=count)
+    def words(self, rng: random.Random, count: int) -> list[str]:
+        return rng.choices(self._words, cum_weights=self._weights, k=count)
 
 
 def zipf(count: int) -> list[float]:
@@ -43,7 +46,7 @@ def zipf(count: int) -> list[float]:
 
 
 ENGLISH = Language(string.ascii_lowercase, [3, 4, 5, 6, 7, 8, 9], " ", random.Random(1))
-# The first level of GB 2312: the 3,755 characters in common use.
+# This is the first level of GB 2312, which holds the 3,755 characters in common use.
 _COMMON = [bytes([row, cell]).decode("gb2312", "ignore") for row in range(0xB0, 0xD8) for cell in range(0xA1, 0xFF)]
 CHINESE = Language("".join(_COMMON), [1, 2, 2, 2, 3], "", random.Random(2))
 
@@ -57,36 +60,37 @@ def words_of(number: int) -> tuple[list[str], str]:
     return language.words(random.Random(number), WORDS_PER_PAGE), language.space
 
 
-def save(ledger: ArchiveWriter, lease: Lease, pages: int) -> None:
-    words, space = words_of(number := int(lease.url.rpartition("/")[2]))
+def save(writer: ArchiveWriter, lease: Lease, pages: int) -> None:
+    number = int(lease.url.rpartition("/")[2])
+    words, space = words_of(number)
     text = "".join(f"<p>{space.join(paragraph)}.</p>" for paragraph in batches(words[6:], 50))
     html = f"<!doctype html><title>{space.join(words[:6])}</title><article>{text}</article>"
-    chance = random.Random(-number)
-    targets = [int(pages * chance.random() ** 3) for _ in range(LINKS_PER_PAGE)]
-    links = tuple(Link(url_of(target), space.join(chance.sample(words, 2))) for target in targets)
+    rng = random.Random(-number)
+    targets = [int(pages * rng.random() ** 3) for _ in range(LINKS_PER_PAGE)]
+    links = tuple(Link(url_of(target), space.join(rng.sample(words, 2))) for target in targets)
     response = Response(lease.url, 200, {"content-type": "text/html"}, "Document", None)
     fetched = Fetched(response, lease.url, timestamp(), (Capture(to_xml(html, lease.url, "UTF-8", urls.resolve, 9)),))
-    ledger.save(lease, fetched, lambda _: Extraction(links), lambda: OfflinePaths("none"), lambda *_: None)
+    writer.save(lease, fetched, lambda _: Extraction(links), lambda: OfflinePaths("none"), lambda *_: None)
 
 
 def fill(root: Path, pages: int) -> None:
     with open_to_write(root) as db:
-        ledger = ArchiveWriter(db, root, load_config(SITE))
+        writer = ArchiveWriter(db, root, load_config(SITE))
         for batch in batches((Link(url_of(number), cost=0) for number in range(pages)), 2000):
-            ledger.add(batch, None)
-        while isinstance(lease := ledger.lease(urls.site(SITE)), Lease):
-            save(ledger, lease, pages)
-        ledger.close(is_over=True)
+            writer.add(batch, None)
+        while isinstance(lease := writer.lease(urls.site(SITE)), Lease):
+            save(writer, lease, pages)
+        writer.close(is_over=True)
 
 
 def queries(pages: int) -> Iterator[tuple[str, str]]:
-    """Taken from the pages' own text, so common words are as common in queries, which is the slow case."""
-    chance = random.Random(3)
+    """Yield a kind and a query. Queries use the pages' own text, so they often hold common words, which are slow."""
+    rng = random.Random(3)
     for _ in range(ROUNDS):
-        words, space = words_of(chance.randrange(pages))
-        at, language = chance.randrange(10, WORDS_PER_PAGE - 3), "English" if space else "Chinese"
+        words, space = words_of(rng.randrange(pages))
+        at, language = rng.randrange(10, WORDS_PER_PAGE - 3), "English" if space else "Chinese"
         yield f"{language}, one word", words[at]
-        yield f"{language}, three words", " ".join(chance.sample(words, 3))
+        yield f"{language}, three words", " ".join(rng.sample(words, 3))
         yield f"{language}, phrase", f'"{space.join(words[at : at + 3])}"'
         yield f"{language}, exclusion and site:", f"{words[at]} -{words[at + 1]} site:example.com/part{at % 20}"
 
@@ -117,12 +121,12 @@ def main() -> None:
             built = {"build_seconds": round(time.monotonic() - started), "views_mb": round(size / 1e6)}
             print(json.dumps({"pages": archive.counts()["saved"]} | built), flush=True)
             index.search("warm 热")
-            taken: dict[str, list[float]] = {}
+            timings: dict[str, list[float]] = {}
             for kind, query in queries(options.pages):
                 started = time.perf_counter()
                 index.search(query)
-                taken.setdefault(kind, []).append(time.perf_counter() - started)
-    for kind, seconds in [*sorted(taken.items()), ("all", [*itertools.chain(*taken.values())])]:
+                timings.setdefault(kind, []).append(time.perf_counter() - started)
+    for kind, seconds in [*sorted(timings.items()), ("all", [*itertools.chain(*timings.values())])]:
         print(json.dumps({"kind": kind, "queries": len(seconds)} | percentiles(seconds)))
 
 

@@ -1,4 +1,4 @@
-"""What changed between two crawls. A page that a crawl did not reach is taken to be as it last was."""
+"""What changed between two crawls. A page that a crawl did not reach counts as unchanged."""
 
 import difflib
 import json
@@ -16,58 +16,64 @@ from crawler.urls import reasons
 
 @dataclass(frozen=True, slots=True)
 class _Version:
+    """What one crawl found at a URL. `state` is "saved", "redirected" or "gone"."""
+
     crawl: int
     url: str
     state: str
     final_url: str | None
 
 
-def _known(archive: Archive, crawls: Sequence[int]) -> dict[int, _Version]:
-    """Each URL's last evidence in these crawls: saved, redirected or gone."""
-    known = {}
+def _latest_versions(archive: Archive, crawls: Sequence[int]) -> dict[int, _Version]:
+    """Return each URL's latest version in these crawls. A failure counts only if it shows that the page is gone."""
+    versions = {}
     for crawl in crawls:
         for visit in archive.of_crawl(crawl).visits_in_state("saved", "redirected", "failed"):
-            is_gone = reasons.is_gone(visit.status, visit.reason)
-            if visit.state != "failed" or is_gone:
-                known[visit.url_id] = _Version(crawl, visit.url, "gone" if is_gone else visit.state, visit.final_url)
-    return known
+            if reasons.is_gone(visit.status, visit.reason):
+                versions[visit.url_id] = _Version(crawl, visit.url, "gone", visit.final_url)
+            elif visit.state != "failed":
+                versions[visit.url_id] = _Version(crawl, visit.url, visit.state, visit.final_url)
+    return versions
 
 
 def changes(archive: Archive, old: int, new: int, ignore: Sequence[str]) -> Iterator[Row]:
+    """Yield the changes to records, and then those to other pages. `ignore` holds CSS selectors of text to skip."""
     try:
         for selector in ignore:
             selectors.css(selector)
     except ValueError as error:
         raise ConfigError(f"--ignore: {error}") from None
-    before = _known(archive, [crawl.id for crawl in archive.crawls() if crawl.id <= old] if old < new else [old])
-    after = before | _known(archive, [new])
-    told = set()
-    for change, pages in _record_changes(archive, before, after):
-        told |= pages
+    old_crawls = [crawl.id for crawl in archive.crawls() if crawl.id <= old] if old < new else [old]
+    before = _latest_versions(archive, old_crawls)
+    after = before | _latest_versions(archive, [new])
+    reported_urls = set()
+    for change, page_urls in _record_changes(archive, before, after):
+        reported_urls |= page_urls
         yield change
-    for url_id, now in after.items():
-        was = before.get(url_id)
-        was_saved = was is not None and was.state == "saved"
-        if now is was or (now.url in told and now.state != "redirected"):
+    for url_id, current in after.items():
+        previous = before.get(url_id)
+        if current is previous or (current.url in reported_urls and current.state != "redirected"):
             continue
-        if now.state == "saved" and not was_saved:
-            yield {"url": now.url, "change": "added"}
-        elif now.state == "gone" and was_saved:
-            yield {"url": now.url, "change": "removed"}
-        elif now.state == "redirected" and was_saved:
-            yield {"url": now.url, "change": "changed", "diff": f"now redirects to {now.final_url}"}
-        elif was and now.state == "saved" and (text := page_diff(archive, url_id, was.crawl, now.crawl, ignore)):
-            yield {"url": now.url, "change": "changed", "diff": text}
+        if previous is None or previous.state != "saved":
+            if current.state == "saved":
+                yield {"url": current.url, "change": "added"}
+        elif current.state == "gone":
+            yield {"url": current.url, "change": "removed"}
+        elif current.state == "redirected":
+            yield {"url": current.url, "change": "changed", "diff": f"now redirects to {current.final_url}"}
+        elif text := page_diff(archive, url_id, previous.crawl, current.crawl, ignore):
+            yield {"url": current.url, "change": "changed", "diff": text}
 
 
-def _records(archive: Archive, pages: dict[int, _Version]) -> dict[tuple[str, str], list[Row]]:
-    crawl_of = {version.url: version.crawl for version in pages.values() if version.state == "saved"}
-    keyed = defaultdict(list)
-    for crawl in sorted(set(crawl_of.values())):
+def _records_by_key(archive: Archive, pages: dict[int, _Version]) -> dict[tuple[str, str], list[Row]]:
+    """Return the records of these versions of the pages, by rule and key."""
+    crawl_by_url = {version.url: version.crawl for version in pages.values() if version.state == "saved"}
+    records = defaultdict(list)
+    for crawl in sorted(set(crawl_by_url.values())):
         for record in archive.of_crawl(crawl).records():
-            if crawl_of.get(record["_url"]) == crawl:
-                keyed[record["_rule"], record["_key"]].append(record)
-    return keyed
+            if crawl_by_url.get(record["_url"]) == crawl:
+                records[record["_rule"], record["_key"]].append(record)
+    return records
 
 
 def _fields(record: Row | None) -> Row:
@@ -77,81 +83,98 @@ def _fields(record: Row | None) -> Row:
 def _record_changes(
     archive: Archive, before: dict[int, _Version], after: dict[int, _Version]
 ) -> Iterator[tuple[Row, set[str]]]:
-    """Each change, and the pages that it speaks for."""
-    old, new = _records(archive, before), _records(archive, after)
-    for rule, key in dict.fromkeys([*new, *old]):
-        for was, now in _paired(old.get((rule, key), []), new.get((rule, key), [])):
-            values = _fields(was), _fields(now)
-            # A field that only one side has comes from a change of rules, not of the site.
-            names = [name for name in values[1] if name in values[0]] if was and now else [*values[0], *values[1]]
-            fields = {
-                name: [values[0].get(name), values[1].get(name)]
-                for name in names
-                if values[0].get(name) != values[1].get(name)
-            }
-            if fields or not (was and now):
-                change = "changed" if was and now else "added" if now else "removed"
-                line = {"url": (now or was or {})["_url"], "change": change, "rule": rule, "key": key, "fields": fields}
-                yield line, {record["_url"] for record in (was, now) if record}
+    """Yield each change to a record, with the URLs of the pages that hold its old and new versions."""
+    old_records, new_records = _records_by_key(archive, before), _records_by_key(archive, after)
+    for rule, key in dict.fromkeys([*new_records, *old_records]):
+        for old, new in _pair_records(old_records.get((rule, key), []), new_records.get((rule, key), [])):
+            fields = _changed_fields(old, new)
+            if old is None:
+                kind = "added"
+            elif new is None:
+                kind = "removed"
+            elif fields:
+                kind = "changed"
+            else:
+                continue
+            page_urls = [record["_url"] for record in (old, new) if record]
+            yield {"url": page_urls[-1], "change": kind, "rule": rule, "key": key, "fields": fields}, set(page_urls)
 
 
-def _paired(old: list[Row], new: list[Row]) -> Iterator[tuple[Row | None, Row | None]]:
-    """Records under one key. Without a key of their own, a page's items can only be told apart by content."""
+def _changed_fields(old: Row | None, new: Row | None) -> Row:
+    """Return `[old value, new value]` for each field that differs."""
+    before, after = _fields(old), _fields(new)
+    # If only one version of a record has a field, the rules have changed and the site has not.
+    names = [name for name in after if name in before] if old and new else [*before, *after]
+    return {name: [before.get(name), after.get(name)] for name in names if before.get(name) != after.get(name)}
+
+
+def _pair_records(old: list[Row], new: list[Row]) -> Iterator[tuple[Row | None, Row | None]]:
+    """Pair the old and new records that share a key. None stands for a record that was added or removed.
+
+    If a rule has no key, all the records of a page share its URL as their key, so only their content tells them apart.
+    """
     if len(old) == len(new) == 1:
         yield old[0], new[0]
         return
-    by_content: list[dict[str, list[Row]]] = [defaultdict(list), defaultdict(list)]
-    for side, records in zip(by_content, (old, new), strict=True):
-        for record in records:
-            side[repr(_fields(record))].append(record)
-    # One item may be listed on several pages.
-    gone, come = (
-        [same[0] for content, same in side.items() if content not in other]
-        for side, other in (by_content, by_content[::-1])
-    )
+    old_by_content, new_by_content = _by_content(old), _by_content(new)
+    removed = [record for content, record in old_by_content.items() if content not in new_by_content]
+    added = [record for content, record in new_by_content.items() if content not in old_by_content]
     has_key = any(record["_key"] != record["_url"] for record in (*old, *new))
     if has_key and old and new:
-        yield from ((gone[0] if gone else old[0], record) for record in come)
+        previous = removed[0] if removed else old[0]
+        yield from ((previous, record) for record in added)
     else:
-        yield from ((record, None) for record in gone)
-        yield from ((None, record) for record in come)
+        yield from ((record, None) for record in removed)
+        yield from ((None, record) for record in added)
 
 
-def _blobs(archive: Archive, crawl: int, url_id: int) -> tuple[list[str], str | None]:
-    """A page's captures, or a file's body."""
-    reader = archive.of_crawl(crawl)
-    if captures := reader.capture_blobs(url_id):
+def _by_content(records: list[Row]) -> dict[str, Row]:
+    """Keep the first record with each content, because one item may be listed on several pages."""
+    distinct: dict[str, Row] = {}
+    for record in records:
+        distinct.setdefault(repr(_fields(record)), record)
+    return distinct
+
+
+def _content_blobs(archive: Archive, url_id: int) -> tuple[list[str], str | None]:
+    """Return the digests of a page's captures and the digest of a file's body. A URL has only one of the two."""
+    if captures := archive.capture_blobs(url_id):
         return captures, None
-    return [], reader.stored_body(url_id).blob
+    return [], archive.stored_body(url_id).blob
 
 
 def page_diff(archive: Archive, url_id: int, old: int, new: int, ignore: Sequence[str]) -> str:
-    sides = [_blobs(archive, crawl, url_id) for crawl in (old, new)]
-    if sides[0] == sides[1]:
+    """Return a unified diff of a page's text in two crawls that saved it. It is empty if the text is the same."""
+    old_captures, old_file = _content_blobs(archive.of_crawl(old), url_id)
+    new_captures, new_file = _content_blobs(archive.of_crawl(new), url_id)
+    if (old_captures, old_file) == (new_captures, new_file):
         return ""
-    if any(file for _, file in sides):
+    if old_file or new_file:
         return "the file's content changed"
-    before, after = (
-        [line for blob in taken for line in _lines(Capture(archive.blobs.get(blob)), ignore)] for taken, _ in sides
-    )
+    before, after = _text_lines(archive, old_captures, ignore), _text_lines(archive, new_captures, ignore)
+    # The first two lines of a unified diff only name the files.
     return "\n".join(list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:])
 
 
-def _lines(capture: Capture, ignore: Sequence[str]) -> list[str]:
-    root = capture.root
-    for element in (element for selector in ignore for element in selectors.select(root, selector)):
-        element.clear(keep_tail=True)
-    return [f"title: {tag.text}" for tag in root.iterfind("head/title") if tag.text] + lines_of(root)
+def _text_lines(archive: Archive, captures: list[str], ignore: Sequence[str]) -> list[str]:
+    lines = []
+    for digest in captures:
+        root = Capture(archive.blobs.get(digest)).root
+        for selector in ignore:
+            for element in selectors.select(root, selector):
+                element.clear(keep_tail=True)
+        lines += [f"title: {tag.text}" for tag in root.iterfind("head/title") if tag.text]
+        lines += lines_of(root)
+    return lines
 
 
-def as_text(change: Row) -> str:
-    about = (
-        f"  ({change['rule']}{'' if change['key'] == change['url'] else ' ' + change['key']})"
-        if "rule" in change
-        else ""
-    )
+def format_change(change: Row) -> str:
+    heading = f"{change['change']} {change['url']}"
+    if "rule" in change:
+        record = change["rule"] if change["key"] == change["url"] else f"{change['rule']} {change['key']}"
+        heading += f"  ({record})"
     lines = change.get("diff", "").splitlines()
     for name, values in change.get("fields", {}).items():
-        was, now = (json.dumps(value, ensure_ascii=False) for value in values)
-        lines.append(f"{name}: " + {"added": now, "removed": was, "changed": f"{was} → {now}"}[change["change"]])
-    return "\n    ".join([f"{change['change']} {change['url']}{about}", *lines])
+        old, new = (json.dumps(value, ensure_ascii=False) for value in values)
+        lines.append(f"{name}: " + {"added": new, "removed": old, "changed": f"{old} → {new}"}[change["change"]])
+    return "\n    ".join([heading, *lines])

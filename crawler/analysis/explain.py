@@ -10,31 +10,41 @@ from crawler.config.values import web_url
 from crawler.errors import ConfigError
 from crawler.frontier.scope import Scope
 
+_MAX_LINKS_SHOWN = 5
+
 
 def explain(archive: Archive, address: str) -> Iterator[str]:
+    """Yield the lines that `crawler explain` prints."""
     try:
         url = web_url(address)
     except ValueError as error:
         raise ConfigError(str(error)) from None
     visit = archive.visit_by_url(url)
     yield url
-    yield from _visited(archive, visit) if visit else _never_queued(archive, url)
+    if visit:
+        yield from _explain_visit(archive, visit)
+    else:
+        yield from _explain_never_queued(archive, url)
 
 
-def _visited(archive: Archive, visit: Visit) -> Iterator[str]:
+def _explain_visit(archive: Archive, visit: Visit) -> Iterator[str]:
     page = page_of(visit)
     state = "queued" if visit.state == "leased" else visit.state
-    yield f"  {state}" + (f": {visit.reason}" if visit.reason else "")
-    facts = {
-        "status": page.status,
-        "fetched": page.fetched_at and f"{page.fetched_at}, via {page.via}" if page.via else page.fetched_at,
-        "title": page.title,
-        "snapshot": page.snapshot and archive.root / page.snapshot,
-        "redirects": visit.redirects and " → ".join([*visit.redirects, visit.final_url or visit.url]),
-        "rules": page.outcome == "saved" and ", ".join(rule.name for rule in archive.config.rules_for(page.url)),
-        "records": len(archive.records_by_id(visit.url_id)),
-    }
-    yield from (f"  {name}: {value}" for name, value in facts.items() if value)
+    yield f"  {state}: {visit.reason}" if visit.reason else f"  {state}"
+    if page.status:
+        yield f"  status: {page.status}"
+    if page.fetched_at:
+        yield f"  fetched: {page.fetched_at}, via {page.via}" if page.via else f"  fetched: {page.fetched_at}"
+    if page.title:
+        yield f"  title: {page.title}"
+    if page.snapshot:
+        yield f"  snapshot: {archive.root / page.snapshot}"
+    if visit.redirects:
+        yield f"  redirects: {' → '.join(visit.redirects)} → {visit.final_url}"
+    if page.outcome == "saved" and (rules := archive.config.rules_for(page.url)):
+        yield f"  rules: {', '.join(rule.name for rule in rules)}"
+    if records := archive.records_by_id(visit.url_id):
+        yield f"  records: {len(records)}"
     yield from (f"  warning: {warning}" for warning in page.warnings)
     for number, attempt in enumerate(archive.attempts(visit.url_id), 1):
         yield f"  failed attempt {number}, {attempt.at}: {attempt.error}"
@@ -56,11 +66,11 @@ def _path_to(archive: Archive, visit: Visit) -> Iterator[str]:
         yield f"    → {child.url} ({how})"
 
 
-def _never_queued(archive: Archive, url: str) -> Iterator[str]:
-    links = list(islice(archive.link_reader.find(target=urls.split_anchor(url)[0]), 5))
-    passed = next((visit for visit in archive.visits_with_redirects() if url in (visit.redirects or ())), None)
-    if passed:
-        yield f"  passed through, on the way from {passed.url} to {passed.final_url}"
+def _explain_never_queued(archive: Archive, url: str) -> Iterator[str]:
+    links = list(islice(archive.link_reader.find(target=urls.split_anchor(url)[0]), _MAX_LINKS_SHOWN))
+    redirected = next((visit for visit in archive.visits_with_redirects() if url in (visit.redirects or ())), None)
+    if redirected:
+        yield f"  passed through, on the way from {redirected.url} to {redirected.final_url}"
     elif links:
         yield "  not saved: no link to it was followed"
         yield from (f"  link {link.text!r} on {link.source}: {link.reason}" for link in links)

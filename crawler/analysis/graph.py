@@ -10,12 +10,17 @@ from crawler.model import Row
 from crawler.urls import reasons
 
 _DAMPING = 0.85
-_MOST_ANCHORS = 50
+_MAX_ITERATIONS = 200
+_MAX_ANCHORS = 50
 
 
 @dataclass(frozen=True)
 class Graph:
-    """By `url_id`, for every saved page. Ranks add up to 1, and `in_links` counts the pages that link."""
+    """Each mapping is keyed by the `url_id` of a saved page.
+
+    `ranks` holds PageRanks, which add up to 1. `in_links` counts the pages that link to a page, and `anchors` counts
+    the texts of those links.
+    """
 
     ranks: dict[int, float]
     in_links: dict[int, int]
@@ -23,33 +28,43 @@ class Graph:
 
 
 def graph_of(archive: Archive, *, with_anchors: bool = False) -> Graph:
+    positions = {url_id: position for position, url_id in enumerate(archive.saved_ids())}
+    if not positions:
+        return Graph({}, {}, {})
+    # Each edge is packed into one integer, which saves memory and makes repeated edges easy to remove.
+    page_count, edges = len(positions), array("q")
+    anchors: dict[int, Counter[str]] = defaultdict(Counter)
+    for source, target, text, rel, reason in archive.link_reader.edges(archive.config):
+        if target == source or target not in positions or reason == reasons.NOFOLLOW or "nofollow" in rel:
+            continue
+        edges.append(positions[source] * page_count + positions[target])
+        if with_anchors and text:
+            texts = anchors[target]
+            if len(texts) < _MAX_ANCHORS or text in texts:
+                texts[text] += 1
+    ranks, in_links = _pagerank(edges, page_count)
+    return Graph(dict(zip(positions, ranks, strict=True)), dict(zip(positions, in_links, strict=True)), anchors)
+
+
+def _pagerank(edges: "array[int]", page_count: int) -> tuple[list[float], list[int]]:
+    """Return the rank of each page, and the number of pages that link to it."""
     import numpy
 
-    pages = {url_id: number for number, url_id in enumerate(archive.saved_ids())}
-    count, codes = len(pages), array("q")
-    anchors: dict[int, Counter[str]] = defaultdict(Counter)
-    for source, end, text, rel, reason in archive.link_reader.edges(archive.config):
-        if end != source and end in pages and reason != reasons.NOFOLLOW and "nofollow" not in rel:
-            codes.append(pages[source] * count + pages[end])
-            if with_anchors and text and (len(texts := anchors[end]) < _MOST_ANCHORS or text in texts):
-                texts[text] += 1
-    if not count:
-        return Graph({}, {}, {})
-    sources, targets = numpy.divmod(numpy.unique(numpy.frombuffer(codes, dtype=numpy.int64)), count)
-    shares = _DAMPING / numpy.maximum(numpy.bincount(sources, minlength=count), 1)
-    ranks = numpy.full(count, 1 / count)
-    for _ in range(200):
-        passed = numpy.bincount(targets, (ranks * shares)[sources], count)
-        # What is damped, and what pages without links hold, goes to all alike.
-        ranks, before = passed + (1 - passed.sum()) / count, ranks
-        if numpy.abs(ranks - before).sum() < 1e-10:
+    sources, targets = numpy.divmod(numpy.unique(numpy.frombuffer(edges, dtype=numpy.int64)), page_count)
+    shares = _DAMPING / numpy.maximum(numpy.bincount(sources, minlength=page_count), 1)
+    ranks = numpy.full(page_count, 1 / page_count)
+    for _ in range(_MAX_ITERATIONS):
+        previous = ranks
+        received = numpy.bincount(targets, (previous * shares)[sources], page_count)
+        # The rank lost to damping, and the rank of pages that have no links, is shared equally among all pages.
+        ranks = received + (1 - received.sum()) / page_count
+        if numpy.abs(ranks - previous).sum() < 1e-10:
             break
-    in_links = numpy.bincount(targets, minlength=count).tolist()
-    return Graph(dict(zip(pages, ranks.tolist(), strict=True)), dict(zip(pages, in_links, strict=True)), anchors)
+    return ranks.tolist(), numpy.bincount(targets, minlength=page_count).tolist()
 
 
 def broken_links(archive: Archive) -> Iterator[Row]:
-    """Each link to a URL that failed, with the page that holds it."""
+    """Yield each link to a URL that failed, with the page that holds it."""
     failed = {visit.url_id: visit for visit in archive.visits_in_state("failed")}
     if not failed:
         return

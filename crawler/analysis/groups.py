@@ -5,13 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from crawler.analysis.field_values import as_text, is_number
 from crawler.errors import ConfigError
-from crawler.export.tables import as_text
 from crawler.model import Row
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def field_names(records: Sequence[Row]) -> list[str]:
@@ -19,14 +15,17 @@ def field_names(records: Sequence[Row]) -> list[str]:
 
 
 def number_fields(records: Sequence[Row]) -> list[str]:
-    """Prices first."""
+    """Return the names of the fields that hold numbers, with prices first."""
     names = dict.fromkeys(name for row in records for name, value in row.items() if is_number(value) and name[0] != "_")
-    known = field_names(records)
-    return sorted(names, key=lambda name: (f"{name}_currency" not in known, "price" not in name))
+    all_names = field_names(records)
+    return sorted(names, key=lambda name: (f"{name}_currency" not in all_names, "price" not in name))
 
 
-def grouped(records: Sequence[Row], by: str, of: str | None = None) -> list[Row]:
-    """The largest group first. A record with a list counts under each item, and currencies are never mixed."""
+def group_records(records: Sequence[Row], by: str, of: str | None = None) -> list[Row]:
+    """Group records by the field `by`, and summarise the number field `of`. The largest group comes first.
+
+    A record whose field holds a list counts under each item. A group with several currencies gets a row for each.
+    """
     if not records:
         return []
     if by not in (names := field_names(records)):
@@ -38,37 +37,31 @@ def grouped(records: Sequence[Row], by: str, of: str | None = None) -> list[Row]
     members: dict[str, list[Row]] = defaultdict(list)
     labels: dict[str, Any] = {}
     for record in records:
-        value = record.get(by)
-        for key, label in {
-            as_text([one]): one for one in (value or [None] if isinstance(value, list) else [value])
-        }.items():
+        for key, label in _labels(record.get(by)).items():
             labels[key] = label
             members[key].append(record)
-    rows = [{"group": labels[key], **row} for key, some in members.items() for row in _summaries(some, of)]
+    rows = [{"group": labels[key], **row} for key, group in members.items() for row in _summaries(group, of)]
     return sorted(rows, key=lambda row: (-row["count"], as_text(row["group"])))
 
 
+def _labels(value: Any) -> dict[str, Any]:
+    """Return the groups that a value belongs to. The keys are JSON, so that 1 and "1" stay apart."""
+    items = value if isinstance(value, list) else [value]
+    return {as_text([item]): item for item in items or [None]}
+
+
 def _summaries(records: list[Row], of: str | None) -> list[Row]:
-    currency = f"{of}_currency"
-    usual = Counter(filter(None, (record.get(currency) for record in records)))
+    currency_field = f"{of}_currency"
+    currencies = Counter(filter(None, (record.get(currency_field) for record in records)))
+    # If the group has only one currency, a record that names none is assumed to use it.
+    default_currency = next(iter(currencies)) if len(currencies) == 1 else None
     by_currency: dict[str | None, list[Any]] = defaultdict(list)
     for record in records:
-        by_currency[record.get(currency) or (next(iter(usual)) if len(usual) == 1 else None)].append(
-            record.get(of or "")
-        )
+        by_currency[record.get(currency_field) or default_currency].append(record.get(of or ""))
     rows = []
-    for name, values in by_currency.items():
+    for currency, values in by_currency.items():
         numbers = list(filter(is_number, values))
-        middle = round(statistics.median(numbers), 10) if numbers else None
-        spread = {"min": min(numbers, default=None), "median": middle, "max": max(numbers, default=None)}
-        rows.append({"count": len(values), "of": of, **spread, "currency": name})
+        median = round(statistics.median(numbers), 10) if numbers else None
+        figures = {"min": min(numbers, default=None), "median": median, "max": max(numbers, default=None)}
+        rows.append({"count": len(values), "of": of, **figures, "currency": currency})
     return rows
-
-
-def spelled(value: Any) -> str:
-    """A field's value, for people."""
-    if isinstance(value, float):
-        return f"{value:,.2f}" if round(value, 2) == value else f"{value:,}"
-    if isinstance(value, list):
-        return " · ".join(map(spelled, value))
-    return "" if value is None else as_text(value)

@@ -26,12 +26,12 @@ for _command in (
     search_commands.serve,
 ):
     app.command()(_command)
-# A query may start with a minus.
+# A query may start with a minus, so `search` must accept words that look like unknown options.
 app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})(search_commands.search)
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+def _show_version(requested: bool) -> None:
+    if requested:
         from importlib.metadata import version
 
         print(f"snapshot-crawler {version('snapshot-crawler')}")
@@ -42,24 +42,34 @@ def _show_version(wanted: bool) -> None:
 def _options(
     version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Show the version."),
 ) -> None:
+    # Both signals stop a command as Ctrl-C does, even if the parent process ignores SIGINT.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
 
 
 def main() -> None:
-    # Data is UTF-8 wherever it goes, also on a Windows console or under cron.
+    # Output is always UTF-8, even on a Windows console or under cron.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="crawler")
     except BrokenPipeError:
+        # The reader has gone, as with `| head`. This stops Python's last flush of stdout from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (CrawlerError, OSError) as error:
-        from crawler.cli.display import printable
         from crawler.cli.monitoring import log_line
+        from crawler.cli.terminal import printable
 
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         if "--log-json" in sys.argv:
             log_line("error", message=str(message))
         else:
             print(f"error: {printable(str(message))}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, ConfigError | ArchiveError) else 3 if isinstance(error, StopCrawl) else 1)
+        sys.exit(_exit_code(error))
+
+
+def _exit_code(error: Exception) -> int:
+    if isinstance(error, ConfigError | ArchiveError):
+        return 2
+    if isinstance(error, StopCrawl):
+        return 3
+    return 1

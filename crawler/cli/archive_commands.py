@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from crawler.cli.display import counted, printable, progress_bar, say
+from crawler.cli.terminal import pluralize, print_message, printable, progress_bar
 from crawler.errors import ConfigError
 
 ArchiveArgument = Annotated[Path, typer.Argument(metavar="ARCHIVE", help="The archive's folder.")]
@@ -21,8 +21,8 @@ def explain(archive: ArchiveArgument, url: str, crawl: Crawl = None) -> None:
     from crawler.analysis.explain import explain
     from crawler.archive.reader import Archive
 
-    with closing(Archive.open(archive, crawl)) as opened:
-        print(printable("\n".join(explain(opened, url))))
+    with closing(Archive.open(archive, crawl)) as reader:
+        print(printable("\n".join(explain(reader, url))))
 
 
 def verify(
@@ -30,7 +30,7 @@ def verify(
     report: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="For the report. Default: ARCHIVE/verify.")
     ] = None,
-    least: Annotated[
+    min_agreement: Annotated[
         float, typer.Option("--min-agreement", metavar="PERCENT", help="Fail if fewer of a page's pixels agree.")
     ] = 0,
 ) -> None:
@@ -40,28 +40,33 @@ def verify(
     from crawler.archive.reader import Archive
     from crawler.commands import verify
 
-    with closing(Archive.open(archive)) as opened:
-        count, faults = verify.check_blobs(opened)
-        say(f"{counted(count, 'blob')} checked, {len(faults):,} faulty.")
-        with progress_bar("Opening snapshots", opened.counts()["saved"]) as advance:
-            views = asyncio.run(verify.view_all(opened, report or archive / "verify", advance))
-    faults += [f"{view.url}: {fault}" for view in views for fault in view.faults]
-    gaps = [
-        f"{view.url}: missing asset, which the crawl could not save: {url}" for view in views for url in view.uncaptured
+    report = report or archive / "verify"
+    with closing(Archive.open(archive)) as reader:
+        count, faults = verify.check_blobs(reader)
+        print_message(f"{pluralize(count, 'blob')} checked, {len(faults):,} faulty.")
+        with progress_bar("Opening snapshots", reader.counts()["saved"]) as advance:
+            checks = asyncio.run(verify.check_snapshots(reader, report, advance))
+    faults += [f"{check.url}: {fault}" for check in checks for fault in check.faults]
+    uncaptured = [
+        f"{check.url}: missing asset, which the crawl could not save: {url}"
+        for check in checks
+        for url in check.uncaptured
     ]
-    compared = [view.agreement for view in views if view.agreement is not None]
+    agreements = [check.agreement for check in checks if check.agreement is not None]
     faults += [
-        f"{view.url}: {view.agreement:.2f}% of pixels agree"
-        for view in views
-        if view.agreement is not None and view.agreement < least
+        f"{check.url}: {check.agreement:.2f}% of pixels agree"
+        for check in checks
+        if check.agreement is not None and check.agreement < min_agreement
     ]
-    for line in (*faults, *gaps):
+    for line in (*faults, *uncaptured):
         print(printable(line))
-    opened_pages, assets = counted(len(views), "snapshot"), counted(len(gaps), "asset")
-    say(f"{opened_pages} opened: {counted(len(faults), 'fault')}, {assets} not captured.")
-    if compared:
-        say(f"Of {counted(len(compared), 'screenshot')}, the worst agrees in {min(compared):.2f}% of pixels.")
-        say(f"Report: {((report or archive / 'verify') / 'index.html').resolve().as_uri()}")
+    snapshots, assets = pluralize(len(checks), "snapshot"), pluralize(len(uncaptured), "asset")
+    print_message(f"{snapshots} opened: {pluralize(len(faults), 'fault')}, {assets} not captured.")
+    if agreements:
+        print_message(
+            f"Of {pluralize(len(agreements), 'screenshot')}, the worst agrees in {min(agreements):.2f}% of pixels."
+        )
+        print_message(f"Report: {(report / 'index.html').resolve().as_uri()}")
     raise typer.Exit(1 if faults else 0)
 
 
@@ -77,7 +82,8 @@ def extract(
 
     started = time.monotonic()
     rates = extract(archive, config, all_crawls=all_crawls, bar=progress_bar)
-    say(f"Read {counted(rates.pages, 'page')} in {time.monotonic() - started:.1f} s, with the rules of {rates.source}.")
+    seconds = time.monotonic() - started
+    print_message(f"Read {pluralize(rates.pages, 'page')} in {seconds:.1f} s, with the rules of {rates.source}.")
     print(printable("\n".join(rates.lines()) or "No rule has fields."))
 
 
@@ -90,24 +96,28 @@ def diff(
     exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit 1 if anything changed.")] = False,
 ) -> None:
     """Show what changed between two crawls."""
-    from crawler.analysis.diff import as_text, changes
+    from crawler.analysis.diff import changes, format_change
     from crawler.archive.reader import Archive
     from crawler.export.tables import write_jsonl
 
-    with closing(Archive.open(archive, new)) as opened:
-        earlier = [
-            crawl.id for crawl in opened.crawls() if (crawl.id < opened.crawl if old is None else crawl.id == old)
-        ]
-        if not earlier and old is not None:
+    with closing(Archive.open(archive, new)) as reader:
+        crawl_ids = [crawl.id for crawl in reader.crawls()]
+        if old is None:
+            old = max((crawl_id for crawl_id in crawl_ids if crawl_id < reader.crawl), default=None)
+        elif old not in crawl_ids:
             raise ConfigError(f"{archive} has no crawl {old}; `crawler status` lists its crawls")
-        if not earlier:
-            return say("There is no earlier crawl to compare with; `crawler run --refresh` makes a further one.")
+        if old is None:
+            print_message("There is no earlier crawl to compare with; `crawler run --refresh` makes a further one.")
+            return
         count = 0
-        for change in changes(opened, earlier[-1], opened.crawl, [*opened.config.diff.ignore, *(ignore or ())]):
+        for change in changes(reader, old, reader.crawl, [*reader.config.diff.ignore, *(ignore or ())]):
             count += 1
-            write_jsonl([change], sys.stdout) if as_json else print(printable(as_text(change)))
-        unfinished = "" if opened.about().finished_at else ", which is unfinished"
-        say(f"{counted(count, 'change')} from crawl {earlier[-1]} to crawl {opened.crawl}{unfinished}.")
+            if as_json:
+                write_jsonl([change], sys.stdout)
+            else:
+                print(printable(format_change(change)))
+        unfinished = "" if reader.about().finished_at else ", which is unfinished"
+        print_message(f"{pluralize(count, 'change')} from crawl {old} to crawl {reader.crawl}{unfinished}.")
     raise typer.Exit(1 if exit_code and count else 0)
 
 
@@ -118,7 +128,7 @@ def prune(
     from crawler.commands.prune import prune
 
     dropped, blobs = prune(archive, keep)
-    say(f"Dropped {counted(len(dropped), 'crawl')} and {counted(blobs, 'blob')}.")
+    print_message(f"Dropped {pluralize(len(dropped), 'crawl')} and {pluralize(blobs, 'blob')}.")
 
 
 COMMANDS = (explain, extract, diff, verify, prune)

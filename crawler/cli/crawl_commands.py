@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from crawler.cli.display import Display, counted, printable, progress_bar, say
+from crawler.cli.display import Display
+from crawler.cli.find_option import printing_matches
 from crawler.cli.monitoring import JsonLog, serve_metrics
-from crawler.cli.search_commands import printing_matches
+from crawler.cli.terminal import pluralize, print_message, printable, progress_bar
 from crawler.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -23,10 +24,11 @@ Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="DIR", help="Th
 
 
 def overrides_of(settings: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """Merge the `--set` options with other flags. In a flag's name, `__` stands for the dot of a config key."""
     from crawler.config.load import parse_overrides
 
-    given = {key.replace("__", "."): value for key, value in flags.items() if value is not None}
-    return parse_overrides(settings or ()) | given
+    from_flags = {key.replace("__", "."): value for key, value in flags.items() if value is not None}
+    return parse_overrides(settings or ()) | from_flags
 
 
 def crawl_and_report(
@@ -38,12 +40,13 @@ def crawl_and_report(
     metrics: str | None = None,
     **options: Any,
 ) -> None:
+    """Run a crawl while showing its progress, and exit with the code for its outcome."""
     import gc
     import sys
 
     from crawler import Events, crawl
 
-    # The ledger's thread must not keep the tabs waiting for the interpreter.
+    # Switch threads more often, so that the writer thread does not hold the GIL while browser tabs wait.
     sys.setswitchinterval(0.001)
     gc.set_threshold(50_000)
     events = Events()
@@ -51,13 +54,15 @@ def crawl_and_report(
     if metrics:
         serve_metrics(metrics, events)
     try:
-        with printing_matches(finder, events, display.data, display.note) if finder else nullcontext():
+        with printing_matches(finder, events, display.print_data, display.notice) if finder else nullcontext():
             summary = crawl(config, out, events=events, **options)
     except KeyboardInterrupt:
         raise typer.Exit(130) from None
     finally:
         display.close()
-    raise typer.Exit(1 if summary.problems else 3 if summary.state == "stopped" else 0)
+    if summary.problems:
+        raise typer.Exit(1)
+    raise typer.Exit(3 if summary.state == "stopped" else 0)
 
 
 def run(
@@ -102,7 +107,7 @@ def demo(
     from crawler.demo import CONFIG, serve_shop
 
     with serve_shop(out) as address:
-        say(f"Serving a shop made of JavaScript at {address}, and crawling it with {CONFIG}")
+        print_message(f"Serving a shop made of JavaScript at {address}, and crawling it with {CONFIG}")
         crawl_and_report(CONFIG, out, overrides={"seeds": [address]}, refresh=True)
 
 
@@ -117,10 +122,12 @@ def check(config: ConfigArgument, settings: Settings = None) -> None:
 
     loaded = load_config(config, overrides_of(settings))
     sites = asyncio.run(check_before_starting(loaded))
+    # Creating the session checks the config's headers, credentials and cookie file.
     Session(loaded, lambda _: False, sites)
     seeds, sitemaps = sum(1 for _ in seed_urls(loaded)), sum(bool(seed.sitemap) for seed in loaded.seeds)
-    sources = " and ".join([counted(seeds, "seed")] * bool(seeds) + [counted(sitemaps, "sitemap")] * bool(sitemaps))
-    print(f"{config} is fine: {sources} on {counted(len(sites), 'host')}, {counted(len(loaded.rules), 'rule')}.")
+    kinds = {"seed": seeds, "sitemap": sitemaps}
+    sources = " and ".join(pluralize(count, noun) for noun, count in kinds.items() if count)
+    print(f"{config} is fine: {sources} on {pluralize(len(sites), 'host')}, {pluralize(len(loaded.rules), 'rule')}.")
 
 
 def login(config: ConfigArgument, settings: Settings = None) -> None:
@@ -130,8 +137,10 @@ def login(config: ConfigArgument, settings: Settings = None) -> None:
     from crawler.commands.login import sign_in_manually
     from crawler.config import load_config
 
-    path = asyncio.run(sign_in_manually(load_config(config, overrides_of(settings, browser__headed=True)), say))
-    say(f"The session is kept in {path}. Anyone who has that file is signed in as you.")
+    path = asyncio.run(
+        sign_in_manually(load_config(config, overrides_of(settings, browser__headed=True)), print_message)
+    )
+    print_message(f"The session is kept in {path}. Anyone who has that file is signed in as you.")
 
 
 def pull(
@@ -147,8 +156,8 @@ def pull(
     out = out or Path("snapshots", loaded.name or "crawl")
     pages, blobs, is_finished = pull(loaded, out, progress_bar)
     state = "" if is_finished else " The crawl is unfinished: pull again for the rest."
-    say(f"Pulled {counted(pages, 'page')} and {counted(blobs, 'new blob')}.{state}")
-    say(f"Browse: {(out.resolve() / 'index.html').as_uri()}")
+    print_message(f"Pulled {pluralize(pages, 'page')} and {pluralize(blobs, 'new blob')}.{state}")
+    print_message(f"Browse: {(out.resolve() / 'index.html').as_uri()}")
 
 
 def schema() -> None:
@@ -178,7 +187,7 @@ def init(
     if str(output) != "-":
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(text, encoding="utf-8")
-        say(f"\nWritten to {output}.")
+        print_message(f"\nWritten to {output}.")
 
 
 def debug(
@@ -203,18 +212,19 @@ def debug(
     from crawler.fetch.browser.launch import has_display
 
     if not (terminal or as_json or has_display()):
-        say("There is no display, so here is the report instead of a window.")
+        print_message("There is no display, so here is the report instead of a window.")
     headed = has_display() and not (terminal or as_json)
 
     async def session() -> None:
         async with Debugger.open(config, url, archive, overrides_of(settings, browser__headed=headed)) as debugger:
             await debugger.go(debugger.url)
             if headed:
-                say(f"Edit {config} and save it: the panel follows. Close the window to end.")
-                return await debugger.keep_up(say)
+                print_message(f"Edit {config} and save it: the panel follows. Close the window to end.")
+                await debugger.keep_up(print_message)
+                return
             screenshot.write_bytes(await debugger.annotated_screenshot())
             print(json.dumps(debugger.report, ensure_ascii=False) if as_json else printable(as_text(debugger.report)))
-            return say(f"\nThe page, with its matches outlined: {screenshot}")
+            print_message(f"\nThe page, with its matches outlined: {screenshot}")
 
     asyncio.run(session())
 

@@ -1,14 +1,13 @@
 """A crawl's progress and summary, on stderr: one live line on a terminal, and plain lines elsewhere."""
 
-import re
 import shlex
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from crawler.cli.terminal import pluralize, print_message, printable
 
 if TYPE_CHECKING:
     from crawler.config import Config
@@ -16,44 +15,12 @@ if TYPE_CHECKING:
     from crawler.model import Page, Progress, Summary
 
 _SECONDS_BETWEEN_LINES = 2.0
-_MOST_FAILURES_SHOWN = 50
-_WORTH_A_LINE = 200
-
-
-def printable(text: str) -> str:
-    """Crawled text must not drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
-
-
-def say(text: str = "") -> None:
-    print(printable(text), file=sys.stderr, flush=True)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def say_unreadable(files: list[tuple[str, str]]) -> None:
-    for url, reason in files[:10]:
-        say(f"no text from {url}: {reason}")
-    if files[10:]:
-        say(f"and from {len(files) - 10:,} more; the `error` column of `crawler export ARCHIVE text` has all.")
-
-
-@contextmanager
-def progress_bar(label: str, total: int) -> Iterator[Callable[[], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    is_shown = sys.stderr.isatty() and total > 0
-    if total >= _WORTH_A_LINE and not is_shown:
-        say(f"{label}: {total:,}")
-    with Progress(console=Console(stderr=True), transient=True, disable=not is_shown) as bar:
-        task = bar.add_task(label, total=total)
-        yield lambda: bar.advance(task)
+_MAX_FAILURES_SHOWN = 50
 
 
 class Display:
+    """Shows a crawl's events to a person. `JsonLog` does the same for a program."""
+
     def __init__(self, events: "Events") -> None:
         from rich.console import Console
         from rich.status import Status
@@ -62,98 +29,122 @@ class Display:
 
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._status = Status("Starting", console=self._console, refresh_per_second=4) if sys.stderr.isatty() else None
-        self._line_at = time.monotonic()
+        self._last_line_at = time.monotonic()
         self._failures = 0
-        self._said: set[str] = set()
+        self._printed_notices: set[str] = set()
         self.summary: Summary | None = None
         self._causes: dict[str, Counter[str]] = {}
         self._database: str | None = None
-        events.on(CONFIG, self._configured)
+        events.on(CONFIG, self._on_config)
         events.on(CAUSES, self._causes.update)
-        events.on("started", self._started)
-        events.on("progress", self._progress)
-        events.on("page", self._page)
-        events.on("notice", self.note)
-        events.on("finished", self._finished)
+        events.on("started", self._on_started)
+        events.on("progress", self._on_progress)
+        events.on("page", self._on_page)
+        events.on("notice", self.notice)
+        events.on("finished", self._on_finished)
 
-    def note(self, text: str) -> None:
-        self._said.add(text)
+    def notice(self, text: str) -> None:
+        self._printed_notices.add(text)
         self._console.print(printable(text))
 
-    def data(self, line: str) -> None:
-        """For standard output, which may be the terminal that the live line is on."""
+    def print_data(self, line: str) -> None:
+        """Print a line to stdout. If that is the terminal, print it above the live line."""
         if self._status and sys.stdout.isatty():
             self._console.print(printable(line))
         else:
+            # While the live line is shown, Rich redirects `sys.stdout` to stderr.
             print(printable(line), file=sys.__stdout__, flush=True)
 
-    def _configured(self, config: "Config") -> None:
+    def _on_config(self, config: "Config") -> None:
         if config.storage:
             from crawler.distributed.connection import place_of
 
             self._database = place_of(config.storage)
 
-    def _started(self, archive: Path) -> None:
-        self.note(f"Crawling into {self._database or archive}")
+    def _on_started(self, archive: Path) -> None:
+        self.notice(f"Crawling into {self._database or archive}")
         if self._status:
             self._status.start()
 
-    def _progress(self, progress: "Progress") -> None:
+    def _on_progress(self, progress: "Progress") -> None:
         line = (
             f"saved {progress.saved:,} · queued {progress.queued:,} · failed {progress.failed:,} · "
             f"{progress.pages_per_second:.1f} pages/s"
         )
         if self._status:
             self._status.update(line)
-        elif time.monotonic() - self._line_at >= _SECONDS_BETWEEN_LINES:
-            self._line_at = time.monotonic()
-            say(line.replace(" ·", ","))
+        elif time.monotonic() - self._last_line_at >= _SECONDS_BETWEEN_LINES:
+            self._last_line_at = time.monotonic()
+            print_message(line.replace(" ·", ","))
 
-    def _page(self, page: "Page") -> None:
-        self._failures += page.outcome == "failed"
-        if page.outcome == "failed" and self._failures <= _MOST_FAILURES_SHOWN:
-            self.note(f"failed: {page.url} ({page.error})")
+    def _on_page(self, page: "Page") -> None:
+        if page.outcome != "failed":
+            return
+        self._failures += 1
+        if self._failures <= _MAX_FAILURES_SHOWN:
+            self.notice(f"failed: {page.url} ({page.error})")
 
-    def _finished(self, summary: "Summary") -> None:
+    def _on_finished(self, summary: "Summary") -> None:
         self.summary = summary
 
     def close(self) -> None:
         if self._status:
             self._status.stop()
         if self.summary:
-            say(describe(self.summary, self._causes, self._said, is_shared=bool(self._database)))
+            print_message(
+                format_summary(self.summary, self._causes, self._printed_notices, is_shared=bool(self._database))
+            )
 
 
-def describe(summary: "Summary", causes: dict[str, Counter[str]], already_said: set[str], *, is_shared: bool) -> str:
-    folder = shlex.quote(str(summary.archive))
-    opening = {
-        "finished": f"Finished in {summary.seconds:.1f} s" + (f", at {summary.reason}" if summary.reason else ""),
+def format_summary(
+    summary: "Summary", causes: dict[str, Counter[str]], printed_notices: set[str], *, is_shared: bool
+) -> str:
+    """Return the text that is printed when a run ends."""
+    headline = {
+        "finished": f"Finished in {summary.seconds:.1f} s",
         "already finished": "This crawl is already finished (--refresh crawls again; a wider limit or scope goes on)",
         "stopped": f"Stopped: {summary.reason}",
         "interrupted": "Interrupted",
     }[summary.state]
-    totals = [
-        f"{counted(summary.saved, 'page')} saved",
-        *([counted(summary.records, "record")] * bool(summary.records)),
-    ]
-    others = {name: getattr(summary, name) for name in ("redirected", "failed", "skipped", "queued")}
-    totals += [f"{count:,} {name}" for name, count in others.items() if count]
-    totals += [f"{summary.pages_with_warnings:,} with warnings"] * bool(summary.pages_with_warnings)
-    lines = ["", f"{opening}.", f"{', '.join(totals)}."]
+    if summary.state == "finished" and summary.reason:
+        headline += f", at {summary.reason}"
+    lines = ["", f"{headline}.", f"{', '.join(_totals(summary))}."]
     lines += [line for state, reasons in causes.items() for line in top_reasons(state, reasons)]
-    lines += [notice for notice in summary.notices if notice not in already_said or "seed" in notice]
+    lines += [notice for notice in summary.notices if notice not in printed_notices or "seed" in notice]
     lines += [f"Problem: {problem}." for problem in summary.problems]
-    steps = {
-        "Resume": summary.state in ("stopped", "interrupted") and "run the same command again",
-        "Browse": summary.saved and (summary.archive.resolve() / "index.html").as_uri(),
-        "Search": summary.saved and f"crawler serve {folder}",
-        "Export": summary.saved and f"crawler export {folder} {'records' if summary.records else 'pages'} --format csv",
-        "Ask why": (summary.failed or summary.pages_with_warnings) and f"crawler explain {folder} URL",
-    }
+    steps = _next_steps(summary, is_shared=is_shared)
+    return "\n".join([*lines, "", *(f"{name + ':':9}{step}" for name, step in steps.items())])
+
+
+def _totals(summary: "Summary") -> list[str]:
+    totals = [f"{pluralize(summary.saved, 'page')} saved"]
+    if summary.records:
+        totals.append(pluralize(summary.records, "record"))
+    for state in ("redirected", "failed", "skipped", "queued"):
+        if count := getattr(summary, state):
+            totals.append(f"{count:,} {state}")
+    if summary.pages_with_warnings:
+        totals.append(f"{summary.pages_with_warnings:,} with warnings")
+    return totals
+
+
+def _next_steps(summary: "Summary", *, is_shared: bool) -> dict[str, str]:
+    folder = shlex.quote(str(summary.archive))
+    steps = {}
+    if summary.state in ("stopped", "interrupted"):
+        steps["Resume"] = "run the same command again"
     if is_shared:
-        steps = {"Resume": steps["Resume"], "Copy": summary.saved and f"crawler pull CONFIG --out {folder}"}
-    return "\n".join([*lines, "", *(f"{name + ':':9}{step}" for name, step in steps.items() if step)])
+        if summary.saved:
+            steps["Copy"] = f"crawler pull CONFIG --out {folder}"
+        return steps
+    if summary.saved:
+        steps["Browse"] = (summary.archive.resolve() / "index.html").as_uri()
+        steps["Search"] = f"crawler serve {folder}"
+        steps["Export"] = f"crawler export {folder} {'records' if summary.records else 'pages'} --format csv"
+    if summary.failed or summary.pages_with_warnings:
+        steps["Ask why"] = f"crawler explain {folder} URL"
+    return steps
 
 
-def top_reasons(state: str, reasons: Counter[str], most: int = 4) -> list[str]:
-    return [f"  {count:>6,} {state}: {reason[:160]}" for reason, count in reasons.most_common(most)]
+def top_reasons(state: str, reasons: Counter[str], limit: int = 4) -> list[str]:
+    return [f"  {count:>6,} {state}: {reason[:160]}" for reason, count in reasons.most_common(limit)]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO, TextIO
 import typer
 
 from crawler.cli.archive_commands import ArchiveArgument, Crawl
-from crawler.cli.display import progress_bar, say, say_unreadable
+from crawler.cli.terminal import print_message, print_unreadable, progress_bar
 from crawler.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ Format = StrEnum("Format", "jsonl csv xlsx parquet")
 def export(
     archive: ArchiveArgument,
     what: Annotated[What, typer.Argument(help="A table, the offline copy, or a web archive.")],
-    form: Annotated[
+    file_format: Annotated[
         Format | None, typer.Option("--format", "-f", help="Default: by the file's name, else jsonl.")
     ] = None,
     output: Annotated[
@@ -42,50 +42,54 @@ def export(
     """Write a table, the offline copy, a WARC or a WACZ."""
     from crawler.archive.reader import Archive
 
-    with closing(Archive.open(archive, crawl)) as opened:
+    with closing(Archive.open(archive, crawl)) as reader:
         if what not in ("site", "warc", "wacz"):
-            crawls = [opened.of_crawl(one.id) for one in opened.crawls()] if all_crawls else [opened]
-            _write_table(_table(crawls, what, rule), form or (output.suffix[1:].lower() if output else ""), output)
+            crawls = [reader.of_crawl(row.id) for row in reader.crawls()] if all_crawls else [reader]
+            extension = output.suffix[1:].lower() if output else ""
+            _write_table(_table(crawls, what, rule), file_format or extension, output)
         elif output is None or all_crawls:
             raise ConfigError(f"export {what} writes one crawl, and needs a place for it: -o PATH")
         else:
-            _write_whole(opened, what, output, single_file)
+            _write_crawl(reader, what, output, single_file)
 
 
 def _table(crawls: list["Archive"], what: str, rule: str | None) -> "Table":
     from crawler.export import view_tables
     from crawler.export.tables import links_table, records_table
 
-    makers: dict[str, Callable[[], Table]] = {
+    builders: dict[str, Callable[[], Table]] = {
         "pages": lambda: view_tables.pages_table(crawls),
         "links": lambda: links_table(crawls),
         "records": lambda: records_table(crawls, rule),
-        "text": lambda: view_tables.text_table(crawls, progress_bar, say_unreadable),
+        "text": lambda: view_tables.text_table(crawls, progress_bar, print_unreadable),
         "duplicates": lambda: view_tables.duplicates_table(crawls, progress_bar),
         "broken": lambda: view_tables.broken_table(crawls),
     }
-    return makers[what]()
+    return builders[what]()
 
 
-def _write_table(table: "Table", form: str, output: Path | None) -> None:
+def _write_table(table: "Table", file_format: str, output: Path | None) -> None:
     from crawler.export import tables
 
-    if form == "xlsx":
+    if file_format == "xlsx":
         from crawler.export.xlsx import write_xlsx
 
         with _binary_output(output) as file:
-            write_xlsx(table, file, say)
-    elif form == "parquet":
+            write_xlsx(table, file, print_message)
+    elif file_format == "parquet":
         from crawler.export.parquet import write_parquet
 
         with _binary_output(output) as file:
             write_parquet(table, file)
     else:
-        with _text_output(output, for_excel=form == "csv") as text:
-            tables.write_csv(table, text) if form == "csv" else tables.write_jsonl(table.rows(), text)
+        with _text_output(output, for_excel=file_format == "csv") as text:
+            if file_format == "csv":
+                tables.write_csv(table, text)
+            else:
+                tables.write_jsonl(table.rows(), text)
 
 
-def _write_whole(archive: "Archive", what: str, output: Path, single_file: bool) -> None:
+def _write_crawl(archive: "Archive", what: str, output: Path, single_file: bool) -> None:
     if what == "site":
         from crawler.archive.database import is_being_written
         from crawler.offline.rebuild import export_site
@@ -94,13 +98,16 @@ def _write_whole(archive: "Archive", what: str, output: Path, single_file: bool)
             raise ConfigError(f"a run is writing to {output}; choose another folder")
         with progress_bar("Writing pages", archive.counts()["saved"]) as advance:
             export_site(archive, output, single_file=single_file, done=advance)
-        say(f"Browse: {(output / 'index.html').resolve().as_uri()}")
+        print_message(f"Browse: {(output / 'index.html').resolve().as_uri()}")
         return
     from crawler.export.wacz import write_wacz
     from crawler.export.warc import write_warc
 
     with _binary_output(output) as file:
-        write_wacz(archive, file) if what == "wacz" else write_warc(archive, file, output.name)
+        if what == "wacz":
+            write_wacz(archive, file)
+        else:
+            write_warc(archive, file, output.name)
 
 
 @contextmanager
@@ -117,11 +124,12 @@ def _binary_output(path: Path | None) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _text_output(path: Path | None, *, for_excel: bool) -> Iterator[TextIO]:
-    """Excel reads a file as UTF-8 only if it starts with a byte order mark, which a pipe is spared."""
+    """Open the output. Excel needs a byte order mark to read UTF-8, so a new file gets one, but a pipe does not."""
     if path is None or str(path) == "-":
         sys.stdout.reconfigure(newline="")  # type: ignore[union-attr]
-        about = os.fstat(sys.stdout.fileno())
-        sys.stdout.write("\ufeff" * (for_excel and stat.S_ISREG(about.st_mode) and not about.st_size))
+        target = os.fstat(sys.stdout.fileno())
+        if for_excel and stat.S_ISREG(target.st_mode) and not target.st_size:
+            sys.stdout.write("\ufeff")
         yield sys.stdout
         sys.stdout.flush()
     else:

@@ -1,4 +1,4 @@
-"""A crawl as machines follow it: JSON logs and Prometheus metrics."""
+"""Output for programs that monitor a crawl: JSON logs and Prometheus metrics."""
 
 import json
 import logging
@@ -9,7 +9,7 @@ import time
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from crawler.cli.display import printable
+from crawler.cli.terminal import printable
 from crawler.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -19,35 +19,37 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_PROGRESS = 10
 
 
-def log_line(event: str, **facts: Any) -> None:
+def log_line(event: str, **fields: Any) -> None:
     line = {"time": datetime.now(UTC).isoformat(), "worker": f"{socket.gethostname()}:{os.getpid()}", "event": event}
-    sys.stderr.write(json.dumps(line | facts, default=str) + "\n")
+    sys.stderr.write(json.dumps(line | fields, default=str) + "\n")
     sys.stderr.flush()
 
 
 class JsonLog(logging.Handler):
+    """Writes a crawl's events, and any logged warnings, to stderr as JSON Lines."""
+
     def __init__(self, events: "Events") -> None:
         super().__init__(logging.WARNING)
-        self._progress_at = time.monotonic()
+        self._last_progress_at = time.monotonic()
         logging.getLogger().addHandler(self)
         events.on("started", lambda _: log_line("started"))
         events.on("page", lambda page: log_line("page", **vars(page)))
-        events.on("progress", self._progress)
-        events.on("notice", self.note)
+        events.on("progress", self._on_progress)
+        events.on("notice", self.notice)
         events.on("finished", lambda summary: log_line("finished", **vars(summary)))
 
     def emit(self, record: logging.LogRecord) -> None:
         log_line(record.levelname.lower(), message=self.format(record))
 
-    def note(self, message: str) -> None:
+    def notice(self, message: str) -> None:
         log_line("notice", message=message)
 
-    def data(self, line: str) -> None:
+    def print_data(self, line: str) -> None:
         print(printable(line), flush=True)
 
-    def _progress(self, progress: "Progress") -> None:
-        if time.monotonic() - self._progress_at >= _SECONDS_BETWEEN_PROGRESS:
-            self._progress_at = time.monotonic()
+    def _on_progress(self, progress: "Progress") -> None:
+        if time.monotonic() - self._last_progress_at >= _SECONDS_BETWEEN_PROGRESS:
+            self._last_progress_at = time.monotonic()
             log_line("progress", **vars(progress))
 
 
@@ -65,13 +67,15 @@ def serve_metrics(address: str, events: "Events") -> None:
     pages = Counter("crawler_pages", "Pages that this worker settled.", ["outcome"])
     records = Counter("crawler_records", "Records that this worker committed.")
     crawl = Gauge("crawler_crawl_pages", "Pages of the whole crawl, as this worker last knew.", ["state"])
-    for outcome in (outcomes := ("saved", "redirected", "failed", "skipped")):
+    outcomes = ("saved", "redirected", "failed", "skipped")
+    # Create each series at once, so that it reports zero until its first page.
+    for outcome in outcomes:
         pages.labels(outcome)
 
-    def show(progress: "Progress") -> None:
+    def update_gauges(progress: "Progress") -> None:
         for state in (*outcomes, "queued"):
             crawl.labels(state).set(getattr(progress, state))
 
     events.on("page", lambda page: pages.labels(page.outcome).inc())
     events.on("record", lambda _: records.inc())
-    events.on("progress", show)
+    events.on("progress", update_gauges)

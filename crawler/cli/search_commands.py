@@ -1,19 +1,16 @@
 """Commands for finding things in an archive."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crawler.cli.archive_commands import ArchiveArgument, AsJson, Crawl
-from crawler.cli.display import counted, printable, progress_bar, say, say_unreadable
+from crawler.cli.terminal import pluralize, print_message, print_unreadable, printable, progress_bar
 
 if TYPE_CHECKING:
-    from crawler.events import Events
     from crawler.search.index import Hit
-    from crawler.search.live_matches import Finder
 
 
 def search(
@@ -30,15 +27,16 @@ def search(
 
     if mistyped := [word for word in query[1:] if word.startswith("--") and word[2:3].isalpha()]:
         raise ConfigError(f"search has no option {mistyped[0]}; it has --json and --limit")
-    with closing(Archive.open(archive)) as opened, closing(Index(archive)) as index:
-        say_unreadable(index.update(opened, progress_bar))
+    with closing(Archive.open(archive)) as reader, closing(Index(archive)) as index:
+        print_unreadable(index.update(reader, progress_bar))
         results = index.search(" ".join(query), limit)
     if as_json:
-        return write_jsonl(map(vars, results.hits), sys.stdout)
+        write_jsonl(map(vars, results.hits), sys.stdout)
+        return
     for hit in results.hits:
         _print_hit(hit)
     more = f"; --limit shows more than {limit:,}" if results.has_more else ""
-    return say(f"{counted(results.total, 'page')} found{more}.")
+    print_message(f"{pluralize(results.total, 'page')} found{more}.")
 
 
 def _print_hit(hit: "Hit") -> None:
@@ -47,12 +45,12 @@ def _print_hit(hit: "Hit") -> None:
 
     parts = pieces(printable(hit.snippet), hit.highlights)
     if sys.stdout.isatty():
-        snippet = "".join(typer.style(text, fg="yellow", bold=True) if marked else text for text, marked in parts)
+        snippet = "".join(typer.style(text, fg="yellow", bold=True) if is_match else text for text, is_match in parts)
     else:
-        snippet = "".join(f"**{text}**" if marked else text for text, marked in parts)
-    copies = f"  (and {counted(len(hit.duplicates), 'duplicate')})" if hit.duplicates else ""
+        snippet = "".join(f"**{text}**" if is_match else text for text, is_match in parts)
+    duplicates = f"  (and {pluralize(len(hit.duplicates), 'duplicate')})" if hit.duplicates else ""
     typer.secho(printable(" ".join(hit.title.split()) or "(no title)"), bold=True)
-    typer.secho(f"  {printable(urls.readable(hit.url))}{copies}", fg="green")
+    typer.secho(f"  {printable(urls.readable(hit.url))}{duplicates}", fg="green")
     typer.echo(f"  {snippet}\n")
 
 
@@ -68,22 +66,29 @@ def group(
     from rich.console import Console
     from rich.table import Column, Table
 
-    from crawler.analysis.groups import grouped, spelled
+    from crawler.analysis.field_values import format_value
+    from crawler.analysis.groups import group_records
     from crawler.archive.reader import Archive
     from crawler.export.tables import records_table, write_jsonl
 
-    with closing(Archive.open(archive, crawl)) as opened:
-        records = list(records_table([opened], rule).rows())
-    having = {record["_rule"] for record in records if by in record}
-    groups = grouped([record for record in records if record["_rule"] in having] or records, by, of)
-    if as_json or not groups:
-        return write_jsonl(groups, sys.stdout) if groups else say("The archive has no records.")
-    figures = ["count", *(("min", "median", "max", "currency") if groups[0]["of"] else ())]
+    with closing(Archive.open(archive, crawl)) as reader:
+        records = list(records_table([reader], rule).rows())
+    rules_with_field = {record["_rule"] for record in records if by in record}
+    groups = group_records([record for record in records if record["_rule"] in rules_with_field] or records, by, of)
+    if not groups:
+        print_message("The archive has no records.")
+        return
+    if as_json:
+        write_jsonl(groups, sys.stdout)
+        return
+    figures = ["count"]
+    if groups[0]["of"]:
+        figures += ["min", "median", "max", "currency"]
     names = [name if name in ("count", "currency") else f"{name} {groups[0]['of']}" for name in figures]
     table = Table(Column(by, overflow="fold"), *(Column(name, justify="right") for name in names), box=None)
     for row in groups:
-        table.add_row(printable(spelled(row["group"]) or "(none)"), *(spelled(row[name]) for name in figures))
-    return Console(markup=False, emoji=False, highlight=False).print(table)
+        table.add_row(printable(format_value(row["group"]) or "(none)"), *(format_value(row[name]) for name in figures))
+    Console(markup=False, emoji=False, highlight=False).print(table)
 
 
 def serve(
@@ -95,38 +100,4 @@ def serve(
     """Search and browse an archive, its records and its health, in your browser."""
     from crawler.viewer import serve
 
-    serve(archive, port, say)
-
-
-@contextmanager
-def printing_matches(
-    finder: "Finder", events: "Events", show: Callable[[str], None], note: Callable[[str], None]
-) -> Iterator[None]:
-    """On a thread of its own, since a file takes a while to read."""
-    from concurrent.futures import ThreadPoolExecutor
-    from threading import Semaphore
-
-    from crawler.events import CONFIG, CONTENT
-
-    matches: list[str] = []
-    configs: list[Any] = []
-    room = Semaphore(64)
-
-    def look(page: Any, fetched: Any) -> None:
-        try:
-            if (context := finder.context(fetched, configs[0].limits)) is not None:
-                matches.append(page.url)
-                show(f"{page.url}\t{context}")
-        finally:
-            room.release()
-
-    thread = ThreadPoolExecutor(1)
-    events.on(CONFIG, configs.append)
-    events.on(CONTENT, lambda *content: room.acquire() and thread.submit(look, *content))
-    try:
-        yield
-    except BaseException:
-        thread.shutdown(wait=False, cancel_futures=True)
-        raise
-    thread.shutdown()
-    note(f"The text is on {counted(len(matches), 'page')} of this run.")
+    serve(archive, port, print_message)

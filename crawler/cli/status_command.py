@@ -9,12 +9,13 @@ import typer
 
 from crawler.cli.archive_commands import AsJson, Crawl
 from crawler.cli.crawl_commands import Settings, overrides_of
-from crawler.cli.display import printable, top_reasons
+from crawler.cli.display import top_reasons
+from crawler.cli.terminal import printable
 
 if TYPE_CHECKING:
     from crawler.archive.reader import Archive
 
-_MOST_PAST_WORKERS = 20
+_MAX_PAST_WORKERS = 20
 
 
 def status(
@@ -41,24 +42,31 @@ def status(
             _report(opened, is_being_written(archive), opened.about().bytes, [], as_json)
 
 
-def _report(archive: "Archive", is_running: bool, stored: int, workers: list[dict[str, Any]], as_json: bool) -> None:
-    about, counts, records = archive.about(), archive.counts(), archive.record_counts()
-    state = "finished" if about.finished_at else "running" if is_running else "unfinished"
+def _report(
+    archive: "Archive", is_running: bool, stored_bytes: int, workers: list[dict[str, Any]], as_json: bool
+) -> None:
+    crawl, counts, records = archive.about(), archive.counts(), archive.record_counts()
+    if crawl.finished_at:
+        state = "finished"
+    elif is_running:
+        state = "running"
+    else:
+        state = "unfinished"
     totals = {name: counts[name] for name in ("saved", "redirected", "failed", "skipped", "queued")}
     if as_json:
-        facts = {"crawl": about.id, "state": state, "started_at": about.started_at, "finished_at": about.finished_at}
-        more = {"records": records.total(), "pages_with_warnings": counts["warned"], "workers": workers}
-        print(json.dumps(facts | totals | more))
+        header = {"crawl": crawl.id, "state": state, "started_at": crawl.started_at, "finished_at": crawl.finished_at}
+        details = {"records": records.total(), "pages_with_warnings": counts["warned"], "workers": workers}
+        print(json.dumps(header | totals | details))
         return
-    lines = [f"{archive.config.name}, crawl {about.id}: {state}, started {about.started_at[:19]}Z"]
+    lines = [f"{archive.config.name}, crawl {crawl.id}: {state}, started {crawl.started_at[:19]}Z"]
     lines += [f"{count:>8,} {name}" for name, count in totals.items()]
     lines += [f"{count:>8,} records of {rule}" for rule, count in records.items()]
-    lines += [f"{stored / 1e6:>8,.1f} MB stored", "", *_worker_lines(workers)]
+    lines += [f"{stored_bytes / 1e6:>8,.1f} MB stored", "", *_worker_lines(workers)]
     for name in ("failed", "skipped"):
         lines += top_reasons(name, archive.reasons(name), 10)
     lines += top_reasons("warned", archive.warning_kinds(), 10)
     if len(crawls := archive.crawls()) > 1:
-        lines += ["", *(f"crawl {one.id}: started {one.started_at[:19]}Z" for one in crawls)]
+        lines += ["", *(f"crawl {row.id}: started {row.started_at[:19]}Z" for row in crawls)]
     print(printable("\n".join(lines).rstrip()))
 
 
@@ -66,8 +74,8 @@ def _worker_lines(workers: list[dict[str, Any]]) -> list[str]:
     if not workers:
         return []
     running = [worker for worker in workers if worker["state"] == "running"]
-    past = [worker for worker in workers if worker["state"] != "running"][-_MOST_PAST_WORKERS:]
+    past = [worker for worker in workers if worker["state"] != "running"][-_MAX_PAST_WORKERS:]
     width = max(len(worker["name"]) for worker in workers)
     row = "{name:{width}}  {state:8}{saved:>10,}{pages_per_second:>9.1f}{seen_ago:>9,.0f} s ago"
-    head = f"{'worker':{width}}  {'state':8}{'saved':>10}{'pages/s':>9}{'seen':>15}"
-    return [head, *(row.format(width=width, **worker) for worker in running + past), ""]
+    heading = f"{'worker':{width}}  {'state':8}{'saved':>10}{'pages/s':>9}{'seen':>15}"
+    return [heading, *(row.format(width=width, **worker) for worker in running + past), ""]

@@ -1,4 +1,4 @@
-"""Checking an archive: that its blobs are whole, and that its snapshots show what the live pages did."""
+"""Checking an archive: that its blobs are intact, and that its snapshots look like the live pages."""
 
 import asyncio
 import base64
@@ -21,10 +21,10 @@ from crawler.fetch.browser.pool import context_options
 from crawler.offline.templates import template
 
 _TABS = 3
-_SHOWN_IN_THE_REPORT = 50
-# Of 255. Smoothing of edges differs a little between two renderings of one page.
+_MAX_PAGES_IN_REPORT = 50
+# Two pixels agree if no colour channel differs by more than this, out of 255. Anti-aliasing varies between renderings.
 _TOLERANCE = 24
-_SETTLE = """async () => {
+_FINISH_RENDERING = """async () => {
   for (const animation of document.getAnimations()) try { animation.finish() } catch {}
   document.documentElement.getBoundingClientRect();
   await document.fonts.ready;
@@ -33,8 +33,12 @@ _SETTLE = """async () => {
 
 
 @dataclass
-class View:
-    """One snapshot, opened offline. `agreement` is a percentage of pixels."""
+class SnapshotCheck:
+    """The result of opening one snapshot offline.
+
+    `number` is the page's `url_id`, which names its pictures in the report. `uncaptured` lists the assets that the
+    crawl could not save. `agreement` is the percentage of pixels that match the screenshot, if there is one.
+    """
 
     url: str
     number: int
@@ -44,8 +48,9 @@ class View:
 
 
 def check_blobs(archive: Archive) -> tuple[int, list[str]]:
-    faults = []
-    for digest in sorted(used := archive.blobs_in_use()):
+    """Return the number of blobs in use, and a message for each one that is missing or damaged."""
+    faults, used = [], archive.blobs_in_use()
+    for digest in sorted(used):
         try:
             if hashlib.sha256(archive.blobs.get(digest)).hexdigest() != digest:
                 faults.append(f"the blob {Blobs(archive.root).find(digest)} is damaged: it does not match its hash")
@@ -54,83 +59,92 @@ def check_blobs(archive: Archive) -> tuple[int, list[str]]:
     return len(used), faults
 
 
-async def view_all(archive: Archive, report: Path, advance: Callable[[], None]) -> list[View]:
-    views: list[View] = []
+async def check_snapshots(archive: Archive, report: Path, advance: Callable[[], None]) -> list[SnapshotCheck]:
+    """Open every snapshot offline. If the crawl took screenshots, write a comparison to the folder `report`."""
+    checks: list[SnapshotCheck] = []
     saved = iter(list(archive.visits_in_state("saved")))
     async with async_playwright() as playwright:
         browser = await launch(playwright)
         context = await browser.new_context(**await context_options(playwright, archive.config), offline=True)
-        await asyncio.gather(*(_view_some(archive, context, saved, views, report, advance) for _ in range(_TABS)))
+        await asyncio.gather(*(_check_in_tab(archive, context, saved, checks, report, advance) for _ in range(_TABS)))
         await browser.close()
-    compared = sorted((view for view in views if view.agreement is not None), key=lambda view: view.agreement or 0)
+    compared = _worst_first(checks)
     if compared:
-        shown = compared[:_SHOWN_IN_THE_REPORT]
+        shown = compared[:_MAX_PAGES_IN_REPORT]
         html = template("verify.html").render(name=archive.config.name, shown=shown, rest=compared[len(shown) :])
         (report / "index.html").write_text(html, encoding="utf-8")
-    return views
+    return checks
 
 
-async def _view_some(
+def _worst_first(checks: list[SnapshotCheck]) -> list[SnapshotCheck]:
+    """Return the results that have a screenshot, those that agree least first."""
+    return sorted((check for check in checks if check.agreement is not None), key=lambda check: check.agreement or 0)
+
+
+async def _check_in_tab(
     archive: Archive,
     context: BrowserContext,
     saved: Iterator[Visit],
-    views: list[View],
+    checks: list[SnapshotCheck],
     report: Path,
     advance: Callable[[], None],
 ) -> None:
-    page, view = await context.new_page(), View("", 0)
-    page.on("requestfailed", lambda request: view.faults.append(f"missing asset {request.url[:200]}"))
+    """Check snapshots in one tab until `saved`, which all the tabs share, is exhausted."""
+    page, check = await context.new_page(), SnapshotCheck("", 0)
+    page.on("requestfailed", lambda request: check.faults.append(f"missing asset {request.url[:200]}"))
     for visit in saved:
-        views.append(view := View(visit.url, visit.url_id))
+        check = SnapshotCheck(visit.url, visit.url_id)
+        checks.append(check)
         missing = [name for name in (visit.snapshot, visit.file) if name and not (archive.root / name).is_file()]
-        view.faults += [f"missing file {name}; `crawler export site` builds it again" for name in missing]
+        check.faults += [f"missing file {name}; `crawler export site` builds it again" for name in missing]
         try:
             if not missing and visit.snapshot and not visit.file:
-                await _open(page, archive.root / visit.snapshot, view)
+                await _open(page, archive.root / visit.snapshot, check)
             if not missing and visit.screenshot:
                 live, offline = archive.blobs.get(visit.screenshot), await _screenshot(page)
-                await asyncio.to_thread(_compare, live, offline, view, report)
-                _keep_the_worst_pictures(views, report)
+                await asyncio.to_thread(_compare, live, offline, check, report)
+                _delete_unused_pictures(checks, report)
         except (Error, ArchiveError, OSError) as error:
-            view.faults.append(str(error).partition("\n")[0])
+            check.faults.append(str(error).partition("\n")[0])
         advance()
 
 
-async def _open(page: Page, file: Path, view: View) -> None:
+async def _open(page: Page, file: Path, check: SnapshotCheck) -> None:
     await page.goto(file.resolve().as_uri(), timeout=120_000)
     for frame in page.frames:
-        view.uncaptured += await frame.locator("[data-missing]").evaluate_all(
-            "all => all.map(one => one.dataset.missing)"
+        check.uncaptured += await frame.locator("[data-missing]").evaluate_all(
+            "elements => elements.map(element => element.dataset.missing)"
         )
-    view.uncaptured = list(dict.fromkeys(view.uncaptured))
+    check.uncaptured = list(dict.fromkeys(check.uncaptured))
 
 
 async def _screenshot(page: Page) -> bytes:
-    clip = picture_area(*await page.evaluate(_SETTLE)) | {"scale": 1}
+    clip = picture_area(*await page.evaluate(_FINISH_RENDERING)) | {"scale": 1}
     cdp = await page.context.new_cdp_session(page)
-    shot = await cdp.send(
+    screenshot = await cdp.send(
         "Page.captureScreenshot", {"clip": clip, "captureBeyondViewport": True, "optimizeForSpeed": True}
     )
     await cdp.detach()
-    return base64.b64decode(shot["data"])
+    return base64.b64decode(screenshot["data"])
 
 
-def _compare(live: bytes, offline: bytes, view: View, report: Path) -> None:
+def _compare(live: bytes, offline: bytes, check: SnapshotCheck, report: Path) -> None:
     pictures = [Image.open(io.BytesIO(data)).convert("RGB") for data in (live, offline)]
     width, height = (max(sizes) for sizes in zip(*(picture.size for picture in pictures), strict=True))
     red, green, blue = ImageChops.difference(*(picture.crop((0, 0, width, height)) for picture in pictures)).split()
     differing = ImageChops.lighter(red, ImageChops.lighter(green, blue)).point(lambda level: 255 * (level > _TOLERANCE))
-    view.agreement = 100 * differing.histogram()[0] / (width * height)
+    check.agreement = 100 * differing.histogram()[0] / (width * height)
     report.mkdir(parents=True, exist_ok=True)
-    (report / f"{view.number}-live.png").write_bytes(live)
-    (report / f"{view.number}-offline.png").write_bytes(offline)
-    ImageChops.invert(differing).convert("1").save(report / f"{view.number}-difference.png")
+    (report / f"{check.number}-live.png").write_bytes(live)
+    (report / f"{check.number}-offline.png").write_bytes(offline)
+    ImageChops.invert(differing).convert("1").save(report / f"{check.number}-difference.png")
 
 
-def _keep_the_worst_pictures(views: list[View], report: Path) -> None:
-    if len(views) % _SHOWN_IN_THE_REPORT == 0:
-        compared = sorted((view for view in views if view.agreement is not None), key=lambda view: view.agreement or 0)
-        kept = {str(view.number) for view in (*compared[:_SHOWN_IN_THE_REPORT], *views[-_TABS:])}
+def _delete_unused_pictures(checks: list[SnapshotCheck], report: Path) -> None:
+    """From time to time, delete the pictures that the report will not show, to limit the disk space in use."""
+    if len(checks) % _MAX_PAGES_IN_REPORT == 0:
+        compared = _worst_first(checks)
+        kept = {str(check.number) for check in (*compared[:_MAX_PAGES_IN_REPORT], *checks[-_TABS:])}
         for picture in report.glob("[0-9]*-*.png"):
             if picture.name.partition("-")[0] not in kept:
                 picture.unlink()

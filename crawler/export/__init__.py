@@ -1,1 +1,1 @@
-"""Views of an archive. Each can be deleted, and built again with no network."""
+"""Exports of an archive as tables, WARC and WACZ. Each can be built again with no network."""

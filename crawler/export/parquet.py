@@ -8,8 +8,9 @@ from typing import Any, BinaryIO
 from arro3.core import Array, DataType, RecordBatch, RecordBatchReader, list_array
 from arro3.io import write_parquet as write_batches
 
+from crawler.analysis.field_values import as_text
 from crawler.archive.queue import batches
-from crawler.export.tables import Table, as_text
+from crawler.export.tables import Table
 
 _ROWS_PER_BATCH = 20_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -20,7 +21,7 @@ def write_parquet(table: Table, file: BinaryIO) -> None:
     for row in table.rows():
         for name, value in row.items():
             seen[name] |= _kinds(value, name in table.dates)
-    kinds = {name: _common(seen[name]) for name in table.columns()}
+    kinds = {name: _common_kind(seen[name]) for name in table.columns()}
 
     def batch(rows: list[dict[str, Any]]) -> RecordBatch:
         return RecordBatch.from_pydict(
@@ -32,29 +33,40 @@ def write_parquet(table: Table, file: BinaryIO) -> None:
 
 
 def _kinds(value: Any, is_date: bool) -> set[str]:
+    """Name the types in a value. A list gives "[]", and the type of each item after a "[", such as "[int"."""
+    if value is None:
+        return set()
     if isinstance(value, list):
         return {"[]", *(f"[{kind}" for item in value for kind in _kinds(item, is_date))}
     if isinstance(value, str) and is_date:
-        try:
-            return {
-                "date"
-                if len(value) == 10 and date.fromisoformat(value)
-                else "utc"
-                if datetime.fromisoformat(value).tzinfo
-                else "time"
-            }
-        except ValueError:
-            return {"str"}
-    is_too_large = isinstance(value, int) and abs(value) >= 2**63
-    return set() if value is None else {"str" if is_too_large else type(value).__name__}
+        return {_date_kind(value)}
+    if isinstance(value, int) and abs(value) >= 2**63:
+        return {"str"}
+    return {type(value).__name__}
 
 
-def _common(kinds: set[str]) -> str:
+def _date_kind(text: str) -> str:
+    """Return "date", "utc" for a time with a zone, "time" for one without, or "str" for any other text."""
+    try:
+        if len(text) == len("2000-01-01"):
+            date.fromisoformat(text)
+            return "date"
+        return "utc" if datetime.fromisoformat(text).tzinfo else "time"
+    except ValueError:
+        return "str"
+
+
+def _common_kind(kinds: set[str]) -> str:
+    """Choose one column type that can hold values of all these types."""
     if "[]" in kinds and all(kind.startswith("[") for kind in kinds):
-        return f"[{_common({kind[1:] for kind in kinds - {'[]'}})}"
+        return f"[{_common_kind({kind[1:] for kind in kinds - {'[]'}})}"
     if len(kinds) == 1:
         return next(iter(kinds))
-    return "float" if kinds == {"int", "float"} else "time" if kinds == {"date", "time"} else "str"
+    if kinds == {"int", "float"}:
+        return "float"
+    if kinds == {"date", "time"}:
+        return "time"
+    return "str"
 
 
 def _array(values: list[Any], kind: str) -> Array:
@@ -63,16 +75,20 @@ def _array(values: list[Any], kind: str) -> Array:
         items = _array([item for value in values for item in value or ()], kind[1:])
         return list_array(offsets, items, mask=Array([value is None for value in values], DataType.bool()))
     if kind == "date":
-        days = [value and (date.fromisoformat(value) - _EPOCH.date()).days for value in values]
+        days = [(date.fromisoformat(value) - _EPOCH.date()).days if value else None for value in values]
         return Array(days, DataType.int32()).cast(DataType.date32())
     if kind in ("time", "utc"):
-        moments = [value and _milliseconds(datetime.fromisoformat(value)) for value in values]
-        return Array(moments, DataType.int64()).cast(DataType.timestamp("ms", tz="+00:00" if kind == "utc" else None))
-    plain = {"int": DataType.int64(), "float": DataType.float64(), "bool": DataType.bool()}
-    if kind in plain:
-        return Array(values, plain[kind])
+        timestamps = [_milliseconds(datetime.fromisoformat(value)) if value else None for value in values]
+        return Array(timestamps, DataType.int64()).cast(
+            DataType.timestamp("ms", tz="+00:00" if kind == "utc" else None)
+        )
+    scalar_types = {"int": DataType.int64(), "float": DataType.float64(), "bool": DataType.bool()}
+    if kind in scalar_types:
+        return Array(values, scalar_types[kind])
     return Array([None if value is None else as_text(value) for value in values], DataType.string())
 
 
 def _milliseconds(moment: datetime) -> int:
-    return round(((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH).total_seconds() * 1000)
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=UTC)
+    return round((moment - _EPOCH).total_seconds() * 1000)

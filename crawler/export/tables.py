@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
+from crawler.analysis.field_values import as_text
 from crawler.archive.reader import Archive
 from crawler.errors import ConfigError
 from crawler.model import Row
@@ -16,7 +17,10 @@ _LINK_COLUMNS = ("source", "target", "text", "rel", "followed", "reason")
 
 @dataclass(frozen=True)
 class Table:
-    """`rows` can be called more than once, so that no format needs the whole table in memory."""
+    """A table to export. `dates` names the columns that hold ISO 8601 dates.
+
+    `rows` can be called more than once, so that no format needs the whole table in memory.
+    """
 
     name: str
     rows: Callable[[], Iterator[Row]]
@@ -25,23 +29,26 @@ class Table:
 
     def columns(self) -> list[str]:
         names = dict.fromkeys(self.first_columns)
-        for row in self.rows() if self.name == "records" else ():
-            names.update(dict.fromkeys(row))
+        # Only records have columns that are not defined in advance.
+        if self.name == "records":
+            for row in self.rows():
+                names.update(dict.fromkeys(row))
         return list(names)
 
 
 def links_table(crawls: list[Archive]) -> Table:
-    return Table("links", lambda: (link for one in crawls for link in one.links()), _LINK_COLUMNS)
+    return Table("links", lambda: (link for archive in crawls for link in archive.links()), _LINK_COLUMNS)
 
 
 def records_table(crawls: list[Archive], rule: str | None = None) -> Table:
-    rules = [known for one in crawls for known in one.config.rules]
-    if rule is not None and rule not in (names := dict.fromkeys(known.name for known in rules)):
+    rules = [defined for archive in crawls for defined in archive.config.rules]
+    names = dict.fromkeys(defined.name for defined in rules)
+    if rule is not None and rule not in names:
         raise ConfigError(f"there is no rule {rule!r}; the rules are {', '.join(names) or 'none'}")
-    dates = {name for known in rules for name, spec in known.fields.items() if spec.type == "date"}
+    dates = {name for defined in rules for name, spec in defined.fields.items() if spec.type == "date"}
     return Table(
         "records",
-        lambda: (row for one in crawls for row in one.records(rule)),
+        lambda: (row for archive in crawls for row in archive.records(rule)),
         _RECORD_COLUMNS,
         frozenset({"_fetched_at", *dates}),
     )
@@ -49,7 +56,7 @@ def records_table(crawls: list[Archive], rule: str | None = None) -> Table:
 
 def write_jsonl(rows: Iterable[Row], file: TextIO) -> None:
     for row in rows:
-        # These separate lines for some readers, though not for JSON.
+        # JSON allows these three characters in a string, but some programs treat them as line breaks.
         line = json.dumps(row, ensure_ascii=False).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
         file.write(line.replace("\x85", "\\u0085") + "\n")
 
@@ -60,12 +67,8 @@ def write_csv(table: Table, file: TextIO) -> None:
     writer.writerows([_cell(row.get(name)) for name in columns] for row in table.rows())
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
 def _cell(value: Any) -> str:
-    """A spreadsheet would run text that starts like a formula. The apostrophe keeps it text."""
+    """Format a CSV cell. Text that starts like a formula gets an apostrophe, so that no spreadsheet runs it."""
     if isinstance(value, str) and (value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value.startswith(("\t", "\r"))):
         return f"'{value}"
     return "" if value is None else as_text(value)

@@ -1,4 +1,4 @@
-"""The export tables that come from views."""
+"""The export tables that are computed from the link graph or from the pages' text."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -9,7 +9,8 @@ from crawler.archive.reader import Archive, page_of
 from crawler.export.tables import Table
 from crawler.model import Page, ProgressBar, Row
 
-Unreadable = Callable[[list[tuple[str, str]]], None]
+# Receives the URL of each file whose text could not be read, with the reason.
+ReportUnreadable = Callable[[list[tuple[str, str]]], None]
 
 
 def pages_table(crawls: list[Archive]) -> Table:
@@ -18,8 +19,8 @@ def pages_table(crawls: list[Archive]) -> Table:
     def rows() -> Iterator[Row]:
         for archive, graph in zip(crawls, graphs, strict=True):
             for visit in archive.finished_visits():
-                standing = {"pagerank": graph.ranks.get(visit.url_id), "in_links": graph.in_links.get(visit.url_id)}
-                yield vars(page_of(visit)) | standing
+                link_scores = {"pagerank": graph.ranks.get(visit.url_id), "in_links": graph.in_links.get(visit.url_id)}
+                yield vars(page_of(visit)) | link_scores
 
     columns = (*(column.name for column in fields(Page)), "pagerank", "in_links")
     return Table("pages", rows, columns, frozenset({"fetched_at"}))
@@ -30,20 +31,24 @@ def broken_table(crawls: list[Archive]) -> Table:
     return Table("broken", lambda: (row for archive in crawls for row in broken_links(archive)), columns)
 
 
-def text_table(crawls: list[Archive], bar: ProgressBar, tell: Unreadable) -> Table:
-    from crawler.search.text_store import Texts
+def text_table(crawls: list[Archive], bar: ProgressBar, report_unreadable: ReportUnreadable) -> Table:
+    from crawler.search.text_store import TextStore
 
     root = crawls[0].root
-    with closing(Texts(root)) as texts:
-        read = [(sources := texts.update(archive, bar), texts.duplicates(sources)) for archive in crawls]
-        tell(texts.unreadable(read[-1][0]))
+    with closing(TextStore(root)) as texts:
+        per_crawl = []
+        for archive in crawls:
+            sources = texts.update(archive, bar)
+            per_crawl.append((sources, texts.duplicates(sources)))
+        latest_sources, _ = per_crawl[-1]
+        report_unreadable(texts.unreadable(latest_sources))
 
     def rows() -> Iterator[Row]:
-        with closing(Texts(root)) as texts:
-            for sources, duplicates in read:
-                addresses = {source.url_id: source.url for source in sources}
+        with closing(TextStore(root)) as texts:
+            for sources, duplicates in per_crawl:
+                urls_by_id = {source.url_id: source.url for source in sources}
                 for source in sources:
-                    passage, like = texts.passage(source.mark), duplicates.get(source.url_id)
+                    passage, duplicate = texts.passage(source.content_key), duplicates.get(source.url_id)
                     yield {
                         "url": source.url,
                         "title": passage.title_at(source.url),
@@ -51,21 +56,21 @@ def text_table(crawls: list[Archive], bar: ProgressBar, tell: Unreadable) -> Tab
                         "markdown": passage.markdown,
                         "type": passage.kind,
                         "error": passage.error,
-                        "duplicate_of": like and addresses[like.original],
+                        "duplicate_of": urls_by_id[duplicate.original] if duplicate else None,
                     }
 
     return Table("text", rows, ("url", "title", "text", "markdown", "type", "error", "duplicate_of"))
 
 
 def duplicates_table(crawls: list[Archive], bar: ProgressBar) -> Table:
-    from crawler.search.text_store import Texts
+    from crawler.search.text_store import TextStore
 
     rows: list[Row] = []
-    with closing(Texts(crawls[0].root)) as texts:
+    with closing(TextStore(crawls[0].root)) as texts:
         for archive in crawls:
             sources = texts.update(archive, bar)
-            addresses = {source.url_id: source.url for source in sources}
-            for url_id, like in sorted(texts.duplicates(sources).items(), key=lambda item: item[1].original):
-                pair = {"url": addresses[url_id], "duplicate_of": addresses[like.original]}
-                rows.append(pair | {"exact": like.is_exact, "similarity": round(like.share, 2)})
+            urls_by_id = {source.url_id: source.url for source in sources}
+            for url_id, duplicate in sorted(texts.duplicates(sources).items(), key=lambda item: item[1].original):
+                pair = {"url": urls_by_id[url_id], "duplicate_of": urls_by_id[duplicate.original]}
+                rows.append(pair | {"exact": duplicate.is_exact, "similarity": round(duplicate.share, 2)})
     return Table("duplicates", lambda: iter(rows), ("url", "duplicate_of", "exact", "similarity"))

@@ -17,10 +17,12 @@ from crawler.archive.reader import Archive
 from crawler.export.warc import Entry, WarcFile, request_type
 from crawler.model import timestamp
 
-_WARC = "data.warc.gz"
+_WARC_NAME = "data.warc.gz"
 
 
-class _Hashed:
+class _HashingWriter:
+    """Writes to a file, and keeps the hash and size of what it wrote."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self.hash = hashlib.sha256()
@@ -34,13 +36,14 @@ class _Hashed:
 
 def write_wacz(archive: Archive, file: BinaryIO) -> None:
     resources: list[dict[str, Any]] = []
-    # An unnamed database lives in a temporary file, and sorts an index of any size.
+    # SQLite keeps a database with no name in a temporary file, so it can sort an index that does not fit in memory.
     with zipfile.ZipFile(file, "w") as package, closing(sqlite3.connect("")) as index:
 
         @contextmanager
-        def member(path: str) -> Iterator[_Hashed]:
+        def member(path: str) -> Iterator[_HashingWriter]:
             with package.open(zipfile.ZipInfo(path), "w", force_zip64=True) as inner:
-                yield (hashed := _Hashed(inner))
+                hashed = _HashingWriter(inner)
+                yield hashed
             resources.append(
                 {
                     "name": path.rpartition("/")[2],
@@ -51,10 +54,10 @@ def write_wacz(archive: Archive, file: BinaryIO) -> None:
             )
 
         index.execute("CREATE TABLE lines (line BLOB)")
-        with member(f"archive/{_WARC}") as warc:
+        with member(f"archive/{_WARC_NAME}") as warc:
             index.executemany(
                 "INSERT INTO lines VALUES (?)",
-                ([_index_line(entry)] for entry in WarcFile(warc, _WARC).add_crawl(archive)),
+                ([_index_line(entry)] for entry in WarcFile(warc, _WARC_NAME).add_crawl(archive)),
             )
         with member("indexes/index.cdx") as cdx:
             for (line,) in index.execute("SELECT line FROM lines ORDER BY line"):
@@ -63,14 +66,14 @@ def write_wacz(archive: Archive, file: BinaryIO) -> None:
             for row in _pages(archive):
                 pages.write(json.dumps(row).encode() + b"\n")
         software = f"snapshot-crawler {version('snapshot-crawler')}"
-        about = {
+        metadata = {
             "profile": "data-package",
             "wacz_version": "1.1.1",
             "title": archive.config.name,
             "created": timestamp(),
             "software": software,
         }
-        manifest = json.dumps(about | {"resources": resources}, indent=1).encode()
+        manifest = json.dumps(metadata | {"resources": resources}, indent=1).encode()
         package.writestr("datapackage.json", manifest)
         package.writestr(
             "datapackage-digest.json",
@@ -85,28 +88,30 @@ def _pages(archive: Archive) -> Iterable[dict[str, Any]]:
 
 
 def _index_line(entry: Entry) -> bytes:
-    facts = {"url": entry.url, "mime": entry.media_type, "status": str(entry.status), "digest": entry.digest}
-    facts |= {"length": str(entry.length), "offset": str(entry.offset), "filename": _WARC}
+    fields = {"url": entry.url, "mime": entry.media_type, "status": str(entry.status), "digest": entry.digest}
+    fields |= {"length": str(entry.length), "offset": str(entry.offset), "filename": _WARC_NAME}
     url = entry.url
     if entry.method != "GET":
-        facts |= {"method": entry.method, "requestBody": _as_query(entry.request_body or "")}
-        url += f"{'&' if '?' in url else '?'}__wb_method={entry.method}&{facts['requestBody']}".rstrip("&")
-    moment = re.sub(r"\D", "", entry.date)[:14]
-    return f"{sort_key(url)} {moment} {json.dumps(facts)}\n".encode()
+        fields |= {"method": entry.method, "requestBody": _as_query(entry.request_body or "")}
+        separator = "&" if "?" in url else "?"
+        url += f"{separator}__wb_method={entry.method}&{fields['requestBody']}".rstrip("&")
+    digits = re.sub(r"\D", "", entry.date)[:14]
+    return f"{sort_key(url)} {digits} {json.dumps(fields)}\n".encode()
 
 
 def sort_key(url: str) -> str:
-    """The URL as replay tools look it up: host reversed, lower case, query sorted."""
+    """Return the SURT form that replay tools look up: lower case, with the host reversed and the query sorted."""
     if not urls.is_web(url):
         return url.replace(" ", "%20")
     parts = urlsplit(url.lower())
     host = ",".join(reversed(re.sub(r"^www\d*\.", "", parts.hostname or "").split(".")))
     query = f"?{'&'.join(sorted(parts.query.split('&')))}" if parts.query else ""
-    return re.sub(r"\s", "%20", f"{host}{f':{parts.port}' if parts.port else ''}){parts.path}{query}")
+    port = f":{parts.port}" if parts.port else ""
+    return re.sub(r"\s", "%20", f"{host}{port}){parts.path}{query}")
 
 
 def _as_query(body: str) -> str:
-    """A request's body, as replay tools fold it into the URL."""
+    """Convert a request's body to the query string that replay tools append to its URL."""
     if request_type(body.encode(errors="replace")) != "application/json":
         return unquote_plus(body)[:4096]
     pairs, seen = [], Counter[str]()
@@ -116,14 +121,12 @@ def _as_query(body: str) -> str:
         return ""
     while pending:
         name, value = pending.pop()
-        if isinstance(value, dict | list):
-            pending += reversed(list(value.items()) if isinstance(value, dict) else [(name, item) for item in value])
+        if isinstance(value, dict):
+            pending += reversed(value.items())
+        elif isinstance(value, list):
+            pending += [(name, item) for item in reversed(value)]
         elif name:
             seen[name] += 1
-            pairs.append(
-                (
-                    name if seen[name] == 1 else f"{name}.{seen[name]}_",
-                    value if isinstance(value, str) else json.dumps(value),
-                )
-            )
+            key = name if seen[name] == 1 else f"{name}.{seen[name]}_"
+            pairs.append((key, value if isinstance(value, str) else json.dumps(value)))
     return urlencode(pairs, errors="replace")[:4096]

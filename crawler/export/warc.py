@@ -17,8 +17,8 @@ from crawler.archive.reader import Archive
 from crawler.model import Fetched, Response
 from crawler.tree.markup import document_html
 
-# These describe the bytes on the wire, and we keep the decoded ones.
-_OF_THE_TRANSFER = {
+# These headers describe the body as it was transferred, but the archive keeps the decoded body.
+_TRANSFER_HEADERS = {
     "content-encoding",
     "transfer-encoding",
     "content-length",
@@ -30,7 +30,7 @@ _OF_THE_TRANSFER = {
 
 @dataclass(frozen=True)
 class Entry:
-    """Where one record is, for an index."""
+    """The position and description of one WARC record, from which an index is built."""
 
     url: str
     date: str
@@ -44,6 +44,8 @@ class Entry:
 
 
 class WarcFile:
+    """Writes WARC records to a file. A response that several pages loaded is written once."""
+
     def __init__(self, file: BinaryIO | Any, name: str, *, gzip: bool = True) -> None:
         self._file = file
         self._gzip = gzip
@@ -54,11 +56,13 @@ class WarcFile:
         self._write(self._builder.create_warcinfo_record(name, info))
 
     def _write(self, record: Any) -> tuple[int, int]:
+        """Write one record, and return its offset and length."""
         writer = BufferWARCWriter(gzip=self._gzip, warc_version="1.1")
         writer.write_record(record)
-        self._file.write(data := writer.get_contents())
+        data, offset = writer.get_contents(), self._offset
+        self._file.write(data)
         self._offset += len(data)
-        return self._offset - len(data), len(data)
+        return offset, len(data)
 
     def _record(self, url: str, kind: str, body: bytes, fields: dict[str, str], **options: Any) -> Any:
         return self._builder.create_warc_record(
@@ -66,6 +70,7 @@ class WarcFile:
         )
 
     def add_crawl(self, archive: Archive) -> Iterator[Entry]:
+        """Write the crawl's records as the result is consumed, and yield an index entry for each."""
         for url_id in archive.saved_ids():
             fetched, screenshot = archive.fetched(url_id), archive.existing_visit(url_id).screenshot
             yield from self._page(fetched, archive.blobs.get(screenshot) if screenshot else None)
@@ -77,7 +82,8 @@ class WarcFile:
         for response in (fetched.document, *fetched.responses):
             yield from self._response(response, fetched.fetched_at)
         for number, capture in enumerate(fetched.captures, 1):
-            name = f"urn:dom{f'-{number}' if number > 1 else ''}:{fetched.final_url}"
+            prefix = "urn:dom" if number == 1 else f"urn:dom-{number}"
+            name = f"{prefix}:{fetched.final_url}"
             yield self._resource(name, document_html(capture.root).encode(), "text/html; charset=utf-8", fetched)
         if screenshot:
             yield self._resource(f"urn:fullPage:{fetched.final_url}", screenshot, "image/png", fetched)
@@ -95,16 +101,15 @@ class WarcFile:
 
     def _response(self, response: Response, date: str) -> Iterator[Entry]:
         url, body = urls.without_fragment(response.url).replace(" ", "%20"), response.body or b""
-        mark = hashlib.sha256(
-            repr((url, response.method, response.request_body, response.status, response.digest)).encode()
-        ).digest()[:12]
-        is_lost = response.body is None and response.status == 200
-        if mark in self._written or is_lost or not urls.is_web(url):
+        identity = (url, response.method, response.request_body, response.status, response.digest)
+        key = hashlib.sha256(repr(identity).encode()).digest()[:12]
+        is_body_missing = response.body is None and response.status == 200
+        if key in self._written or is_body_missing or not urls.is_web(url):
             return
-        self._written.add(mark)
-        fields = {"WARC-Date": date} | (
-            {"WARC-Transcoded": "decoded by the browser, and stored as UTF-8"} if response.transcoded else {}
-        )
+        self._written.add(key)
+        fields = {"WARC-Date": date}
+        if response.transcoded:
+            fields["WARC-Transcoded"] = "decoded by the browser, and stored as UTF-8"
         status = StatusAndHeaders(
             f"{response.status} {phrases.get(response.status, 'Unknown')}", _headers(response), "HTTP/1.1"
         )
@@ -120,23 +125,24 @@ class WarcFile:
             response.method,
             response.request_body,
         )
-        sent = (response.request_body or "").encode(errors="replace")
-        asked = [
-            ("Host", url.split("/")[2]),
-            *([("Content-Length", str(len(sent))), ("Content-Type", request_type(sent))] if sent else []),
-        ]
-        line = StatusAndHeaders(f"{response.method} {urls.local_part(url)} HTTP/1.1", asked, is_http_request=True)
-        concurrent = {"WARC-Date": date, "WARC-Concurrent-To": record.rec_headers["WARC-Record-ID"]}
-        self._write(self._record(url, "request", sent, concurrent, http_headers=line))
+        self._request(url, response, {"WARC-Date": date, "WARC-Concurrent-To": record.rec_headers["WARC-Record-ID"]})
+
+    def _request(self, url: str, response: Response, fields: dict[str, str]) -> None:
+        body = (response.request_body or "").encode(errors="replace")
+        headers = [("Host", url.split("/")[2])]
+        if body:
+            headers += [("Content-Length", str(len(body))), ("Content-Type", request_type(body))]
+        head = StatusAndHeaders(f"{response.method} {urls.local_part(url)} HTTP/1.1", headers, is_http_request=True)
+        self._write(self._record(url, "request", body, fields, http_headers=head))
 
 
 def request_type(body: bytes) -> str:
-    """Requests' headers are not kept, as they hold credentials. Replay needs this one, so it is inferred."""
+    """Infer a request's Content-Type for replay tools. The archive omits request headers, which hold credentials."""
     return "application/json" if body.lstrip().startswith((b"{", b"[")) else "application/x-www-form-urlencoded"
 
 
 def _headers(response: Response) -> list[tuple[str, str]]:
-    headers = {name: value for name, value in response.headers.items() if name not in _OF_THE_TRANSFER}
+    headers = {name: value for name, value in response.headers.items() if name not in _TRANSFER_HEADERS}
     if response.transcoded:
         headers["content-type"] = f"{response.media_type}; charset=utf-8"
     headers["content-length"] = str(len(response.body or b""))
@@ -149,6 +155,6 @@ def _headers(response: Response) -> list[tuple[str, str]]:
 
 
 def write_warc(archive: Archive, file: BinaryIO, name: str) -> None:
-    """Gzipped record by record, unless the name ends in .warc."""
+    """Write a crawl as WARC. Each record is gzipped, unless the name ends in .warc."""
     for _ in WarcFile(file, name, gzip=not name.lower().endswith(".warc")).add_crawl(archive):
         pass

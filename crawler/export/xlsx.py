@@ -1,4 +1,4 @@
-"""Tables as XLSX: numbers and dates typed, and all text only ever text."""
+"""Tables as XLSX. Numbers and dates keep their types, and text is never read as a formula."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,59 +7,66 @@ from typing import Any, BinaryIO
 
 import xlsxwriter
 
-from crawler.export.tables import Table, as_text
+from crawler.analysis.field_values import as_text
+from crawler.export.tables import Table
 
-_MOST_ROWS = 1_048_576
-_LONGEST_TEXT = 32_767
-# Excel keeps fifteen digits.
-_EXACT = 10**15
+_MAX_ROWS = 1_048_576
+_MAX_TEXT_LENGTH = 32_767
+# Excel keeps only fifteen digits, so a larger number is written as text.
+_MAX_EXACT_NUMBER = 10**15
 
 
 def write_xlsx(table: Table, file: BinaryIO, warn: Callable[[str], None]) -> None:
-    columns, cut = table.columns(), 0
+    columns, truncated = table.columns(), 0
     with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
         bold = book.add_format({"bold": True})
-        day, moment = (book.add_format({"num_format": shape}) for shape in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
+        date_format, time_format = (
+            book.add_format({"num_format": pattern}) for pattern in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss")
+        )
 
         def new_sheet() -> Any:
-            sheet = book.add_worksheet(
-                f"{table.name} {len(book.worksheets()) + 1}" if book.worksheets() else table.name
-            )
+            number = len(book.worksheets()) + 1
+            sheet = book.add_worksheet(table.name if number == 1 else f"{table.name} {number}")
             sheet.freeze_panes(1, 0)
             sheet.set_column(0, len(columns) - 1, 20)
             for column, name in enumerate(columns):
                 sheet.write_string(0, column, name, bold)
             return sheet
 
-        sheet, line = new_sheet(), 0
+        sheet, row_number = new_sheet(), 0
         for row in table.rows():
-            sheet, line = (sheet, line + 1) if line + 1 < _MOST_ROWS else (new_sheet(), 1)
+            row_number += 1
+            if row_number == _MAX_ROWS:
+                sheet, row_number = new_sheet(), 1
             for column, name in enumerate(columns):
                 if (value := row.get(name)) is None:
                     continue
                 if isinstance(value, bool):
-                    sheet.write_boolean(line, column, value)
-                elif isinstance(value, int | float) and abs(value) < _EXACT:
-                    sheet.write_number(line, column, value)
-                elif name in table.dates and (when := _clock_time(value)):
-                    sheet.write_datetime(line, column, when, day if len(value) == 10 else moment)
+                    sheet.write_boolean(row_number, column, value)
+                elif isinstance(value, int | float) and abs(value) < _MAX_EXACT_NUMBER:
+                    sheet.write_number(row_number, column, value)
+                elif name in table.dates and (when := _naive_datetime(value)):
+                    sheet.write_datetime(row_number, column, when, date_format if len(value) == 10 else time_format)
                 else:
-                    cut += len(text := as_text(value)) > _LONGEST_TEXT
-                    _write_text(sheet, line, column, text[:_LONGEST_TEXT])
-    if cut:
-        warn(f"{cut:,} values were cut to the {_LONGEST_TEXT:,} characters that a cell holds; CSV keeps them whole.")
+                    text = as_text(value)
+                    if len(text) > _MAX_TEXT_LENGTH:
+                        truncated += 1
+                    _write_text(sheet, row_number, column, text[:_MAX_TEXT_LENGTH])
+    if truncated:
+        limit = f"{_MAX_TEXT_LENGTH:,} characters"
+        warn(f"{truncated:,} values were cut to the {limit} that a cell holds; CSV keeps them whole.")
 
 
-def _write_text(sheet: Any, line: int, column: int, text: str) -> None:
-    # XlsxWriter would take this shape of text for ready-made XML.
+def _write_text(sheet: Any, row_number: int, column: int, text: str) -> None:
+    # XlsxWriter would copy such text into the file as XML. Writing it in pieces makes XlsxWriter escape it.
     if text.startswith("<r>") and text.endswith("</r>"):
-        sheet.write_rich_string(line, column, text[:1], text[1:2], text[2:])
+        sheet.write_rich_string(row_number, column, text[:1], text[1:2], text[2:])
     else:
-        sheet.write_string(line, column, text)
+        sheet.write_string(row_number, column, text)
 
 
-def _clock_time(value: Any) -> datetime | None:
-    """A spreadsheet has no time zones, and no days before 1900."""
+def _naive_datetime(value: Any) -> datetime | None:
+    """Parse a date, or return None. A spreadsheet has no time zones and no dates before 1900."""
     with suppress(TypeError, ValueError):
         when = datetime.fromisoformat(value).replace(tzinfo=None)
         return when if when.year > 1900 else None

@@ -1,4 +1,4 @@
-"""index.html, which lists and opens the pages."""
+"""The offline copy's index.html, which lists the pages and links to them."""
 
 import itertools
 import math
@@ -11,22 +11,23 @@ from crawler.offline.document import HEAD
 from crawler.offline.templates import template
 
 _ROWS_PER_FILE = 2000
-_MOST_UNSAVED = 500
+_MAX_UNSAVED_ROWS = 500
 
 
 def write_index(archive: Archive, root: Path) -> None:
-    counts, about = archive.counts(), archive.about()
+    """Write index.html. A long list continues in index-2.html, and so on."""
+    counts, crawl = archive.counts(), archive.about()
     files = ["index.html", *(f"index-{n}.html" for n in range(2, math.ceil(counts["saved"] / _ROWS_PER_FILE) + 1))]
     saved = map(page_of, archive.visits_in_state("saved"))
     unsaved = {
-        state: list(map(page_of, itertools.islice(archive.visits_in_state(state), _MOST_UNSAVED)))
+        state: list(map(page_of, itertools.islice(archive.visits_in_state(state), _MAX_UNSAVED_ROWS)))
         for state in ("failed", "skipped")
     }
     for name in files:
         html = template("index.html").render(
             head=HEAD,
-            name=about.config.get("name", "crawl"),
-            about=about,
+            name=crawl.config.get("name", "crawl"),
+            about=crawl,
             counts=counts,
             pages=list(itertools.islice(saved, _ROWS_PER_FILE)),
             unsaved=unsaved if name == files[0] else {},

@@ -1,4 +1,4 @@
-"""The whole offline copy, built again from the ledger."""
+"""Rebuilding the whole offline copy from the archive."""
 
 import shutil
 from collections.abc import Callable
@@ -12,25 +12,31 @@ from crawler.frontier.scope import Scope
 from crawler.offline.index_page import write_index
 from crawler.offline.page_writer import OfflineWriter
 
-_OURS = ("index", "pages", "assets", "files", SCRATCH, ".")
+# Every name in an offline copy starts with one of these.
+_COPY_NAME_PREFIXES = ("index", "pages", "assets", "files", SCRATCH, ".")
 
 
 def export_site(
     archive: Archive, folder: Path, *, single_file: bool = False, done: Callable[[], None] = lambda: None
 ) -> None:
+    """Write the offline copy of one crawl to `folder`. `done` is called after each saved page."""
     folder.mkdir(parents=True, exist_ok=True)
     names = [path.name for path in folder.iterdir()]
     is_in_place = folder.resolve() == archive.root.resolve()
-    is_a_copy = "pages" in names and CATALOGUE not in names and all(name.startswith(_OURS) for name in names)
+    is_a_copy = (
+        "pages" in names and CATALOGUE not in names and all(name.startswith(_COPY_NAME_PREFIXES) for name in names)
+    )
     if names and not (is_a_copy or is_in_place):
         raise ArchiveError(f"{folder} holds other files; choose a new or empty folder")
     (folder / SCRATCH).mkdir(exist_ok=True)
     scope = Scope(archive.config, archive.seed_hosts())
-    copy = OfflineWriter(folder, archive.config, scope, Blobs(folder) if is_in_place else None, single_file=single_file)
+    writer = OfflineWriter(
+        folder, archive.config, scope, Blobs(folder) if is_in_place else None, single_file=single_file
+    )
     for url_id in archive.saved_ids():
-        copy.write(archive.fetched(url_id))
+        writer.write(archive.fetched(url_id))
         done()
     for visit in archive.visits_in_state("redirected"):
-        copy.forward(visit.url, visit.final_url or visit.url)
+        writer.forward(visit.url, visit.final_url or visit.url)
     write_index(archive, folder)
     shutil.rmtree(folder / SCRATCH)

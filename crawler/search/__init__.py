@@ -1,1 +1,1 @@
-"""Views for finding things: main text, the link graph, and the index. docs/search.md describes them."""
+"""Full-text search: the text of each page, the index, and queries. docs/search.md describes them."""

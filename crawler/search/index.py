@@ -1,22 +1,30 @@
-"""Keeping the index level with the latest crawl, and answering queries from it."""
+"""Keeping the index up to date with the latest crawl, and answering queries from it."""
 
 import hashlib
 import json
 import math
 import sqlite3
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
 
 from crawler.analysis.graph import graph_of
 from crawler.archive.queue import batches
 from crawler.archive.reader import Archive
+from crawler.archive.rows import PENDING_STATES
 from crawler.model import ProgressBar
 from crawler.search import ranking
 from crawler.search.query import parse
-from crawler.search.text_store import Source, Texts
-from crawler.search.views_folder import built_in, connect, one_at_a_time
+from crawler.search.text_store import Source, TextStore
+from crawler.search.views_folder import connect, index_folder
 from crawler.text.matching import Matcher, Span
 
+# `stamp` identifies the state of the crawl that was last indexed. In `pages`, `mark` is the key of the page's text,
+# `indexed` is a hash of that text and of the links to the page, `prior` is its boost from PageRank, and `original`
+# is the id of the page that it duplicates, or its own id.
 _TABLES = """
 CREATE TABLE IF NOT EXISTS state (stamp TEXT);
 CREATE TABLE IF NOT EXISTS pages (
@@ -25,12 +33,14 @@ CREATE TABLE IF NOT EXISTS pages (
 """
 _PAGES_PER_COMMIT = 10_000
 # PageRank reorders at least this many of the best matches.
-_RERANKED = 200
-_MOST_RERANKED = 20_000
+_MIN_RERANKED = 200
+_MAX_RERANKED = 20_000
 
 
 @dataclass(frozen=True)
 class Hit:
+    """One search result. `highlights` are positions in `snippet`, and `duplicates` are URLs with the same text."""
+
     url: str
     title: str
     score: float
@@ -43,7 +53,7 @@ class Hit:
 
 @dataclass(frozen=True)
 class Results:
-    """`total` counts duplicates too."""
+    """One page of results. `total` counts every matching page, including duplicates."""
 
     hits: list[Hit]
     total: int
@@ -53,18 +63,30 @@ class Results:
 
 @dataclass
 class _Group:
+    """The best match among a set of duplicates, and the URLs of the other matches."""
+
     score: float
     page: sqlite3.Row
-    others: list[str] = field(default_factory=list)
+    duplicate_urls: list[str] = field(default_factory=list)
+
+
+class _OutdatedPage(NamedTuple):
+    """A page to index again. `digest` is its new value for the column `indexed`."""
+
+    source: Source
+    anchors: list[str]
+    digest: bytes
 
 
 class Index:
+    """The full-text index of an archive. Several processes may search and update it at once."""
+
     def __init__(self, root: Path) -> None:
-        self._folder = built_in(root)
-        self._texts = Texts(root)
+        self._folder = index_folder(root)
+        self._texts = TextStore(root)
         self._db = connect(self._folder / "pages.sqlite", _TABLES)
         self._db.row_factory = sqlite3.Row
-        with one_at_a_time(self._folder / "index.opening"):
+        with FileLock(self._folder / "index.opening"):
             self._index = ranking.open_index(self._folder / "index")
 
     def close(self) -> None:
@@ -72,54 +94,60 @@ class Index:
         self._db.close()
 
     def update(self, archive: Archive, bar: ProgressBar) -> list[tuple[str, str]]:
-        """Returns the newly met files that could not be read, with the reasons."""
-        about, unreadable = archive.about(), []
+        """Index what has changed. Return the URL of each new file that could not be read, with the reason."""
+        crawl, unreadable = archive.about(), []
         counts = archive.counts()
-        stamp = json.dumps([*map(str, about), counts["saved"], counts["redirected"], counts["failed"]])
-        with one_at_a_time(self._folder / "index.lock"):
+        stamp = json.dumps([*map(str, crawl), counts["saved"], counts["redirected"], counts["failed"]])
+        with FileLock(self._folder / "index.lock"):
             if [row["stamp"] for row in self._db.execute("SELECT stamp FROM state")] != [stamp]:
-                unreadable = self._texts.unreadable(self._catch_up(archive, bar))
+                unreadable = self._texts.unreadable(self._synchronise(archive, bar))
                 with self._db:
                     self._db.execute("DELETE FROM state")
                     self._db.execute("INSERT INTO state VALUES (?)", [stamp])
         self._index.reload()
         return unreadable
 
-    def _catch_up(self, archive: Archive, bar: ProgressBar) -> list[Source]:
+    def _synchronise(self, archive: Archive, bar: ProgressBar) -> list[Source]:
+        """Bring the index up to date with the crawl, and return the sources whose content is new."""
         sources, graph = self._texts.update(archive, bar), graph_of(archive, with_anchors=True)
-        held = {row["id"]: (row["mark"], row["indexed"]) for row in self._db.execute("SELECT * FROM pages")}
-        stale = []
+        stored = {row["id"]: (row["mark"], row["indexed"]) for row in self._db.execute("SELECT * FROM pages")}
+        outdated, changed = [], []
         for source in sources:
-            anchors = ranking.damped(graph.anchors[source.url_id])
-            indexed = hashlib.sha256(source.mark + "\n".join(anchors).encode()).digest()[:16]
-            stale += [(source, anchors, indexed)] if held.get(source.url_id) != (source.mark, indexed) else []
-        with bar("Indexing", len(stale)) as advance:
-            for batch in batches(stale, _PAGES_PER_COMMIT):
-                with self._index.writer(200_000_000, 1) as writer:
-                    for source, anchors, _ in batch:
-                        passage = self._texts.passage(source.mark)
-                        writer.delete_documents_by_term("id", source.url_id)
-                        title = passage.title_at(source.url)
-                        writer.add_document(ranking.document(source.url_id, source.url, title, passage, anchors))
-                        advance()
-                rows = [(one.url_id, one.url, one.snapshot, one.mark, indexed) for one, _, indexed in batch]
-                with self._db:
-                    self._db.executemany(
-                        "REPLACE INTO pages (id, url, snapshot, mark, indexed) VALUES (?,?,?,?,?)", rows
-                    )
-        self._drop([url_id for url_id in held.keys() - graph.ranks.keys() if not _is_awaited(archive, url_id)])
-        duplicates = self._texts.duplicates(sources)
-        standing = (
-            (_prior(rank * len(sources)), duplicates[url_id].original if url_id in duplicates else url_id, url_id)
-            for url_id, rank in graph.ranks.items()
-        )
+            anchors = ranking.weighted_anchors(graph.anchors[source.url_id])
+            digest = hashlib.sha256(source.content_key + "\n".join(anchors).encode()).digest()[:16]
+            stored_key, stored_digest = stored.get(source.url_id, (None, None))
+            if stored_digest != digest:
+                outdated.append(_OutdatedPage(source, anchors, digest))
+            if stored_key != source.content_key:
+                changed.append(source)
+        with bar("Indexing", len(outdated)) as advance:
+            for batch in batches(outdated, _PAGES_PER_COMMIT):
+                self._add(batch, advance)
+        self._drop([url_id for url_id in stored.keys() - graph.ranks.keys() if not _is_pending(archive, url_id)])
+        self._store_ranks(sources, graph.ranks)
+        return changed
+
+    def _add(self, pages: list[_OutdatedPage], advance: Callable[[], None]) -> None:
+        with self._index.writer(heap_size=200_000_000, num_threads=1) as writer:
+            for source, anchors, _ in pages:
+                passage = self._texts.passage(source.content_key)
+                writer.delete_documents_by_term("id", source.url_id)
+                title = passage.title_at(source.url)
+                writer.add_document(ranking.build_document(source.url_id, source.url, title, passage, anchors))
+                advance()
+        rows = [(source.url_id, source.url, source.snapshot, source.content_key, digest) for source, _, digest in pages]
         with self._db:
-            self._db.executemany("UPDATE pages SET prior = ?, original = ? WHERE id = ?", standing)
-        return [source for source in sources if held.get(source.url_id, [None])[0] != source.mark]
+            self._db.executemany("REPLACE INTO pages (id, url, snapshot, mark, indexed) VALUES (?,?,?,?,?)", rows)
+
+    def _store_ranks(self, sources: list[Source], ranks: dict[int, float]) -> None:
+        originals = {url_id: duplicate.original for url_id, duplicate in self._texts.duplicates(sources).items()}
+        rows = ((_prior(rank * len(sources)), originals.get(url_id, url_id), url_id) for url_id, rank in ranks.items())
+        with self._db:
+            self._db.executemany("UPDATE pages SET prior = ?, original = ? WHERE id = ?", rows)
 
     def _drop(self, ids: list[int]) -> None:
         if ids:
-            with self._index.writer(20_000_000, 1) as writer:
+            with self._index.writer(heap_size=20_000_000, num_threads=1) as writer:
                 for url_id in ids:
                     writer.delete_documents_by_term("id", url_id)
             with self._db:
@@ -127,29 +155,34 @@ class Index:
 
     def search(self, text: str, limit: int = 10, offset: int = 0) -> Results:
         query, searcher = parse(text), self._index.searcher()
-        compiled, wanted = ranking.compiled(query), offset + limit
-        # Rounded, so that the first pages of results are cut from one order.
-        depth = min(_RERANKED * math.ceil((wanted + 1) * 2 / _RERANKED), searcher.num_docs + 1)
+        compiled, end = ranking.compile_query(query), offset + limit
+        # The depth is rounded up, so that the first pages of results all come from the same ranking.
+        depth = min(_MIN_RERANKED * math.ceil((end + 1) * 2 / _MIN_RERANKED), searcher.num_docs + 1)
         while True:
             found = searcher.search(compiled, depth)
             ids = searcher.fast_field_values("id", [address for _, address in found.hits])
-            groups = self._folded(dict(zip(ids, (score for score, _ in found.hits), strict=True)))
-            if len(groups) > wanted or len(ids) < depth or depth >= max(_MOST_RERANKED, 2 * wanted):
+            groups = self._group_duplicates(dict(zip(ids, (score for score, _ in found.hits), strict=True)))
+            if len(groups) > end or len(ids) < depth or depth >= max(_MAX_RERANKED, 2 * end):
                 break
             depth *= 10
-        matcher = Matcher(query.needed)
-        hits = [self._hit(group, matcher) for group in groups[offset:wanted]]
-        return Results(hits, found.count, len(groups) > wanted, matcher)  # type: ignore[attr-defined]
+        matcher = Matcher(query.required)
+        hits = [self._hit(group, matcher) for group in groups[offset:end]]
+        return Results(hits, found.count, len(groups) > end, matcher)  # type: ignore[attr-defined]
 
-    def _folded(self, scores: dict[int | float | None, float]) -> list[_Group]:
-        asked = "SELECT * FROM pages WHERE id IN (SELECT value FROM json_each(?))"
-        pages = [
-            _Group(scores[row["id"]] * row["prior"], row) for row in self._db.execute(asked, [json.dumps([*scores])])
-        ]
+    def _group_duplicates(self, scores: dict[int | float | None, float]) -> list[_Group]:
+        """Apply PageRank to the scores, and merge duplicates. The best group comes first."""
+        query = "SELECT * FROM pages WHERE id IN (SELECT value FROM json_each(?))"
+        rows = self._db.execute(query, [json.dumps(list(scores))])
+        matches = [_Group(scores[row["id"]] * row["prior"], row) for row in rows]
+        # If scores are equal, an original comes before its duplicates.
+        matches.sort(key=lambda match: (-match.score, match.page["original"] != match.page["id"], match.page["id"]))
         groups: dict[int, _Group] = {}
-        for one in sorted(pages, key=lambda one: (-one.score, one.page["original"] != one.page["id"], one.page["id"])):
-            if (best := groups.setdefault(one.page["original"] or one.page["id"], one)) is not one:
-                best.others.append(one.page["url"])
+        for match in matches:
+            original = match.page["original"] or match.page["id"]
+            if original in groups:
+                groups[original].duplicate_urls.append(match.page["url"])
+            else:
+                groups[original] = match
         return list(groups.values())
 
     def _hit(self, group: _Group, matcher: Matcher) -> Hit:
@@ -157,16 +190,23 @@ class Index:
         snippet, spans = matcher.snippet(passage.text, passage.rest)
         title = passage.title_at(page["url"])
         return Hit(
-            page["url"], title, round(group.score, 4), snippet, spans, passage.kind, page["snapshot"], group.others
+            page["url"],
+            title,
+            round(group.score, 4),
+            snippet,
+            spans,
+            passage.kind,
+            page["snapshot"],
+            group.duplicate_urls,
         )
 
 
 def _prior(relative_rank: float) -> float:
-    """Gentle: ten times the mean PageRank adds about a tenth to a page's score."""
+    """Return the factor for a page's score. It is small: ten times the mean PageRank adds about a tenth."""
     return 1 + 0.05 * math.log1p(relative_rank)
 
 
-def _is_awaited(archive: Archive, url_id: int) -> bool:
-    """While a refresh is under way, a page is found as it last was."""
+def _is_pending(archive: Archive, url_id: int) -> bool:
+    """Return whether an unfinished crawl may still save this page. Until then, its old text stays in the index."""
     visit = archive.visit(url_id)
-    return archive.about().finished_at is None and (visit is None or visit.state in ("queued", "leased"))
+    return archive.about().finished_at is None and (visit is None or visit.state in PENDING_STATES)

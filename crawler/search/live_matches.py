@@ -11,13 +11,15 @@ from crawler.text.files import Unreadable, read_document
 
 
 class Finder:
+    """Finds the text of `crawler run --find` in a page or file."""
+
     def __init__(self, text: str, *, case_sensitive: bool) -> None:
         if not text.strip():
             raise ConfigError("--find needs a text to look for")
         self._pattern = re.compile(re.escape(" ".join(text.split())), 0 if case_sensitive else re.IGNORECASE)
 
     def context(self, fetched: Fetched, limits: Limits) -> str | None:
-        """The words around the first match in all that the page shows, its title, or a file's text."""
+        """Return the text around the first match, or None. It searches a page's text and title, or a file's text."""
         texts = [*(tree.text_of(capture.root) for capture in fetched.captures), fetched.title or ""]
         if not fetched.captures:
             with suppress(Unreadable):

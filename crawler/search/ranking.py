@@ -14,19 +14,21 @@ from crawler.text import tokens
 from crawler.text.files import extension_of
 from crawler.text.page_text import Passage
 
-# These hold terms in order. A Chinese word is a phrase of characters there, so no segmentation can hide it.
-_ORDERED = {"title": 2.5, "anchors": 1.2, "text": 1.0, "rest": 0.25}
-# These reward the very word: segmented, unstemmed, or all that a link or a title calls the page.
-_EXACT = {"title_words": 1.0, "chinese_words": 1.0, "names": 2.0}
+# The weights of the fields that keep their terms in order. A Chinese word is matched there as a phrase of single
+# characters, so it is found however the text around it is split into words.
+_PHRASE_FIELDS = {"title": 2.5, "anchors": 1.2, "text": 1.0, "rest": 0.25}
+# The weights of the fields that reward an exact match: a whole unstemmed word, or the whole text of a link or title.
+_EXACT_FIELDS = {"title_words": 1.0, "chinese_words": 1.0, "names": 2.0}
 _TITLE_PARTS = re.compile(r"\s[-–—|·»]\s|[|｜]|(?<=[^\x00-\x7f])[_—-]+|:\s")
-_GAP = " \u00b6 "
+# This goes between the texts of two links, so that no phrase matches across them.
+_ANCHOR_SEPARATOR = " \u00b6 "
 
 
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder().add_integer_field("id", indexed=True, fast=True)
-    for name in _ORDERED:
+    for name in _PHRASE_FIELDS:
         builder.add_text_field(name, tokenizer_name="whitespace")
-    for name in _EXACT:
+    for name in _EXACT_FIELDS:
         builder.add_text_field(name, tokenizer_name="whitespace", index_option="freq")
     for name in ("site", "type"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
@@ -43,19 +45,23 @@ def open_index(folder: Path) -> tantivy.Index:
     return index
 
 
-def damped(anchors: Counter[str]) -> list[str]:
-    """A text that a thousand links share counts a few times, and seldom changes as more are found."""
+def weighted_anchors(anchors: Counter[str]) -> list[str]:
+    """Repeat each link text by the logarithm of its count.
+
+    A text that a thousand links share then counts only a few times, and more such links seldom cause reindexing.
+    """
     return [text for text, count in sorted(anchors.items()) for _ in range(1 + int(math.log(count, 3)))]
 
 
-def document(url_id: int, url: str, title: str, passage: Passage, anchors: list[str]) -> tantivy.Document:
+def build_document(url_id: int, url: str, title: str, passage: Passage, anchors: list[str]) -> tantivy.Document:
     fields = {
         "title": " ".join(tokens.terms(title)),
-        "anchors": _GAP.join(" ".join(tokens.terms(anchor)) for anchor in anchors),
+        "anchors": _ANCHOR_SEPARATOR.join(" ".join(tokens.terms(anchor)) for anchor in anchors),
         "text": " ".join(tokens.terms(passage.text)),
         "rest": " ".join(tokens.terms(passage.rest)),
         "title_words": " ".join(tokens.words(title, with_parts=True)),
         "chinese_words": " ".join(tokens.chinese_words(passage.text)),
+        # The first part of the title counts as much as three links.
         "names": " ".join(map(name_term, [*anchors, *_TITLE_PARTS.split(title)[:1] * 3])),
     }
     entry = tantivy.Document()
@@ -64,7 +70,9 @@ def document(url_id: int, url: str, title: str, passage: Passage, anchors: list[
         entry.add_text(name, value)
     for term in site_terms(url):
         entry.add_text("site", term)
-    for kind in {passage.kind, passage.kind.removesuffix("x"), "" if passage.kind == "html" else extension_of(url)}:
+    extension = "" if passage.kind == "html" else extension_of(url)
+    # Without its final x, "docx" is also found by `type:doc`.
+    for kind in {passage.kind, passage.kind.removesuffix("x"), extension}:
         entry.add_text("type", kind)
     return entry
 
@@ -79,23 +87,26 @@ def _any(queries: Iterable[tantivy.Query]) -> tantivy.Query:
 
 def _in_fields(phrase: Phrase, fields: Iterable[str], weight: float = 1.0) -> tantivy.Query:
     def in_field(name: str) -> tantivy.Query:
-        query = tantivy.Query.phrase_query(_SCHEMA, name, [*phrase]) if phrase[1:] else _term(name, phrase[0])
-        return tantivy.Query.boost_query(query, weight * _ORDERED[name])
+        query = tantivy.Query.phrase_query(_SCHEMA, name, [*phrase]) if len(phrase) > 1 else _term(name, phrase[0])
+        return tantivy.Query.boost_query(query, weight * _PHRASE_FIELDS[name])
 
     return _any(map(in_field, fields))
 
 
-def compiled(query: Query) -> tantivy.Query:
-    if not (query.needed or query.filters):
+def compile_query(query: Query) -> tantivy.Query:
+    if not (query.required or query.filters):
         return tantivy.Query.empty_query()
-    exact = [("names", query.name), *((name, word) for word in {*query.words} for name in [*_EXACT][:2])]
+    exact = [("names", query.name)]
+    exact += [(name, word) for word in set(query.words) for name in ("title_words", "chinese_words")]
     clauses = [
-        *((Occur.Must, _in_fields(phrase, _ORDERED)) for phrase in query.needed),
+        *((Occur.Must, _in_fields(phrase, _PHRASE_FIELDS)) for phrase in query.required),
         *((Occur.MustNot, _in_fields(phrase, ("title", "text", "rest"))) for phrase in query.excluded),
-        *((Occur.Should, _in_fields(phrase, ("title", "text"), 0.5)) for phrase in query.welcome),
-        *((Occur.Should, tantivy.Query.boost_query(_term(name, term), _EXACT[name])) for name, term in exact),
-        *((Occur.MustNot, _term(name, value)) for name, value in query.barred),
+        *((Occur.Should, _in_fields(phrase, ("title", "text"), 0.5)) for phrase in query.optional),
+        *((Occur.Should, tantivy.Query.boost_query(_term(name, term), _EXACT_FIELDS[name])) for name, term in exact),
+        *((Occur.MustNot, _term(name, value)) for name, value in query.excluded_filters),
     ]
     for name, values in query.filters.items():
-        clauses.append((Occur.Must, tantivy.Query.const_score_query(_any(_term(name, one) for one in values), 0.001)))
+        clauses.append(
+            (Occur.Must, tantivy.Query.const_score_query(_any(_term(name, value) for value in values), 0.001))
+        )
     return tantivy.Query.boolean_query(clauses)

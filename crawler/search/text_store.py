@@ -1,4 +1,4 @@
-"""The text of each saved page and file, kept by content so that nothing is read twice."""
+"""The text of each saved page and file, stored by a hash of its content so that nothing is extracted twice."""
 
 import hashlib
 import json
@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import zstandard
+from filelock import FileLock
 
 from crawler.archive.blobs import Blobs
 from crawler.archive.queue import batches
@@ -19,21 +20,26 @@ from crawler.archive.reader import Archive
 from crawler.config.schema import Limits
 from crawler.errors import ArchiveError
 from crawler.model import Capture, ProgressBar, Response
-from crawler.search.views_folder import built_in, connect, one_at_a_time
+from crawler.search.views_folder import connect, index_folder
 from crawler.text.files import Unreadable, extension_of, read_document
 from crawler.text.near_duplicates import DuplicateIndex, Fingerprint, Likeness, fingerprint
 from crawler.text.page_text import Passage, passage_of
 
+# The column `mark` holds `Source.content_key`.
 _TABLES = """
 CREATE TABLE IF NOT EXISTS texts (mark BLOB UNIQUE, error TEXT, digest BLOB, sketch BLOB, passage BLOB);
 """
-# Fewer pages are read sooner than further processes start.
-_WORTH_PROCESSES = 150
+# For fewer pages than this, starting worker processes takes longer than it saves.
+_MIN_PAGES_FOR_PROCESSES = 150
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """A saved page's captures, or a file's body and its Content-Type."""
+    """What a text is extracted from.
+
+    For a page, `blobs` are its captures and `file_type` is None. For a file, they are its body and its Content-Type.
+    `content_key` is a hash of everything that the extracted text depends on.
+    """
 
     url_id: int
     url: str
@@ -41,7 +47,7 @@ class Source:
     snapshot: str
     blobs: tuple[str, ...]
     file_type: str | None
-    mark: bytes
+    content_key: bytes
 
 
 def sources_of(archive: Archive) -> list[Source]:
@@ -53,61 +59,74 @@ def sources_of(archive: Archive) -> list[Source]:
             body = archive.stored_body(visit.url_id)
             blobs = (body.blob,) if body.blob else ()
             file_type = body.content_type
-        read_with = () if file_type is None else (file_type, limits.document_time, limits.document_memory)
-        mark = hashlib.sha256(repr((blobs, read_with)).encode()).digest()[:16]
-        sources.append(Source(visit.url_id, visit.url, visit.depth, visit.snapshot or "", blobs, file_type, mark))
+        reader_settings = () if file_type is None else (file_type, limits.document_time, limits.document_memory)
+        content_key = hashlib.sha256(repr((blobs, reader_settings)).encode()).digest()[:16]
+        sources.append(
+            Source(visit.url_id, visit.url, visit.depth, visit.snapshot or "", blobs, file_type, content_key)
+        )
     return sources
 
 
-class Texts:
+class TextStore:
+    """The extracted texts of an archive. All its crawls share them."""
+
     def __init__(self, root: Path) -> None:
-        self._root, self._folder = root, built_in(root)
+        self._root, self._folder = root, index_folder(root)
         self._db = connect(self._folder / "texts.sqlite", _TABLES)
 
     def close(self) -> None:
         self._db.close()
 
     def update(self, archive: Archive, bar: ProgressBar) -> list[Source]:
-        """Read what is new. Returns every saved page and file of the crawl."""
+        """Extract each text that is not stored yet. Return every saved page and file of the crawl."""
         sources = sources_of(archive)
-        with one_at_a_time(self._folder / "texts.lock"):
-            known = {mark for (mark,) in self._db.execute("SELECT mark FROM texts")}
-            new = list({source.mark: source for source in sources if source.mark not in known}.values())
+        with FileLock(self._folder / "texts.lock"):
+            known = {key for (key,) in self._db.execute("SELECT mark FROM texts")}
+            new = list({source.content_key: source for source in sources if source.content_key not in known}.values())
             with bar("Reading text", len(new)) as advance:
-                for row in _read_all(self._root, archive.config.limits, new):
+                for row in _extract_all(self._root, archive.config.limits, new):
                     with self._db:
                         self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?)", row)
                     advance()
         return sources
 
-    def passage(self, mark: bytes) -> Passage:
-        (packed,) = self._db.execute("SELECT passage FROM texts WHERE mark = ?", [mark]).fetchone()
-        return Passage(*json.loads(zstandard.decompress(packed)))
+    def passage(self, content_key: bytes) -> Passage:
+        (compressed,) = self._db.execute("SELECT passage FROM texts WHERE mark = ?", [content_key]).fetchone()
+        return Passage(*json.loads(zstandard.decompress(compressed)))
 
     def unreadable(self, sources: Iterable[Source]) -> list[tuple[str, str]]:
+        """Return the URL of each source whose text could not be extracted, with the reason."""
         errors = dict(self._db.execute("SELECT mark, error FROM texts WHERE error IS NOT NULL"))
-        return [(source.url, errors[source.mark]) for source in sources if source.mark in errors]
+        return [(source.url, errors[source.content_key]) for source in sources if source.content_key in errors]
 
     def duplicates(self, sources: Iterable[Source]) -> dict[int, Likeness[int]]:
-        """By `url_id`. A group's original is its page nearest to a seed, and then the one with the shortest URL."""
+        """Find the duplicate pages, by `url_id`.
+
+        The original of a group is the page nearest to a seed. Among equals, it is the one with the shortest URL.
+        """
         originals: DuplicateIndex[int] = DuplicateIndex()
         found = {}
-        for source in sorted(sources, key=lambda one: (one.depth, len(one.url), one.url)):
+        for source in sorted(sources, key=lambda source: (source.depth, len(source.url), source.url)):
             digest, sketch = self._db.execute(
-                "SELECT digest, sketch FROM texts WHERE mark = ?", [source.mark]
+                "SELECT digest, sketch FROM texts WHERE mark = ?", [source.content_key]
             ).fetchone()
-            if digest and (likeness := originals.meet(source.url_id, Fingerprint(digest, sketch))):
-                found[source.url_id] = likeness
+            if digest and (duplicate := originals.meet(source.url_id, Fingerprint(digest, sketch))):
+                found[source.url_id] = duplicate
         return found
 
 
-def _read_all(root: Path, limits: Limits, sources: list[Source]) -> Iterator[tuple[object, ...]]:
-    read = partial(_row, root, limits)
-    if len(sources) < _WORTH_PROCESSES:
+def _extract_all(root: Path, limits: Limits, sources: list[Source]) -> Iterator[tuple[object, ...]]:
+    read = partial(_extract_row, root, limits)
+    if len(sources) < _MIN_PAGES_FOR_PROCESSES:
         yield from map(read, sources)
         return
-    context, deaf = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(min(os.cpu_count() or 1, 8), context, signal.signal, deaf)
+    # The workers ignore Ctrl-C, because this process handles it.
+    pool = ProcessPoolExecutor(
+        max_workers=min(os.cpu_count() or 1, 8),
+        mp_context=multiprocessing.get_context("spawn"),
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
     try:
         for batch in batches(sources, 2000):
             yield from pool.map(read, batch, chunksize=8)
@@ -115,7 +134,8 @@ def _read_all(root: Path, limits: Limits, sources: list[Source]) -> Iterator[tup
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _row(root: Path, limits: Limits, source: Source) -> tuple[object, ...]:
+def _extract_row(root: Path, limits: Limits, source: Source) -> tuple[object, ...]:
+    """Extract one text, and return its row for the `texts` table."""
     try:
         bodies = [Blobs(root).get(blob) for blob in source.blobs]
         if source.file_type is None:
@@ -125,6 +145,8 @@ def _row(root: Path, limits: Limits, source: Source) -> tuple[object, ...]:
             passage = read_document(response, limits)
     except (Unreadable, ArchiveError) as error:
         passage = Passage("html" if source.file_type is None else extension_of(source.url), error=str(error))
-    mark = fingerprint(passage.text)
-    packed = zstandard.compress(json.dumps(astuple(passage), ensure_ascii=False).encode())
-    return source.mark, passage.error, mark and mark.digest, mark and mark.sketch, packed
+    digest = sketch = None
+    if text_fingerprint := fingerprint(passage.text):
+        digest, sketch = text_fingerprint.digest, text_fingerprint.sketch
+    compressed = zstandard.compress(json.dumps(astuple(passage), ensure_ascii=False).encode())
+    return source.content_key, passage.error, digest, sketch, compressed

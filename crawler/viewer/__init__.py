@@ -14,8 +14,8 @@ from crawler.errors import ArchiveError, ConfigError
 from crawler.viewer import health_screens, page_screens, record_screens, search_screens, snapshots
 from crawler.viewer.request_context import NotFound, RequestContext, ViewerState
 
-_USUAL_PORT = 8340
-_OUR_POLICY = (
+_DEFAULT_PORT = 8340
+_CONTENT_SECURITY_POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; connect-src 'self'; img-src data:; "
     "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
@@ -31,60 +31,64 @@ _SCREENS: dict[str, Callable[[RequestContext], web.Response]] = {
     "/records/compare": record_screens.compare,
     "/records/history": record_screens.history,
     "/health": health_screens.overview,
-    "/health/pages": health_screens.listed,
+    "/health/pages": health_screens.page_list,
 }
 
 
-def serve(root: Path, port: int | None, say: Callable[[str], None]) -> None:
+def serve(root: Path, port: int | None, log: Callable[[str], None]) -> None:
     Archive.open(root).close()
-    with _listener(port) as listener, closing(ViewerState(root)) as shelf:
-        say(f"Serving {root} at http://127.0.0.1:{listener.getsockname()[1]}/ (Ctrl-C ends it)")
-        web.run_app(application(shelf), sock=listener, print=None, access_log=None, shutdown_timeout=1)
+    with _listener(port) as listener, closing(ViewerState(root)) as state:
+        log(f"Serving {root} at http://127.0.0.1:{listener.getsockname()[1]}/ (Ctrl-C ends it)")
+        web.run_app(application(state), sock=listener, print=None, access_log=None, shutdown_timeout=1)
 
 
 def _listener(port: int | None) -> socket.socket:
+    """Listen on the given port. With none, use the default port, or any free one if that is taken."""
     if port is None:
         with suppress(OSError):
-            return socket.create_server(("127.0.0.1", _USUAL_PORT))
+            return socket.create_server(("127.0.0.1", _DEFAULT_PORT))
     try:
         return socket.create_server(("127.0.0.1", port or 0))
     except OSError as error:
         raise ConfigError(f"cannot listen on port {port}: {error.strerror}; choose another with --port") from None
 
 
-def application(shelf: ViewerState) -> web.Application:
-    app = web.Application(middlewares=[_guard], handler_args={"max_line_size": 1 << 16})
-    app.add_routes(web.get(path, _handler(shelf, screen)) for path, screen in _SCREENS.items())
+def application(state: ViewerState) -> web.Application:
+    app = web.Application(middlewares=[_security_middleware], handler_args={"max_line_size": 1 << 16})
+    app.add_routes(web.get(path, _handler(state, screen)) for path, screen in _SCREENS.items())
     app.router.add_static("/static", Path(__file__).parent / "static")
     return app
 
 
 def _handler(
-    shelf: ViewerState, screen: Callable[[RequestContext], web.Response]
+    state: ViewerState, screen: Callable[[RequestContext], web.Response]
 ) -> Callable[[web.Request], Awaitable[web.Response]]:
-    def answer(request: web.Request) -> web.Response:
-        with closing(Archive.open(shelf.root)) as archive:
-            asked = RequestContext(request, shelf, archive)
+    def respond(request: web.Request) -> web.Response:
+        with closing(Archive.open(state.root)) as archive:
+            context = RequestContext(request, state, archive)
             try:
-                return screen(asked)
+                return screen(context)
             except (NotFound, ConfigError, ArchiveError) as error:
-                return asked.render("error.html", 400 if isinstance(error, ConfigError) else 404, message=error)
+                return context.render("error.html", 400 if isinstance(error, ConfigError) else 404, message=error)
 
     async def handler(request: web.Request) -> web.Response:
-        return await asyncio.to_thread(answer, request)
+        return await asyncio.to_thread(respond, request)
 
     return handler
 
 
 @web.middleware
-async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    # Any other name is a site that has pointed its own DNS at this machine. A tunnel may change the port.
+async def _security_middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
+    # This prevents DNS rebinding: any other name belongs to a site that points its DNS at this machine.
+    # The port is not checked, because a tunnel may change it.
     host = request.headers.get("Host", "").lower()
     name, colon, port = host.rpartition(":")
-    if (name if colon and port.isdecimal() else host) not in ("127.0.0.1", "localhost", "[::1]"):
+    if colon and port.isdecimal():
+        host = name
+    if host not in ("127.0.0.1", "localhost", "[::1]"):
         raise web.HTTPForbidden(text="This server answers only to 127.0.0.1 and localhost.")
     response = await handler(request)
-    response.headers.setdefault("Content-Security-Policy", _OUR_POLICY)
+    response.headers.setdefault("Content-Security-Policy", _CONTENT_SECURITY_POLICY)
     response.headers.update(
         {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer", "Cache-Control": "no-cache"}
     )

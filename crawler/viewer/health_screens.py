@@ -11,26 +11,31 @@ from crawler.archive.database import is_being_written
 from crawler.archive.reader import Archive, page_of, reason_kind, warning_kind
 from crawler.archive.rows import PENDING_STATES, Visit
 from crawler.model import Page
-from crawler.search.text_store import Texts, sources_of
+from crawler.search.text_store import TextStore, sources_of
 from crawler.viewer.request_context import NotFound, RequestContext
 
 _ROWS_PER_PAGE = 100
 _RATE_SECONDS = 30
 
 
-def overview(asked: RequestContext) -> web.Response:
-    archive, now = asked.archive, datetime.now(UTC)
-    about = archive.about()
-    state = "finished" if about.finished_at else "running" if is_being_written(archive.root) else "unfinished"
-    since = max(now - timedelta(seconds=_RATE_SECONDS), datetime.fromisoformat(about.started_at))
-    lately = archive.saved_since(since.isoformat()[:23]) if state == "running" else 0
-    return asked.render(
+def overview(context: RequestContext) -> web.Response:
+    archive, now = context.archive, datetime.now(UTC)
+    crawl = archive.about()
+    if crawl.finished_at:
+        state = "finished"
+    elif is_being_written(archive.root):
+        state = "running"
+    else:
+        state = "unfinished"
+    since = max(now - timedelta(seconds=_RATE_SECONDS), datetime.fromisoformat(crawl.started_at))
+    recently_saved = archive.saved_since(since.isoformat()[:23]) if state == "running" else 0
+    return context.render(
         "health.html",
-        about=about,
+        crawl=crawl,
         state=state,
         counts=archive.counts(),
         records=archive.record_counts().total(),
-        rate=lately / max((now - since).total_seconds(), 1),
+        rate=recently_saved / max((now - since).total_seconds(), 1),
         causes={
             "failed": archive.reasons("failed"),
             "warned": archive.warning_kinds(),
@@ -39,15 +44,21 @@ def overview(asked: RequestContext) -> web.Response:
     )
 
 
-def listed(asked: RequestContext) -> web.Response:
-    archive, state, reason, start = asked.archive, asked.text("state"), asked.text("reason"), asked.number("start")
+def page_list(context: RequestContext) -> web.Response:
+    """List the pages in one state. The parameter `reason` narrows the list to one kind of failure or warning."""
+    archive, state, reason, start = (
+        context.archive,
+        context.text("state"),
+        context.text("reason"),
+        context.number("start"),
+    )
     if state == "unreadable":
-        return _unreadable(asked)
+        return _unreadable(context)
     pages = map(page_of, _visits_in_list(archive, state))
-    chosen = (page for page in pages if not reason or reason in _causes_of(page, state))
-    rows = list(islice(chosen, start, start + _ROWS_PER_PAGE + 1))
+    matching = (page for page in pages if not reason or reason in _causes_of(page, state))
+    rows = list(islice(matching, start, start + _ROWS_PER_PAGE + 1))
     paging = {"start": start, "size": _ROWS_PER_PAGE, "has_more": len(rows) > _ROWS_PER_PAGE}
-    return asked.render("listed.html", rows=rows[:_ROWS_PER_PAGE], state=state, reason=reason, **paging)
+    return context.render("page_list.html", rows=rows[:_ROWS_PER_PAGE], state=state, reason=reason, **paging)
 
 
 def _visits_in_list(archive: Archive, name: str) -> Iterator[Visit]:
@@ -65,12 +76,12 @@ def _causes_of(page: Page, state: str) -> list[str]:
     return list(map(warning_kind, page.warnings)) if state == "warned" else [reason_kind(page.error or "")]
 
 
-def _unreadable(asked: RequestContext) -> web.Response:
-    indexer = asked.shelf.indexer
-    indexer.catch_up(2)
+def _unreadable(context: RequestContext) -> web.Response:
+    indexer = context.state.indexer
+    indexer.refresh(wait_seconds=2)
     if not indexer.is_ready:
-        return asked.render("indexing.html", indexer=indexer)
-    with closing(Texts(asked.archive.root)) as texts:
-        files = texts.unreadable(sources_of(asked.archive))
+        return context.render("indexing.html", indexer=indexer)
+    with closing(TextStore(context.archive.root)) as texts:
+        files = texts.unreadable(sources_of(context.archive))
     rows = [{"url": url, "error": error, "warnings": []} for url, error in files]
-    return asked.render("listed.html", state="unreadable", reason="", **asked.part_of(rows, _ROWS_PER_PAGE))
+    return context.render("page_list.html", state="unreadable", reason="", **context.paginate(rows, _ROWS_PER_PAGE))

@@ -1,4 +1,4 @@
-"""Keeps the index level with the archive, on a thread of its own, so that no screen waits for it."""
+"""Updating the search index on a background thread, so that no screen has to wait for it."""
 
 import logging
 import threading
@@ -12,46 +12,50 @@ from crawler.search.index import Index
 
 
 class _Closed(Exception):
-    """The server is ending."""
+    """Raised on the indexing thread to stop it when the server shuts down."""
 
 
 class Indexer:
+    """`is_ready` means that the index has been built once. `progress` is a label, a count and a total."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._thread: threading.Thread | None = None
-        self._starting = threading.Lock()
-        self._rests_until = 0.0
+        self._start_lock = threading.Lock()
+        self._next_update_at = 0.0
         self._is_closed = False
         self.is_ready = False
-        self.fault: str | None = None
+        self.error: str | None = None
         self.progress = ("Opening the index", 0, 0)
 
     @property
     def is_working(self) -> bool:
         return self._thread is not None and self._thread.is_alive()
 
-    def catch_up(self, patience: float) -> None:
-        with self._starting:
-            if not self.is_working and time.monotonic() >= self._rests_until:
+    def refresh(self, wait_seconds: float) -> None:
+        """Start an update if one is due, and wait at most `wait_seconds` for it to finish."""
+        with self._start_lock:
+            if not self.is_working and time.monotonic() >= self._next_update_at:
                 self._thread = threading.Thread(target=self._update, daemon=True)
                 self._thread.start()
         if self._thread:
-            self._thread.join(patience)
+            self._thread.join(wait_seconds)
 
     def _update(self) -> None:
-        began = time.monotonic()
+        started = time.monotonic()
         try:
             with closing(Archive.open(self._root)) as archive, closing(Index(self._root)) as index:
                 index.update(archive, self._bar)
-                is_live = archive.about().finished_at is None
-            self.is_ready, self.fault = True, None
-            # A crawl that is under way keeps most of the machine.
-            self._rests_until = time.monotonic() + 3 * (time.monotonic() - began) * is_live
+                is_crawl_unfinished = archive.about().finished_at is None
+            self.is_ready, self.error = True, None
+            if is_crawl_unfinished:
+                # Indexing takes at most a quarter of the time, so that a running crawl keeps most of the machine.
+                self._next_update_at = time.monotonic() + 3 * (time.monotonic() - started)
         except _Closed:
             pass
         except Exception as error:
             logging.getLogger("crawler").exception("could not build the index")
-            self.fault = str(error)
+            self.error = str(error)
 
     @contextmanager
     def _bar(self, label: str, total: int) -> Iterator[Callable[[], None]]:

@@ -16,57 +16,70 @@ _LINKS_PER_PAGE = 200
 
 @dataclass(frozen=True)
 class Version:
-    """`visit` is the one asked for, or else the latest that was saved. `versions` are all that were."""
+    """One version of a page.
+
+    `visit` is from the requested crawl, or else from the latest one that reached the page, and `archive` reads that
+    crawl. `versions` holds the page's visit from every crawl that saved it.
+    """
 
     archive: Archive
     visit: Visit
     versions: list[Visit]
 
 
-def version_of(asked: RequestContext) -> Version | None:
-    url, latest = urls.resolve(asked.text("url")) or "", asked.archive
+def find_version(context: RequestContext) -> Version | None:
+    """Find the page that the parameters `url` and `crawl` name, following its redirects."""
+    url, latest = urls.resolve(context.text("url")) or "", context.archive
     if not urls.is_web(url) or (url_id := latest.id_of(url)) is None:
         return None
-    numbers = [crawl.id for crawl in latest.crawls()]
-    visits = [visit for number in numbers if (visit := latest.of_crawl(number).visit(url_id))]
-    reached = [visit for visit in visits if visit.final_id is not None]
-    wanted = [visit for visit in reached if visit.crawl_id == asked.number("crawl")] or reached
-    if not wanted:
+    # For each crawl that reached the page, this holds the id under which that crawl saved it.
+    final_ids = {visit.crawl_id: visit.final_id for visit in _visits_in_all_crawls(latest, url_id) if visit.final_id}
+    if not final_ids:
         return None
-    final_id, archive = wanted[-1].final_id or url_id, latest.of_crawl(wanted[-1].crawl_id)
-    versions = [latest.of_crawl(number).visit(final_id) for number in numbers]
-    return Version(archive, archive.existing_visit(final_id), [one for one in versions if one and one.state == "saved"])
+    crawl = context.number("crawl")
+    if crawl not in final_ids:
+        crawl = max(final_ids)
+    archive, final_id = latest.of_crawl(crawl), final_ids[crawl]
+    saved = [visit for visit in _visits_in_all_crawls(latest, final_id) if visit.state == "saved"]
+    return Version(archive, archive.existing_visit(final_id), saved)
 
 
-def saved_version(asked: RequestContext) -> Version:
-    if (version := version_of(asked)) is None:
+def _visits_in_all_crawls(archive: Archive, url_id: int) -> list[Visit]:
+    visits = (archive.of_crawl(crawl.id).visit(url_id) for crawl in archive.crawls())
+    return [visit for visit in visits if visit]
+
+
+def require_version(context: RequestContext) -> Version:
+    if (version := find_version(context)) is None:
         raise NotFound("This page is not in the archive.")
     return version
 
 
-def _render(asked: RequestContext, template: str, version: Version, **values: Any) -> web.Response:
-    return asked.render(template, visit=version.visit, page=page_of(version.visit), versions=version.versions, **values)
+def _render(context: RequestContext, template: str, version: Version, **values: Any) -> web.Response:
+    return context.render(
+        template, visit=version.visit, page=page_of(version.visit), versions=version.versions, **values
+    )
 
 
-def snapshot(asked: RequestContext) -> web.Response:
-    if version := version_of(asked):
+def snapshot(context: RequestContext) -> web.Response:
+    if version := find_version(context):
         parts = version.archive.capture_count(version.visit.url_id)
-        return _render(asked, "snapshot.html", version, parts=parts, part=asked.number("part"))
-    url = urls.resolve(asked.text("url")) or ""
+        return _render(context, "snapshot.html", version, parts=parts, part=context.number("part"))
+    url = urls.resolve(context.text("url")) or ""
     if not urls.is_web(url):
         raise NotFound("This is not the address of a web page.")
-    visit = asked.archive.visit_by_url(url)
-    return asked.render("unsaved.html", 404, url=url, visit=visit)
+    visit = context.archive.visit_by_url(url)
+    return context.render("unsaved.html", 404, url=url, visit=visit)
 
 
-def links(asked: RequestContext) -> web.Response:
-    version = saved_version(asked)
+def links(context: RequestContext) -> web.Response:
+    version = require_version(context)
     archive, url_id = version.archive, version.visit.url_id
     outgoing, incoming = list(archive.link_reader.find(source_id=url_id)), archive.link_reader.backlinks(url_id)
-    start = asked.number("start")
+    start = context.number("start")
     shown = slice(start, start + _LINKS_PER_PAGE)
     return _render(
-        asked,
+        context,
         "links.html",
         version,
         incoming=[(archive.visit(source), text) for source, text in incoming[shown]],
@@ -78,11 +91,11 @@ def links(asked: RequestContext) -> web.Response:
     )
 
 
-def diff(asked: RequestContext) -> web.Response:
-    version = saved_version(asked)
-    numbers, new = [one.crawl_id for one in version.versions], version.visit.crawl_id
-    old = asked.number("from", max((number for number in numbers if number < new), default=new))
-    if old not in numbers:
+def diff(context: RequestContext) -> web.Response:
+    version = require_version(context)
+    crawls, new = [visit.crawl_id for visit in version.versions], version.visit.crawl_id
+    old = context.number("from", max((crawl for crawl in crawls if crawl < new), default=new))
+    if old not in crawls:
         raise NotFound(f"Crawl {old} did not save this page.")
     text = page_diff(version.archive, version.visit.url_id, old, new, version.archive.config.diff.ignore)
-    return _render(asked, "diff.html", version, old=old, lines=text.split("\n") if text else [])
+    return _render(context, "diff.html", version, old=old, lines=text.split("\n") if text else [])

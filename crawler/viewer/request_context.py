@@ -1,4 +1,4 @@
-"""One request to the viewer, and what lasts between requests."""
+"""One request to the viewer, and the state that all requests share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ import jinja2
 from aiohttp import web
 
 from crawler import urls
-from crawler.analysis.groups import is_number, spelled
+from crawler.analysis.field_values import format_value, is_number
 from crawler.archive.reader import Archive
 from crawler.errors import ConfigError, CrawlerError
 from crawler.text.matching import pieces
 from crawler.viewer.indexer import Indexer
-from crawler.viewer.query_history import Queries
+from crawler.viewer.query_history import QueryHistory
 
 T = TypeVar("T")
 
@@ -26,10 +26,12 @@ class NotFound(CrawlerError):
 
 
 class ViewerState:
+    """The objects that live as long as the server."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.indexer = Indexer(root)
-        self.queries = Queries(root)
+        self.queries = QueryHistory(root)
 
     def close(self) -> None:
         self.indexer.close()
@@ -38,50 +40,56 @@ class ViewerState:
 
 @dataclass(frozen=True)
 class RequestContext:
+    """One request, with a reader of the latest crawl. Templates see it as `context`."""
+
     request: web.Request
-    shelf: ViewerState
+    state: ViewerState
     archive: Archive
 
     def text(self, name: str) -> str:
+        """Return a query parameter, or an empty string."""
         return self.request.query.get(name, "").encode(errors="replace").decode()
 
     def number(self, name: str, default: int = 0) -> int:
-        if not (written := self.text(name)):
+        """Return a query parameter that must be a whole number."""
+        if not (value := self.text(name)):
             return default
-        if not (written.isascii() and written.isdigit() and len(written) < 10):
+        if not (value.isascii() and value.isdigit() and len(value) < 10):
             raise ConfigError(f"{name} must be a whole number")
-        return int(written)
+        return int(value)
 
-    def part_of(self, rows: Sequence[T], size: int) -> dict[str, Any]:
+    def paginate(self, rows: Sequence[T], size: int) -> dict[str, Any]:
+        """Return the template variables for the page of `rows` that the parameter `start` selects."""
         start = self.number("start")
         return {"rows": rows[start : start + size], "start": start, "size": size, "has_more": len(rows) > start + size}
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> web.Response:
-        html = _templates().get_template(template).render(asked=self, name=self.archive.config.name, **values)
+        html = _templates().get_template(template).render(context=self, name=self.archive.config.name, **values)
         return web.Response(
             body=html.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
         )
 
-    def here(self, path: str | None = None, /, **changes: Any) -> str:
-        """This address, with some parameters changed."""
+    def current_url(self, path: str | None = None, /, **changes: Any) -> str:
+        """Return the URL of this request with some parameters changed. A value of None removes a parameter."""
         kept = [(name, value) for name, value in self.request.query.items() if name not in changes and value]
-        return address(path or self.request.path, *kept, **changes)
+        return url_for(path or self.request.path, *kept, **changes)
 
 
-def address(path: str, /, *pairs: tuple[str, str], **values: Any) -> str:
-    given = [*pairs, *((name, value) for name, value in values.items() if value not in (None, ""))]
-    return f"{path}?{urlencode(given, errors='replace')}" if given else path
+def url_for(path: str, /, *pairs: tuple[str, str], **values: Any) -> str:
+    """Build a URL of the viewer. Empty values are left out."""
+    parameters = [*pairs, *((name, value) for name, value in values.items() if value not in (None, ""))]
+    return f"{path}?{urlencode(parameters, errors='replace')}" if parameters else path
 
 
 @cache
 def _templates() -> jinja2.Environment:
     loader = jinja2.PackageLoader("crawler.viewer")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.globals.update(address=address, pieces=pieces, is_number=is_number)
+    environment.globals.update(url_for=url_for, pieces=pieces, is_number=is_number)
     environment.filters.update(
         readable=urls.readable,
-        spelled=spelled,
+        format_value=format_value,
         thousands="{:,}".format,
-        moment=lambda time: f"{time[:16].replace('T', ' ')} UTC" if time else "",
+        format_time=lambda time: f"{time[:16].replace('T', ' ')} UTC" if time else "",
     )
     return environment

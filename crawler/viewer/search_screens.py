@@ -11,19 +11,21 @@ from crawler.viewer.request_context import RequestContext
 _HITS_PER_PAGE = 10
 
 
-def results(asked: RequestContext) -> web.Response:
-    query, start, shelf = asked.text("q").strip(), asked.number("start"), asked.shelf
-    shelf.indexer.catch_up(2 if query else 0)
+def results(context: RequestContext) -> web.Response:
+    query, start, state = context.text("q").strip(), context.number("start"), context.state
+    state.indexer.refresh(wait_seconds=2 if query else 0)
     if not query:
-        archive = asked.archive
-        first = list(islice(archive.visits_in_state("saved"), 12))
-        history = {"Recent searches": shelf.queries.recent(), "Frequent searches": shelf.queries.frequent()}
-        return asked.render("home.html", counts=archive.counts(), about=archive.about(), first=first, history=history)
-    if not shelf.indexer.is_ready:
-        return asked.render("indexing.html", indexer=shelf.indexer)
-    with closing(Index(shelf.root)) as index:
+        archive = context.archive
+        first_pages = list(islice(archive.visits_in_state("saved"), 12))
+        history = {"Recent searches": state.queries.recent(), "Frequent searches": state.queries.frequent()}
+        return context.render(
+            "home.html", counts=archive.counts(), crawl=archive.about(), first_pages=first_pages, history=history
+        )
+    if not state.indexer.is_ready:
+        return context.render("indexing.html", indexer=state.indexer)
+    with closing(Index(state.root)) as index:
         found = index.search(query, _HITS_PER_PAGE, start)
     if not start:
-        shelf.queries.note(query)
+        state.queries.add(query)
     paging = {"start": start, "size": _HITS_PER_PAGE, "has_more": found.has_more}
-    return asked.render("results.html", found=found, indexer=shelf.indexer, **paging)
+    return context.render("results.html", found=found, indexer=state.indexer, **paging)

@@ -1,38 +1,51 @@
-// Every screen works without this. It adds live updates, and ticks that last from page to page.
+// Every screen works without this script. It adds live updates, and remembers ticked records from page to page.
 
-async function keepLive() {
-  for (let live; (live = document.querySelector('[data-live]')); ) {
-    await new Promise(done => setTimeout(done, live.dataset.live === 'slowly' ? 5000 : 1000));
-    const html = document.hidden ? '' : await fetch(location.href).then(reply => reply.text(), () => '');
-    const main = html && new DOMParser().parseFromString(html, 'text/html').querySelector('main');
-    const shown = document.querySelector('main');
-    if (main && main.innerHTML !== shown.innerHTML) shown.replaceWith(main);
+// Reloads the main part of the screen for as long as it has an element with `data-live`.
+async function pollForUpdates() {
+  while (true) {
+    const live = document.querySelector('[data-live]');
+    if (!live) return;
+    await new Promise(resolve => setTimeout(resolve, live.dataset.live === 'slowly' ? 5000 : 1000));
+    if (document.hidden) continue;
+    const html = await fetch(location.href).then(response => response.text(), () => '');
+    const latest = new DOMParser().parseFromString(html, 'text/html').querySelector('main');
+    const current = document.querySelector('main');
+    if (latest && latest.innerHTML !== current.innerHTML) current.replaceWith(latest);
   }
 }
 
-function keepTicks(form) {
-  const store = `picks ${form.elements.rule.value}`;
-  const picks = new Set(JSON.parse(sessionStorage.getItem(store) ?? '[]'));
+function rememberSelection(form) {
+  const storageKey = `picks ${form.elements.rule.value}`;
+  const picks = new Set(JSON.parse(sessionStorage.getItem(storageKey) ?? '[]'));
   const boxes = [...document.querySelectorAll('input[name=pick]')];
   const [clear, compare] = form.querySelectorAll('button');
-  const show = () => {
+  const update = () => {
     for (const box of boxes) box.checked = picks.has(box.value);
     compare.textContent = picks.size ? `Compare ${picks.size} ticked` : 'Compare ticked';
     clear.hidden = compare.disabled = !picks.size;
-    sessionStorage.setItem(store, JSON.stringify([...picks]));
+    sessionStorage.setItem(storageKey, JSON.stringify([...picks]));
   };
-  for (const box of boxes) box.onchange = () => show(box.checked ? picks.add(box.value) : picks.delete(box.value));
-  clear.onclick = () => show(picks.clear());
+  for (const box of boxes) {
+    box.onchange = () => {
+      if (box.checked) picks.add(box.value);
+      else picks.delete(box.value);
+      update();
+    };
+  }
+  clear.onclick = () => {
+    picks.clear();
+    update();
+  };
   form.onformdata = ({ formData }) => {
     formData.delete('pick');
     for (const pick of picks) formData.append('pick', pick);
   };
-  show();
+  update();
 }
 
-keepLive();
-document.querySelectorAll('#picks').forEach(keepTicks);
+pollForUpdates();
+document.querySelectorAll('#picks').forEach(rememberSelection);
 document.querySelectorAll('[data-submits]').forEach(form => (form.onchange = () => form.submit()));
-// A link to a place in a page leads there in its snapshot.
+// Pass the URL's fragment on to the frame, so that the snapshot scrolls to that place.
 const frame = document.querySelector('iframe');
 if (frame && location.hash) frame.src = frame.src.split('#')[0] + location.hash;
