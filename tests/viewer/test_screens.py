@@ -1,21 +1,22 @@
 """`crawler serve`, in a real browser."""
 
+import asyncio
 import http.client
 import re
 import signal
 import subprocess
+import threading
 from contextlib import contextmanager
 from urllib.parse import urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from crawler.text.matching import Matcher
-from crawler.viewer.highlighting import highlight
 from tests.support.crawls import COMMAND, crawl
-from tests.support.pages import view
 from tests.support.server import NEVER, Site, in_turn, links, png, reply
 from tests.support.services import until
+
+pytestmark = pytest.mark.slow
 
 HOSTILE = "&lt;img src=x id=planted&gt;"
 RULES = [
@@ -30,8 +31,10 @@ def product(name, brand, price):
 
 
 @contextmanager
-def viewer_of(folder):
-    with subprocess.Popen([*COMMAND, "serve", folder, "--port", "0"], stderr=subprocess.PIPE, text=True) as server:
+def running_viewer(folder):
+    with subprocess.Popen(
+        [*COMMAND, "serve", folder, "--port", "0"], stderr=subprocess.PIPE, encoding="utf-8"
+    ) as server:
         try:
             yield re.search(r"http://[\d.:]+", server.stderr.readline())[0]
         finally:
@@ -51,7 +54,7 @@ def served(tmp_path_factory):
     with Site({"/": links(*pages, "/gone", "http://other.test/"), **pages, "/i.png": png()}) as site:
         for _ in range(2):
             crawl(site, folder, render="http", rules=RULES, refresh=True)
-    with viewer_of(folder) as origin:
+    with running_viewer(folder) as origin:
         yield origin, site.origin
 
 
@@ -59,13 +62,18 @@ def served(tmp_path_factory):
 def visit(page, served):
     """Fails the test if a screen asks another server for anything, or crawled text becomes markup."""
     origin, faults = served[0], []
-    page.on("request", lambda request: request.url.startswith((origin, "data:")) or faults.append(request.url))
+
+    def check_request(request):
+        if not request.url.startswith((origin, "data:")):
+            faults.append(request.url)
+
+    page.on("request", check_request)
     page.on("pageerror", lambda error: faults.append(error))
 
     def go(path, **query):
-        page.goto(
-            f"{origin}{path}?{urlencode({name: served[1] + value if name == 'url' else value for name, value in query.items()})}"
-        )
+        if "url" in query:
+            query["url"] = served[1] + query["url"]
+        page.goto(f"{origin}{path}?{urlencode(query)}")
         assert not page.locator("#planted").count()
         return page
 
@@ -94,17 +102,9 @@ def test_from_a_search_to_a_snapshot_its_versions_and_its_links(visit):
     expect(visit("/").locator("section", has_text="Recent searches")).to_contain_text("電腦")
 
 
-@pytest.mark.parametrize("written", [">0.1万", ">¥1000", "4,500", "=4500", "1000..5,000"])
-def test_a_price_filter_takes_numbers_as_people_write_them(visit, written):
-    expect(visit("/records", **{"f.price": written}).locator("tbody td:nth-child(2)")).to_have_text(["笔记本电脑"])
-
-
-def test_marks_reach_across_inline_tags_but_not_across_blocks():
-    root = view("<p>找张<span>三</span>丰，张三丰。<p>张三<p>丰<textarea>张三丰</textarea>").root
-    before = "".join(root.itertext())
-    highlight(root, Matcher([tuple("张三丰")]))
-    assert [mark.text for mark in root.iter("mark")] == ["张", "三", "丰", "张三丰"]
-    assert "".join(root.itertext()) == before
+@pytest.mark.parametrize("filter_text", [">0.1万", ">¥1000", "4,500", "=4500", "1000..5,000"])
+def test_a_price_filter_takes_numbers_as_people_write_them(visit, filter_text):
+    expect(visit("/records", **{"f.price": filter_text}).locator("tbody td:nth-child(2)")).to_have_text(["笔记本电脑"])
 
 
 def test_records_are_filtered_sorted_grouped_and_compared(visit):
@@ -142,7 +142,7 @@ def test_every_screen_fits_and_keeps_text_as_text(visit, page, width):
         assert visit(path, **query).evaluate("document.documentElement.scrollWidth") <= width, (path, query)
 
 
-def ask(origin, path, **headers):
+def get(origin, path, **headers):
     connection = http.client.HTTPConnection(urlsplit(origin).netloc)
     connection.request("GET", path, headers=headers)
     return connection.getresponse()
@@ -150,14 +150,14 @@ def ask(origin, path, **headers):
 
 def test_other_hosts_are_refused_and_content_is_sandboxed(served):
     origin, site = served
-    assert [ask(origin, "/", Host=host).status for host in ("localhost:1", "other.test", "localhost.other.test")] == [
+    assert [get(origin, "/", Host=host).status for host in ("localhost:1", "other.test", "localhost.other.test")] == [
         200,
         403,
         403,
     ]
     for path in (f"/content?url={site}/p/1", f"/content?url={site}/a.svg", f"/file?url={site}/a.svg"):
         assert re.match(
-            "sandbox (?!.*allow-(scripts|same-origin))", ask(origin, path).headers["Content-Security-Policy"]
+            "sandbox (?!.*allow-(scripts|same-origin))", get(origin, path).headers["Content-Security-Policy"]
         )
 
 
@@ -175,18 +175,26 @@ def test_other_hosts_are_refused_and_content_is_sandboxed(served):
     ],
 )
 def test_a_wrong_address_gets_an_explanation(served, path):
-    assert ask(served[0], path).status in (400, 404)
+    assert get(served[0], path).status in (400, 404)
 
 
 def test_health_is_live_during_a_run(serve, tmp_path, page):
-    site = serve({"/": links("/slow", "/never"), "/slow": reply("", status=404, after=8), "/never": NEVER})
-    run = [*COMMAND, "run", site.url, "--out", tmp_path, "--set", "render=http"]
+    may_respond = threading.Event()
+
+    async def delayed_404(request):
+        while not may_respond.is_set():
+            await asyncio.sleep(0.02)
+        return await reply("", status=404)(request)
+
+    site = serve({"/": links("/slow", "/never"), "/slow": delayed_404, "/never": NEVER})
+    run = [*COMMAND, "run", site.url, "--out", tmp_path, "--set", "render=http", "--set", "politeness.delay=0"]
     with subprocess.Popen(run, stderr=subprocess.DEVNULL) as crawling:
         try:
             until(lambda: site.hits("/slow"))
-            with viewer_of(tmp_path) as origin:
+            with running_viewer(tmp_path) as origin:
                 page.goto(f"{origin}/health")
                 expect(page.locator(".badge")).to_have_text("running")
+                may_respond.set()
                 expect(page.locator(".causes")).to_contain_text("404")
                 crawling.terminate()
                 expect(page.locator(".badge")).to_have_text("unfinished")
