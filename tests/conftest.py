@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from hypothesis import settings
 
+from crawler.fetch.backoff import Backoff
 from crawler.fetch.browser.launch import ensure_browser, find_browser
 from tests.support.server import Site
 from tests.support.services import Missing, Postgres, SeaweedFS
@@ -32,6 +33,7 @@ def browser_type_launch_args(browser_type_launch_args, playwright):
 
 @pytest.fixture
 def serve():
+    """Returns a function that starts a `Site`. Every site is closed when the test ends."""
     sites = []
 
     def start(files, port=0):
@@ -43,9 +45,16 @@ def serve():
         site.close()
 
 
-def _running(server):
+@pytest.fixture
+def short_backoff(monkeypatch):
+    """Makes the waits before retries 20 times shorter, for tests that are not about their length."""
+    delay = Backoff.delay
+    monkeypatch.setattr(Backoff, "delay", lambda *arguments, **options: delay(*arguments, **options) / 20)
+
+
+def _running(server, **options):
     try:
-        with server() as running:
+        with server(**options) as running:
             yield running
     except Missing as missing:
         pytest.skip(str(missing))
@@ -53,7 +62,8 @@ def _running(server):
 
 @pytest.fixture(scope="session")
 def postgres():
-    yield from _running(Postgres)
+    # Tests crash the server but not the machine, so no commit is lost without fsync.
+    yield from _running(Postgres, fsync="off")
 
 
 @pytest.fixture(scope="session")
@@ -63,7 +73,7 @@ def s3():
 
 @pytest.fixture
 def storage(postgres, s3, monkeypatch):
-    """A config's `storage` section for a new crawl, with the credentials in the environment."""
+    """Returns the `storage` section of a config for a new crawl, and puts the credentials in the environment."""
     for name, value in {"PGPASSWORD": postgres.password, **s3.keys}.items():
         monkeypatch.setenv(name, value)
     return {"database": postgres.new_database(), **s3.new_place(), "lease": 3}
@@ -71,22 +81,28 @@ def storage(postgres, s3, monkeypatch):
 
 @pytest.fixture
 def offline(page):
-    """Opens a file of the copy, and fails the test if it asks for anything that is not on disk."""
-    faults = []
+    """Returns a function that opens a file of the offline copy. The test fails if the page requests anything not on disk."""
+    bad_requests = []
+
+    def on_request(request):
+        if request.url.startswith("http"):
+            bad_requests.append(request.url)
+
     page.context.set_offline(True)
-    page.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
-    page.on("requestfailed", lambda request: faults.append(request.url))
+    page.on("request", on_request)
+    page.on("requestfailed", lambda request: bad_requests.append(request.url))
 
     def open_file(file):
         page.goto(file.resolve().as_uri())
         return page
 
     yield open_file
-    assert not faults
+    assert not bad_requests
 
 
 @pytest.fixture
 def display(monkeypatch, playwright):
+    """Starts a virtual X display, for tests that open a window."""
     if not shutil.which("Xvfb") or not find_browser(playwright.chromium.executable_path, headed=True):
         pytest.skip("a window needs Xvfb and full Chromium")
     reader, writer = os.pipe()

@@ -12,6 +12,7 @@ import threading
 from concurrent.futures import Future
 from unittest import mock
 
+import pytest
 from PIL import Image
 
 import crawler
@@ -25,9 +26,11 @@ SHOWN_TEXT = """() => {
   return read(document.documentElement) }"""
 COMMAND = [sys.executable, "-m", "crawler"]
 
+both_renderers = pytest.mark.parametrize("render", [pytest.param("browser", marks=pytest.mark.browser), "http"])
+
 
 class Result:
-    """Pages are keyed by their URL without the site's origin."""
+    """The contents of an archive. Pages are keyed by their URL without the site's origin."""
 
     def __init__(self, folder, origin, summary=None):
         self.folder, self.summary = folder, summary
@@ -48,12 +51,25 @@ class Result:
 
 
 def settings(site, **config):
+    """Returns a config that crawls `site` with no delay between requests."""
     return {"seeds": [site.url], **config, "politeness": {"delay": 0, "per_host": 4, **config.get("politeness", {})}}
 
 
 def crawl(site, folder, *, refresh=False, retry_failed=False, events=None, **config):
     summary = crawler.crawl(settings(site, **config), folder, refresh=refresh, retry_failed=retry_failed, events=events)
     return Result(folder, site.origin, summary)
+
+
+def signal_after_page(path):
+    """Returns `Events` for a crawl, and a `threading.Event` that is set once the page at `path` is committed."""
+    events, committed = crawler.Events(), threading.Event()
+
+    def on_page(page):
+        if page.url.endswith(path):
+            committed.set()
+
+    events.on("page", on_page)
+    return events, committed
 
 
 def command(*arguments, **options):
@@ -129,13 +145,23 @@ def _restored_interpreter_settings():
 def exported(folder, table):
     result = run_cli("export", folder, table)
     assert result.returncode == 0, result.stderr
+    return json_lines(result)
+
+
+def json_lines(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
+def blob_files(folder):
+    return set((folder / "blobs").glob("*/*"))
+
+
 def shown_text(page):
+    """Returns the visible text of all frames, including shadow roots and the values of form controls."""
     return " ".join(frame.evaluate(SHOWN_TEXT) for frame in page.frames if frame.url)
 
 
 def green_pixels(page):
+    """Counts the pixels that have the colour of the test server's images."""
     image = Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB")
     return sum(n for n, (r, g, b) in image.getcolors(1 << 24) if r < 20 and 180 < g < 220 and b < 20)

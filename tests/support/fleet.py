@@ -1,46 +1,44 @@
 """Workers of one shared crawl, as real processes."""
 
 import json
-import signal
-import subprocess
 
-from tests.support.crawls import COMMAND, command
+from tests.support.crawls import run_cli
+from tests.support.processes import CliProcess
 
 
 class Fleet:
+    """Writes the config to `file`, and starts workers and runs commands with it."""
+
     def __init__(self, folder, config):
         self.folder, self.file, self.workers = folder, folder / "shared.yaml", []
-        self.file.write_text(json.dumps(config))
+        self.file.write_text(json.dumps(config), encoding="utf-8")
 
     def start(self, *options, count=1):
+        """Starts `count` workers, and returns the last of them."""
         for _ in range(count):
-            with self._log(len(self.workers)).open("w") as log:
-                self.workers.append(
-                    subprocess.Popen([*COMMAND, "run", self.file, *options], stderr=log, cwd=self.folder)
-                )
+            log = self.folder / f"worker-{len(self.workers)}.log"
+            self.workers.append(CliProcess("run", self.file, *options, log=log, cwd=self.folder))
         return self.workers[-1]
 
-    def _log(self, number):
-        return self.folder / f"worker-{number}.log"
-
-    def said(self, worker):
-        return self._log(self.workers.index(worker)).read_text()
+    def stderr(self, worker):
+        return worker.log.read_text(encoding="utf-8")
 
     def wait(self, *workers, seconds=120):
+        """Waits for these workers, or for all, and checks that each exits with 0."""
         for worker in workers or self.workers:
-            assert worker.wait(seconds) == 0, self.said(worker)
+            assert worker.wait(seconds) == 0, self.stderr(worker)
 
     def status(self):
-        result = command("status", self.file, "--json")
+        result = run_cli("status", self.file, "--json")
         assert result.returncode == 0, result.stderr
         return json.loads(result.stdout)
 
     def pull(self):
-        result = command("pull", self.file, "--out", self.folder / "pulled")
+        result = run_cli("pull", self.file, "--out", self.folder / "pulled")
         assert result.returncode == 0, result.stderr
         return self.folder / "pulled"
 
     def close(self):
         for worker in self.workers:
-            worker.send_signal(signal.SIGKILL)
+            worker.kill()
             worker.wait()

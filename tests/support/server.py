@@ -10,10 +10,14 @@ from aiohttp import web
 from PIL import Image
 
 GREEN = "#00c800"
+# A crawler or a browser requests these although nothing links to them.
+_IMPLICIT_PATHS = ("/robots.txt", "/favicon.ico")
 
 
 @dataclass
 class Hit:
+    """One request in a site's log. `end` is None until the response is ready."""
+
     path: str
     method: str
     headers: dict
@@ -22,11 +26,13 @@ class Hit:
 
 
 def reply(body, kind="text/html; charset=utf-8", status=200, after=0.0, **headers):
+    """Returns a handler that responds after `after` seconds. An underscore in a header's name stands for a hyphen."""
+
     async def handler(_):
         await asyncio.sleep(after)
-        named = {name.replace("_", "-"): value for name, value in headers.items()}
+        response_headers = {name.replace("_", "-"): value for name, value in headers.items()}
         data = body if isinstance(body, bytes) else body.encode()
-        return web.Response(body=data, status=status, headers={"Content-Type": kind, **named})
+        return web.Response(body=data, status=status, headers={"Content-Type": kind, **response_headers})
 
     return handler
 
@@ -36,11 +42,31 @@ def redirect(location, status=302, **options):
 
 
 def in_turn(*handlers):
-    """Each request gets the next handler, and all later ones the last."""
-    left = list(handlers)
+    """Each request gets the next handler. The last handler answers all further requests."""
+    remaining = list(handlers)
 
     async def handler(request):
-        return await _as_handler(left.pop(0) if len(left) > 1 else left[0])(request)
+        return await _as_handler(remaining.pop(0) if len(remaining) > 1 else remaining[0])(request)
+
+    return handler
+
+
+def held_until(released, item):
+    """Returns a handler that responds with `item` once the `threading.Event` `released` is set."""
+
+    async def handler(request):
+        while not released.is_set():
+            await asyncio.sleep(0.01)
+        return await _as_handler(item)(request)
+
+    return handler
+
+
+def computed(make_body):
+    """Returns a handler that responds with the HTML that `make_body(request)` returns."""
+
+    async def handler(request):
+        return await reply(make_body(request))(request)
 
     return handler
 
@@ -67,6 +93,7 @@ def links(*targets):
 
 
 def script(code, body="<p id=out>waiting</p>"):
+    """Returns a page that runs `code`, in which `say(text)` sets the text of the element `#out`."""
     return f"{body}<script>const say = text => out.textContent = text; {code}</script>"
 
 
@@ -78,7 +105,7 @@ def _as_handler(item):
 
 
 class Site:
-    """A value is a page's body, or a handler. `*` answers every other path."""
+    """Serves `files`, which maps each path to a page's body or to a handler. The key `*` answers every other path."""
 
     def __init__(self, files, port=0):
         self.files = dict(files)
@@ -100,7 +127,7 @@ class Site:
         path = request.raw_path
         self.log.append(hit := Hit(path, request.method, dict(request.headers), time.monotonic()))
         item = self.files.get(path) or self.files.get(path.partition("?")[0])
-        if item is None and path not in ("/robots.txt", "/favicon.ico"):
+        if item is None and path not in _IMPLICIT_PATHS:
             item = self.files.get("*")
         try:
             return web.Response(status=404) if item is None else await _as_handler(item)(request)
@@ -109,6 +136,10 @@ class Site:
 
     def hits(self, path):
         return [hit for hit in self.log if hit.path == path]
+
+    def page_hits(self):
+        """Returns the logged requests, except those for robots.txt and the icon."""
+        return [hit for hit in self.log if hit.path not in _IMPLICIT_PATHS]
 
     def close(self):
         if not self._loop.is_closed():
@@ -124,7 +155,12 @@ class Site:
         self.close()
 
 
+def peak_concurrency(hits):
+    """Returns the largest number of these requests that were open at the same time."""
+    return max(sum(other.start <= hit.start < other.end for other in hits) for hit in hits)
+
+
 def site_of_cases(cases):
-    """Each case has a folder of its own, and the front page links to all."""
+    """Serves each case's files in a folder of their own. The front page links to every folder."""
     files = {f"/{name}/{path}": item for name, case in cases.items() for path, item in case.items()}
     return Site(files | {"/": links(*(f"/{name}/" for name in cases))})

@@ -1,4 +1,4 @@
-"""A real PostgreSQL and a real S3 server, on loopback, in folders that are thrown away."""
+"""A real PostgreSQL and a real S3 server, on loopback, in temporary folders."""
 
 import json
 import os
@@ -27,14 +27,17 @@ def free_ports(count):
 
 
 def until(condition, seconds=60):
+    """Polls `condition` until it returns a true value, and returns that value."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.monotonic() < deadline, f"the condition was still false after {seconds} s"
         time.sleep(0.05)
     return found
 
 
 class _Server:
+    # This is a name and not a number, because Windows lacks these signals and must be able to import the module.
+    _STOP_SIGNAL: str
     _process = None
 
     def __enter__(self):
@@ -48,7 +51,7 @@ class _Server:
     def start(self):
         with (self._folder / "log").open("a") as log:
             self._process = subprocess.Popen(self._command, stdout=log, stderr=log, cwd=self._folder, **self._options)
-        until(lambda: self._process.poll() is not None or self._answers())
+        until(lambda: self._process.poll() is not None or self._is_ready())
         assert self._process.poll() is None, (self._folder / "log").read_text()[-2000:]
 
     @property
@@ -56,13 +59,13 @@ class _Server:
         return self._process.pid
 
     def stop(self):
-        """As in a crash."""
-        self._process.send_signal(self._SIGNAL)
+        """Stops the server at once, as a crash would."""
+        self._process.send_signal(signal.Signals[self._STOP_SIGNAL])
         self._process.wait()
 
 
 class Postgres(_Server):
-    _SIGNAL = signal.SIGQUIT
+    _STOP_SIGNAL = "SIGQUIT"
 
     def __init__(self, **settings):
         programs = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
@@ -71,11 +74,11 @@ class Postgres(_Server):
         self._folder, (self.port,) = Path(tempfile.mkdtemp(prefix="postgres-")), free_ports(1)
         self.password = secrets.token_hex(8)
         (self._folder / "password").write_text(self.password)
-        # It refuses to run as root.
+        # PostgreSQL refuses to run as root.
         self._options = {"user": "nobody"} if os.geteuid() == 0 else {}
         if self._options:
             shutil.chown(self._folder, "nobody")
-        make = [
+        create_cluster = [
             initdb,
             "-D",
             "data",
@@ -89,7 +92,7 @@ class Postgres(_Server):
             "--no-locale",
             "-N",
         ]
-        subprocess.run(make, check=True, capture_output=True, cwd=self._folder, **self._options)
+        subprocess.run(create_cluster, check=True, capture_output=True, cwd=self._folder, **self._options)
         settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": "", **settings}
         self._command = [
             Path(initdb).with_name("postgres"),
@@ -101,7 +104,7 @@ class Postgres(_Server):
     def connect(self, name="postgres"):
         return psycopg.connect(self.url(name), password=self.password, autocommit=True, connect_timeout=5)
 
-    def _answers(self):
+    def _is_ready(self):
         with suppress(psycopg.OperationalError), self.connect():
             return True
 
@@ -109,13 +112,14 @@ class Postgres(_Server):
         return f"postgresql://crawler@127.0.0.1:{self.port}/{name}"
 
     def new_database(self):
+        name = f"crawl_{secrets.token_hex(4)}"
         with self.connect() as db:
-            db.execute(f"CREATE DATABASE {(name := 'crawl_' + secrets.token_hex(4))}")
+            db.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
 
 class SeaweedFS(_Server):
-    _SIGNAL = signal.SIGKILL
+    _STOP_SIGNAL = "SIGKILL"
 
     def __init__(self):
         if not (weed := shutil.which("weed") or shutil.which("weed", path=Path(__file__).parents[2] / ".tools/bin")):
@@ -149,8 +153,8 @@ class SeaweedFS(_Server):
             *(f"-{name}={port}" for name, port in ports.items()),
         ]
 
-    def _answers(self):
-        """It makes the bucket at an administrator's first write."""
+    def _is_ready(self):
+        """Tries a write. SeaweedFS creates the bucket when an administrator first writes to it."""
         keys = {name.lower(): value for name, value in self.keys.items()}
         store = S3Store(
             "crawls",
@@ -163,4 +167,5 @@ class SeaweedFS(_Server):
             return store.put("ready", b"ready")
 
     def new_place(self):
+        """Returns the `storage` keys for an unused prefix in the bucket."""
         return {"blobs": f"s3://crawls/{secrets.token_hex(4)}", "endpoint": self.endpoint}

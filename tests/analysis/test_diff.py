@@ -1,0 +1,27 @@
+"""`crawler diff`."""
+
+from tests.support.changed_site import crawl_before_and_after, teas
+from tests.support.crawls import crawl, json_lines, run_cli
+
+
+def test_diff_reports_only_the_changes_that_a_crawl_observed(serve, short_backoff, tmp_path):
+    site, result, _ = crawl_before_and_after(serve, tmp_path / "out")
+    assert "/orphan" in result.saved
+    process = run_cli("diff", result.folder, "--json", "--exit-code")
+    found = {
+        (line["url"].removeprefix(site.origin), line["change"], line.get("key")): line for line in json_lines(process)
+    }
+    assert process.returncode == 1 and set(found) == {
+        ("/2", "changed", "b"), ("/2", "added", "e"), ("/1", "removed", "c"), ("/", "changed", None), ("/text", "changed", None),
+        ("/new", "added", None), ("/gone", "removed", None), ("/sold", "removed", None),
+    }  # fmt: skip
+    assert found["/2", "changed", "b"]["fields"] == {"price": [2, 5]}
+    assert all(words in run_cli("diff", result.folder).stdout for words in ("price: 2.0 → 5.0", "-two\n    +three"))
+
+
+def test_a_page_that_comes_back_after_an_error_is_not_new(serve, short_backoff, tmp_path):
+    site, result, config = crawl_before_and_after(serve, tmp_path / "out")
+    site.files["/down"] = teas(z=9)
+    assert "/down" in crawl(site, result.folder, **config).saved
+    process = run_cli("diff", result.folder, "--json", "--exit-code")
+    assert (process.returncode, process.stdout) == (0, "")

@@ -1,0 +1,64 @@
+"""A shared crawl loses nothing when workers, the database or the blob store go down."""
+
+import signal
+import threading
+from itertools import pairwise
+
+import pytest
+
+from tests.support.numbered_site import linked_pages, numbered_hits, saved_numbers
+from tests.support.server import held_until
+from tests.support.services import until
+
+
+def test_a_kill_a_freeze_and_a_restart_lose_nothing(serve, fleet_for, postgres):
+    site, restarted = serve(linked_pages(36, after=0.05)), threading.Event()
+    # One page is held back, so that the crawl cannot finish before the database has restarted.
+    site.files["/p/35"] = held_until(restarted, site.files["/p/35"])
+    fleet = fleet_for(site, politeness={"delay": 0.1, "per_host": 6}, storage={"lease": 2})
+    killed, frozen, steady = (fleet.start() for _ in range(3))
+    until(lambda: len(numbered_hits(site)) > 8 and len(fleet.status()["workers"]) == 3)
+    killed.kill()
+    frozen.send_signal(signal.SIGSTOP)
+    until(lambda: [worker["state"] for worker in fleet.status()["workers"]].count("lost") == 2)
+    postgres.stop()
+    until(lambda: "Waiting for the database" in fleet.stderr(steady))
+    postgres.start()
+    restarted.set()
+    frozen.send_signal(signal.SIGCONT)
+    fleet.wait(frozen, steady)
+    assert saved_numbers(fleet, site) == list(range(36))
+    assert min(later.start - hit.start for hit, later in pairwise(numbered_hits(site))) >= 0.1
+
+
+def test_a_worker_waits_for_the_blob_store_to_restart(serve, fleet_for, s3):
+    site = serve(linked_pages(40, after=0.1))
+    fleet = fleet_for(site)
+    worker = fleet.start()
+    until(lambda: len(numbered_hits(site)) > 5)
+    s3.stop()
+    until(lambda: "Waiting for the blob store" in fleet.stderr(worker))
+    fetched_before_restart = len(numbered_hits(site))
+    s3.start()
+    fleet.wait()
+    assert (
+        fetched_before_restart < 40 and saved_numbers(fleet, site) == list(range(40)) and len(numbered_hits(site)) == 40
+    )
+
+
+@pytest.mark.parametrize(("ending", "patience", "code"), [("patience", 1, 3), ("signal", 600, 130)])
+def test_a_worker_exits_cleanly_while_the_database_is_down(serve, fleet_for, postgres, ending, patience, code):
+    site = serve(linked_pages(20, after=0.1))
+    fleet = fleet_for(site, storage={"patience": patience, "lease": 1.5})
+    worker = fleet.start()
+    until(lambda: len(numbered_hits(site)) > 3)
+    postgres.stop()
+    try:
+        until(lambda: "Waiting for the database" in fleet.stderr(worker))
+        if ending == "signal":
+            worker.terminate()
+        assert worker.wait(60) == code and "Traceback" not in fleet.stderr(worker)
+    finally:
+        postgres.start()
+    fleet.wait(fleet.start())
+    assert saved_numbers(fleet, site) == list(range(20))

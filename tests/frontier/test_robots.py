@@ -1,0 +1,54 @@
+"""robots.txt, robots meta tags and `nofollow`."""
+
+import pytest
+
+from crawler.frontier.robots import RobotsFile
+from tests.support.crawls import both_renderers, crawl
+from tests.support.server import links, redirect, reply, script, text
+
+
+@both_renderers
+def test_what_robots_forbid_is_never_requested(serve, tmp_path, render):
+    site = serve({
+        "/robots.txt": text("\ufeffUser-agent: *\nDisallow: /\n\nUser-agent: Snapshot-Crawler\nDisallow: /no\nAllow: /no/but"),
+        "/": links("/no/1", "/no/but", "/hop", "/script", "/meta", "/header", "/for-others") + '<a rel="ugc NoFollow" href="/never/1">x</a>',
+        "/hop": redirect("/no/2"), "/script": script("location = '/no/3'"),
+        "/meta": '<meta name=ROBOTS content="noindex,nofollow">' + links("/never/2"),
+        "/header": reply(links("/never/3"), X_Robots_Tag="none"),
+        "/for-others": reply(links("/yes"), X_Robots_Tag="otherbot: noindex, nofollow"), "*": "leaf",
+    })  # fmt: skip
+    result = crawl(site, tmp_path / "on", render=render)
+    assert {hit.path for hit in site.log if hit.path.startswith(("/no", "/never", "/yes"))} == {"/no/but", "/yes"}
+    assert result.pages["/hop"].error == f"robots.txt (redirect to {site.url}no/2)"
+    assert all("snapshot-crawler/" in hit.headers["User-Agent"] for hit in site.log)
+    ignoring_robots = crawl(site, tmp_path / "off", render=render, politeness={"robots": False})
+    assert {"/no/1", "/never/1", "/never/2"} < ignoring_robots.saved
+
+
+@pytest.mark.parametrize(
+    ("rules", "path", "allowed"),
+    [
+        ("User-agent: *\nDisallow: /a\nAllow: /a", "/a", True),
+        ("User-agent: *\nDisallow: /*.php$", "/x.php?y", True),
+        ("User-agent: *\rDisallow: /中", "/%E4%B8%AD", False),
+        ("User-agent: snap\nDisallow: /", "/a", True),
+        ("User-agent: snapshot-crawler/2.0\nDisallow: /", "/a", False),
+        (
+            "User-agent: snapshot-crawler\nDisallow: /a\nUser-agent: b\nDisallow: /\nUser-agent: snapshot-crawler\nDisallow: /c",
+            "/c",
+            False,
+        ),
+    ],
+)
+def test_robots_rules(rules, path, allowed):
+    assert RobotsFile(rules.encode(), "snapshot-crawler").allows(f"http://example.com{path}") is allowed
+
+
+@pytest.mark.slow
+def test_an_unreachable_robots_txt_forbids_while_it_lasts(serve, short_backoff, tmp_path):
+    site = serve({"/robots.txt": text("", status=503), "/": "home"})
+    result = crawl(site, tmp_path, render="http", politeness={"retries": 1})
+    assert result.pages["/"].error == "robots.txt is unreachable: HTTP 503" and not site.hits("/")
+    assert result.summary.problems == ["nothing could be saved"]
+    site.files["/robots.txt"] = text("", status=403)
+    assert crawl(site, tmp_path, render="http").saved == {"/"}

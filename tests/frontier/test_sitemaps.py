@@ -1,0 +1,28 @@
+"""Seeds from sitemaps and from URL ranges."""
+
+import gzip
+
+from tests.support.crawls import crawl
+from tests.support.server import in_turn, reply, text
+
+
+def test_sitemaps_and_ranges_give_seeds_within_scope_and_limits(serve, short_backoff, tmp_path):
+    def sitemap(kind, *paths):
+        entries = "".join(f"<{kind}><loc> {site.origin}{path} </loc></{kind}>" for path in paths)
+        root = "urlset" if kind == "url" else "sitemapindex"
+        return f'\n<?xml version="1.0"?><{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{root}>'.encode()
+
+    site = serve({"*": "leaf"})
+    site.files |= {
+        "/robots.txt": text(f"Sitemap: {site.url}index.xml"),
+        "/index.xml": reply(sitemap("sitemap", "/index.xml", "/a.gz", "/bomb.gz", "/b.txt"), "text/xml"),
+        "/a.gz": reply(gzip.compress(sitemap("url", "/1?a=1&amp;b=2", "/cart/2")), "application/gzip"),
+        "/bomb.gz": reply(gzip.compress(bytes(5_000_000)), "application/gzip"),
+        "/b.txt": in_turn(text("", status=502), text(f"{site.url}3\nhttp://example.invalid/")),
+    }
+    seeds = [{"sitemap": site.url}, f"{site.url}n/{{08..12..2}}"]
+    result = crawl(
+        site, tmp_path, render="http", seeds=seeds, scope={"exclude": "/cart/*"}, limits={"sitemap_bytes": "1MB"}
+    )
+    assert result.saved == {"/1?a=1&b=2", "/3", "/n/08", "/n/10", "/n/12"}
+    assert "limits.sitemap_bytes" in result.summary.notices[0] and "other hosts" in result.summary.notices[1]
