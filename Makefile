@@ -20,9 +20,9 @@ demo: setup
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -rs
 
-# CRAWLER_BROWSER names no program, so a test that starts a browser without its marker fails.
+# No program is called "none", so a test that starts a browser without the `browser` marker fails.
 test-quick: .venv/installed
-	CRAWLER_BROWSER=none $(BIN)/pytest --numprocesses 2 -m "not browser and not slow"
+	CRAWLER_BROWSER=none $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not browser and not slow"
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Whether a long crawl, or a long queue, costs more than a short one."""
+"""Measures whether a page costs more time or memory in a long crawl, or with a long queue, than in a short one."""
 
 import json
 import statistics
@@ -23,33 +23,34 @@ from crawler.model import Link
 def long_crawl(folder: Path) -> dict[str, object]:
     samples: list[tuple[float, int, int]] = []
 
-    def sampled(memory: int) -> None:
+    def record_sample(memory: int) -> None:
         with suppress(ArchiveError), closing(Archive.open(folder / "out")) as archive:
             samples.append((time.monotonic(), archive.counts()["saved"], memory))
 
     with served("shop", products=2700) as seed:
-        cost = measure(our_command({"seeds": [seed], "rules": SHOP_RULES}, folder), 1800, sampled)
+        cost = measure(our_command({"seeds": [seed], "rules": SHOP_RULES}, folder), 1800, record_sample)
     with closing(Archive.open(folder / "out")) as archive:
         figures: dict[str, object] = {"pages": archive.counts()["saved"], "peak_mb": round(cost.peak_bytes / 1e6)}
-    # Tabs are renewed as they go, so a level is the mean over a stretch of pages.
+    # Memory rises and falls as tabs are replaced, so each figure is the mean over 500 pages.
     for start in range(250, 2750, 500):
-        stretch = [sample for sample in samples if start <= sample[1] < start + 500]
-        rate = (stretch[-1][1] - stretch[0][1]) / (stretch[-1][0] - stretch[0][0])
+        window = [sample for sample in samples if start <= sample[1] < start + 500]
+        rate = (window[-1][1] - window[0][1]) / (window[-1][0] - window[0][0])
         figures[f"around {start + 250}"] = {
-            "mb": round(statistics.mean(one[2] for one in stretch) / 1e6),
+            "mb": round(statistics.mean(sample[2] for sample in window) / 1e6),
             "pages_per_second": round(rate, 1),
         }
     return figures
 
 
 def lease_milliseconds(folder: Path, queued: int) -> float:
+    """Returns the mean time to lease one page from a queue of this length."""
     with open_to_write(folder) as db:
-        ledger = ArchiveWriter(db, folder, load_config("https://example.com/"))
+        writer = ArchiveWriter(db, folder, load_config("https://example.com/"))
         for batch in batches((Link(f"https://example.com/item/{n}", cost=0) for n in range(queued)), 2000):
-            ledger.add(batch, None)
+            writer.add(batch, None)
         started = time.perf_counter()
         for _ in range(2000):
-            ledger.lease("example.com")
+            writer.lease("example.com")
         return round((time.perf_counter() - started) / 2, 3)
 
 

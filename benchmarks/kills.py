@@ -1,4 +1,4 @@
-"""kill -9 at random moments, then the same command: the result must equal an unbroken run's."""
+"""Kills a crawl at random moments and resumes it each time. The result must equal that of an uninterrupted crawl."""
 
 import json
 import random
@@ -22,9 +22,9 @@ def _files(pages: int) -> dict[str, Any]:
     files: dict[str, Any] = {"/": links("/1")}
     for n in range(1, pages):
         onward = links(*(f"/{target}" for target in (2 * n, 2 * n + 1, n // 2 or 1) if target < pages))
-        files[f"/{n}"] = script(
-            f"setTimeout(() => say({n * 7}), 150)", f"<h1 id=out></h1>{onward}{links(f'/to/{n}') * (n % 9 == 0)}"
-        )
+        if n % 9 == 0:
+            onward += links(f"/to/{n}")
+        files[f"/{n}"] = script(f"setTimeout(() => say({n * 7}), 150)", f"<h1 id=out></h1>{onward}")
         files[f"/to/{n}"] = redirect(f"/{n // 3}")
     return files
 
@@ -40,7 +40,8 @@ def _contents(folder: Path) -> dict[str, Any]:
         }
 
 
-def kill_and_resume(folder: Path, kills: int, pages: int, chance: random.Random) -> dict[str, Any]:
+def kill_and_resume(folder: Path, kills: int, pages: int, rng: random.Random) -> dict[str, Any]:
+    """Returns a report. Its `faults` list is empty if the kills lost nothing and repeated only pages in flight."""
     with Site(_files(pages)) as site:
         config = {
             "seeds": [site.url],
@@ -50,31 +51,32 @@ def kill_and_resume(folder: Path, kills: int, pages: int, chance: random.Random)
         }
         (folder / "site.yaml").write_text(json.dumps(config))
         run = [sys.executable, "-m", "crawler", "run", str(folder / "site.yaml"), "--out"]
-        subprocess.run([*run, str(folder / "unbroken")], check=True, capture_output=True, timeout=900)
+        subprocess.run([*run, str(folder / "uninterrupted")], check=True, capture_output=True, timeout=900)
         expected = Counter(hit.path for hit in site.log)
         site.log.clear()
         killed = 0
         for _ in range(kills):
-            process = subprocess.Popen([*run, str(folder / "broken")], stderr=subprocess.DEVNULL)
-            # One kill in five falls in start-up; the others at some point after so many more requests.
-            at_start = chance.random() < 0.2
-            target = len(site.log) + (0 if at_start else chance.randint(2, pages // kills))
+            process = subprocess.Popen([*run, str(folder / "resumed")], stderr=subprocess.DEVNULL)
+            # One kill in five happens during start-up. The others follow a random number of further requests.
+            at_start = rng.random() < 0.2
+            target = len(site.log) + (0 if at_start else rng.randint(2, pages // kills))
             while len(site.log) < target and process.poll() is None:
                 time.sleep(0.005)
-            time.sleep(chance.uniform(0, 1.5 if at_start else 0.3))
+            time.sleep(rng.uniform(0, 1.5 if at_start else 0.3))
             killed += process.poll() is None
             process.kill()
             process.wait()
-        subprocess.run([*run, str(folder / "broken")], check=True, capture_output=True, timeout=900)
-        again = Counter(hit.path for hit in site.log if hit.path != "/robots.txt") - expected
-    unbroken, broken = _contents(folder / "unbroken"), _contents(folder / "broken")
-    faults = [f"the {name} differ" for name in unbroken if unbroken[name] != broken[name]]
-    faults += ["more than the pages in flight were fetched again"] * (again.total() > 2 * TABS * killed)
-    return {"kills": killed, "pages": len(broken["pages"]), "requests_repeated": again.total(), "faults": faults}
+        subprocess.run([*run, str(folder / "resumed")], check=True, capture_output=True, timeout=900)
+        repeated = Counter(hit.path for hit in site.log if hit.path != "/robots.txt") - expected
+    uninterrupted, resumed = _contents(folder / "uninterrupted"), _contents(folder / "resumed")
+    faults = [f"the {name} differ" for name in uninterrupted if uninterrupted[name] != resumed[name]]
+    if repeated.total() > 2 * TABS * killed:
+        faults.append("more than the pages in flight were fetched again")
+    return {"kills": killed, "pages": len(resumed["pages"]), "requests_repeated": repeated.total(), "faults": faults}
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        report = kill_and_resume(Path(scratch), kills=50, pages=600, chance=random.Random(7))
+        report = kill_and_resume(Path(scratch), kills=50, pages=600, rng=random.Random(7))
     print(json.dumps(report))
     sys.exit(bool(report["faults"]))

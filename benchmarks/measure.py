@@ -21,26 +21,31 @@ class Cost:
 
 
 def our_command(config: dict[str, Any], folder: Path) -> list[str]:
+    """Writes a config into `folder`, and returns the command that crawls with it into `folder / "out"`."""
     pace = {"politeness": {"per_host": 6, "delay": 0}, "browser": {"tabs": 6}}
     (folder / "site.yaml").write_text(json.dumps(pace | config))
     return [sys.executable, "-m", "crawler", "run", str(folder / "site.yaml"), "--out", str(folder / "out")]
 
 
-def measure(command: list[str], longest: float, sampled: Callable[[int], None] = lambda _: None) -> Cost:
-    """Memory is the proportional set size, which counts shared pages once. A run is ended after `longest`."""
-    started, cpu, peak, turn = time.monotonic(), {}, 0, 0
+def measure(command: list[str], max_seconds: float, on_memory: Callable[[int], None] = lambda _: None) -> Cost:
+    """Runs a command, and kills it after `max_seconds`. Calls `on_memory` with each memory sample.
+
+    Memory is the proportional set size, which counts shared pages once.
+    """
+    started, cpu, peak, polls = time.monotonic(), {}, 0, 0
     root = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while time.monotonic() - started < longest:
-        memory, turn = 0, turn + 1
+    while time.monotonic() - started < max_seconds:
+        memory, polls = 0, polls + 1
         with suppress(psutil.Error):
             for process in (root, *root.children(recursive=True)):
                 with suppress(psutil.Error):
                     cpu[process.pid] = sum(process.cpu_times()[:2])
-                    # Costly to read, so less often.
-                    memory += process.memory_full_info().pss if turn % 6 == 0 else 0
+                    # Memory is slow to read, so it is read less often.
+                    if polls % 6 == 0:
+                        memory += process.memory_full_info().pss
         if memory:
             peak = max(peak, memory)
-            sampled(memory)
+            on_memory(memory)
         with suppress(psutil.TimeoutExpired):
             root.wait(0.5)
             break

@@ -30,13 +30,15 @@ SHOP_RULES = [
 
 @contextmanager
 def served(site: str, products: int = 270) -> Iterator[str]:
+    """Serves the site `shop` or `manual`, and yields its seed URL."""
     if site == "manual" and not MANUAL.exists():
         sys.exit("the manual is Debian's python3.11-doc; install that first")
     command = [sys.executable, "-m", "benchmarks.sites", site, str(products)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            yield f"http://127.0.0.1:{int(server.stdout.readline())}/{'index.html' * (site == 'manual')}"
+            path = "index.html" if site == "manual" else ""
+            yield f"http://127.0.0.1:{int(server.stdout.readline())}/{path}"
         finally:
             server.kill()
 
@@ -49,9 +51,11 @@ async def _latency(request: web.Request, handler: Handler) -> web.StreamResponse
 
 if __name__ == "__main__":
     app = web.Application(middlewares=[_latency])
-    app.add_routes(
-        shop(int(sys.argv[2]))[0] if sys.argv[1] == "shop" else [web.static("/", MANUAL, follow_symlinks=True)]
-    )
+    if sys.argv[1] == "shop":
+        routes, _ = shop(int(sys.argv[2]))
+    else:
+        routes = [web.static("/", MANUAL, follow_symlinks=True)]
+    app.add_routes(routes)
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
     web.run_app(app, sock=listener, access_log=None, print=None)

@@ -1,4 +1,4 @@
-"""Ours and the peers in turn, on the same browser binary. Prints a table, and draws docs/speed.svg."""
+"""Compares this crawler's speed with that of others, on the same browser. Prints a table and draws docs/speed.svg."""
 
 import json
 import os
@@ -20,9 +20,9 @@ from crawler.fetch.browser.launch import ensure_browser
 
 ROOT = Path(__file__).parent.parent
 ROUNDS = 3
-LONGEST_RUN = 120
+MAX_RUN_SECONDS = 120
 MANUAL_PAGES = 150
-WAIT = ".price, .products, body:has(a.category) .lead"
+READY_SELECTOR = ".price, .products, body:has(a.category) .lead"
 PACKAGES = {
     "crawl4ai": ["crawl4ai==0.9.5"],
     "crawlee": ["crawlee[playwright]==1.11.0"],
@@ -37,6 +37,7 @@ Figures = dict[str, float]
 
 
 def peer_python(name: str) -> Path:
+    """Returns the Python of a peer's own virtual environment, which is created on first use."""
     folder = ROOT / ".bench" / name
     if not folder.exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
@@ -49,20 +50,15 @@ def command_of(runner: str, site: str, seed: str, folder: Path) -> list[str]:
         job = {"rules": SHOP_RULES} if site == "shop" else {"scope": {"max_pages": MANUAL_PAGES}}
         return our_command({"seeds": [seed], "render": runner.split()[1], **job}, folder)
     name = RENDERING_PEERS.get(runner, "scrapy")
-    options = ["--wait", WAIT] if site == "shop" else ["--pages", str(MANUAL_PAGES)]
+    options = ["--wait", READY_SELECTOR] if site == "shop" else ["--pages", str(MANUAL_PAGES)]
     script = ROOT / f"benchmarks/peers/with_{name}.py"
-    return [
-        str(peer_python(name)),
-        str(script),
-        seed,
-        str(folder / "out"),
-        *options,
-        *["--plain"] * (runner not in RENDERING_PEERS),
-    ]
+    if runner not in RENDERING_PEERS:
+        options.append("--no-browser")
+    return [str(peer_python(name)), str(script), seed, str(folder / "out"), *options]
 
 
-def harvest(out: Path) -> tuple[int, set[tuple[str, float]]]:
-    """The pages saved, and each product's name and price."""
+def read_output(out: Path) -> tuple[int, set[tuple[str, float]]]:
+    """Returns the number of pages saved, and each product's name and price."""
     if not (out / "pages.jsonl").exists():
         with crawler.open_archive(out) as archive:
             pages = sum(page.outcome == "saved" for page in archive.pages())
@@ -75,30 +71,33 @@ def harvest(out: Path) -> tuple[int, set[tuple[str, float]]]:
     return len(rows), found
 
 
-def once(runner: str, site: str, seed: str) -> Figures:
+def run_once(runner: str, site: str, seed: str) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
-        cost = measure(command_of(runner, site, seed, Path(scratch)), LONGEST_RUN)
-        pages, found = harvest(Path(scratch, "out"))
+        cost = measure(command_of(runner, site, seed, Path(scratch)), MAX_RUN_SECONDS)
+        pages, found = read_output(Path(scratch, "out"))
         sizes = {file.stat().st_ino: file.stat().st_size for file in Path(scratch, "out").rglob("*") if file.is_file()}
     right = sum((product["name"], product["price"]) in found for product in products(270))
     figures = {"pages": pages, "rate": pages / cost.seconds, "cpu": 1000 * cost.cpu_seconds / pages}
     return figures | {"memory": cost.peak_bytes / 1e6, "disk": sum(sizes.values()) / 1e6, "right": right}
 
 
-def race(site: str) -> dict[str, Figures]:
-    """After the first round, only the fastest rendering peer goes on: it is the one that we are compared with."""
+def compare(site: str) -> dict[str, Figures]:
+    """Returns each runner's median figures.
+
+    Of the peers that render, only the fastest runs again after the first round, because ratios are relative to it.
+    """
     runs: dict[str, list[Figures]] = defaultdict(list)
     runners = RUNNERS[site]
     with served(site) as seed:
         for _ in range(ROUNDS):
             for runner in runners:
-                runs[runner].append(once(runner, site, seed))
+                runs[runner].append(run_once(runner, site, seed))
                 print(site, runner, runs[runner][-1], file=sys.stderr, flush=True)
             fastest = max(RENDERING_PEERS, key=lambda peer: (runs[peer][0]["right"], runs[peer][0]["rate"]))
             runners = [runner for runner in runners if runner == fastest or runner not in RENDERING_PEERS]
     medians = {
-        runner: {name: statistics.median(run[name] for run in some) for name in some[0]}
-        for runner, some in runs.items()
+        runner: {name: statistics.median(run[name] for run in results) for name in results[0]}
+        for runner, results in runs.items()
     }
     return {
         runner: figures | {"runs": len(runs[runner]), "ratio": figures["rate"] / medians[fastest]["rate"]}
@@ -112,31 +111,34 @@ def table(results: dict[str, dict[str, Figures]]) -> str:
         "|---" * 10 + "|",
     ]
     for site, runners in results.items():
-        for runner, one in runners.items():
+        for runner, figures in runners.items():
             numbers = "{runs} | {pages:.0f} | {rate:.1f} | {ratio:.1f}× | {cpu:.0f} | {memory:.0f} | {disk:.1f}".format(
-                **one
+                **figures
             )
-            right = f"{one['right']:.0f} of 270" if site == "shop" else ""
+            right = f"{figures['right']:.0f} of 270" if site == "shop" else ""
             lines.append(f"| {site} | {runner} | {numbers} | {right} |")
     return "\n".join(lines)
 
 
 def chart(results: dict[str, dict[str, Figures]]) -> str:
     shapes, y = [], 0
-    scale = 400 / max(one["rate"] for runners in results.values() for one in runners.values())
+    scale = 400 / max(figures["rate"] for runners in results.values() for figures in runners.values())
     for site, runners in results.items():
-        shapes.append(f'<text x="10" y="{(y := y + 30)}" font-weight="bold">{site}: pages a second</text>')
-        for runner, one in runners.items():
-            width, colour, y = one["rate"] * scale, "#2563eb" if "ours" in runner else "#9aa3b2", y + 22
+        y += 30
+        shapes.append(f'<text x="10" y="{y}" font-weight="bold">{site}: pages a second</text>')
+        for runner, figures in runners.items():
+            y += 22
+            width = figures["rate"] * scale
+            colour = "#2563eb" if "ours" in runner else "#9aa3b2"
             shapes.append(f'<text x="150" y="{y}" text-anchor="end">{escape(runner)}</text>')
             shapes.append(f'<rect x="160" y="{y - 13}" width="{width:.0f}" height="16" fill="{colour}"/>')
-            shapes.append(f'<text x="{166 + width:.0f}" y="{y}">{one["rate"]:.1f}</text>')
+            shapes.append(f'<text x="{166 + width:.0f}" y="{y}">{figures["rate"]:.1f}</text>')
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" width="620" height="{y + 20}" style="font:13px sans-serif">'
     return "\n".join([opening, '<rect width="100%" height="100%" fill="#fff"/>', *shapes, "</svg>\n"])
 
 
 if __name__ == "__main__":
     os.environ["CRAWLER_BROWSER"] = ensure_browser("none", headed=False)
-    measured = {site: race(site) for site in RUNNERS}
+    measured = {site: compare(site) for site in RUNNERS}
     print(table(measured))
     (ROOT / "docs/speed.svg").write_text(chart(measured))

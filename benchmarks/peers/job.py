@@ -11,10 +11,10 @@ BROWSER = os.environ.get("CRAWLER_BROWSER") or shutil.which("chromium-headless-s
 parser = argparse.ArgumentParser(description="Crawl one origin and save each page's HTML.")
 parser.add_argument("seed")
 parser.add_argument("out", type=Path)
-parser.add_argument("--wait", help="CSS selector that marks a finished page; else the peer's default")
+parser.add_argument("--wait", help="a CSS selector that matches once a page is ready (default: the peer's own wait)")
 parser.add_argument("--pages", type=int, default=10_000)
 parser.add_argument("--tabs", type=int, default=6)
-parser.add_argument("--plain", action="store_true", help="Scrapy only: no browser")
+parser.add_argument("--no-browser", action="store_true", help="fetch with HTTP alone (Scrapy only)")
 args = parser.parse_args()
 args.out.mkdir(parents=True, exist_ok=True)
 saved = 0

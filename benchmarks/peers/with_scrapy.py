@@ -11,7 +11,7 @@ ORIGIN = urljoin(args.seed, "/")
 
 def request(url: str) -> scrapy.Request:
     waits = [PageMethod("wait_for_selector", args.wait)] if args.wait else []
-    return scrapy.Request(url, meta={"playwright": not args.plain, "playwright_page_methods": waits})
+    return scrapy.Request(url, meta={"playwright": not args.no_browser, "playwright_page_methods": waits})
 
 
 class Site(scrapy.Spider):
@@ -32,7 +32,7 @@ class Site(scrapy.Spider):
 process = CrawlerProcess(
     {
         "DOWNLOAD_HANDLERS": {}
-        if args.plain
+        if args.no_browser
         else {"http": "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"},
         "PLAYWRIGHT_LAUNCH_OPTIONS": {"executable_path": BROWSER},
         "CONCURRENT_REQUESTS": args.tabs,
