@@ -1,4 +1,4 @@
-"""A crawl's settings: typed values, and the YAML files that they come from."""
+"""A crawl's settings as typed values, and the code that reads them from YAML files."""
 
 from crawler.config.actions import Action
 from crawler.config.load import load_config

@@ -1,4 +1,4 @@
-"""Steps that prepare a page, or sign in."""
+"""Actions: the steps that prepare a page for capture, or that sign in."""
 
 from typing import Any, Self
 
@@ -10,36 +10,36 @@ VERBS = ("click", "click_until_gone", "fill", "press", "select", "scroll", "eval
 
 
 class Action(Section):
-    """One step: a verb, with its options."""
+    """One step in the browser. It has exactly one verb, such as `click`, and may have options."""
 
     click: Css | None = None
-    """Click the first visible match."""
+    """Click the first visible element that matches this selector."""
     click_until_gone: Css | None = None
-    """Click a "more" or "next" button until it is gone, is disabled or changes nothing."""
+    """Click this "more" or "next" button until it is gone, is disabled or changes nothing."""
     fill: Css | None = None
     """Type `value` into this field."""
     press: str | None = None
-    """Press this key, such as `Enter`, in the field `within` or wherever the focus is."""
+    """Press this key, such as `Enter`. It goes to the field `within`, or else to the element that has the focus."""
     select: Css | None = None
-    """Choose the option with the value or label `value`."""
+    """In this `select` element, choose the option whose value or label is `value`."""
     scroll: Css | None = None
-    """Scroll this element, or `body`, to its end, keeping rows that leave the page on the way."""
+    """Scroll this element, or `body`, to its end. Rows that the page removes while it scrolls are kept."""
     evaluate: str | None = None
     """Run this JavaScript in the page."""
     remove: Css | None = None
-    """Remove every match from the page."""
+    """Remove every element that matches this selector from the page."""
     wait_for: Css | None = None
-    """Wait until this matches."""
+    """Wait until an element matches this selector."""
     wait: Duration | None = None
-    """Wait this long."""
+    """Wait for this length of time."""
     value: str | None = None
-    """For `fill` and `select`. `${NAME}` is read from the environment."""
+    """The text for `fill`, or the option for `select`. `${NAME}` is read from the environment."""
     within: Css | None = None
-    """For `press`: the field to press the key in."""
+    """The field in which `press` presses its key."""
     max: Positive = 200
-    """The most clicks or screens for `click_until_gone` and `scroll`."""
+    """The maximum number of clicks for `click_until_gone`, or of screens for `scroll`."""
     optional: bool = False
-    """No warning if the element is not there."""
+    """Do not warn if the element is missing."""
 
     @model_validator(mode="after")
     def _one_verb(self) -> Self:
@@ -56,4 +56,5 @@ class Action(Section):
 
     @property
     def subject(self) -> Any:
+        """The value of the verb, such as the selector of `click`."""
         return getattr(self, self.verb)

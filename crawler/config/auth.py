@@ -10,19 +10,19 @@ from crawler.config.values import Css, Host, Many, Positive, Section, WebUrl
 
 
 class Check(Section):
-    """How to tell that the session still holds. A plain string stands for `{present: ...}`."""
+    """How to tell whether the crawl is still signed in. A plain string is short for `{present: ...}`."""
 
     present: Css | None = None
-    """Matches only when signed in, such as the logout link."""
+    """A selector that matches only when you are signed in, such as that of the logout link."""
     absent: Css | None = None
-    """Matches only when signed out, such as the password field."""
+    """A selector that matches only when you are signed out, such as that of the password field."""
     url: WebUrl | None = None
-    """The page to test when crawled pages do not show the answer. Default: the first seed."""
+    """The page to test when the crawled pages do not show whether you are signed in. Default: the first seed."""
     every: Positive = 20
-    """Test `url` at the latest when this many pages are waiting for the answer."""
+    """Test `url` at the latest when this many crawled pages are waiting for the session to be confirmed."""
 
     @model_validator(mode="after")
-    def _has_sign(self) -> Self:
+    def _has_selector(self) -> Self:
         if self.present is None and self.absent is None:
             raise ValueError("check needs present or absent, a selector that tells whether you are signed in")
         return self
@@ -36,23 +36,23 @@ class Basic(Section):
     """HTTP basic authentication. `${NAME}` is read from the environment."""
 
     username: str
-    """The user's name."""
+    """The user name."""
     password: str
-    """The user's password."""
+    """The password."""
 
 
 class Login(Section):
-    """How to sign in, and stay so."""
+    """How to sign in and stay signed in."""
 
     url: WebUrl | None = None
     """The login page. Default: the first seed."""
     steps: Many[Action] = []
-    """Actions that sign in on that page. They run again whenever `check` fails."""
+    """The actions that sign in on the login page. They run again whenever `check` fails."""
     check: Annotated[Check | None, BeforeValidator(_as_check)] = None
     session: Path | None = None
-    """Where the session is kept. Default: `<name>.session.json` beside the config."""
+    """The file in which the session is saved. Default: `<name>.session.json` beside the config."""
     cookies: Path | None = None
-    """A cookies.txt file, in the Netscape format, to start from."""
+    """A cookies.txt file in the Netscape format. The session starts with its cookies."""
     basic: Basic | None = None
     hosts: Many[Host] = []
-    """Further hosts that may get credentials and redirects, such as single sign-on or an API."""
+    """Other hosts that may receive credentials and be redirected to, such as a single sign-on server or an API."""

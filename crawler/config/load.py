@@ -1,4 +1,4 @@
-"""From a file, a URL or a dict, plus overrides, to a checked Config."""
+"""Makes a validated Config from a file, a URL or a dict, and applies overrides to it."""
 
 import copy
 import os
@@ -13,31 +13,33 @@ from pydantic import ValidationError
 from crawler import urls
 from crawler.config.messages import explain
 from crawler.config.schema import Config
-from crawler.config.yaml_file import MAX_CONFIG_BYTES, Document, KeyPath, dotted
+from crawler.config.yaml_file import MAX_CONFIG_BYTES, KeyPath, YamlFile, dotted
 from crawler.errors import ConfigError
 
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
 def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
-    """`overrides` maps dotted keys, such as `scope.max_pages`, to values."""
-    document, path = None, None
+    """Load a config, or raise ConfigError. `overrides` maps dotted keys, such as `scope.max_pages`, to values."""
+    yaml_file, path = None, None
     if isinstance(source, Mapping):
         data: Any = copy.deepcopy(dict(source))
     elif isinstance(source, str) and "://" in source:
         data = {"seeds": [source]}
     else:
         path = Path(source)
-        document = Document(_read(path), str(path))
-        data = document.value
+        yaml_file = YamlFile(_read(path), str(path))
+        data = yaml_file.value
         if not isinstance(data, dict):
             raise ConfigError(f"{path}:1: a config needs keys, at least `seeds: [https://example.com/]`")
     overridden = [_override(data, key, value) for key, value in (overrides or {}).items()]
 
     def locate(key: KeyPath) -> str:
-        if any(key[: len(given)] == given or given[: len(key)] == key for given in overridden if key):
+        if key and any(key[: len(given)] == given or given[: len(key)] == key for given in overridden):
             return f"override {dotted(key)}"
-        return document.locate(key) if document else dotted(key) or "config"
+        if yaml_file:
+            return yaml_file.locate(key)
+        return dotted(key) or "config"
 
     try:
         config = Config.model_validate(data)
@@ -50,14 +52,14 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
-    """Read `KEY=VALUE` options, each value as YAML."""
+    """Read `KEY=VALUE` options. Each value is parsed as YAML."""
     overrides = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals or not key.strip():
             raise ConfigError(f"--set {assignment}: write KEY=VALUE, such as --set politeness.delay=1")
         is_id_selector = value.startswith("#")
-        overrides[key.strip()] = value if is_id_selector else Document(value, f"--set {key}").value
+        overrides[key.strip()] = value if is_id_selector else YamlFile(value, f"--set {key}").value
     return overrides
 
 
@@ -68,6 +70,7 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def text_errors(path: Path) -> Iterator[None]:
+    """Turn the errors of reading a text file into a ConfigError that names the file."""
     try:
         yield
     except UnicodeDecodeError:
@@ -79,14 +82,16 @@ def text_errors(path: Path) -> Iterator[None]:
 def _read(path: Path) -> str:
     if not path.exists():
         looks_like_host = re.match(r"[\w-]+(\.[\w-]+)+|localhost", str(path))
-        is_url = looks_like_host and path.suffix not in (".yaml", ".yml")
-        raise ConfigError(f"{path}: no such file" + (f"; for a site, write https://{path}" if is_url else ""))
+        if looks_like_host and path.suffix not in (".yaml", ".yml"):
+            raise ConfigError(f"{path}: no such file; for a site, write https://{path}")
+        raise ConfigError(f"{path}: no such file")
     if path.stat().st_size > MAX_CONFIG_BYTES:
         raise ConfigError(f"{path}: over {MAX_CONFIG_BYTES:,} bytes; put long lists of seeds in a file")
     return read_text(path)
 
 
 def _override(data: Any, key: str, value: Any) -> KeyPath:
+    """Set the value at a dotted key in `data`, and return the key's path."""
     parts = re.sub(r"\[(\d+)\]", r".\1", key).split(".")
     path: list[str | int] = []
     for position, part in enumerate(parts, 1):
@@ -109,5 +114,10 @@ def _override(data: Any, key: str, value: Any) -> KeyPath:
 def _default_name(config: Config, path: Path | None) -> str:
     seed = config.seeds[0]
     url = seed.url or seed.sitemap
-    name = path.stem if path else urls.site(url) if url else "crawl"
+    if path:
+        name = path.stem
+    elif url:
+        name = urls.site(url)
+    else:
+        name = "crawl"
     return re.sub(r"[^\w.-]+", "-", name).strip("-.")[:80] or "crawl"

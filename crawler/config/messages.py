@@ -1,4 +1,4 @@
-"""Validation errors in the words of someone who edits a YAML file."""
+"""Rewrites pydantic's validation errors in words that help someone who edits a YAML file."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from crawler.config.schema import Config
 from crawler.config.yaml_file import KeyPath
 
-_PLAIN = {
+_MESSAGES = {
     "missing": "this key is required",
     "too_short": "needs at least one entry",
     "model_type": "expected keys and values here; check the indentation, and the space after each colon",
@@ -19,7 +19,7 @@ _PLAIN = {
     "int_parsing": "expected a whole number",
     "bool_parsing": "expected true or false",
 }
-_PATTERNS = {
+_PATTERN_MESSAGES = {
     "name": "use letters, digits, spaces, dots and dashes, as it names a folder",
     "locale": "write a language tag such as zh-CN",
     "max_failures": "write a number, or a share such as 5%",
@@ -27,26 +27,27 @@ _PATTERNS = {
 
 
 def explain(error: ErrorDetails, data: Any) -> tuple[KeyPath, str]:
+    """Return the path of the key that is wrong, and the message for it."""
     path, kind = error["loc"], error["type"]
     if kind == "extra_forbidden":
         return _as_written(path, data), _unknown_key(path)
     if kind == "missing":
-        return (*_as_written(path[:-1], data), path[-1]), _PLAIN[kind]
+        return (*_as_written(path[:-1], data), path[-1]), _MESSAGES[kind]
     if kind == "value_error":
         message = str(error["ctx"]["error"])
     elif kind == "string_pattern_mismatch":
-        message = _PATTERNS.get(str(path[-1]), "holds a character that a header may not")
+        message = _PATTERN_MESSAGES.get(str(path[-1]), "holds a character that a header may not")
     elif error["input"] is None:
         message = "has no value; give it one, or remove the key"
     else:
-        message = _PLAIN.get(kind) or error["msg"].replace("Input should", "should")
+        message = _MESSAGES.get(kind) or error["msg"].replace("Input should", "should")
         if kind.endswith(("_parsing", "literal_error")):
             message += f", not {error['input']!r}"
     return _as_written(path, data), message
 
 
 def _as_written(path: KeyPath, data: Any) -> KeyPath:
-    """Leave out the steps that shorthands add, such as the `css` of a plain selector."""
+    """Return the path as the user wrote it, without the keys that shorthands add, such as a selector's `css`."""
     written = []
     for part in path:
         in_list = isinstance(data, list) and isinstance(part, int)
@@ -57,6 +58,7 @@ def _as_written(path: KeyPath, data: Any) -> KeyPath:
 
 
 def sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    """Yield the config sections that a type annotation mentions."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):

@@ -1,4 +1,4 @@
-"""The JSON Schema and the reference of configs, both made from the models so that neither can drift."""
+"""Generates the JSON Schema and the config reference from the models, so that both always agree with the code."""
 
 import json
 import re
@@ -17,6 +17,7 @@ def json_schema() -> str:
 
 
 def _add_shorthands(schema: dict[str, Any]) -> None:
+    """Make the schema accept the short forms too, such as one value for a list or a selector for a field."""
     text = {"type": "string"}
     for section in (schema, *schema["$defs"].values()):
         for key in section["properties"].values():
@@ -33,44 +34,43 @@ def _add_shorthands(schema: dict[str, Any]) -> None:
 
 
 def markdown_tables() -> str:
-    """One table of keys for each section."""
+    """Return one table of keys for each section."""
     schema = Config.model_json_schema()
     sections, lines = [("Top level", schema)], []
     seen = set()
     for title, section in sections:
-        lines += [
-            f"## {title}",
-            "",
-            *filter(None, [section.get("description")]),
-            "",
-            "| Key | Default | Meaning |",
-            "|---|---|---|",
-        ]
+        lines += [f"## {title}", ""]
+        if description := section.get("description"):
+            lines.append(description)
+        lines += ["", "| Key | Default | Meaning |", "|---|---|---|"]
         for name, key in section["properties"].items():
             inner = "".join(re.findall(r"#/\$defs/(\w+)", json.dumps(key))[:1])
             if inner and inner not in seen:
                 seen.add(inner)
                 sections.append((inner, schema["$defs"][inner]))
-            default = "required" if name in section.get("required", ()) else _spelled(key.get("default"))
+            default = "required" if name in section.get("required", ()) else _format_default(key.get("default"))
             choices = next((form["enum"] for form in key.get("anyOf", [key]) if "enum" in form), ())
-            meaning = [
-                key.get("description"),
-                f"One of `{'`, `'.join(choices)}`." if choices else "",
-                inner and f"See [{inner}](#{inner.lower()}).",
-            ]
-            lines.append(f"| `{name}` | {default} | {' '.join(filter(None, meaning))} |")
+            meaning = []
+            if description := key.get("description"):
+                meaning.append(description)
+            if choices:
+                meaning.append(f"One of `{'`, `'.join(choices)}`.")
+            if inner:
+                meaning.append(f"See [{inner}](#{inner.lower()}).")
+            lines.append(f"| `{name}` | {default} | {' '.join(meaning)} |")
         lines.append("")
     return "\n".join(lines).replace("\n\n\n", "\n\n")
 
 
-def _spelled(default: Any) -> str:
+def _format_default(default: Any) -> str:
     return "" if default in (None, [], {}) else f"`{json.dumps(default).strip(chr(34))}`"
 
 
 def documents() -> dict[str, str]:
-    """The files of docs/ that `make docs` writes."""
+    """Return the content of each file that `make docs` writes in docs/, by its name."""
     heading = (
-        "# Config reference\n\nEvery key. [config.md](config.md) explains the values; `make docs` writes this page.\n\n"
+        "# Config reference\n\nThis page lists every key. [config.md](config.md) explains how to write the values. "
+        "`make docs` generates this page.\n\n"
     )
     return {"config.schema.json": json_schema(), "config-reference.md": heading + markdown_tables()}
 

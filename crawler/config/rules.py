@@ -16,51 +16,51 @@ def _shorthand(key: str) -> BeforeValidator:
 
 
 class Field(Section):
-    """One value of a record. A plain string stands for `{css: ...}`."""
+    """One value of a record. A plain string is short for `{css: ...}`."""
 
     css: Many[Css] = []
     """A CSS selector, or several to try in turn."""
     xpath: Many[XPath] = []
     """An XPath 1.0 expression, or several to try in turn."""
     label: Many[str] = []
-    """The value beside this label: in the next cell, in the `dd` of a `dt`, or after `Label:`."""
+    """Take the value beside this label: in the next cell, in the `dd` of a `dt`, or after `Label:`."""
     meta: Many[str] = []
-    """The content of the `meta` tag with this name, property or itemprop."""
+    """Take the content of the `meta` tag that has this name, property or itemprop."""
     jsonld: Many[str] = []
-    """A path in the page's JSON-LD, starting with the type: `Product.offers.price`."""
+    """A path in the page's JSON-LD that starts with the type, such as `Product.offers.price`."""
     json_: Many[str] = []
-    """A path such as `data.items.0.name`, in `response`, in the text of a match, or in a JSON item."""
+    """A path such as `data.items.0.name`. It is read in `response`, in the text of a match, or in a JSON item."""
     response: Pattern | None = None
-    """Read `json` from the responses, loaded by the page, whose URL matches this."""
+    """A URL pattern. `json` is read from the responses that the page loaded from matching URLs."""
     attr: str | None = None
     """Take this attribute instead of the text."""
     html: bool = False
     """Take the inner HTML instead of the text."""
     table: bool = False
-    """Read the match as a table: a list of rows, keyed by the header cells."""
+    """Read the match as a table. The value is a list of rows, keyed by the header cells."""
     pairs: bool = False
     """Read the match as labels and values: a two-column table, a `dl`, or `Label: value` lines."""
     fields: dict[str, "ShortField"] = {}
-    """Nested fields, read inside the match."""
+    """Nested fields, which are read inside the match."""
     regex: Regex | None = None
-    """Keep the first group of this, or the whole match if it has no group."""
+    """Keep only the first group of this regular expression, or its whole match if it has no group."""
     type: FieldType = "text"
-    """How to read the text."""
+    """The type that the text is converted to."""
     decimal: Literal[".", ","] | None = None
     """The site's decimal mark, for numbers such as `1.299` that could be read two ways."""
     date_order: Literal["DMY", "MDY", "YMD"] | None = None
-    """The site's order, for dates such as `03/04/2021` that could be read two ways."""
+    """The site's order of day, month and year, for dates such as `03/04/2021` that could be read two ways."""
     all: bool = False
-    """A list of every match, not only the first."""
+    """Return a list of all matches instead of only the first."""
     default: Any = None
-    """The value when there is none."""
+    """The value to use when the page has none."""
     required: bool = False
-    """Wait for this value, and warn if it never comes."""
+    """Wait for this value to appear, and warn if it does not."""
 
     model_config = Section.model_config | {"alias_generator": lambda name: name.rstrip("_")}
 
     @model_validator(mode="after")
-    def _coherent(self) -> Self:
+    def _check_consistency(self) -> Self:
         if sum(map(bool, (self.attr, self.html, self.table, self.pairs, self.fields))) > 1:
             raise ValueError("use only one of attr, html, table, pairs and fields")
         if self.response and not self.json_:
@@ -69,6 +69,7 @@ class Field(Section):
 
     @property
     def has_source(self) -> bool:
+        """Whether the field says where its value is. If not, the value is the item itself."""
         return bool(self.css or self.xpath or self.label or self.meta or self.jsonld or self.json_)
 
 
@@ -76,8 +77,10 @@ ShortField = Annotated[Field, _shorthand("css")]
 
 
 class Rewrite(Section):
+    """How to change the URL of a link before it is queued."""
+
     regex: Regex
-    """What to replace in the link's absolute URL."""
+    """A regular expression for the part of the link's absolute URL to replace."""
     to: str
     """The replacement. `\\1` is the first group."""
 
@@ -91,20 +94,20 @@ class Rewrite(Section):
 
 
 class Follow(Section):
-    """Links to follow. A plain string stands for `{css: ...}`."""
+    """Links to follow. A plain string is short for `{css: ...}`."""
 
     css: Many[Css] = []
-    """The links, or elements that hold them."""
+    """CSS selectors for the links, or for elements that contain them."""
     xpath: Many[XPath] = []
-    """The same, in XPath."""
+    """XPath expressions for the links, or for elements that contain them."""
     attr: str | None = None
     """Take the URL from this attribute, for elements that are not links."""
     pagination: bool = False
-    """These links use up no depth, and pass on the fields carried to this page."""
+    """These links do not add to the depth, and they pass on the fields that were carried to this page."""
     rewrite: Rewrite | None = None
     """Change each URL before it is queued."""
     carry: dict[str, ShortField] = {}
-    """Fields read around each link, and added to the records of the page that it leads to."""
+    """Fields to read around each link. They are added to the records of the page that the link leads to."""
 
     @model_validator(mode="after")
     def _has_selector(self) -> Self:
@@ -117,28 +120,28 @@ class Rule(Section):
     """What to do on one kind of page. Every rule that applies is used."""
 
     name: str
-    """Names the rule's records."""
+    """The name of the rule, which its records are listed under."""
     match: Many[Pattern] = []
-    """The URLs that the rule applies to. Default: all."""
+    """Patterns for the URLs that the rule applies to. Default: all URLs."""
     when: Css | None = None
-    """Apply only to pages where this matches."""
+    """Apply the rule only to pages on which this selector matches."""
     gone_if: Css | None = None
-    """A page where this matches is gone, as if it had answered 404."""
+    """Treat a page on which this selector matches as gone, as if it had answered 404."""
     wait_for: Css | None = None
-    """Wait until this matches."""
+    """Wait until an element matches this selector."""
     actions: Many[Action] = []
     """Steps to run before the page is captured."""
     follow: Many[Annotated[Follow, _shorthand("css")]] | None = None
-    """Where given, only these links are followed from such pages. `[]` follows none."""
+    """If this is set, only these links are followed from the rule's pages. `[]` follows no links."""
     each: ShortField | None = None
-    """One record for each match of this, with the fields read inside it."""
+    """Make one record for each match of this selector. The fields are read inside the match."""
     fields: dict[str, ShortField] = {}
     """The record's fields, by name."""
     key: Many[str] = []
     """The fields that identify a record. Default: the page's URL."""
 
     @model_validator(mode="after")
-    def _coherent(self) -> Self:
+    def _check_consistency(self) -> Self:
         for name, field in self.fields.items():
             if name.startswith("_"):
                 raise ValueError(f"the field {name!r} starts with _, which marks our own columns; rename it")

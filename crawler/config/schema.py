@@ -1,4 +1,4 @@
-"""Every config key, with its default and its line of documentation."""
+"""Every config key, with its default. The docstrings become docs/config-reference.md, so each key's is one line."""
 
 import os
 import re
@@ -9,7 +9,6 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, TypeAdapter, field_validator, model_validator
 
-from crawler import urls
 from crawler.config.actions import Action
 from crawler.config.auth import Login
 from crawler.config.rules import Rule
@@ -29,6 +28,7 @@ from crawler.config.values import (
     first_match,
     web_url,
 )
+from crawler.urls.identity import Identity
 
 PRODUCT = "snapshot-crawler"
 _BROWSER_PRODUCT = re.compile("Mozilla|AppleWebKit|(Headless)?Chrome|Safari|Gecko|Firefox|Version|Mobile|Edg")
@@ -41,16 +41,16 @@ def _seed_url(text: str) -> str:
 
 
 class Seed(Section):
-    """Where a crawl starts. A plain string stands for `{url: ...}`."""
+    """Where a crawl starts. A plain string is short for `{url: ...}`."""
 
     url: Annotated[str, AfterValidator(_seed_url)] | None = None
-    """A URL. `{1..50}`, `{001..050}` and `{0..500..20}` in it stand for each number of the range."""
+    """A URL. A range in it, such as `{1..50}`, `{001..050}` or `{0..500..20}`, gives one URL for each number."""
     file: Path | None = None
-    """A UTF-8 text or CSV file of URLs, relative to the config."""
+    """A UTF-8 text or CSV file of URLs. The path is relative to the config."""
     column: str | None = None
-    """For `file`: the heading of the column to read, when several hold URLs."""
+    """The heading of the column of `file` to read, if several columns hold URLs."""
     sitemap: WebUrl | None = None
-    """A sitemap or sitemap index. A site's root or its robots.txt stands for the sitemaps named there."""
+    """The URL of a sitemap or a sitemap index. A site's root or robots.txt means the sitemaps that it names."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -66,28 +66,29 @@ def _as_seed(value: Any) -> Any:
 
 
 class Traps(Section):
-    """Limits that end endless URL spaces."""
+    """Limits that stop the crawl from following endless series of URLs, such as a calendar."""
 
     repeats: Positive = 3
-    """Times that one path segment, or one query parameter with its value, may occur in a URL."""
+    """How many times one path segment, or one query parameter with its value, may occur in a URL."""
     growth: Positive = 20
-    """Links in a row that each only lengthen the URL before."""
+    """The maximum number of links in a row that each only make the previous URL longer."""
     calendar: Positive = 100
-    """Pages in a row, of one dated URL shape, that show nothing new but dates."""
+    """The maximum number of pages in a row, of one URL pattern with a date, on which only dates are new."""
     empty_pages: Positive = 1000
-    """Pages in a row, of any other URL shape, that show nothing new but their own number."""
+    """The maximum number of pages in a row, of any other URL pattern, on which only their own number is new."""
 
 
 class Duplicates(Section):
-    """When to give up on a section or a host whose pages repeat others. `true` takes these defaults."""
+    """When to stop crawling a part of a site whose pages duplicate others. `true` uses these defaults."""
 
     pages: Positive = 20
-    """Duplicates that end a kind of page. A folder needs twice as many, and a host three times."""
+    """How many duplicates stop a URL pattern. A folder needs twice as many, and a host three times as many."""
     share: Annotated[float, Field(ge=0.1, le=1)] = 0.8
-    """The least share of its latest pages that they must be."""
+    """The minimum share of duplicates among the latest pages of that pattern, folder or host."""
 
 
 def _as_switch(value: Any) -> Any:
+    """Read `true` as a section with its defaults, and `false` as no section."""
     if isinstance(value, bool | str):
         return {} if TypeAdapter(bool).validate_python(value) else None
     return value
@@ -101,52 +102,52 @@ class Scope(Section):
     subdomains: bool = False
     """Also visit subdomains of these hosts."""
     include: Many[Pattern] = []
-    """Where given, only links that match one of these are followed."""
+    """If this is set, only links that match one of these patterns are followed."""
     exclude: Many[Pattern] = []
-    """Links that match one of these are not followed."""
+    """Links that match one of these patterns are not followed."""
     max_depth: Count | None = None
-    """The most links between a seed and a page."""
+    """The maximum number of links between a seed and a page."""
     max_pages: Positive | None = None
-    """The most pages saved."""
+    """The maximum number of pages to save."""
     max_time: Duration | None = None
-    """Start no page after a run has taken this long. The next run goes on from there."""
+    """Start no more pages after a run has taken this long. The next run continues from there."""
     max_bytes: Size | None = None
-    """Start no page once the crawl has stored this much."""
+    """Start no more pages after the crawl has stored this much data."""
     drop_params: Many[str] = []
-    """Query parameters that do not change a page, besides well-known tracking and session ones."""
+    """Query parameters to remove from URLs. Well-known tracking and session parameters are removed too."""
     keep_params: Many[str] = []
-    """Query parameters never to drop. `*` keeps all."""
+    """Query parameters that are never removed. `*` keeps all of them."""
     merge_www: bool = True
-    """URLs that differ only in `www.`, or in http and https, are one page."""
+    """Treat URLs that differ only in `www.`, or in http and https, as one page."""
     allow_private: bool | None = None
-    """Let pages reach loopback, private and link-local addresses. Default: only if every seed is one."""
+    """Allow loopback, private and link-local addresses. Default: only if every seed is such an address."""
     allow_destructive: bool = False
     """While signed in, also follow links that look like logout or delete."""
     traps: Traps = Field(default_factory=Traps)
     duplicates: Annotated[Duplicates | None, BeforeValidator(_as_switch)] = None
-    """Stop following a section or host that yields mostly duplicates."""
+    """Stop following links into a part of a site, or a host, whose pages are mostly duplicates."""
 
-    def identity(self) -> urls.Identity:
-        return urls.Identity(self.drop_params, self.keep_params, self.merge_www)
+    def identity(self) -> Identity:
+        return Identity(self.drop_params, self.keep_params, self.merge_www)
 
 
 class Politeness(Section):
-    """How gently each host is treated."""
+    """How much load the crawl puts on each host, and whether it obeys the host's rules for robots."""
 
     per_host: Positive = 2
-    """Pages open at once on one host."""
+    """The maximum number of pages that are open at once on one host."""
     delay: Duration = 0.5
-    """Time between page requests to one host."""
+    """The time between page requests to one host."""
     robots: bool = True
-    """Obey robots.txt, `nofollow`, meta robots and X-Robots-Tag. Turn off for your own sites."""
+    """Obey robots.txt, `nofollow`, meta robots and X-Robots-Tag. You can turn this off for your own sites."""
     user_agent: HeaderValue | None = None
-    """The whole User-Agent. Default: the browser's, followed by `snapshot-crawler/VERSION`."""
+    """The whole User-Agent header. Default: the browser's, followed by `snapshot-crawler/VERSION`."""
     retries: Count = 2
-    """Further attempts after a temporary error."""
+    """How many times a page is tried again after a temporary error."""
 
     @property
     def robot_name(self) -> str:
-        """The name that robots.txt knows us by: in a custom User-Agent, the first that is not a browser's."""
+        """The name to look up in robots.txt. In a custom User-Agent, it is the first name that is not a browser's."""
         agent = self.user_agent or ""
         compatible = re.search(r"compatible; *([A-Za-z_-]+)", agent)
         products = re.findall(r"(?:^|\s)([A-Za-z_-]+)", re.sub(r"\([^)]*\)", "", agent))
@@ -155,10 +156,12 @@ class Politeness(Section):
 
 
 class Viewport(Section):
+    """The size of the area in which the browser shows a page."""
+
     width: Annotated[int, Field(ge=100, le=10_000)] = 1280
-    """In CSS pixels."""
+    """The width in CSS pixels."""
     height: Annotated[int, Field(ge=100, le=10_000)] = 800
-    """In CSS pixels."""
+    """The height in CSS pixels."""
 
 
 def _as_viewport(value: Any) -> Any:
@@ -168,30 +171,30 @@ def _as_viewport(value: Any) -> Any:
 
 
 class Browser(Section):
-    """The browser, and the visitor that it plays."""
+    """How the browser runs, and how it appears to sites."""
 
     tabs: Annotated[int, Field(gt=0, le=512)] | None = None
-    """Tabs in all. Default: by cores and memory."""
+    """The total number of tabs. Default: chosen from the machine's cores and memory."""
     contexts: Positive | None = None
-    """Contexts that the tabs are spread over. Default: one for six tabs, and always one when signed in."""
+    """The number of browser contexts for the tabs. Default: one for every six tabs. Always one when signed in."""
     timeout: Annotated[Duration, Field(gt=0)] = 30
-    """The longest wait for a page to load and settle, and for each action."""
+    """The maximum time to wait for a page to load and become ready, and for each action."""
     viewport: Annotated[Viewport | None, BeforeValidator(_as_viewport)] = None
-    """`1280x800`, or a width and height."""
+    """The size of the page, as `1280x800` or as a width and a height."""
     device: str | None = None
-    """A device that Playwright knows, such as `iPhone 15` or `Pixel 7`."""
+    """A device to emulate, by its name in Playwright, such as `iPhone 15` or `Pixel 7`."""
     locale: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}(-[A-Za-z0-9]+)*$")] | None = None
-    """Such as `zh-CN`."""
+    """The browser's language, such as `zh-CN`."""
     timezone: str | None = None
-    """Such as `Asia/Shanghai`."""
+    """The browser's time zone, such as `Asia/Shanghai`."""
     block: Many[str] = []
-    """URLs that pages may not load. `*` stands for anything."""
+    """URLs that pages may not load. `*` matches any text."""
     headed: bool = False
     """Show the browser's window."""
     slow_motion: Duration = 0
-    """In a window, linger this long on each page and action."""
+    """When the window is shown, pause for this long on each page and action."""
     pause_on_missing: bool = False
-    """In a window, hold a page that lacks a required field until you let it go."""
+    """When the window is shown, pause on a page that lacks a required field until you continue."""
 
     @field_validator("timezone")
     @classmethod
@@ -205,9 +208,9 @@ class Snapshot(Section):
     """What is kept of each page."""
 
     assets: bool = True
-    """Keep the responses that the page loaded. `false`: the DOM only."""
+    """Keep the responses that the page loaded. With `false`, only the DOM is kept."""
     replay: bool = True
-    """Keep scripts and API replies too, which WARC replay needs. `false`: only what snapshots and rules need."""
+    """Also keep scripts and API responses, for WARC replay. `false` keeps only what snapshots and rules need."""
     screenshot: bool = False
     """Keep a screenshot of the live page, for `crawler verify` to compare with."""
     remove_banners: bool = False
@@ -215,90 +218,90 @@ class Snapshot(Section):
 
 
 class Limits(Section):
-    """Sizes past which input is refused, with a message that names the key."""
+    """Input that exceeds one of these limits is refused, with a message that names the key."""
 
     dom_bytes: Size = 50_000_000
-    """One page's HTML, and its captured tree."""
+    """The maximum size of one page's HTML, and of its captured tree."""
     dom_depth: Annotated[int, Field(gt=0, le=2000)] = 1500
-    """Nesting of one page's elements."""
+    """The maximum nesting depth of one page's elements."""
     asset_bytes: Size = 25_000_000
-    """One response that a page loads."""
+    """The maximum size of one response that a page loads."""
     file_bytes: Size = 100_000_000
-    """One linked file, such as a PDF."""
+    """The maximum size of one linked file, such as a PDF."""
     links_per_page: Positive = 100_000
-    """Distinct links kept from one page."""
+    """The maximum number of distinct links that are kept from one page."""
     url_length: Positive = 8000
-    """Characters in one URL."""
+    """The maximum number of characters in one URL."""
     sitemap_bytes: Size = 100_000_000
-    """One sitemap, once unpacked."""
+    """The maximum size of one sitemap after it is decompressed."""
     seeds: Positive = 10_000_000
-    """URLs that one range may stand for."""
+    """The maximum number of URLs that one seed with a range may give."""
     document_time: Annotated[Duration, Field(gt=0)] = 60
-    """Reading the text of one PDF or office file."""
+    """The maximum time for reading the text of one PDF or office file."""
     document_memory: Size = 1_000_000_000
-    """Memory for that."""
+    """The maximum memory for reading the text of one PDF or office file."""
 
 
 class Expect(Section):
-    """What a good crawl gives. A miss makes `crawler run` exit 1."""
+    """What a good crawl must produce. If it does not, `crawler run` exits with status 1."""
 
     min_pages: Count | None = None
-    """The fewest pages saved."""
+    """The minimum number of saved pages."""
     min_records: Count | None = None
-    """The fewest records."""
+    """The minimum number of records."""
     max_failures: Annotated[str, Field(pattern=r"^\d+$|^\d+(\.\d+)?%$")] | None = None
-    """The most failed pages: a number, or a share such as `5%`."""
+    """The maximum number of failed pages, or their maximum share, such as `5%`."""
 
 
 class Diff(Section):
     """How `crawler diff` compares pages."""
 
     ignore: Many[Css] = []
-    """Elements whose text is left out, such as clocks and tokens."""
+    """Selectors for elements whose text is not compared, such as clocks and tokens."""
 
 
 class Storage(Section):
-    """Where a crawl is kept that several workers share. `${NAME}` is read from the environment."""
+    """Where a crawl that several workers share is stored. `${NAME}` is read from the environment."""
 
     database: str
-    """`postgresql://user@host/name`: an empty database, for this archive alone."""
+    """A PostgreSQL URL, `postgresql://user@host/name`. Start with an empty database for this archive alone."""
     blobs: str
-    """`s3://bucket/prefix`, or a folder that every worker has."""
+    """Where the content is stored: `s3://bucket/prefix`, or a folder that every worker can reach."""
     endpoint: str | None = None
-    """The S3 server's URL. Default: `AWS_ENDPOINT_URL`, else Amazon's."""
+    """The URL of the S3 server. Default: `AWS_ENDPOINT_URL`, or else Amazon's server."""
     lease: Annotated[Duration, Field(ge=1)] = 30
-    """How long a worker may be silent before its pages go to others."""
+    """How long a worker may send no heartbeat before its pages are given to other workers."""
     patience: Duration = 600
-    """How long a worker waits for a database or a store that is away."""
+    """How long a worker keeps retrying when the database or the blob store is unreachable."""
     replace_config: bool = False
-    """Make this the crawl's config, if it differs and no worker is running."""
+    """Replace the crawl's stored config with this one, if it differs and no worker is running."""
 
 
 class Config(Section):
-    """One site, and what to keep of it."""
+    """The settings of one crawl: where it starts, what it visits and what it keeps."""
 
     name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=80)] | None = None
-    """Names the archive, `snapshots/<name>/`. Default: the config file's name."""
+    """The name of the archive, which is stored in `snapshots/<name>/`. Default: the config file's name."""
     seeds: Annotated[Many[Annotated[Seed, BeforeValidator(_as_seed)]], Field(min_length=1)]
     """Where the crawl starts."""
     render: Literal["browser", "auto", "http"] = "browser"
-    """`browser` runs each page's JavaScript; `http` starts no browser; `auto` takes short cuts that it has tested."""
+    """`browser` runs each page's JavaScript. `http` uses no browser. `auto` takes shortcuts after testing them."""
     order: Literal["breadth", "depth", "focused"] = "breadth"
-    """Which of a host's pages is next: the nearest to a seed, the farthest, or the most promising for `topic`."""
+    """Which page of a host is next: the nearest to a seed, the farthest, or the most relevant to `topic`."""
     topic: Many[str] = []
-    """For `order: focused`: words of the pages that you want."""
+    """Words that describe the pages that you want, for `order: focused`."""
     wait_for: Css | None = None
-    """On every page, wait until this matches."""
+    """On every page, wait until an element matches this selector."""
     actions: Many[Action] = []
     """Steps to run on every page before it is captured."""
     scroll: bool = True
-    """Scroll through pages that react to scrolling, to bring in what they load lazily."""
+    """Scroll through pages that react to scrolling, so that they load their lazy content."""
     discover: bool = False
-    """Click things that are not links, to find the routes that they lead to. Never submits a form."""
+    """Click elements that are not links, to find the routes that they lead to. This never submits a form."""
     headers: dict[HeaderName, HeaderValue] = {}
     """Extra request headers, sent to in-scope and login hosts only. `${NAME}` is read from the environment."""
     proxy: str | None = None
-    """`http://[user:password@]host:port`. `${NAME}` is read from the environment."""
+    """A proxy, as `http://[user:password@]host:port`. `${NAME}` is read from the environment."""
     scope: Scope = Field(default_factory=Scope)
     politeness: Politeness = Field(default_factory=Politeness)
     browser: Browser = Field(default_factory=Browser)
@@ -314,7 +317,7 @@ class Config(Section):
 
     @field_validator("rules")
     @classmethod
-    def _rules_agree(cls, rules: list[Rule]) -> list[Rule]:
+    def _check_rules(cls, rules: list[Rule]) -> list[Rule]:
         names = [rule.name for rule in rules]
         carried = {name for rule in rules for follow in rule.follow or () for name in follow.carry}
         for rule in rules:
@@ -325,17 +328,20 @@ class Config(Section):
         return rules
 
     @model_validator(mode="after")
-    def _topic_goes_with_focus(self) -> Self:
+    def _focused_order_has_topic(self) -> Self:
         if self.order == "focused" and not re.search(r"[^\W_]", "".join(self.topic)):
             raise ValueError("order: focused needs words to steer by, such as topic: solar panels")
         return self
 
     def path(self, written: Path) -> Path:
-        """Paths in a config are relative to its file."""
+        """Resolve a path that the config holds. Such paths are relative to the config's file."""
         return (self._file.parent if self._file else Path()) / written.expanduser()
 
     def file_from(self, folder: Path) -> str | None:
-        """The way to the config's file from there, if it has a file and there is one."""
+        """Return the path of the config's file relative to `folder`.
+
+        Return None if the config has no file, or if no relative path exists, as between two Windows drives.
+        """
         with suppress(ValueError):
             if self._file:
                 return Path(os.path.relpath(self._file.resolve(), folder.resolve())).as_posix()
@@ -346,17 +352,19 @@ class Config(Section):
 
     @property
     def signs_in(self) -> bool:
+        """Whether the crawl sends credentials, through `login` or in a header."""
         return self.login is not None or bool(re.search("(?i)auth|cookie|token|key", " ".join(self.headers)))
 
     @property
     def reads_responses(self) -> bool:
+        """Whether any field of a rule reads JSON from the responses that a page loaded."""
         specs = [spec for rule in self.rules for spec in (rule.each, *rule.fields.values()) if spec]
         for spec in specs:
             specs += spec.fields.values()
         return any(spec.response for spec in specs)
 
     def for_archive(self) -> dict[str, Any]:
-        """The settings that an archive keeps: all but those that can hold credentials."""
+        """Return the settings that an archive stores, which are all except those that can hold credentials."""
         return self.model_dump(
             mode="json", by_alias=True, exclude_defaults=True, exclude={"login", "headers", "proxy", "storage"}
         )

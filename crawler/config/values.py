@@ -1,4 +1,4 @@
-"""The small value types of a config: durations, sizes, selectors, patterns and addresses."""
+"""The small value types of a config: durations, sizes, selectors, patterns, URLs and hosts."""
 
 import os
 import re
@@ -31,7 +31,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _empty_section(cls, value: Any) -> Any:
-        """A heading whose keys are all commented out is an empty section."""
+        """Treat a section whose keys are all commented out as empty. YAML reads it as null."""
         return {} if value is None else value
 
 
@@ -75,6 +75,7 @@ def regex(expression: str) -> re.Pattern[str]:
 
 @lru_cache(maxsize=1024)
 def _matcher(pattern: str) -> Callable[[str], bool]:
+    """Compile a URL pattern. It is a regular expression if it starts with `re:`, and a wildcard pattern otherwise."""
     if pattern.startswith("re:"):
         search = regex(pattern[3:]).search
         return lambda url: bool(search(url) or search(urls.local_part(url)))
@@ -89,12 +90,13 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
 
 
 def first_match(patterns: Iterable[str], url: str) -> str | None:
-    """The first pattern that matches the URL, as it is sent or with its escapes spelled out."""
+    """Return the first pattern that matches the URL, either as it is sent or with its escapes decoded."""
     forms = (url, unquote(url)) if "%" in url else (url,)
     return next((pattern for pattern in patterns if any(map(_matcher(pattern), forms))), None)
 
 
 def web_url(text: str) -> str:
+    """Return the normal form of an http or https URL, or raise ValueError with advice."""
     text = text.strip()
     if "://" not in text:
         raise ValueError(f"{text!r} has no scheme; write https://{text.lstrip('/')}")
@@ -114,7 +116,10 @@ def _host(text: str) -> str:
 
 
 def expand(text: str) -> str:
-    """Fill in `${NAME}` from the environment. Done at the moment of use, so that no config holds a secret."""
+    """Replace `${NAME}` from the environment.
+
+    Call this only when the value is used, so that no Config holds a secret.
+    """
 
     def value(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
@@ -125,13 +130,18 @@ def expand(text: str) -> str:
 
 
 def _as_list(value: Any) -> Any:
-    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+    if value is None:
+        return []
+    if isinstance(value, list | tuple):
+        return value
+    return [value]
 
 
 def _as_size(value: Any) -> Any:
     return int(_bytes(value)) if isinstance(value, str) else value
 
 
+# A list, which the user may write as a single value.
 Many = Annotated[list[T], BeforeValidator(_as_list)]
 Duration = Annotated[float, Field(ge=0), BeforeValidator(_seconds, json_schema_input_type=float | str)]
 Size = Annotated[int, Field(gt=0), BeforeValidator(_as_size, json_schema_input_type=int | str)]

@@ -1,6 +1,6 @@
-"""YAML text in; plain values, and the line of each, out.
+"""Parses YAML into plain values, and remembers the line of each for error messages.
 
-Scalars stay text until the schema says what they are, so `no`, `1.10` and `08` mean what was written.
+Scalars stay text until the schema gives them a type, so `no`, `1.10` and `08` keep the meaning that the user intended.
 """
 
 import re
@@ -25,7 +25,9 @@ _ID_AFTER = re.compile(r"[ \t]*(#[A-Za-z_][^\r\n]*)")
 _ID_IN_BRACKETS = re.compile(r"[\[{].*\s(#[A-Za-z_][\w-]*)[^\n]*[\]}]")
 
 
-class Document:
+class YamlFile:
+    """Parsed YAML. `value` is its content, and `lines` maps the path of each key to its line number."""
+
     def __init__(self, text: str, source: str) -> None:
         self.source = source
         self.lines: dict[KeyPath, int] = {}
@@ -40,7 +42,7 @@ class Document:
         self.value = None if node is None else self._read(node, ())
 
     def locate(self, path: KeyPath) -> str:
-        """`file:line: key`, by the nearest enclosing key that the file has."""
+        """Return `file:line: key`. If the file lacks the key, the line is that of the nearest key around it."""
         known = next((path[:n] for n in range(len(path), 0, -1) if path[:n] in self.lines), None)
         place = f"{self.source}:{self.lines[known] if known else 1}"
         return f"{place}: {dotted(path)}" if path else place
@@ -60,7 +62,7 @@ class Document:
             for index, item in enumerate(node.value):
                 self.lines[(*path, index)] = item.start_mark.line + 1
             return [self._read(item, (*path, index)) for index, item in enumerate(node.value)]
-        self._refuse_lost_id(node, path)
+        self._reject_unquoted_id(node, path)
         return None if node.tag.endswith(":null") else node.value
 
     def _read_mapping(self, node: yaml.MappingNode, path: KeyPath) -> dict[str, Any]:
@@ -71,30 +73,34 @@ class Document:
             if not isinstance(key, yaml.ScalarNode):
                 raise ConfigError(f"{self.source}:{line}: a key must be plain text; put quotes around it")
             if key.tag.endswith(":merge"):
-                for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                sources = value.value if isinstance(value, yaml.SequenceNode) else [value]
+                for source in sources:
                     if not isinstance(source, yaml.MappingNode) or source is node:
                         raise ConfigError(f"{self.source}:{line}: << takes the alias of another mapping")
                     merged = self._read(source, (*path, "<<")) | merged
                 continue
-            here = (*path, key.value)
+            key_path = (*path, key.value)
             if key.value in own:
                 raise ConfigError(
-                    f"{self.source}:{line}: {dotted(here)}: duplicate key, first given on line "
-                    f"{self.lines[here]}; remove one of them"
+                    f"{self.source}:{line}: {dotted(key_path)}: duplicate key, first given on line "
+                    f"{self.lines[key_path]}; remove one of them"
                 )
-            self.lines[here] = line
-            own[key.value] = self._read(value, here)
+            self.lines[key_path] = line
+            own[key.value] = self._read(value, key_path)
         return merged | own
 
-    def _refuse_lost_id(self, node: yaml.Node, path: KeyPath) -> None:
-        """YAML reads `price: #total` as no value, and `price: div #total` as `div`."""
+    def _reject_unquoted_id(self, node: yaml.Node, path: KeyPath) -> None:
+        """Reject an id selector that YAML took for a comment.
+
+        YAML reads `price: #total` as no value, and `price: div #total` as `div`.
+        """
         keys = [part for part in path if isinstance(part, str)]
         takes_selector = keys and (keys[-1] in _SELECTOR_KEYS or keys[-2:-1] in (["fields"], ["carry"]))
         if not takes_selector or getattr(node, "style", None) or node.value in ("true", "false"):
             return
-        if lost := _ID_AFTER.match(self._text, node.end_mark.index):
-            meant = f"{node.value} {lost[1].split(' # ')[0]}".strip()
-            raise ConfigError(f"{self.locate(path)}: {_lost_id(meant)}")
+        if comment := _ID_AFTER.match(self._text, node.end_mark.index):
+            selector = f"{node.value} {comment[1].split(' # ')[0]}".strip()
+            raise ConfigError(f"{self.locate(path)}: {_unquoted_id_message(selector)}")
 
     def _syntax_error(self, error: yaml.YAMLError) -> ConfigError:
         if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
@@ -103,14 +109,14 @@ class Document:
         last = error.problem_mark.line
         first = error.context_mark.line if error.context_mark else last
         for number in range(first, last + 1):
-            if lost := _ID_IN_BRACKETS.search(lines[number]):
-                return ConfigError(f"{self.source}:{number + 1}: {_lost_id(lost[1])}")
+            if comment := _ID_IN_BRACKETS.search(lines[number]):
+                return ConfigError(f"{self.source}:{number + 1}: {_unquoted_id_message(comment[1])}")
         number = last if lines[last].strip() and "simple key" not in (error.context or "") else first
         advice = _advice(lines[number], f"{error.context} {error.problem}")
         return ConfigError(f"{self.source}:{number + 1}: not valid YAML: {error.problem}; {advice}")
 
 
-def _lost_id(selector: str) -> str:
+def _unquoted_id_message(selector: str) -> str:
     return (
         f'YAML took the # for the start of a comment; put the selector in quotes: "{selector}" '
         "(or, if it is a comment, put a space after the #)"

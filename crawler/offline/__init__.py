@@ -1,1 +1,1 @@
-"""The offline copy: pages that open from disk, run no script and ask the network for nothing."""
+"""Writes the offline copy: pages that open from disk, run no scripts and make no network requests."""

@@ -1,4 +1,4 @@
-"""Where an offline page finds its images, fonts and sheets: in shared files, or in itself."""
+"""Stores the images, fonts and style sheets of offline pages, in shared files or inside the page as data URLs."""
 
 import base64
 import hashlib
@@ -9,17 +9,22 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
+from cachetools import LRUCache
+
 from crawler import urls
 from crawler.archive.blobs import Blobs
 from crawler.archive.layout import write_atomically
 from crawler.model import Response
 
-# Every file of the copy is two folders deep, so one spelling of a path serves in all.
+# Every file of the offline copy is two folders deep, so the same relative path works in all of them.
 UP = "../../"
-NOTHING = "data:,"
-# From disk, a browser goes by the extension for these types, and by the content for other images and fonts.
+# This stands for an asset that was not captured. It loads nothing.
+EMPTY_URL = "data:,"
+# For a file on disk, a browser needs the right extension for these types. It recognises other images and fonts by their
+# content.
 _EXTENSIONS = {"text/css": ".css", "image/svg+xml": ".svg", "text/html": ".html"}
-_INLINE_BYTES = 4000
+_MAX_DATA_URL_LENGTH = 4000
+_MAX_REDIRECTS = 20
 _TYPES = mimetypes.MimeTypes(filenames=())
 for _type in ("image/webp", "image/avif", "font/woff", "font/woff2", "font/ttf", "font/otf"):
     _TYPES.add_type(_type, f".{_type.partition('/')[2]}")
@@ -30,35 +35,38 @@ def extension_of(media_type: str) -> str | None:
 
 
 def data_url(body: bytes, media_type: str) -> str:
-    media_type = media_type if re.fullmatch(r"[\w.+-]+/[\w.+-]+", media_type) else "application/octet-stream"
+    if not re.fullmatch(r"[\w.+-]+/[\w.+-]+", media_type):
+        media_type = "application/octet-stream"
     charset = ";charset=utf-8" if media_type.startswith("text/") else ""
     return f"data:{media_type}{charset};base64,{base64.b64encode(body).decode()}"
 
 
 class Assets:
+    """The asset files of one offline copy. With `inline`, assets become data URLs and no file is written."""
+
     def __init__(self, root: Path, blobs: Blobs | None, *, inline: bool = False) -> None:
-        """With `blobs`, which must be in the same archive, a stored file is linked rather than copied."""
+        """With `blobs`, which must belong to the same archive, a stored file is hard-linked instead of copied."""
         self.inline = inline
         self._root = root
         self._blobs = blobs
-        self._written: set[str] = set()
+        self._written: LRUCache[str, bool] = LRUCache(20_000)
 
     def put(self, body: bytes, media_type: str, digest: str | None = None) -> str:
-        """The address of these bytes, for any file of the copy."""
+        """Store these bytes, and return a URL for them that works in any file of the offline copy."""
         if self.inline:
             return data_url(body, media_type)
         digest = digest or hashlib.sha256(body).hexdigest()
         path = f"assets/{digest[:2]}/{digest[2:26]}{extension_of(media_type) or '.bin'}"
         if path not in self._written:
             self.write(path, body, digest)
-            self._written = self._written if len(self._written) < 20_000 else set()
-            self._written.add(path)
+            self._written[path] = True
         return UP + path
 
     def write(self, path: str, body: bytes, digest: str) -> None:
         target = self._root / path
         if target.exists():
             return
+        # A blob with a suffix is compressed, so it cannot be linked.
         if self._blobs and (blob := self._blobs.find(digest)) and not blob.suffix:
             with suppress(OSError):
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -67,14 +75,18 @@ class Assets:
         write_atomically(self._root, path, body)
 
     def media(self, response: Response) -> str:
-        """An image or a font. Whatever it claims to be, it never becomes a page or a script on disk."""
+        """Store an image or a font. Whatever type it claims to have, it never becomes a page or a script on disk."""
         kind = response.media_type if response.media_type.startswith(("image/", "font/")) else ""
         return self.put(response.body or b"", kind, response.digest)
 
     def shrink(self, url: str) -> str:
-        """Move a large picture out of its data: URL, since it is often on every page."""
+        """Move a large image from its data URL into a file, because the same image is often on every page."""
         head, _, data = url.partition(",")
-        if self.inline or len(data) < _INLINE_BYTES or not re.fullmatch(r"data:image/(png|jpeg|gif|webp);base64", head):
+        if (
+            self.inline
+            or len(data) < _MAX_DATA_URL_LENGTH
+            or not re.fullmatch(r"data:image/(png|jpeg|gif|webp);base64", head)
+        ):
             return url
         try:
             return self.put(base64.b64decode(unquote_to_bytes(data)), head[5:].partition(";")[0])
@@ -82,21 +94,24 @@ class Assets:
             return url
 
 
-def _plain(url: str) -> bytes:
-    """Chromium escapes some characters that we leave alone."""
+def _lookup_key(url: str) -> bytes:
+    """Return the URL without escapes, because Chromium escapes some characters that `urls.resolve` does not."""
     return unquote_to_bytes(urls.without_fragment(url))
 
 
 class Loaded:
-    """One page's responses, by the address that the page asked for."""
+    """The responses that one page loaded, by the URL that it requested."""
 
     def __init__(self, responses: tuple[Response, ...]) -> None:
-        self._responses = {_plain(one.url): one for one in responses if one.method == "GET"}
+        self._responses = {_lookup_key(response.url): response for response in responses if response.method == "GET"}
 
     def get(self, url: str | None) -> Response | None:
-        for _ in range(20):
-            response = self._responses.get(_plain(url or ""))
-            if response is None or not (300 <= response.status < 400 and "location" in response.headers):
-                return response if response and response.body is not None and response.status < 400 else None
+        """Return the response for a URL after redirects, or None if it failed or has no body."""
+        for _ in range(_MAX_REDIRECTS):
+            response = self._responses.get(_lookup_key(url or ""))
+            if response is None or response.status >= 400:
+                return None
+            if response.status < 300 or "location" not in response.headers:
+                return None if response.body is None else response
             url = urls.resolve(response.headers["location"], response.url)
         return None

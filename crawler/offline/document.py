@@ -1,15 +1,15 @@
-"""One document of the tree, written as inert HTML that a parser turns back into the same tree."""
+"""Writes one document of the tree as HTML that runs no scripts, and that a browser parses back into the same tree."""
 
 import re
 from functools import lru_cache
 
 from crawler import tree
 from crawler.offline import nesting
-from crawler.offline.elements import SPECIAL, XLINK, Attributes, Shape, Surroundings, safe_css, shape_of
+from crawler.offline.elements import REWRITERS, XLINK, Attributes, Output, Surroundings, output_for, safe_css
 from crawler.tree import SHADOW, Element
 from crawler.tree.markup import VOID, escape_text, start_tag
 
-# The second line of defence: nothing that would load or run is written in the first place.
+# The Content-Security-Policy is only a second defence. Nothing that would load or run is written in the first place.
 _LOCAL = "'self' file: data:"
 HEAD = (
     '<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="'
@@ -18,25 +18,30 @@ HEAD = (
     '<meta http-equiv="x-dns-prefetch-control" content="off">'
 )
 # fmt: off
-_DROPPED = frozenset({
+_DROPPED_ATTRIBUTES = frozenset({
     "src", "srcset", "sizes", "srcdoc", "data", "poster", "background", "integrity", "crossorigin", "nonce", "ping",
     "action", "formaction", "manifest", "loading", "sandbox", "csp", "codebase", "attributionsrc", "href", XLINK,
 })
 # fmt: on
-_OURS = {"_undefined": "data-undefined", "_states": "data-states"}
+_STATE_ATTRIBUTES = {"_undefined": "data-undefined", "_states": "data-states"}
 _IN_HEAD = frozenset({"title", "meta", "link", "style", "base"})
-_EVERYDAY = frozenset({"span", "code", "em", "strong", "b", "i"})
-_BOXLESS = ' style="display:contents!important"'
+# These common inline elements take a faster path.
+_COMMON_INLINE_TAGS = frozenset({"span", "code", "em", "strong", "b", "i"})
+_DISPLAY_CONTENTS = ' style="display:contents!important"'
+# An entry is HTML to write, or an element with its parent's tag and the open tags that `nesting` tracks.
 _Pending = list[str | tuple[Element, str, frozenset[str]]]
 
 
 @lru_cache(maxsize=4096)
 def _attribute_name(key: str) -> str | None:
+    """Return the name to write for an attribute of the tree, or None if the attribute is left out."""
     if key[0] == "_":
-        return _OURS.get(key)
+        return _STATE_ATTRIBUTES.get(key)
     name = tree.real_name(key)
     is_handler = name.startswith("on") and len(name) > 4 and "-" not in name
-    return None if key in _DROPPED or is_handler or re.search(r"""[\s"'<>/=\x00]""", name) else name
+    if key in _DROPPED_ATTRIBUTES or is_handler or re.search(r"""[\s"'<>/=\x00]""", name):
+        return None
+    return name
 
 
 @lru_cache(maxsize=1024)
@@ -45,59 +50,68 @@ def _tag_name(key: str) -> str:
     return name if re.fullmatch(r"[a-z][^\s/<>\x00]*", name) else "span"
 
 
-def write_document(around: Surroundings, footer: str = "") -> str:
-    root = around.root
+def write_document(context: Surroundings, footer: str = "") -> str:
+    root = context.root
     doctype = root.get("_doctype", "")
-    pieces = [doctype if re.fullmatch(r"<!DOCTYPE[^<>]*>", doctype) else ""]
+    pieces = []
+    if re.fullmatch(r"<!DOCTYPE[^<>]*>", doctype):
+        pieces.append(doctype)
+    # The root of a document that is not HTML, such as an SVG image, is written inside an HTML body.
     is_page = root.tag == "html"
-    pieces.append(start_tag("html", _attributes(root, around).items() if is_page else ()))
+    pieces.append(start_tag("html", _attributes(root, context).items() if is_page else ()))
     head = root.find("head") if is_page else None
-    fonts = f"<style>{safe_css(around.css(root.get('_fonts', '')))}</style>" if root.get("_fonts") else ""
-    # Adopted sheets win over all others, so they go last; in the body, only if others are there.
-    has_late_sheets = root.get("_sheets") and root.xpath("body//style[not(ancestor::_shadow)] | body//link")
-    adopted = _adopted(root, around)
+    fonts = ""
+    if font_css := root.get("_fonts"):
+        fonts = f"<style>{safe_css(context.css(font_css))}</style>"
+    # Adopted style sheets override all others, so they are written last: at the end of the head, or after the body
+    # if the body has style sheets too.
+    adopted_in_head, adopted_after_body = _adopted(root, context), ""
+    if root.get("_sheets") and root.xpath("body//style[not(ancestor::_shadow)] | body//link"):
+        adopted_in_head, adopted_after_body = "", adopted_in_head
     pieces.append(f"<head>{HEAD}")
-    _write([child for child in (() if head is None else head) if child.tag in _IN_HEAD], "head", around, pieces)
-    pieces.append(f"{fonts}{'' if has_late_sheets else adopted}</head>")
+    if head is not None:
+        _write([child for child in head if child.tag in _IN_HEAD], "head", context, pieces)
+    pieces.append(f"{fonts}{adopted_in_head}</head>")
     if is_page:
-        _write([child for child in root if child is not head], "html", around, pieces)
+        _write([child for child in root if child is not head], "html", context, pieces)
     else:
         pieces.append('<body style="margin:0">')
-        _write([root], "body", around, pieces)
-    pieces.append(f"{adopted if has_late_sheets else ''}{footer}</html>")
+        _write([root], "body", context, pieces)
+    pieces.append(f"{adopted_after_body}{footer}</html>")
     return "".join(pieces)
 
 
-def _adopted(scope: Element, around: Surroundings) -> str:
-    sheets = filter(None, map(around.loaded.get, scope.get("_sheets", "").split()))
-    addresses = (around.sheets.file(sheet, around.loaded, around.base) for sheet in sheets)
+def _adopted(scope: Element, context: Surroundings) -> str:
+    """Return `link` tags for the adopted style sheets of a document or a shadow root."""
+    sheets = filter(None, map(context.loaded.get, scope.get("_sheets", "").split()))
+    addresses = (context.sheets.file(sheet, context.loaded, context.base) for sheet in sheets)
     return "".join(start_tag("link", [("rel", "stylesheet"), ("href", address)]) for address in addresses)
 
 
-def _attributes(element: Element, around: Surroundings) -> Attributes:
+def _attributes(element: Element, context: Surroundings) -> Attributes:
     attributes = {}
     for key, value in element.items():
         if name := _attribute_name(key):
-            attributes[name] = around.css(value) if key == "style" and "(" in value else value
+            attributes[name] = context.css(value) if key == "style" and "(" in value else value
         elif key == "_style":
-            attributes["style"] = f"{attributes.get('style', '')};{around.css(value)}"
+            attributes["style"] = f"{attributes.get('style', '')};{context.css(value)}"
         elif key == "background":
-            attributes[key] = around.picture(value)
+            attributes[key] = context.image_url(value)
         elif key in ("href", XLINK) and value.startswith("#"):
             attributes["href"] = value
-        if key in ("href", "src") and around.sheets.match_on_addresses:
+        if key in ("href", "src") and context.sheets.has_url_selectors:
             attributes[f"data-{key}-was"] = value
     return attributes
 
 
 @lru_cache(maxsize=2048)
-def _plain_start(tag: str, attributes: tuple[tuple[str, str], ...]) -> str | None:
-    """Most elements are one of a few, which need nothing done to them."""
+def _simple_start_tag(tag: str, attributes: tuple[tuple[str, str], ...]) -> str | None:
+    """Return the start tag if no attribute needs rewriting, or else None. Most pages repeat a few such tags."""
     return start_tag(tag, attributes) if all(key in ("class", "id", "title") for key, _ in attributes) else None
 
 
-def _write(elements: list[Element], parent: str, around: Surroundings, pieces: list[str]) -> None:
-    """A loop, since a page may nest deeper than Python recurses."""
+def _write(elements: list[Element], parent: str, context: Surroundings, pieces: list[str]) -> None:
+    """Append the HTML of the elements to `pieces`. This uses no recursion, because a page may be nested very deeply."""
     pending: _Pending = [(element, parent, frozenset()) for element in reversed(elements)]
     while pending:
         item = pending.pop()
@@ -109,13 +123,13 @@ def _write(elements: list[Element], parent: str, around: Surroundings, pieces: l
             continue
         if key == SHADOW:
             pieces.append('<template shadowrootmode="open">')
-            pending.append(f"{_adopted(element, around)}</template>")
+            pending.append(f"{_adopted(element, context)}</template>")
             _push_content(element, "div", frozenset(), pending)
             continue
         if (
-            key in _EVERYDAY
+            key in _COMMON_INLINE_TAGS
             and parent not in nesting.TABLE_PARTS
-            and (start := _plain_start(key, tuple(element.items())))
+            and (start := _simple_start_tag(key, tuple(element.items())))
         ):
             if len(element):
                 pieces.append(start)
@@ -124,30 +138,34 @@ def _write(elements: list[Element], parent: str, around: Surroundings, pieces: l
             else:
                 pieces.append(f"{start}{escape_text(element.text or '')}</{key}>")
             continue
-        tag, attributes = _tag_name(key), _attributes(element, around)
+        tag, attributes = _tag_name(key), _attributes(element, context)
         if tag in ("html", "head", "body", "frameset") and parent not in ("html", "frameset"):
             tag = "div"
-        shape: Shape | None = None
-        if tag in SPECIAL:
-            if (shape := shape_of(element, tag, attributes, around)) is None:
+        output: Output | None = None
+        if tag in REWRITERS:
+            if (output := output_for(element, tag, attributes, context)) is None:
                 continue
-            tag, attributes = shape.tag, shape.attributes
-            pending += [] if shape.after is None else [(shape.after, parent, open_tags)]
+            tag, attributes = output.tag, output.attributes
+            if output.after is not None:
+                pending.append((output.after, parent, open_tags))
         if wrappers := nesting.wrappers(tag, parent, open_tags):
-            pieces += [f"<{name}{_BOXLESS}>" for name in wrappers]
+            pieces += [f"<{name}{_DISPLAY_CONTENTS}>" for name in wrappers]
             pending += [f"</{name}>" for name in wrappers]
         pieces.append(start_tag(tag, attributes.items()) if attributes else f"<{tag}>")
         if tag in VOID:
             continue
         pending.append(f"</{tag}>")
-        if shape and shape.text is not None:
-            pieces.append(shape.text)
+        if output and output.text is not None:
+            pieces.append(output.text)
         elif tag in ("title", "textarea"):
-            pieces.append("\n" * (tag == "textarea") + escape_text("".join(element.itertext())))
+            # The parser drops a line break at the start of `textarea` and `pre`, so an extra one is written.
+            if tag == "textarea":
+                pieces.append("\n")
+            pieces.append(escape_text("".join(element.itertext())))
         else:
-            # The parser drops the first line break in these.
-            pieces += ["\n"] if tag == "pre" and (element.text or "").startswith("\n") else []
-            _push_content(element, tag, nesting.open_within(tag, open_tags, bool(wrappers)), pending)
+            if tag == "pre" and (element.text or "").startswith("\n"):
+                pieces.append("\n")
+            _push_content(element, tag, nesting.open_tags_inside(tag, open_tags, bool(wrappers)), pending)
 
 
 def _push_content(element: Element, tag: str, open_tags: frozenset[str], pending: _Pending) -> None:

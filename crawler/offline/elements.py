@@ -1,4 +1,4 @@
-"""What each kind of element becomes in an offline page."""
+"""Rewrites the elements that load, run or link to something, so that they work in an offline page."""
 
 import io
 import re
@@ -9,7 +9,7 @@ from itertools import count
 
 from crawler import tree, urls
 from crawler.offline import sprites
-from crawler.offline.assets import NOTHING, Assets, Loaded
+from crawler.offline.assets import EMPTY_URL, Assets, Loaded
 from crawler.offline.stylesheets import Sheets
 from crawler.tree import Element
 
@@ -18,8 +18,12 @@ Attributes = dict[str, str]
 
 
 @dataclass
-class Shape:
-    """How to write one element. Without `text`, its own children are written."""
+class Output:
+    """What to write for one element.
+
+    `text` replaces the element's content. If it is None, the element's own children are written. `after` is an extra
+    element to write after this one.
+    """
 
     tag: str
     attributes: Attributes
@@ -29,7 +33,11 @@ class Shape:
 
 @dataclass
 class Surroundings:
-    """One document, and what its elements need from outside it."""
+    """One document, and what its elements need from outside it.
+
+    `link` returns the offline URL for a link, and `frame` returns the HTML of a frame's document. `icons` holds the id
+    prefix of each sprite icon that was copied into the document or a shadow root, and `numbers` numbers those.
+    """
 
     root: Element
     loaded: Loaded
@@ -50,42 +58,48 @@ class Surroundings:
     def css(self, text: str) -> str:
         return self.sheets.text(text, self.base, self.loaded)
 
-    def picture(self, reference: str) -> str:
+    def image_url(self, reference: str) -> str:
+        """Return the offline URL of an image."""
         if reference.startswith("data:"):
             return self.assets.shrink(reference)
         url = self.resolve(reference) or ""
         response = self.loaded.get(url)
-        return self.assets.media(response) + "".join(url.partition("#")[1:]) if response else NOTHING
+        if response is None:
+            return EMPTY_URL
+        return self.assets.media(response) + "".join(url.partition("#")[1:])
 
 
-def shape_of(element: Element, tag: str, attributes: Attributes, around: Surroundings) -> Shape | None:
-    """`attributes` holds the element's harmless ones. None leaves it out."""
-    return SPECIAL[tag](element, Shape(tag, attributes), around)
+def output_for(element: Element, tag: str, attributes: Attributes, context: Surroundings) -> Output | None:
+    """Return what to write for an element, or None to leave it out. `attributes` holds its harmless attributes."""
+    return REWRITERS[tag](element, Output(tag, attributes), context)
 
 
-def _inert(element: Element, shape: Shape, around: Surroundings) -> Shape | None:
-    """An empty template shows nothing, and keeps `:nth-child` and `+` counting as they did."""
-    return None if next(element.iterancestors()).tag == "head" else Shape("template", {}, "")
+def _omit(element: Element, output: Output, context: Surroundings) -> Output | None:
+    """Replace the element by an empty template, which shows nothing but still counts for `:nth-child` and `+`."""
+    if next(element.iterancestors()).tag == "head":
+        return None
+    return Output("template", {}, "")
 
 
-def _link(element: Element, shape: Shape, around: Surroundings) -> Shape:
+def _link(element: Element, output: Output, context: Surroundings) -> Output:
     if (reference := element.get("href", element.get(XLINK))) is not None:
-        shape.attributes["href"] = around.link(reference, element)
-        shape.attributes.pop("download", None)
-    return shape
+        output.attributes["href"] = context.link(reference, element)
+        output.attributes.pop("download", None)
+    return output
 
 
-def _image(element: Element, shape: Shape, around: Surroundings) -> Shape:
+def _image(element: Element, output: Output, context: Surroundings) -> Output:
     if reference := element.get("_src") or element.get("src"):
-        shape.attributes["src"] = local = around.picture(reference)
-        response = around.loaded.get(around.resolve(reference)) if local != reference else None
-        if local == NOTHING and element.get("_broken") is None:
-            shape.attributes["data-missing"] = around.resolve(reference) or ""
-        elif response and (drawn := element.get("_width")):
+        output.attributes["src"] = local = context.image_url(reference)
+        response = context.loaded.get(context.resolve(reference)) if local != reference else None
+        if local == EMPTY_URL and element.get("_broken") is None:
+            output.attributes["data-missing"] = context.resolve(reference) or ""
+        elif response and (shown_width := element.get("_width")):
             pixels = _pixel_width(response.body or b"")
-            if pixels and str(pixels) != drawn:
-                shape.attributes |= {"srcset": f"{local} {pixels}w", "sizes": f"{drawn}px"}
-    return shape
+            if pixels and str(pixels) != shown_width:
+                # The image was shown at another pixel density. These attributes give it the same size again.
+                output.attributes |= {"srcset": f"{local} {pixels}w", "sizes": f"{shown_width}px"}
+    return output
 
 
 @lru_cache(maxsize=16)
@@ -98,109 +112,122 @@ def _pixel_width(body: bytes) -> int | None:
         return None
 
 
-def _input(element: Element, shape: Shape, around: Surroundings) -> Shape:
-    return _image(element, shape, around) if element.get("type", "").lower() == "image" else shape
+def _input(element: Element, output: Output, context: Surroundings) -> Output:
+    return _image(element, output, context) if element.get("type", "").lower() == "image" else output
 
 
-def _svg_image(element: Element, shape: Shape, around: Surroundings) -> Shape:
+def _svg_image(element: Element, output: Output, context: Surroundings) -> Output:
     reference = element.get("href") or element.get(XLINK) or "#"
-    shape.attributes["href"] = reference if reference.startswith("#") else around.picture(reference)
-    return shape
+    output.attributes["href"] = reference if reference.startswith("#") else context.image_url(reference)
+    return output
 
 
-def _use(element: Element, shape: Shape, around: Surroundings) -> Shape:
+def _use(element: Element, output: Output, context: Surroundings) -> Output:
     reference = (element.get("href") or element.get(XLINK) or "#").strip()
     address, _, name = reference.partition("#")
-    shape.attributes["href"] = f"#{name}"
-    if address and (sprite := around.loaded.get(around.resolve(address))) and sprite.body:
-        mark = (next(element.iterancestors(tree.SHADOW), None), f"{sprite.digest}#{name}")
-        if (prefix := around.icons.get(mark)) is None:
-            prefix = f"sprite-{next(around.numbers)}-"
-            shape.after = sprites.icon(sprite.body, name, prefix)
-            # A gradient or clip path does not work from inside a hidden svg, so each use gets its own.
-            if shape.after is None or b"url(#" not in tree.serialise(shape.after):
-                around.icons[mark] = prefix
-        shape.attributes["href"] = f"#{prefix}{name}"
-    return shape
+    output.attributes["href"] = f"#{name}"
+    sprite = context.loaded.get(context.resolve(address)) if address else None
+    if sprite and sprite.body:
+        icon_key = (next(element.iterancestors(tree.SHADOW), None), f"{sprite.digest}#{name}")
+        if (prefix := context.icons.get(icon_key)) is None:
+            prefix = f"sprite-{next(context.numbers)}-"
+            output.after = sprites.icon(sprite.body, name, prefix)
+            # A gradient or a clip path does not work from inside a hidden svg, so an icon that has one is copied for
+            # each use.
+            if output.after is None or b"url(#" not in tree.serialise(output.after):
+                context.icons[icon_key] = prefix
+        output.attributes["href"] = f"#{prefix}{name}"
+    return output
 
 
-def _canvas(element: Element, shape: Shape, around: Surroundings) -> Shape:
-    """Without scripts, a canvas shows nothing at all."""
-    picture = element.get("_image")
-    return Shape("img", shape.attributes | {"src": around.picture(picture), "alt": ""}, "") if picture else shape
+def _canvas(element: Element, output: Output, context: Surroundings) -> Output:
+    """Replace a canvas by its captured image, because without scripts a canvas shows nothing."""
+    captured = element.get("_image")
+    if not captured:
+        return output
+    return Output("img", output.attributes | {"src": context.image_url(captured), "alt": ""}, "")
 
 
-def _style(element: Element, shape: Shape, around: Surroundings) -> Shape | None:
+def _style(element: Element, output: Output, context: Surroundings) -> Output | None:
     if element.get("_disabled") is not None:
-        return _inert(element, shape, around)
-    return Shape("style", shape.attributes, safe_css(around.css(element.get("_css") or "".join(element.itertext()))))
+        return _omit(element, output, context)
+    return Output("style", output.attributes, safe_css(context.css(element.get("_css") or "".join(element.itertext()))))
 
 
 def safe_css(css: str) -> str:
-    """Inside SVG a style is parsed as markup, so no tag may start in it. Range queries keep their `<`."""
+    """Escape each `<` that could start a tag, because a style inside SVG is parsed as markup.
+
+    The `<` in a range query, such as `(400px<width)`, is kept.
+    """
     return re.sub(r"<(?=[/!?a-zA-Z])(?!width|height|inline-size|block-size|aspect-ratio)", r"\\3c ", css)
 
 
-def _resource_link(element: Element, shape: Shape, around: Surroundings) -> Shape | None:
+def _resource_link(element: Element, output: Output, context: Surroundings) -> Output | None:
     relations, reference = element.get("rel", "").lower().split(), element.get("_href") or element.get("href", "")
-    if "stylesheet" not in relations or element.get("_disabled") is not None or "disabled" in shape.attributes:
-        return _inert(element, shape, around)
-    url = around.resolve(reference) or ""
-    response = around.loaded.get(url)
+    if "stylesheet" not in relations or element.get("_disabled") is not None or "disabled" in output.attributes:
+        return _omit(element, output, context)
+    url = context.resolve(reference) or ""
+    response = context.loaded.get(url)
     if edited := element.get("_css"):
-        # The original still holds the shorthands that the browser could not spell.
+        # The browser writes some shorthand properties as empty values. The original sheet still has them, so it goes
+        # first.
         original = response.css if response and ": ;" in edited else ""
-        css = around.sheets.text(f"{original}\n{edited}", url if response else around.base, around.loaded)
-        return Shape("style", shape.attributes, safe_css(css))
-    shape.attributes["rel"] = "alternate stylesheet" if "alternate" in relations else "stylesheet"
+        css = context.sheets.text(f"{original}\n{edited}", url if response else context.base, context.loaded)
+        return Output("style", output.attributes, safe_css(css))
+    output.attributes["rel"] = "alternate stylesheet" if "alternate" in relations else "stylesheet"
     if response:
-        shape.attributes["href"] = around.sheets.file(
-            response, around.loaded, around.base if url.startswith("blob:") else None
+        output.attributes["href"] = context.sheets.file(
+            response, context.loaded, context.base if url.startswith("blob:") else None
         )
+    elif url.startswith("data:"):
+        output.attributes["href"] = url
     else:
-        shape.attributes |= {"href": url} if url.startswith("data:") else {"data-missing": url}
-    return shape
+        output.attributes["data-missing"] = url
+    return output
 
 
-def _meta(element: Element, shape: Shape, around: Surroundings) -> Shape | None:
-    return _inert(element, shape, around) if {"http-equiv", "charset"} & set(shape.attributes) else shape
+def _meta(element: Element, output: Output, context: Surroundings) -> Output | None:
+    return _omit(element, output, context) if {"http-equiv", "charset"} & set(output.attributes) else output
 
 
-def _frame(element: Element, shape: Shape, around: Surroundings) -> Shape:
+def _frame(element: Element, output: Output, context: Surroundings) -> Output:
     document = next((child for child in element if isinstance(child.tag, str) and tree.is_document(child)), None)
     reference = element.get("src") or element.get("data")
-    if document is None and shape.tag in ("object", "embed"):
-        response = around.loaded.get(around.resolve(reference)) if reference else None
+    if document is None and output.tag in ("object", "embed"):
+        response = context.loaded.get(context.resolve(reference)) if reference else None
         if response and response.media_type.startswith("image/"):
-            return Shape("img", shape.attributes | {"src": around.assets.media(response)}, "")
-        return Shape("object", shape.attributes)
-    if shape.tag in ("object", "embed"):
-        shape = Shape("iframe", shape.attributes | {"frameborder": "0"})
-    if document is not None and around.assets.inline and shape.tag == "iframe":
-        shape.attributes["srcdoc"] = around.frame(document)
+            return Output("img", output.attributes | {"src": context.assets.media(response)}, "")
+        return Output("object", output.attributes)
+    if output.tag in ("object", "embed"):
+        output = Output("iframe", output.attributes | {"frameborder": "0"})
+    if document is not None and context.assets.inline and output.tag == "iframe":
+        output.attributes["srcdoc"] = context.frame(document)
     elif document is not None:
-        shape.attributes["src"] = around.assets.put(around.frame(document).encode(), "text/html")
-    elif reference and (local := around.link(reference, element)).startswith("../"):
-        shape.attributes["src"] = local
-    return Shape(shape.tag, shape.attributes, "")
+        output.attributes["src"] = context.assets.put(context.frame(document).encode(), "text/html")
+    elif reference and (local := context.link(reference, element)).startswith("../"):
+        output.attributes["src"] = local
+    return Output(output.tag, output.attributes, "")
 
 
-def _video(element: Element, shape: Shape, around: Surroundings) -> Shape:
+def _video(element: Element, output: Output, context: Surroundings) -> Output:
     if poster := element.get("poster"):
-        shape.attributes["poster"] = around.picture(poster)
-    return shape
+        output.attributes["poster"] = context.image_url(poster)
+    return output
 
 
-def _form(element: Element, shape: Shape, around: Surroundings) -> Shape:
-    return Shape("div", shape.attributes) if next(element.iterancestors("form"), None) is not None else shape
+def _form(element: Element, output: Output, context: Surroundings) -> Output:
+    """Turn a form inside another form into a `div`, because the parser would drop its tag."""
+    if next(element.iterancestors("form"), None) is not None:
+        return Output("div", output.attributes)
+    return output
 
 
-def _renamed(tag: str) -> Callable[[Element, Shape, Surroundings], Shape]:
-    return lambda element, shape, around: Shape(tag, shape.attributes)
+def _renamed(tag: str) -> Callable[[Element, Output, Surroundings], Output]:
+    return lambda element, output, context: Output(tag, output.attributes)
 
 
-SPECIAL: dict[str, Callable[[Element, Shape, Surroundings], Shape | None]] = {
-    **dict.fromkeys(("script", "noscript", "noframes", "noembed", "template", "portal", "fencedframe"), _inert),
+REWRITERS: dict[str, Callable[[Element, Output, Surroundings], Output | None]] = {
+    **dict.fromkeys(("script", "noscript", "noframes", "noembed", "template", "portal", "fencedframe"), _omit),
     **dict.fromkeys(("a", "area"), _link),
     **dict.fromkeys(("iframe", "frame", "object", "embed"), _frame),
     **dict.fromkeys(("image", "feimage"), _svg_image),

@@ -1,4 +1,8 @@
-"""Scripts build trees that an HTML parser would rearrange. Boxless wrappers make it leave them alone."""
+"""Keeps an HTML parser from rearranging a tree that scripts built.
+
+A script can put a `div` inside a `p`, but a parser would close the `p` first. Wrapper elements with `display: contents`
+prevent that, and do not change the layout.
+"""
 
 # fmt: off
 _CLOSES_P = frozenset({
@@ -8,7 +12,7 @@ _CLOSES_P = frozenset({
 })
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _SECTIONS = ("tbody", "thead", "tfoot")
-_HOLDS = {
+_ALLOWED_CHILDREN = {
     "table": {*_SECTIONS, "caption", "colgroup", "col", "tr", "style", "template"},
     **{section: {"tr", "style", "template"} for section in _SECTIONS},
     "tr": {"td", "th", "style", "template"},
@@ -19,32 +23,37 @@ _PATH_FROM_OUTSIDE = {
     "tr": ("table", "tbody"), "td": ("table", "tbody", "tr"), "th": ("table", "tbody", "tr"),
 }
 # fmt: on
-TABLE_PARTS = frozenset(_HOLDS)
-_NOT_IN_ITSELF = {"p": "p", "a": "a", "button": "button", "nobr": "nobr", "li": "li", "dd": "dd", "dt": "dd"}
-_FRESH_START = frozenset({"td", "th", "caption", "object", "marquee", "template"})
-_NOTHING: frozenset[str] = frozenset()
-_LISTS = frozenset({"li", "dd"})
+TABLE_PARTS = frozenset(_ALLOWED_CHILDREN)
+# The start tag of each key closes an open element of the same group. The value names the group.
+_AUTO_CLOSED = {"p": "p", "a": "a", "button": "button", "nobr": "nobr", "li": "li", "dd": "dd", "dt": "dd"}
+# Inside these elements, the parser does not close any element that is open outside them.
+_SCOPE_BOUNDARIES = frozenset({"td", "th", "caption", "object", "marquee", "template"})
+_NO_TAGS: frozenset[str] = frozenset()
+_LIST_ITEMS = frozenset({"li", "dd"})
 
 
 def wrappers(tag: str, parent: str, open_tags: frozenset[str]) -> tuple[str, ...]:
-    """The elements to put around `tag`, outermost first."""
-    if parent in _HOLDS:
-        if tag in _HOLDS[parent]:
+    """Return the tags of the elements to put around `tag`, with the outermost first."""
+    if parent in _ALLOWED_CHILDREN:
+        if tag in _ALLOWED_CHILDREN[parent]:
             return ()
         if tag in ("td", "th"):
             return _PATH_TO_A_CELL[parent][:-1]
         return _PATH_TO_A_CELL[parent] + _PATH_FROM_OUTSIDE.get(tag, ())
-    # The parser looks for an element to close no further up than an applet, which browsers no longer run.
+    # When the parser looks for an element to close, it stops at an `applet`. Browsers do not run applets, so it is
+    # harmless.
     if tag in _PATH_FROM_OUTSIDE:
         return ("applet", *_PATH_FROM_OUTSIDE[tag])
-    closes_one = _NOT_IN_ITSELF.get(tag) in open_tags or ("p" in open_tags and tag in _CLOSES_P)
-    return ("applet",) if closes_one or (tag in _HEADINGS and parent in _HEADINGS) else ()
+    closes_open_tag = _AUTO_CLOSED.get(tag) in open_tags or ("p" in open_tags and tag in _CLOSES_P)
+    return ("applet",) if closes_open_tag or (tag in _HEADINGS and parent in _HEADINGS) else ()
 
 
-def open_within(tag: str, open_tags: frozenset[str], is_wrapped: bool) -> frozenset[str]:
-    """Those of the elements around `tag`'s children that the parser might close early."""
-    if is_wrapped or tag in _FRESH_START:
-        open_tags = _NOTHING
+def open_tags_inside(tag: str, open_tags: frozenset[str], is_wrapped: bool) -> frozenset[str]:
+    """Return the open tags that the parser might close too early when it reads the children of `tag`."""
+    if is_wrapped or tag in _SCOPE_BOUNDARIES:
+        open_tags = _NO_TAGS
     elif open_tags and tag in ("ul", "ol", "dl", "menu"):
-        open_tags -= _LISTS
-    return open_tags | {_NOT_IN_ITSELF[tag]} if tag in _NOT_IN_ITSELF else open_tags
+        open_tags -= _LIST_ITEMS
+    if tag in _AUTO_CLOSED:
+        return open_tags | {_AUTO_CLOSED[tag]}
+    return open_tags

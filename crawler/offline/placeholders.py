@@ -1,4 +1,4 @@
-"""The copy's own small pages: what stands where no snapshot does."""
+"""The small pages that the offline copy shows for a URL without a snapshot, such as a redirect or a file."""
 
 from html import escape
 
@@ -12,7 +12,7 @@ _STYLE = (
 )
 
 
-def _note(title: str, body: str, head: str = "") -> str:
+def _page(title: str, body: str, head: str = "") -> str:
     return (
         f'<!doctype html><html lang="en"><head>{HEAD}<meta name="viewport" content="width=device-width">{head}'
         f"<title>{escape(title)}</title>{_STYLE}</head><body><h1>{escape(title)}</h1>{body}"
@@ -29,22 +29,22 @@ def _refresh(address: str) -> str:
 
 
 def unsaved(url: str) -> str:
-    return _note("This page is not in the archive", f"<p>Open it live: {_link(url, urls.readable(url))}")
+    return _page("This page is not in the archive", f"<p>Open it live: {_link(url, urls.readable(url))}")
 
 
 def forwarding(path: str, url: str) -> str:
-    return _note("This page redirects", f"<p>to {_link(path, urls.readable(url))}", _refresh(path))
+    return _page("This page redirects", f"<p>to {_link(path, urls.readable(url))}", _refresh(path))
 
 
 def about_file(name: str, path: str, response: Response) -> str:
-    facts = f"{escape(response.media_type or 'unknown type')}, {len(response.body or b''):,} bytes"
-    picture = f'<p><img src="{escape(path)}" alt="">' if response.media_type.startswith("image/") else ""
-    body = f"<p>{_link(path, 'Open the saved file')} ({facts})<p>From {escape(urls.readable(response.url))}{picture}"
-    return _note(name or "File", body)
+    details = f"{escape(response.media_type or 'unknown type')}, {len(response.body or b''):,} bytes"
+    preview = f'<p><img src="{escape(path)}" alt="">' if response.media_type.startswith("image/") else ""
+    body = f"<p>{_link(path, 'Open the saved file')} ({details})<p>From {escape(urls.readable(response.url))}{preview}"
+    return _page(name or "File", body)
 
 
 def parts_bar(paths: list[str], position: int) -> str:
-    """Leads through the captures of a page that never shows all its content at once."""
+    """Return the links between the captures of a page that never shows all its content at once."""
     before = _link(paths[position - 1], "← ") if position else ""
     after = _link(paths[position + 1], " →") if position + 1 < len(paths) else ""
     style = "position:fixed;z-index:2147483647;right:8px;bottom:8px;padding:6px 12px;background:#fff;color:#000"

@@ -1,4 +1,4 @@
-"""Recognising a challenge or block page, so that it is reported and never saved as content."""
+"""Recognises a challenge or block page, so that it is reported and never saved as content."""
 
 import re
 
@@ -21,25 +21,27 @@ _VENDORS = {
     "Anubis": rb"id=\"anubis_challenge\"",
     "Alibaba": rb"_____tmd_____/punish",
 }
-# An article may speak of these things; a challenge has little else to say.
-_SHORT_PAGE = 800
-_FEW_LINKS = 5
+# An article may mention the same phrases. So only a short page with few links can be a challenge.
+_MAX_TEXT_LENGTH = 800
+_MAX_LINKS = 5
 
 
 def challenge_in_error(headers: dict[str, str], body: bytes) -> str | None:
+    """Return the reason to report if this error response is a challenge, or else None."""
     if headers.get("cf-mitigated") == "challenge":
-        return _named("Cloudflare")
+        return _reason("Cloudflare")
     if headers.get("x-amzn-waf-action"):
-        return _named("AWS WAF")
+        return _reason("AWS WAF")
     pieces = re.findall(r">([^<]+)", body.decode(errors="replace"))
     return _by_vendor(body) or _by_phrase(pieces)
 
 
 def challenge_in_page(fetched: Fetched) -> str | None:
+    """Return the reason to report if this page, which loaded without an error, is a challenge, or else None."""
     if not fetched.captures or len(fetched.captures[0].xml) > 500_000:
         return None
     root = fetched.captures[0].root
-    if sum(1 for _ in root.iter("a")) > _FEW_LINKS or len(tree.text_of(root)) > _SHORT_PAGE:
+    if sum(1 for _ in root.iter("a")) > _MAX_LINKS or len(tree.text_of(root)) > _MAX_TEXT_LENGTH:
         return None
     if any(field.get("type") == "password" for field in root.iter("input")):
         return None
@@ -48,13 +50,15 @@ def challenge_in_page(fetched: Fetched) -> str | None:
 
 
 def _by_vendor(markup: bytes) -> str | None:
-    return next((_named(name) for name, sign in _VENDORS.items() if re.search(sign, markup)), None)
+    return next((_reason(name) for name, pattern in _VENDORS.items() if re.search(pattern, markup)), None)
 
 
 def _by_phrase(texts: list[str]) -> str | None:
-    said = next(filter(None, (_PHRASES.search(text.strip()) for text in texts)), None)
-    return said and _named(f'"{said[0]}"')
+    match = next(filter(None, (_PHRASES.search(text.strip()) for text in texts)), None)
+    if match is None:
+        return None
+    return _reason(f'"{match[0]}"')
 
 
-def _named(sign: str) -> str:
-    return f"blocked: a challenge or block page ({sign})"
+def _reason(evidence: str) -> str:
+    return f"blocked: a challenge or block page ({evidence})"

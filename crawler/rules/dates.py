@@ -1,4 +1,4 @@
-"""Dates as sites write them, in ISO 8601. Raises ValueError, with the cause, rather than guess."""
+"""Converts dates, as sites write them, to ISO 8601. A text that is unclear raises ValueError, with the cause."""
 
 import calendar
 import re
@@ -6,33 +6,34 @@ import unicodedata
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
-_CLOCK = (
+_TIME = (
     r"(?:[\sT,]*(?:(?:星期|周)[一二三四五六日天]\s*)?(?P<half>凌晨|早上|上午|中午|下午|晚上)?\s*"
     r"(?P<hour>\d{1,2})[:时時点](?:(?P<minute>\d{1,2})(?:[:分](?:(?P<second>\d{1,2})(?:\.\d+)?)?)?)?"
     r"\s*(?P<meridiem>[AaPp]\.?[Mm]\b)?\s*(?P<zone>Z\b|UTC\b(?![-+])|GMT\b(?![-+])|(?:GMT|UTC|(?<=\d:\d\d:\d\d)|(?<=\.\d{3})|(?<=T\d\d:\d\d)|(?=\+|-\d{4}))[-+]\d\d:?\d\d(?!\d))?)?"
 )
 _YEAR_FIRST = re.compile(
     r"(?<!\d)(?P<year>\d{4})\s*[-/.年년]\s*(?P<month>\d{1,2})\s*[-/.月월]\s*(?P<day>\d{1,2})(?!\d)\s*[日号號일]?"
-    + _CLOCK
+    + _TIME
 )
-_NUMERIC = re.compile(r"(?<![\d.:/-])(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)(?!\d)" + _CLOCK)
-_NAMED_DAY = re.compile(r"(?i)(大前天|前天|昨[天日]|今[天日]|明[天日]|后天|yesterday|today|tomorrow)(?: at)?" + _CLOCK)
+_NUMERIC = re.compile(r"(?<![\d.:/-])(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d\d)(?!\d)" + _TIME)
+_NAMED_DAY = re.compile(r"(?i)(大前天|前天|昨[天日]|今[天日]|明[天日]|后天|yesterday|today|tomorrow)(?: at)?" + _TIME)
 _AGO = re.compile(
     r"(?i)(\d+|半|[一二两兩三四五六七八九十]{1,3}|\ban?)\s*[个個]?\s*"
     r"(秒|分|小[时時]|天|日|周|週|星期|月|年|sec|min|h|d|w|mo|y)(?:[钟鐘]?[之以]?前|[a-z]* ago)"
 )
 # fmt: off
-_DAYS = {"大前天": -3, "前天": -2, "昨": -1, "今": 0, "明": 1, "后": 2, "yes": -1, "tod": 0, "tom": 1}
-_SECONDS = {"秒": 1, "sec": 1, "分": 60, "min": 60, "小时": 3600, "小時": 3600, "h": 3600}
-_SPANS = {"天": 1, "日": 1, "d": 1, "周": 7, "週": 7, "星期": 7, "w": 7}
-_MONTHS = {"月": 1, "mo": 1, "年": 12, "y": 12}
+_DAY_OFFSETS = {"大前天": -3, "前天": -2, "昨": -1, "今": 0, "明": 1, "后": 2, "yes": -1, "tod": 0, "tom": 1}
+_SECONDS_PER_UNIT = {"秒": 1, "sec": 1, "分": 60, "min": 60, "小时": 3600, "小時": 3600, "h": 3600}
+_DAYS_PER_UNIT = {"天": 1, "日": 1, "d": 1, "周": 7, "週": 7, "星期": 7, "w": 7}
+_MONTHS_PER_UNIT = {"月": 1, "mo": 1, "年": 12, "y": 12}
 # fmt: on
 _NUMERALS = str.maketrans("〇零一二两兩三四五六七八九", "0012223456789")
-_LONGEST = 300
+_MAX_TEXT_LENGTH = 300
 
 
 def read_date(text: str, now: datetime, order: str | None = None) -> str:
-    if len(text) > _LONGEST:
+    """Return the one date in the text. Relative dates count from `now`. `order` is DMY, MDY or YMD, if known."""
+    if len(text) > _MAX_TEXT_LENGTH:
         raise ValueError("too long to be one date")
     try:
         found = set(_candidates(unicodedata.normalize("NFKC", text).strip(), now, order))
@@ -44,29 +45,33 @@ def read_date(text: str, now: datetime, order: str | None = None) -> str:
 
 
 def _candidates(text: str, now: datetime, order: str | None) -> list[str]:
+    """Return every date in the text that has the first format which matches."""
     if re.search("年.+月", text):
         text = re.sub("[〇零一二三四五六七八九十]+(?=[年月日号])", lambda match: str(_count(match[0])), text)
     if matches := list(_YEAR_FIRST.finditer(text)):
-        return [_with_clock(date(int(one["year"]), int(one["month"]), int(one["day"])), one) for one in matches]
+        return [
+            _with_time(date(int(match["year"]), int(match["month"]), int(match["day"])), match) for match in matches
+        ]
     if matches := list(_NUMERIC.finditer(text)):
-        return [_with_clock(_numeric(one, order), one) for one in matches]
+        return [_with_time(_numeric(match, order), match) for match in matches]
     if matches := list(_AGO.finditer(text)):
         if re.search(r"\d(\.|\s*[^\W\d]{1,7},?\s*(and )?)$", text[: matches[0].start()]):
             raise ValueError("a time span in several parts; pick one with regex")
-        return [_ago(_count(one[1]), one[2].lower(), now) for one in matches]
+        return [_ago(_count(match[1]), match[2].lower(), now) for match in matches]
     if match := _NAMED_DAY.search(text):
-        days = next(days for start, days in _DAYS.items() if match[1].lower().startswith(start))
-        return [_with_clock(now.date() + timedelta(days), match)]
+        days = next(days for start, days in _DAY_OFFSETS.items() if match[1].lower().startswith(start))
+        return [_with_time(now.date() + timedelta(days), match)]
     if re.search("(?i)刚刚|剛剛|just now", text):
         return [now.isoformat(timespec="seconds")]
     if re.fullmatch(r"(19|20)\d{6}", text):
         return [date.fromisoformat(text).isoformat()]
     if re.fullmatch(r"1\d{9}(\d{3})?", text):
         return [datetime.fromtimestamp(int(text[:10]), now.tzinfo).isoformat()]
-    return [_spelled_out(text, now)]
+    return [_with_dateparser(text, now)]
 
 
 def _count(text: str) -> float:
+    """Read a number written in digits, in Chinese numerals, or as "a" or "an"."""
     if text.lower() in ("半", "a", "an"):
         return 0.5 if text == "半" else 1
     tens, ten, ones = text.translate(_NUMERALS).rpartition("十")
@@ -74,18 +79,18 @@ def _count(text: str) -> float:
 
 
 def _numeric(match: re.Match[str], order: str | None) -> date:
-    readings = set()
+    dates = set()
     for candidate in [order] if order else ["DMY", "MDY", "YMD"]:
         parts = dict(zip(candidate, match.group(1, 2, 3), strict=True))
         with suppress(ValueError):
             year = datetime.strptime(parts["Y"], "%Y" if len(parts["Y"]) == 4 else "%y").year
-            readings.add(date(year, int(parts["M"]), int(parts["D"])))
-    if len(readings) != 1:
-        raise ValueError("can be read two ways; set date_order to DMY, MDY or YMD" if readings else "not a date")
-    return readings.pop()
+            dates.add(date(year, int(parts["M"]), int(parts["D"])))
+    if len(dates) != 1:
+        raise ValueError("can be read two ways; set date_order to DMY, MDY or YMD" if dates else "not a date")
+    return dates.pop()
 
 
-def _with_clock(day: date, match: re.Match[str]) -> str:
+def _with_time(day: date, match: re.Match[str]) -> str:
     if match["hour"] is None:
         return day.isoformat()
     hour, half = int(match["hour"]), match["half"] or (match["meridiem"] or " ")[0].lower()
@@ -94,22 +99,24 @@ def _with_clock(day: date, match: re.Match[str]) -> str:
     elif half in ("凌晨", "a"):
         hour %= 12
     clock = time(hour, int(match["minute"] or 0), int(match["second"] or 0))
-    zone = match["zone"] and (match["zone"].lstrip("GMTUCZ") or "Z")
-    return datetime.fromisoformat(f"{day}T{clock}{zone or ''}").isoformat()
+    zone = ""
+    if match["zone"]:
+        zone = match["zone"].lstrip("GMTUCZ") or "Z"
+    return datetime.fromisoformat(f"{day}T{clock}{zone}").isoformat()
 
 
 def _ago(count: float, unit: str, now: datetime) -> str:
-    if unit in _SECONDS:
-        return (now - timedelta(seconds=count * _SECONDS[unit])).isoformat(timespec="seconds")
-    months = count * _MONTHS.get(unit, 0)
-    if unit in _SPANS or months < 1:
-        return (now - timedelta(days=count * _SPANS.get(unit, 30))).date().isoformat()
+    if unit in _SECONDS_PER_UNIT:
+        return (now - timedelta(seconds=count * _SECONDS_PER_UNIT[unit])).isoformat(timespec="seconds")
+    months = count * _MONTHS_PER_UNIT.get(unit, 0)
+    if unit in _DAYS_PER_UNIT or months < 1:
+        return (now - timedelta(days=count * _DAYS_PER_UNIT.get(unit, 30))).date().isoformat()
     year, month = divmod(now.year * 12 + now.month - 1 - int(months), 12)
     return date(year, month + 1, min(now.day, calendar.monthrange(max(year, 1), month + 1)[1])).isoformat()
 
 
-def _spelled_out(text: str, now: datetime) -> str:
-    """Month names and relative phrases, in any language."""
+def _with_dateparser(text: str, now: datetime) -> str:
+    """Read month names and relative phrases in any language. This is slow, so it is tried last."""
     import dateparser
 
     has_year = re.search(r"(?<!\d)\d{4}(?!\d)", text)
@@ -119,7 +126,9 @@ def _spelled_out(text: str, now: datetime) -> str:
         "PARSERS": ["absolute-time"] if has_year else ["relative-time"],
     }
     unlabelled = re.sub(r"^\D*:\s*|^(?i:[a-z ]+ (on|since)|published|posted|updated)\s+", "", text)
-    parsed = dateparser.parse(unlabelled, settings=settings) if re.search(r"\d", text) else None
+    parsed = None
+    if re.search(r"\d", text):
+        parsed = dateparser.parse(unlabelled, settings=settings)
     if parsed is None or not (has_year or re.search(r"[^\W\d年月日号]", unlabelled)):
         raise ValueError("not a whole date, with year, month and day")
     return parsed.isoformat() if re.search(r"\d:\d\d", text) else parsed.date().isoformat()

@@ -1,6 +1,7 @@
-"""Reading one field: find its matches, take a value from each, and give it a type."""
+"""Reads one field: finds its matches, takes a value from each, and converts the value to the field's type."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from crawler.tree import Element, selectors
 from crawler.tree.markup import inner_html
 
 # fmt: off
-_TRUTHS = {
+_BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "1", "on", "checked", "selected", "disabled", "available", "in stock",
                      "instock", "是", "有", "有货", "现货", "支持", "✓", "✔", "√"), True),
     **dict.fromkeys(("false", "no", "n", "0", "off", "unavailable", "out of stock", "outofstock", "sold out",
@@ -28,7 +29,11 @@ _TRUTHS = {
 
 @dataclass
 class Found:
-    """A field's value. `lost` says which step left it empty; `problems` are values that could not be read."""
+    """The result of reading a field.
+
+    `lost` says why there is no value, and is None if there is one. `problems` holds the warnings, such as a text that
+    could not be converted.
+    """
 
     value: Any = None
     currency: Any = None
@@ -37,11 +42,12 @@ class Found:
     problems: list[str] = field(default_factory=list)
 
 
-class _Lost(Exception):
-    """This match gives no value."""
+class _NoValue(Exception):
+    """This match gives no value. The message says why."""
 
 
 def read_fields(fields: dict[str, Field], scope: Any, page: PageView, problems: list[str]) -> Row:
+    """Read the fields inside `scope`, which is an element or a JSON value. Warnings are appended to `problems`."""
     row: Row = {}
     for name, spec in fields.items():
         found = read_field(spec, scope, page)
@@ -53,13 +59,14 @@ def read_fields(fields: dict[str, Field], scope: Any, page: PageView, problems: 
 
 
 def read_field(spec: Field, scope: Any, page: PageView) -> Found:
-    """The first of the field's selectors that gives a value decides."""
+    """Read a field with the first of its selectors that gives a value."""
     best = Found(lost="no match")
     for matches in alternatives(spec, scope, page):
         found = _read_matches(spec, matches, page)
         if found.lost is None:
             return found
-        best = best if best.matches else found
+        if not best.matches:
+            best = found
     if spec.default is not None and not best.problems:
         best.value = _default(spec, page)
     elif spec.all:
@@ -70,21 +77,21 @@ def read_field(spec: Field, scope: Any, page: PageView) -> Found:
 
 
 def _default(spec: Field, page: PageView) -> Any:
-    def typed(value: Any) -> Any:
+    def convert(value: Any) -> Any:
         try:
-            return _typed(spec, value, None, page)[0] if isinstance(value, str) else value
+            return _convert(spec, value, None, page)[0] if isinstance(value, str) else value
         except ValueError:
             return value
 
-    return [typed(item) for item in spec.default] if isinstance(spec.default, list) else typed(spec.default)
+    return [convert(item) for item in spec.default] if isinstance(spec.default, list) else convert(spec.default)
 
 
 def alternatives(spec: Field, scope: Any, page: PageView) -> Iterator[list[Any]]:
-    """For each selector in turn, its matches: elements, text, or JSON values."""
+    """Yield the matches of each of the field's selectors in turn. A match is an element, a text or a JSON value."""
     if spec.json_:
         documents = list(_json_documents(spec, scope, page))
         for path in spec.json_:
-            yield _spread(spec, [value for document in documents for value in at_path(document, path)])
+            yield _flatten(spec, [value for document in documents for value in at_path(document, path)])
     else:
         yield from _selected(spec, scope if isinstance(scope, Element) else page.root, page)
     for name in spec.meta:
@@ -92,8 +99,8 @@ def alternatives(spec: Field, scope: Any, page: PageView) -> Iterator[list[Any]]
         yield [tag.get("content", "") for tag in tags]
     for path in spec.jsonld:
         kind, _, rest = path.partition(".")
-        things = [thing for thing in page.linked_data if kind in _types(thing)]
-        yield _spread(spec, [value for thing in things for value in at_path(thing, rest)])
+        objects = [linked_object for linked_object in page.linked_data if kind in _types(linked_object)]
+        yield _flatten(spec, [value for linked_object in objects for value in at_path(linked_object, rest)])
     if not spec.has_source:
         yield [scope]
 
@@ -102,14 +109,21 @@ def _selected(spec: Field, scope: Element, page: PageView) -> Iterator[list[Any]
     for selector in spec.css:
         elements = selectors.select(scope, selector)
         if scope is not page.root:
-            # As querySelector does, look inside an item first; the item itself may still be meant.
+            # Prefer matches inside the item, as querySelector does. Use the item itself only if there are none.
             elements = [element for element in elements if element is not scope] or elements
         if page.has_frames and not spec.all:
+            # Prefer a match in the same document to one in a frame.
             elements.sort(key=lambda element: page.document_of(element) is not page.document_of(scope))
         yield elements
     for expression in spec.xpath:
         result = selectors.xpath(expression)(scope)
-        yield result if isinstance(result, list) else [result] if result == result else []
+        if isinstance(result, list):
+            yield result
+        elif isinstance(result, float) and math.isnan(result):
+            # XPath's number() gives NaN when nothing matches.
+            yield []
+        else:
+            yield [result]
     for label in spec.label:
         yield list(table_values.beside_label(scope, label))
 
@@ -118,8 +132,8 @@ def _meta_names(tag: Element) -> list[str]:
     return [tag.get(name, "").lower() for name in ("name", "property", "itemprop")]
 
 
-def _types(thing: Row) -> list[str]:
-    kinds = thing["@type"] if isinstance(thing["@type"], list) else [thing["@type"]]
+def _types(linked_object: Row) -> list[str]:
+    kinds = linked_object["@type"] if isinstance(linked_object["@type"], list) else [linked_object["@type"]]
     return [str(kind).rpartition("/")[2] for kind in kinds]
 
 
@@ -128,8 +142,10 @@ def _json_documents(spec: Field, scope: Any, page: PageView) -> Iterator[Any]:
         yield from page.json_responses(spec.response)
     elif spec.css or spec.xpath or isinstance(scope, Element):
         within = scope if isinstance(scope, Element) else page.root
-        holders = [one for some in _selected(spec, within, page) for one in some] if spec.css or spec.xpath else [scope]
-        for holder in holders:
+        sources = [scope]
+        if spec.css or spec.xpath:
+            sources = [match for matches in _selected(spec, within, page) for match in matches]
+        for holder in sources:
             if isinstance(holder, Element):
                 holder = holder.get(tree.xml_name(spec.attr), "") if spec.attr else "".join(holder.itertext())
             yield from parse_json(str(holder))
@@ -138,7 +154,7 @@ def _json_documents(spec: Field, scope: Any, page: PageView) -> Iterator[Any]:
 
 
 def at_path(document: Any, path: str) -> list[Any]:
-    """A name applied to a list applies to each of its items; `*` is every item or value."""
+    """Return the values at a path. A name applied to a list applies to each item, and `*` means every item or value."""
     values = [document]
     for step in filter(None, re.sub(r"\[(-?\d+|\*)\]", r".\1", path.removeprefix("$")).split(".")):
         values = [inner for value in values for inner in _step(value, step)]
@@ -155,7 +171,8 @@ def _step(value: Any, step: str) -> list[Any]:
     return value if step == "*" else [item.get(step) for item in value if isinstance(item, dict)]
 
 
-def _spread(spec: Field, values: list[Any]) -> list[Any]:
+def _flatten(spec: Field, values: list[Any]) -> list[Any]:
+    """Replace each JSON list by its items, unless the field is a single text, which keeps the list as its value."""
     if not spec.all and spec.type == "text" and not spec.fields:
         return values
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
@@ -166,10 +183,10 @@ def _read_matches(spec: Field, matches: list[Any], page: PageView) -> Found:
     values = []
     for match in matches:
         try:
-            raw = _taken(spec, match, page, found.problems)
-            values.append(_typed(spec, raw, match, page))
-        except _Lost as lost:
-            found.lost = str(lost)
+            raw = _raw_value(spec, match, page, found.problems)
+            values.append(_convert(spec, raw, match, page))
+        except _NoValue as reason:
+            found.lost = str(reason)
             continue
         except ValueError as error:
             found.lost = f"{str(raw)[:60]!r} is no {spec.type}: {error}"
@@ -184,7 +201,8 @@ def _read_matches(spec: Field, matches: list[Any], page: PageView) -> Found:
     return found
 
 
-def _taken(spec: Field, match: Any, page: PageView, problems: list[str]) -> Any:
+def _raw_value(spec: Field, match: Any, page: PageView, problems: list[str]) -> Any:
+    """Return the value of a match, before it is converted to the field's type."""
     if spec.fields:
         return read_fields(spec.fields, match, page, problems)
     value = _from_element(spec, match) if isinstance(match, Element) else match
@@ -192,13 +210,13 @@ def _taken(spec: Field, match: Any, page: PageView, problems: list[str]) -> Any:
         value = value.strip()
     if spec.regex:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        if not (kept := regex(spec.regex).search(text)):
-            raise _Lost(f"the regex does not match {text[:60]!r}")
-        value = next((group for group in kept.groups() if group is not None), kept[0])
+        if not (regex_match := regex(spec.regex).search(text)):
+            raise _NoValue(f"the regex does not match {text[:60]!r}")
+        value = next((group for group in regex_match.groups() if group is not None), regex_match[0])
     if value == "" and spec.type == "bool" and spec.attr:
         return True
     if value in ("", [], {}):
-        raise _Lost("the match is empty")
+        raise _NoValue("the match is empty")
     return value
 
 
@@ -208,7 +226,7 @@ def _from_element(spec: Field, element: Element) -> Any:
     if spec.attr:
         if (value := element.get(tree.xml_name(spec.attr))) is None:
             names = [tree.real_name(name) for name in element.keys() if name[0] != "_"]  # noqa: SIM118
-            raise _Lost(f"no attribute {spec.attr}; the match has {', '.join(names) or 'none'}")
+            raise _NoValue(f"no attribute {spec.attr}; the match has {', '.join(names) or 'none'}")
         return value
     if spec.html:
         return inner_html(element).strip()
@@ -225,12 +243,13 @@ def _from_element(spec: Field, element: Element) -> Any:
     return tree.text_of(element)
 
 
-def _typed(spec: Field, value: Any, match: Any, page: PageView) -> tuple[Any, str | None]:
+def _convert(spec: Field, value: Any, match: Any, page: PageView) -> tuple[Any, str | None]:
+    """Convert a value to the field's type. Return it with its currency, which only a price has."""
     if spec.type == "text" or spec.fields or spec.table or spec.pairs:
         return value, None
     if isinstance(value, dict | list):
         raise ValueError("not a single value")
-    # What a program wrote, as in JSON, has a decimal point whatever the page's language.
+    # A number from JSON or XPath always has a decimal point, whatever the page's language is.
     decimal = spec.decimal if isinstance(value, str) else "."
     text, language = str(value), page.root.get("lang", "")
     if spec.type == "price":
@@ -242,9 +261,9 @@ def _typed(spec: Field, value: Any, match: Any, page: PageView) -> tuple[Any, st
             raise ValueError("a browser could not open it")
         return url, None
     if spec.type == "bool":
-        if (truth := _TRUTHS.get(text.lower().rpartition("schema.org/")[2].rstrip(".!。"))) is None:
+        if (boolean := _BOOLEANS.get(text.lower().rpartition("schema.org/")[2].rstrip(".!。"))) is None:
             raise ValueError("neither a yes nor a no")
-        return truth, None
+        return boolean, None
     number = numbers.number(text, decimal, language)
     if spec.type == "int" and not isinstance(number, int):
         raise ValueError("not a whole number")

@@ -1,4 +1,4 @@
-"""Numbers and prices as sites write them. Raises ValueError, with the cause, rather than guess."""
+"""Reads numbers and prices as sites write them. A text that is unclear raises ValueError, with the cause."""
 
 import re
 import unicodedata
@@ -32,34 +32,36 @@ _AMOUNT = re.compile(
     rf"(?P<number>(?:(?:{_DIGITS})[万萬亿億千])*(?:{_DIGITS})(?: ?(?=[万萬亿億]))?(?:{_SCALE})?|(?:{_DIGITS}))"
     rf"(?:(?:,-)? ?(?P<after>{_CURRENCY})(?:(?<=[元円원块])|(?! ?\d)))?"
 )
-_RANGE_MARK = re.compile(r"\s*([-–—~至到]|to)\s*")
-_LONGEST = 2000
+_RANGE_SEPARATOR = re.compile(r"\s*([-–—~至到]|to)\s*")
+_MAX_TEXT_LENGTH = 2000
 
 
 def number(text: str, decimal: str | None = None, language: str = "") -> int | float:
-    return _the_one(_amounts(text), decimal, language)[0]
+    """Return the one number in the text. `decimal` is the decimal mark, if known, and `language` is the page's."""
+    return _single_value(_amounts(text), decimal, language)[0]
 
 
 def price(text: str, decimal: str | None = None, language: str = "") -> tuple[float, str | None]:
-    """The amount, and its currency as written."""
+    """Return the amount, and its currency as it is written."""
     amounts = _amounts(text)
-    # In ¥10-20, the currency is the second number's too.
-    is_range = any(_RANGE_MARK.fullmatch(a.string[a.end() : b.start()]) for a, b in pairwise(amounts))
-    # In 19,99 € 29,99 €, the first sign could be either number's.
+    # In ¥10-20, the currency belongs to the second number too.
+    is_range = any(_RANGE_SEPARATOR.fullmatch(a.string[a.end() : b.start()]) for a, b in pairwise(amounts))
+    # In 19,99 € 29,99 €, the first currency sign could belong to either number.
     shared = [a for a, b in pairwise(amounts) if b["before"] and not a.string[a.end() : b.start()].strip()]
-    priced = [one for one in amounts if one["before"] or one["after"] or one in shared or is_range]
-    value, currency = _the_one(priced or amounts, decimal, language)
+    priced = [amount for amount in amounts if amount["before"] or amount["after"] or amount in shared or is_range]
+    value, currency = _single_value(priced or amounts, decimal, language)
     return float(value), currency
 
 
 def _amounts(text: str) -> list[re.Match[str]]:
-    if len(text) > _LONGEST:
+    if len(text) > _MAX_TEXT_LENGTH:
         raise ValueError("too long to be one number")
     # Normalising would turn the ² of m² into a digit.
     return list(_AMOUNT.finditer(unicodedata.normalize("NFKC", re.sub("[²³]", "", text))))
 
 
-def _the_one(amounts: list[re.Match[str]], decimal: str | None, language: str) -> tuple[int | float, str | None]:
+def _single_value(amounts: list[re.Match[str]], decimal: str | None, language: str) -> tuple[int | float, str | None]:
+    """Return the value and the currency of the amounts, which must all have the same value."""
     if not amounts:
         raise ValueError("no number in it")
     values = {_value(amount, decimal, language) for amount in amounts}
@@ -80,29 +82,29 @@ def _value(amount: re.Match[str], decimal: str | None, language: str) -> Fractio
     if amount["before"] and re.match(r"[Bbm]\b", amount.string[amount.end() :]):
         raise ValueError("the letter after it may be a scale; take the number with regex")
     for digits, unit in _PART.findall(amount["number"]):
-        # In 1万2, the lone last digit counts in the next unit down.
-        scale = (
-            _SCALES[unit.strip(" .").lower() if len(unit) > 1 else unit]
-            if unit
-            else max(last_scale // 10, 1)
-            if len(digits) == 1
-            else 1
-        )
-        part = _plain(digits, decimal, maybe_comma)
+        if unit:
+            scale = _SCALES[unit.strip(" .").lower() if len(unit) > 1 else unit]
+        elif len(digits) == 1:
+            # In 1万2, which is 12000, the single last digit counts in the next smaller unit.
+            scale = max(last_scale // 10, 1)
+        else:
+            scale = 1
+        part = _parse_digits(digits, decimal, maybe_comma)
         total = (total + part) * scale if scale > last_scale else total + part * scale
         last_scale = scale
     return -total if amount["minus"] or amount["inner_minus"] else total
 
 
-def _plain(digits: str, decimal: str | None, maybe_comma: bool) -> Fraction:
-    marks = re.findall("[.,]", digits)
-    if decimal is None and marks:
-        if len(marks) == 1 and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
+def _parse_digits(digits: str, decimal: str | None, maybe_comma: bool) -> Fraction:
+    """Read digits with separators. `maybe_comma` says that the language or the currency may use a decimal comma."""
+    separators = re.findall("[.,]", digits)
+    if decimal is None and separators:
+        if len(separators) == 1 and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", digits):
             if maybe_comma:
                 raise ValueError(f"{digits} can be read two ways; set decimal to '.' or ','")
             decimal = "."
-        elif marks.count(marks[-1]) == 1:
-            decimal = marks[-1]
+        elif separators.count(separators[-1]) == 1:
+            decimal = separators[-1]
     whole, _, fraction = digits.partition(decimal) if decimal else (digits, "", "")
     is_grouped = re.search("[.,]", whole)
     if re.search("[.,]", fraction) or (is_grouped and not re.fullmatch(r"\d{1,3}([.,]\d{2,3})*[.,]\d{3}", whole)):

@@ -1,4 +1,4 @@
-"""One capture, with all that rules may read beside it."""
+"""One capture of a page, together with everything else that rules may read."""
 
 import json
 import re
@@ -19,6 +19,8 @@ from crawler.tree.selectors import select
 
 @dataclass
 class PageView:
+    """One capture of a fetched page. A page has several captures if it never shows all its content at once."""
+
     config: Config
     fetched: Fetched
     capture: Capture
@@ -33,6 +35,7 @@ class PageView:
 
     @cached_property
     def rules(self) -> list[Rule]:
+        """The rules that apply to this capture."""
         by_url = self.config.rules_for(urls.split_anchor(self.fetched.final_url)[0])
         return [rule for rule in by_url if rule.when is None or select(self.root, rule.when)]
 
@@ -43,6 +46,7 @@ class PageView:
 
     @cached_property
     def now(self) -> datetime:
+        """The time of the fetch, in the browser's time zone. Relative dates count from it."""
         zone = self.config.browser.timezone
         return datetime.fromisoformat(self.fetched.fetched_at).astimezone(ZoneInfo(zone) if zone else UTC)
 
@@ -54,44 +58,53 @@ class PageView:
         return tree.document_of(element) if self.has_frames else self.root
 
     def resolve(self, reference: str, at: tree.Element | None = None) -> str | None:
+        """Make a URL absolute, relative to the document that holds the element `at`."""
         document = self.root if at is None else self.document_of(at)
         return urls.resolve(reference.strip(), document.get("_base"), document.get("_charset", "utf-8"))
 
     def split_anchor(self, url: str) -> tuple[str, str]:
-        """A hash route has no room for an anchor, so `#/guide?id=setup` may name a heading of this route."""
+        """Split a URL into the page and the anchor.
+
+        Sites with hash routes write an anchor as `#/guide?id=setup`. That counts as an anchor if the route is this
+        page's and one of its headings has that id.
+        """
         route, marker, name = url.rpartition("?id=")
         is_this_route = marker and "#/" in route and route == self.root.get("_url", "").partition("?id=")[0]
-        return (route, name) if is_this_route and unquote(name) in self._headings else urls.split_anchor(url)
+        if is_this_route and unquote(name) in self._heading_ids:
+            return route, name
+        return urls.split_anchor(url)
 
     @cached_property
-    def _headings(self) -> set[str]:
+    def _heading_ids(self) -> set[str]:
         ids = (heading.get("id", "") for heading in self.root.iter("h1", "h2", "h3", "h4", "h5", "h6"))
         return {name for name in ids if not name.isdigit()}
 
     @cached_property
     def forbids_following(self) -> bool:
-        """Whether meta robots or X-Robots-Tag say nofollow, to all robots or to us by name."""
+        """Whether meta robots or X-Robots-Tag says nofollow, to all robots or to this one by name."""
         names = ("robots", self.config.politeness.robot_name.lower())
         tags = (tag for tag in self.root.iter("meta") if tag.get("name", "").lower() in names)
-        said = [tag.get("content", "") for tag in tags if self.document_of(tag) is self.root]
+        directives = [tag.get("content", "") for tag in tags if self.document_of(tag) is self.root]
         for line in self.fetched.document.headers.get("x-robots-tag", "").lower().splitlines():
-            addressed = True
+            applies_to_us = True
             for directive in line.split(","):
                 agent, colon, rest = directive.partition(":")
                 if colon and not agent.strip().startswith(("max-", "unavailable_after")) and " " not in agent.strip():
-                    addressed, directive = agent.strip() in names, rest
-                said += [directive] if addressed else []
-        return any({"nofollow", "none"} & set(re.split(r"(?<!:)[\s,;]+", text.lower())) for text in said)
+                    applies_to_us, directive = agent.strip() in names, rest
+                if applies_to_us:
+                    directives.append(directive)
+        return any({"nofollow", "none"} & set(re.split(r"(?<!:)[\s,;]+", text.lower())) for text in directives)
 
     @cached_property
     def linked_data(self) -> list[dict[str, Any]]:
-        """Every typed object of the page's JSON-LD, outermost first."""
+        """Every object of the page's JSON-LD that has a type, with the outermost first."""
         scripts = (node for node in self.root.iter("script") if "ld+json" in node.get("type", "").lower())
         pending = [value for script in scripts for value in parse_json(script.text or "")]
         found = []
         for value in pending:
             if isinstance(value, dict):
-                found += [value] if "@type" in value else []
+                if "@type" in value:
+                    found.append(value)
                 pending.extend(value.values())
             elif isinstance(value, list):
                 pending.extend(value)
@@ -104,7 +117,10 @@ class PageView:
 
 
 def parse_json(text: str) -> list[Any]:
-    """The one value in `text`, which may be wrapped in a call, an assignment or a comment; or none."""
+    """Return a list of the one JSON value in `text`, or an empty list.
+
+    The value may be wrapped in a call, an assignment or a comment.
+    """
     starts = [position for position in (text.find("{"), text.find("[")) if position >= 0]
     for start in sorted(starts):
         try:
@@ -112,7 +128,7 @@ def parse_json(text: str) -> list[Any]:
             value = decoder.raw_decode(text, start)[0]
         except (ValueError, RecursionError):
             continue
-        # Half a surrogate pair, which JSON allows, could be neither stored nor exported.
+        # JSON allows half of a surrogate pair, but that cannot be stored or exported, so it is replaced.
         if "\\ud" in text.lower():
             value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
         return [value]

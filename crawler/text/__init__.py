@@ -1,1 +1,1 @@
-"""Tree or file in; main text, tokens and fingerprints out."""
+"""Reads a tree or a file, and returns its main text, its search terms and its fingerprint."""

@@ -1,4 +1,4 @@
-"""What a page's markup and stock phrases say is not its content."""
+"""Recognises boilerplate, such as menus and advertisements, from a page's markup and from stock phrases."""
 
 import re
 from enum import IntEnum
@@ -8,29 +8,41 @@ from crawler.text.blocks import Block, Box, is_hidden
 
 
 class Part(IntEnum):
-    """From the surest content to the surest furniture."""
+    """What kind of part of a page a box is. A higher value is less likely to be main content."""
 
     CONTENT = 0
-    TRIMMING = 1  # Beside an article, but part of a product's page: captions, bylines, hidden tabs.
+    # Captions, bylines and hidden tabs are left out of an article, but they belong to a product's page.
+    SECONDARY = 1
     COMMENTS = 2
-    FURNITURE = 3
+    BOILERPLATE = 3
 
 
-_TAGS = {
-    **dict.fromkeys(("nav", "aside", "footer", "dialog", "menu", "button"), Part.FURNITURE),
-    **dict.fromkeys(("figcaption", "header", "form", "iframe"), Part.TRIMMING),
+_PART_BY_TAG = {
+    **dict.fromkeys(("nav", "aside", "footer", "dialog", "menu", "button"), Part.BOILERPLATE),
+    **dict.fromkeys(("figcaption", "header", "form", "iframe"), Part.SECONDARY),
 }
-_ROLES = {"navigation", "banner", "contentinfo", "complementary", "dialog", "alertdialog", "search", "menu", "menubar"}
+_BOILERPLATE_ROLES = {
+    "navigation",
+    "banner",
+    "contentinfo",
+    "complementary",
+    "dialog",
+    "alertdialog",
+    "search",
+    "menu",
+    "menubar",
+}
 
 
-def _words(whole: str, starts: str) -> re.Pattern[str]:
+def _word_pattern(whole: str, starts: str) -> re.Pattern[str]:
+    """Compile a pattern that matches any of the `whole` words, or a word that begins with any of `starts`."""
     return re.compile(rf"\b(?:{whole})\b|\b(?:{starts})")
 
 
-_NAMED = (
+_NAME_PATTERNS = (
     (
-        Part.FURNITURE,
-        _words(
+        Part.BOILERPLATE,
+        _word_pattern(
             r"ads?|adv|gg|nav|menu|foot|side|rail|dfp|cta|pager|tags|tools|modal|popup|login|promos?|more|share[sd]?"
             r"|bar|crumbs?|subnav|topnav|skip|trending|popular|hot|rank|toolbar|topbar|qrcode|ewm",
             r"advert|adsby|adslot|sponsor|nav(?:bar|igation|header|footer)|(?:sphinx)?sidebar|footer|masthead"
@@ -39,19 +51,19 @@ _NAMED = (
             r"|(?:site|global|page) header|tuijian|xiangguan|friendlink",
         ),
     ),
-    (Part.COMMENTS, _words(r"comments?|disqus|respond|replies|pinglun", r"comment(?:list|box|area|form)")),
+    (Part.COMMENTS, _word_pattern(r"comments?|disqus|respond|replies|pinglun", r"comment(?:list|box|area|form)")),
     (
-        Part.TRIMMING,
-        _words(
+        Part.SECONDARY,
+        _word_pattern(
             r"meta|date|bio|credits?|header|gallery|slideshow|carousel|info|print|embed video|video player",
             r"byline|author|caption|dateline|timestamp|disclaimer|pullquote|pull quote|teaser|breadcrumb",
         ),
     ),
 )
-# Classes that tell a state or a topic, and not what the element is.
-_BESIDE_THE_POINT = re.compile(r"^(?:has|is|no|not|tag|category|topic|format|status|type)[-_]|\bwith[-_]|[:\[]", re.I)
+# These class names describe a state or a topic, such as `has-sidebar`. They do not say what the element is.
+_IRRELEVANT_CLASS = re.compile(r"^(?:has|is|no|not|tag|category|topic|format|status|type)[-_]|\bwith[-_]|[:\[]", re.I)
 _NOTE = re.compile(r"note\b|admonition|callout|caution|warning|danger|important|\btip\b", re.IGNORECASE)
-_STOCK = re.compile(
+_STOCK_PHRASE = re.compile(
     r"(?i)^\W*(?:advert(?:isement)?|you (?:may|might) also|sponsored|share(?: this| on)?"
     r"|related(?: \w+)?:?|read (?:more|also|next)|see also:"
     r"|story continues|scroll (?:down )?to continue|loading|广告|分享到?)\b.{0,25}$"
@@ -63,40 +75,48 @@ _STOCK = re.compile(
 
 
 def part_of(box: Box) -> Part:
+    """Classify a box by its tag, its role, its classes and its id."""
     element = box.element
     if box.tag in ("html", "body", "main") or is_declared_body(box):
         return Part.CONTENT
-    # A quoted post is part of the text, though its box is named after social media.
+    # A quoted post is part of the text, even if the class of its box mentions social media.
     if box.tag == "div" and len(element) <= 3 and element.find("blockquote") is not None and not is_hidden(element):
-        return _named(element.get("class", "").replace("social", ""), "")
-    if element.get("role") in _ROLES:
-        return Part.FURNITURE
-    # A section's id is made from its heading, which may be about cookies or menus.
+        return _part_by_name(element.get("class", "").replace("social", ""), "")
+    if element.get("role") in _BOILERPLATE_ROLES:
+        return Part.BOILERPLATE
+    # The id of a section is made from its heading, which may be about cookies or menus, so it is ignored.
     is_section = box.tag in ("section", "dt", "h1", "h2", "h3", "h4") or "section" in element.get("class", "").split()
-    named = _named(element.get("class", ""), "" if is_section and _is_slug(box) else element.get("id", ""))
-    is_unseen = is_hidden(element) or element.get("aria-hidden") == "true"
+    by_name = _part_by_name(
+        element.get("class", ""), "" if is_section and _has_id_from_heading(box) else element.get("id", "")
+    )
     is_note = box.tag == "aside" and _NOTE.search(f"{element.get('class', '')} {element.get('role', '')}")
-    return max(named, Part.CONTENT if is_note else _TAGS.get(box.tag, Part.CONTENT), Part(is_unseen))
+    by_tag = Part.CONTENT if is_note else _PART_BY_TAG.get(box.tag, Part.CONTENT)
+    if is_hidden(element) or element.get("aria-hidden") == "true":
+        return max(by_name, by_tag, Part.SECONDARY)
+    return max(by_name, by_tag)
 
 
 def is_declared_body(box: Box) -> bool:
+    """Whether the page's microdata says that this box is the body of the article."""
     return "articleBody" in box.element.get("itemprop", "") and not is_hidden(box.element)
 
 
-def _is_slug(box: Box) -> bool:
+def _has_id_from_heading(box: Box) -> bool:
+    """Whether the id of a section was made from its heading, and so says nothing about its role in the page."""
     element = box.element
     if box.tag not in ("section", "div") or element.get("id") not in ("comments", "related", "sidebar", "footer"):
         return True
-    # One section among others, with paragraphs of its own, is a chapter on that subject.
+    # A section with its own paragraphs, among other sections, is a chapter about comments or footers.
     return bool(element.xpath("self::*[p][../section[2]][not(.//form | .//time | .//*[contains(@class, 'comment')])]"))
 
 
 @lru_cache(maxsize=8192)
-def _named(classes: str, identifier: str) -> Part:
-    names = " ".join(name for name in (*classes.split(), identifier) if not _BESIDE_THE_POINT.search(name))
+def _part_by_name(classes: str, identifier: str) -> Part:
+    names = " ".join(name for name in (*classes.split(), identifier) if not _IRRELEVANT_CLASS.search(name))
     words = re.sub(r"[^a-z]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", names).lower())
-    return next((part for part, pattern in _NAMED if pattern.search(words)), Part.CONTENT)
+    return next((part for part, pattern in _NAME_PATTERNS if pattern.search(words)), Part.CONTENT)
 
 
 def is_stock_phrase(block: Block) -> bool:
-    return block.weight < 250 and not block.is_code and bool(_STOCK.search(block.text))
+    """Whether the block is a short standard line, such as "Read more" or a copyright notice."""
+    return block.weight < 250 and not block.is_code and bool(_STOCK_PHRASE.search(block.text))

@@ -1,4 +1,8 @@
-"""The process that parses one file: its bytes on stdin, the formats to try as arguments, JSON on stdout."""
+"""The child process that parses one file.
+
+It reads the file's bytes from stdin and writes JSON to stdout. Its arguments are the time limit in seconds and the
+formats to try.
+"""
 
 import faulthandler
 import json
@@ -12,7 +16,7 @@ def _pdf(data: bytes) -> dict[str, str]:
     document = pypdfium2.PdfDocument(data)
     pages = []
     for page in document:
-        # PDFium marks a hyphen at the end of a line so.
+        # PDFium writes these characters in place of a hyphen at the end of a line.
         pages.append(page.get_textpage().get_text_bounded().replace("\x02", "").replace("\ufffe", ""))
         page.close()
     return {"title": document.get_metadata_value("Title"), "text": "\n\n".join(pages)}
@@ -26,18 +30,18 @@ def _office(data: bytes, kind: Any) -> dict[str, str]:
 
 
 def _parse(data: bytes, kinds: list[str]) -> dict[str, str]:
-    faults = []
+    errors = []
     for kind in kinds:
         try:
             return {"kind": kind, **(_pdf(data) if kind == "pdf" else _office(data, kind))}
         except Exception as error:
             needs_password = "password" in str(error).lower() or "encrypted" in str(error).lower()
-            faults.append("the file needs a password" if needs_password else f"a damaged {kind.upper()}: {error}")
-    return {"error": faults[0][:300]}
+            errors.append("the file needs a password" if needs_password else f"a damaged {kind.upper()}: {error}")
+    return {"error": errors[0][:300]}
 
 
 if __name__ == "__main__":
-    # Ends this process even if the one that watches it is killed.
+    # This ends the process after the time limit, even if the parent process was killed.
     faulthandler.dump_traceback_later(float(sys.argv[1]) + 5, exit=True)
-    answer = json.dumps(_parse(sys.stdin.buffer.read(), sys.argv[2:]), ensure_ascii=False)
-    sys.stdout.buffer.write(answer.encode(errors="replace"))
+    output = json.dumps(_parse(sys.stdin.buffer.read(), sys.argv[2:]), ensure_ascii=False)
+    sys.stdout.buffer.write(output.encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""The text of a saved file. Its parser runs in a process of its own, so no file can hang or crash ours."""
+"""Reads the text of a saved file. The parser runs in a child process, so that no file can hang or crash the crawler."""
 
 import json
 import posixpath
@@ -19,8 +19,9 @@ from crawler.text.markdown import escaped
 from crawler.text.page_text import Passage
 
 _ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-# Servers label office files at random, and WPS Office puts its own extensions on these same formats.
-_PARTS = {
+# The format is found from the names of the parts inside the file. Servers often send the wrong media type for office
+# files, and WPS Office uses its own extensions for the same formats.
+_FORMAT_BY_PART = {
     _ZIP: {b"word/document": "docx", b"xl/workbook": "xlsx", b"ppt/presentation": "pptx"},
     _COMPOUND: {
         name.encode("utf-16-le"): kind
@@ -30,18 +31,20 @@ _PARTS = {
 
 
 class Unreadable(CrawlerError):
-    """A file gives no text, for the reason in the message."""
+    """No text can be read from a file. The message gives the reason."""
 
 
 def kinds_of(response: Response) -> list[str]:
-    """The formats that the file may be in: an office file can hold another."""
+    """Return the formats that the file may have. There can be several, because an office file can embed another."""
     body = response.body or b""
     if b"%PDF-" in body[:1024]:
         return ["pdf"]
-    if parts := _PARTS.get(body[:4]):
+    if parts := _FORMAT_BY_PART.get(body[:4]):
         return sorted((kind for name, kind in parts.items() if name in body), key=lambda kind: kind != "doc")
     is_text = response.media_type.startswith("text/") and response.media_type != "text/rtf"
-    return ["txt"] if is_text or extension_of(response.url) in ("txt", "md") else []
+    if is_text or extension_of(response.url) in ("txt", "md"):
+        return ["txt"]
+    return []
 
 
 def extension_of(url: str) -> str:
@@ -49,7 +52,7 @@ def extension_of(url: str) -> str:
 
 
 def read_document(response: Response, limits: Limits) -> Passage:
-    """Raises Unreadable."""
+    """Return the text of a PDF, office or text file. Raise Unreadable if that is not possible."""
     body, kinds = response.body or b"", kinds_of(response)
     if not body:
         raise Unreadable("the file is empty")
@@ -58,39 +61,40 @@ def read_document(response: Response, limits: Limits) -> Passage:
     if not kinds:
         raise Unreadable(f"not a format that is read: {response.media_type or 'no type'}")
     if kinds == ["txt"]:
-        found = {"kind": "txt", "text": html_to_unicode(response.headers.get("content-type"), body)[1]}
-        if found["text"].count("\ufffd") > len(found["text"]) / 10:
+        parsed = {"kind": "txt", "text": html_to_unicode(response.headers.get("content-type"), body)[1]}
+        if parsed["text"].count("\ufffd") > len(parsed["text"]) / 10:
             raise Unreadable("the text is not UTF-8, and its server named no other encoding")
     else:
-        found = _parsed_apart(body, kinds, limits)
-    if "error" in found:
-        raise Unreadable(found["error"])
-    if not (text := "\n".join(found["text"].replace("\0", "").splitlines()).strip()):
+        parsed = _parse_in_subprocess(body, kinds, limits)
+    if "error" in parsed:
+        raise Unreadable(parsed["error"])
+    text = "\n".join(parsed["text"].replace("\0", "").splitlines()).strip()
+    if not text:
         raise Unreadable("the file holds no text; it may be a scan")
-    markdown = found.get("markdown") or "\n".join(escaped(line.strip()) for line in text.splitlines())
-    return Passage(found["kind"], found.get("title", ""), text, markdown.strip())
+    markdown = parsed.get("markdown") or "\n".join(escaped(line.strip()) for line in text.splitlines())
+    return Passage(parsed["kind"], parsed.get("title", ""), text, markdown.strip())
 
 
-def _parsed_apart(body: bytes, kinds: list[str], limits: Limits) -> dict[str, str]:
+def _parse_in_subprocess(body: bytes, kinds: list[str], limits: Limits) -> dict[str, str]:
     command = [sys.executable, "-P", "-m", "crawler.text.file_parser", str(limits.document_time), *kinds]
     deadline, pipes = time.monotonic() + limits.document_time, subprocess.PIPE
     with (
         subprocess.Popen(command, stdin=pipes, stdout=pipes, stderr=subprocess.DEVNULL) as parser,
         ThreadPoolExecutor(1) as thread,
     ):
-        answer = thread.submit(parser.communicate, body)
+        output = thread.submit(parser.communicate, body)
         try:
-            while not wait([answer], 0.02).done:
-                _enforce(limits, parser.pid, deadline)
+            while not wait([output], 0.02).done:
+                _check_limits(limits, parser.pid, deadline)
         finally:
             parser.kill()
     try:
-        return dict(json.loads(answer.result()[0]))
+        return dict(json.loads(output.result()[0]))
     except ValueError:
         raise Unreadable(f"the {kinds[0].upper()} parser crashed on it") from None
 
 
-def _enforce(limits: Limits, pid: int, deadline: float) -> None:
+def _check_limits(limits: Limits, pid: int, deadline: float) -> None:
     if time.monotonic() > deadline:
         raise Unreadable(f"reading it takes longer than limits.document_time ({limits.document_time:g} s)")
     with suppress(psutil.Error):

@@ -1,4 +1,4 @@
-"""Blocks as Markdown. Whatever the page said stays text."""
+"""Writes blocks as Markdown. The page's own text is escaped, so that it never becomes markup."""
 
 import re
 from functools import cache
@@ -10,51 +10,60 @@ from crawler.tree import Element
 from crawler.tree.table_grid import cells_of, grid_of, rows_of
 
 _SPECIAL = re.compile(r"[\\`*\[\]<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|!$")
-_OPENS_A_BLOCK = re.compile(r"^(?=[#>+=-])|^\d{1,9}(?=[.)](?:\s|$))")
-_DEEPEST = 12
+_BLOCK_MARKER = re.compile(r"^(?=[#>+=-])|^\d{1,9}(?=[.)](?:\s|$))")
+_MAX_NESTING = 12
 _Columns = dict[Element, list[Element | None]]
 
 
 def escaped(text: str) -> str:
-    return _OPENS_A_BLOCK.sub(r"\g<0>\\", _SPECIAL.sub(r"\\\g<0>", text))
+    return _BLOCK_MARKER.sub(r"\g<0>\\", _SPECIAL.sub(r"\\\g<0>", text))
 
 
 def markdown_of(blocks: list[Block]) -> str:
     pieces: list[str] = []
-    begun: dict[Box, str] = {}
+    indents: dict[Box, str] = {}
     numbers: dict[Box | None, int] = {}
-    before: Block | None = None
+    previous: Block | None = None
     columns = cache(_columns)
     for table, group in groupby(blocks, lambda block: _table_of(block.box) if block.cells else block):
         block, *more = group
         lines = _table([block, *more], columns(table)) if isinstance(table, Box) else _lines(block)
-        first, later = _prefixes(block.box, begun, numbers)
-        if before is not None:
-            is_tight = first != later and before.box.tag == "li" and not before.cells
-            pieces.append("  \n" if block.after_break and before.box is block.box else "\n" if is_tight else "\n\n")
+        first, later = _prefixes(block.box, indents, numbers)
+        if previous is not None:
+            is_tight = first != later and previous.box.tag == "li" and not previous.cells
+            if block.after_break and previous.box is block.box:
+                pieces.append("  \n")
+            elif is_tight:
+                pieces.append("\n")
+            else:
+                pieces.append("\n\n")
         pieces.append(first + f"\n{later}".join(lines))
-        before = block
+        previous = block
     return "".join(pieces)
 
 
-def _prefixes(box: Box | None, begun: dict[Box, str], numbers: dict[Box | None, int]) -> tuple[str, str]:
-    """What starts a block's first line, and its others, within lists and quotations."""
-    around = []
+def _prefixes(box: Box | None, indents: dict[Box, str], numbers: dict[Box | None, int]) -> tuple[str, str]:
+    """Return the prefix of a block's first line and that of its other lines, inside lists and quotations.
+
+    This updates `indents`, the indentation of each list item that has begun, and `numbers`, each list's next number.
+    """
+    containers = []
     while box:
-        around += [box] if box.tag in ("li", "blockquote") else []
+        if box.tag in ("li", "blockquote"):
+            containers.append(box)
         box = box.parent
     first = later = ""
-    for box in around[::-1][:_DEEPEST]:
+    for box in containers[::-1][:_MAX_NESTING]:
         if box.tag == "blockquote":
             first, later = f"{first}> ", f"{later}> "
-        elif box in begun:
-            first, later = first + begun[box], later + begun[box]
+        elif box in indents:
+            first, later = first + indents[box], later + indents[box]
         else:
             number = _number(box, "value", numbers.get(box.parent) or _number(box.parent or box, "start", 1))
             numbers[box.parent] = number + 1
             marker = f"{number}. " if box.parent and box.parent.tag == "ol" else "- "
-            begun[box] = " " * len(marker)
-            first, later = first + marker, later + begun[box]
+            indents[box] = " " * len(marker)
+            first, later = first + marker, later + indents[box]
     return first, later
 
 
@@ -69,16 +78,19 @@ def _lines(block: Block) -> list[str]:
         return [fence, *block.text.splitlines(), fence]
     if block.box.tag in HEADINGS:
         return [f"{'#' * int(block.box.tag[1])} {_inline(block.runs)}"]
-    return [_OPENS_A_BLOCK.sub(r"\g<0>\\", _inline(block.runs))]
+    return [_BLOCK_MARKER.sub(r"\g<0>\\", _inline(block.runs))]
 
 
-def _fence(code: str, least: int) -> str:
-    return "`" * max(least, 1 + max(map(len, re.findall("`+", code)), default=0))
+def _fence(code: str, min_length: int) -> str:
+    """Return a row of backticks that is longer than any row of them in the code."""
+    return "`" * max(min_length, 1 + max(map(len, re.findall("`+", code)), default=0))
 
 
 def _table_of(row: Box) -> Box:
     parent = row.parent or row
-    return (parent.tag in ("thead", "tbody", "tfoot") and parent.parent) or parent
+    if parent.tag in ("thead", "tbody", "tfoot") and parent.parent:
+        return parent.parent
+    return parent
 
 
 def _columns(table: Box) -> _Columns:
@@ -87,16 +99,20 @@ def _columns(table: Box) -> _Columns:
 
 
 def _table(rows: list[Block], columns: _Columns) -> list[str]:
-    """Markdown has no spans: a cell is repeated down the rows that it spans, and leaves further columns empty."""
+    """Return the lines of a table.
+
+    Markdown has no spans, so a cell is repeated in each row that it spans, and the further columns that it spans stay
+    empty.
+    """
     texts: dict[Element | None, str] = {}
     cells = []
     for row in rows:
-        own = cells_of(row.box.element)
-        said = [" ".join(_inline(one.runs, "\\|") for one in cell) for cell in row.cells]
-        if len(own) == len(said) and (line := columns.get(row.box.element)):
-            texts.update(zip(own, said, strict=True))
-            said = ["" if cell is left else texts.get(cell, "") for left, cell in pairwise([None, *line])]
-        cells.append(said)
+        own_cells = cells_of(row.box.element)
+        row_texts = [" ".join(_inline(block.runs, "\\|") for block in cell) for cell in row.cells]
+        if len(own_cells) == len(row_texts) and (line := columns.get(row.box.element)):
+            texts.update(zip(own_cells, row_texts, strict=True))
+            row_texts = ["" if cell is left else texts.get(cell, "") for left, cell in pairwise([None, *line])]
+        cells.append(row_texts)
     width = max(map(len, cells))
     has_head = all(cell.tag == "th" for cell in cells_of(rows[0].box.element))
     head = cells.pop(0) if has_head else []
@@ -105,21 +121,24 @@ def _table(rows: list[Block], columns: _Columns) -> list[str]:
 
 def _inline(runs: list[Run], pipe_in_code: str = "|") -> str:
     pieces = []
-    for href, linked in groupby(runs, lambda run: run[1].href):
+    for href, same_link in groupby(runs, lambda run: run[1].href):
         text = ""
-        for marks, marked in groupby(linked, lambda run: run[1].marks):
-            words = "".join(words for words, _ in marked)
-            if marks == "`":
-                fence, pad = _fence(words, 1), " " * ("`" in words)
+        for markup, same_markup in groupby(same_link, lambda run: run[1].markup):
+            words = "".join(words for words, _ in same_markup)
+            if markup == "`":
+                fence = _fence(words, 1)
+                pad = " " if "`" in words else ""
                 text += _wrapped(words.replace("|", pipe_in_code), fence + pad, pad + fence)
             else:
-                text += _wrapped(_SPECIAL.sub(r"\\\g<0>", words), marks, marks)
-        address = href and re.sub(r"[()<>\s\\|`]", lambda match: f"%{ord(match[0]):02X}", href)
-        pieces.append(_wrapped(text, "[", f"]({address})") if href else text)
+                text += _wrapped(_SPECIAL.sub(r"\\\g<0>", words), markup, markup)
+        if href:
+            address = re.sub(r"[()<>\s\\|`]", lambda match: f"%{ord(match[0]):02X}", href)
+            text = _wrapped(text, "[", f"]({address})")
+        pieces.append(text)
     return " ".join("".join(pieces).split())
 
 
 def _wrapped(text: str, opening: str, closing: str) -> str:
-    """Markdown wants the spaces outside."""
+    """Put delimiters around the text. Spaces at its ends stay outside them, as Markdown requires."""
     core = text.strip()
     return text.replace(core, opening + core + closing, 1) if core else text

@@ -1,4 +1,4 @@
-"""Exact and near duplicates, found through MinHash bands and never by comparing all pairs."""
+"""Finds exact and near duplicates of texts. MinHash bands select the candidates, so not all pairs are compared."""
 
 import hashlib
 import operator
@@ -11,42 +11,51 @@ from rensa import RMinHash
 from crawler.text.tokens import terms
 
 K = TypeVar("K")
-_SHINGLE = 4
+_SHINGLE_TERMS = 4
 _HASHES, _BANDS = 128, 16
-_NEAR = 0.8
-# In a shorter text, one changed word may be all that it has to say.
-_FEWEST_TERMS = 50
-# Pages of one template crowd a band; the other bands still tell them apart.
-_MOST_IN_A_BAND = 4
+_MIN_SIMILARITY = 0.8
+# A shorter text can only be an exact duplicate, because one changed word may change its whole meaning.
+_MIN_TERMS = 50
+# Pages made from one template share some bands. A band keeps only its latest texts, and the other bands still tell the
+# pages apart.
+_MAX_TEXTS_PER_BAND = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Fingerprint:
+    """`digest` identifies the exact text. `sketch` is its MinHash signature, which is empty for a short text."""
+
     digest: bytes
     sketch: bytes
 
 
 def fingerprint(text: str) -> Fingerprint | None:
-    """None for a text with no words, which is like no other."""
+    """Return None for a text with no words, which is never a duplicate."""
     if not (found := terms(text)):
         return None
     digest = hashlib.sha256(" ".join(text.split()).encode()).digest()[:16]
-    if len(found) < _FEWEST_TERMS:
+    if len(found) < _MIN_TERMS:
         return Fingerprint(digest, b"")
     sketch = RMinHash(_HASHES, 1)
-    sketch.update(list(map(" ".join, zip(*(found[start:] for start in range(_SHINGLE)), strict=False))))
+    sketch.update(list(map(" ".join, zip(*(found[start:] for start in range(_SHINGLE_TERMS)), strict=False))))
     return Fingerprint(digest, array("I", sketch.digest()).tobytes())
 
 
 @dataclass(frozen=True, slots=True)
 class Likeness(Generic[K]):
+    """Says which text another one duplicates. `share` is their similarity, from 0 to 1."""
+
     original: K
     share: float
     is_exact: bool
 
 
 class DuplicateIndex(Generic[K]):
-    """The first text of each group. A text joins only one that it is like itself, so groups never drift."""
+    """Keeps the first text (the original) of each group of duplicates.
+
+    A text joins a group only if it is similar to the original itself, so a chain of small changes cannot join texts
+    that are far apart.
+    """
 
     def __init__(self) -> None:
         self._exact: dict[bytes, Likeness[K]] = {}
@@ -55,22 +64,41 @@ class DuplicateIndex(Generic[K]):
     def __len__(self) -> int:
         return len(self._exact)
 
-    def meet(self, key: K, mark: Fingerprint) -> Likeness[K] | None:
-        """What the text duplicates; else it becomes an original."""
-        if known := self._exact.get(mark.digest):
+    def meet(self, key: K, fingerprint: Fingerprint) -> Likeness[K] | None:
+        """Return the original that this text duplicates.
+
+        If there is none, add the text as an original and return None.
+        """
+        if known := self._exact.get(fingerprint.digest):
             return None if known.original == key else known
-        size = len(mark.sketch) // _BANDS
-        bands = [hash((band, mark.sketch[band * size : (band + 1) * size])) for band in range(_BANDS if size else 0)]
-        rivals = dict(rival for band in bands for rival in self._bands.get(band, ()))
-        shares = {rival: _share(mark.sketch, sketch) for rival, sketch in rivals.items() if rival != key}
-        if shares and shares[nearest := max(shares, key=shares.__getitem__)] >= _NEAR:
-            self._exact[mark.digest] = Likeness(nearest, shares[nearest], False)
-            return self._exact[mark.digest]
-        self._exact[mark.digest], entry = Likeness(key, 1.0, True), ((key, mark.sketch),)
+        bands = _bands_of(fingerprint.sketch)
+        candidates = dict(entry for band in bands for entry in self._bands.get(band, ()))
+        candidates.pop(key, None)
+        similarities = {other: _similarity(fingerprint.sketch, sketch) for other, sketch in candidates.items()}
+        if similarities:
+            nearest = max(similarities, key=similarities.__getitem__)
+            if similarities[nearest] >= _MIN_SIMILARITY:
+                self._exact[fingerprint.digest] = Likeness(nearest, similarities[nearest], False)
+                return self._exact[fingerprint.digest]
+        self._exact[fingerprint.digest] = Likeness(key, 1.0, True)
+        # The bands that are new share this one tuple, which saves memory.
+        entry = ((key, fingerprint.sketch),)
         for band in bands:
-            self._bands[band] = self._bands[band][1 - _MOST_IN_A_BAND :] + entry if band in self._bands else entry
+            if band in self._bands:
+                self._bands[band] = self._bands[band][1 - _MAX_TEXTS_PER_BAND :] + entry
+            else:
+                self._bands[band] = entry
         return None
 
 
-def _share(one: bytes, other: bytes) -> float:
-    return float(sum(map(operator.eq, memoryview(one).cast("I"), memoryview(other).cast("I"))) / _HASHES)
+def _bands_of(sketch: bytes) -> list[int]:
+    """Cut the sketch into bands and hash each. Similar texts are very likely to have a band in common."""
+    if not sketch:
+        return []
+    size = len(sketch) // _BANDS
+    return [hash((band, sketch[band * size : (band + 1) * size])) for band in range(_BANDS)]
+
+
+def _similarity(sketch: bytes, other: bytes) -> float:
+    """Return the share of hashes that two sketches have in common."""
+    return float(sum(map(operator.eq, memoryview(sketch).cast("I"), memoryview(other).cast("I"))) / _HASHES)

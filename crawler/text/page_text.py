@@ -1,4 +1,4 @@
-"""What one page or file says."""
+"""The text of one page or file, as it is searched and exported."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,11 @@ from crawler.text.markdown import markdown_of
 
 @dataclass(frozen=True)
 class Passage:
-    """`rest` is searched, though it is not main content. With an `error`, there is no text."""
+    """The text of a page or a file.
+
+    `kind` is `html` or the file's format. `text` and `markdown` hold the main content. `rest` holds the other text,
+    which is searched too. If `error` is set, there is no text.
+    """
 
     kind: str
     title: str = ""
@@ -22,27 +26,33 @@ class Passage:
     error: str | None = None
 
     def title_at(self, url: str) -> str:
-        """A file with no title of its own goes by its name."""
-        return self.title or ("" if self.kind == "html" else urls.readable(url.rpartition("/")[2]))
+        """Return the title. For a file that has none, return the file name from its URL."""
+        if self.title or self.kind == "html":
+            return self.title
+        return urls.readable(url.rpartition("/")[2])
 
 
 def passage_of(captures: Sequence[Capture]) -> Passage:
-    """A later capture adds what the earlier ones did not show."""
+    """Return the text of a page. Each later capture adds only what the earlier ones did not show."""
     contents = [content_of(capture.root) for capture in captures]
     heading, title = contents[0].heading, captures[0].root.get("_title", "")
-    main = _each_once([content.main for content in contents])
-    headed = main if heading is None or heading in main else [heading, *main]
-    rest = plain_text(_each_once([content.rest for content in contents]))
-    return Passage("html", title or (heading.text if heading else ""), plain_text(main), markdown_of(headed), rest)
+    main = _without_repeats([content.main for content in contents])
+    with_heading = main if heading is None or heading in main else [heading, *main]
+    rest = plain_text(_without_repeats([content.rest for content in contents]))
+    return Passage(
+        "html", title or (heading.text if heading else ""), plain_text(main), markdown_of(with_heading), rest
+    )
 
 
-def _each_once(captures: list[list[Block]]) -> list[Block]:
+def _without_repeats(captures: list[list[Block]]) -> list[Block]:
+    """Join the blocks of several captures, and leave out those that an earlier capture had."""
     blocks: list[Block] = []
     seen: set[tuple[str, str]] = set()
     for capture in captures:
-        # Told apart by a neighbour too, since two rows of a list may well have the same price.
+        # A block counts as repeated only if one of its neighbours is the same too, because two rows of a list may have
+        # the same price.
         texts = ["", *(block.text for block in capture), ""]
-        marks = [((texts[n], texts[n + 1]), (texts[n + 1], texts[n + 2])) for n in range(len(capture))]
-        blocks += [block for block, pair in zip(capture, marks, strict=True) if seen.isdisjoint(pair)]
-        seen.update(mark for pair in marks for mark in pair)
+        contexts = [((texts[n], texts[n + 1]), (texts[n + 1], texts[n + 2])) for n in range(len(capture))]
+        blocks += [block for block, pair in zip(capture, contexts, strict=True) if seen.isdisjoint(pair)]
+        seen.update(context for pair in contexts for context in pair)
     return blocks

@@ -1,4 +1,4 @@
-"""Text as terms: a stem for each word, and each Chinese, Japanese or Korean character on its own."""
+"""Splits text into search terms: the stem of each word, and each single Chinese, Japanese or Korean character."""
 
 import re
 import threading
@@ -8,46 +8,51 @@ from functools import cache, lru_cache
 
 import Stemmer
 
+# These are the ranges of Chinese, Japanese and Korean characters, for use inside a character class.
 WIDE = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 LETTER = rf"[^\W_\d¹²³⁰⁴-⁹{WIDE}]"
-_LANGUAGE = r"(?<![a-z0-9_])[cf](?:\+\+|#)(?![a-z_])"
-_WORD = re.compile(rf"{_LANGUAGE}|[^\W_{WIDE}]{{1,60}}")
-# Letters and digits part, so that `iphone` finds iPhone15, and `mate60` finds Mate 60.
-_TOKEN = re.compile(rf"[{WIDE}]|{_LANGUAGE}|{LETTER}{{1,60}}|\d{{1,60}}")
-_WIDE_RUN = re.compile(rf"([{WIDE}]+)")
+# Names such as C++, C# and F# keep their symbols.
+_PROGRAMMING_LANGUAGE = r"(?<![a-z0-9_])[cf](?:\+\+|#)(?![a-z_])"
+_WORD = re.compile(rf"{_PROGRAMMING_LANGUAGE}|[^\W_{WIDE}]{{1,60}}")
+# Letters and digits are separate terms, so that `iphone` finds iPhone15, and `mate60` finds Mate 60.
+_TOKEN = re.compile(rf"[{WIDE}]|{_PROGRAMMING_LANGUAGE}|{LETTER}{{1,60}}|\d{{1,60}}")
+_CJK_RUN = re.compile(rf"([{WIDE}]+)")
 _ACCENT = re.compile("[\u0300-\u036f\u00ad\u200b\u2060]")
-_STEMMER, _ONE_AT_A_TIME = Stemmer.Stemmer("english"), threading.Lock()
+# The stemmer is not thread-safe.
+_STEMMER = Stemmer.Stemmer("english")
+_STEMMER_LOCK = threading.Lock()
 
 
 @cache
-def _folds() -> dict[int, str]:
-    """Case, width, accents and traditional characters make no difference."""
+def _fold_table() -> dict[int, str]:
+    """Return the translation table that `fold` uses."""
     import opencc
 
     characters = [chr(code) for code in (*range(0x41, 0xAC00), *range(0xF900, 0xFFF0))]
     plain = (unicodedata.normalize("NFKD", character.casefold()).lower() for character in characters)
-    # Kept apart, or the converter would read neighbours as words.
+    # The characters are on separate lines, because the converter would read neighbouring ones as a word.
     joined = unicodedata.normalize("NFC", _ACCENT.sub("", "\n".join(plain)))
     folded = opencc.OpenCC("t2s").convert(joined).split("\n")
     return {ord(old): new for old, new in zip(characters, folded, strict=True) if old != new}
 
 
 def fold(text: str) -> str:
-    return text.lower() if text.isascii() else text.translate(_folds())
+    """Remove differences of case, width and accents, and turn traditional Chinese characters into simplified ones."""
+    return text.lower() if text.isascii() else text.translate(_fold_table())
 
 
 @cache
 def spellings() -> dict[str, str]:
-    """For a folded character, the others that fold to it."""
+    """Return a map from each folded character to the other characters that fold to it."""
     others: dict[str, str] = defaultdict(str)
-    for code, folded in _folds().items():
+    for code, folded in _fold_table().items():
         others[folded] += chr(code)
     return dict(others)
 
 
 @lru_cache(maxsize=200_000)
 def _stem(word: str) -> str:
-    with _ONE_AT_A_TIME:
+    with _STEMMER_LOCK:
         return str(_STEMMER.stemWord(word))
 
 
@@ -56,16 +61,24 @@ def terms(text: str) -> list[str]:
 
 
 def words(text: str, *, with_parts: bool = False) -> list[str]:
-    """Words as they are written, with Chinese segmented. `with_parts` adds 电脑 to 笔记本电脑."""
+    """Return the folded words without stemming, with Chinese split into words.
+
+    `with_parts` also returns the shorter words inside a long one, such as 电脑 in 笔记本电脑.
+    """
     found: list[str] = []
-    for position, piece in enumerate(_WIDE_RUN.split(fold(text))):
+    for position, piece in enumerate(_CJK_RUN.split(fold(text))):
         found += _segmented(piece, with_parts) if position % 2 else _WORD.findall(piece)
     return found
 
 
 def chinese_words(text: str) -> list[str]:
-    runs = () if text.isascii() else _WIDE_RUN.findall(fold(text))
-    return [word for word in _segmented(" ".join(runs), True) if len(word) > 1] if runs else []
+    """Return the Chinese words of two or more characters, including those inside longer words."""
+    if text.isascii():
+        return []
+    runs = _CJK_RUN.findall(fold(text))
+    if not runs:
+        return []
+    return [word for word in _segmented(" ".join(runs), True) if len(word) > 1]
 
 
 def _segmented(text: str, with_parts: bool) -> list[str]:

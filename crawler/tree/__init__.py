@@ -1,4 +1,7 @@
-"""The one tree that rules, links and offline pages are read from. docs/archive.md gives its format."""
+"""The tree of a captured page, from which records, links and offline pages are made.
+
+Its format is described in docs/archive.md.
+"""
 
 from crawler.tree.inner_text import text_of
 from crawler.tree.nodes import (

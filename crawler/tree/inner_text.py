@@ -1,8 +1,9 @@
-"""The text of an element, in the order that a reader meets it."""
+"""The text of an element, in the order in which a browser shows it."""
 
 from crawler.tree.nodes import SHADOW, Element
 
 # fmt: off
+# A browser does not show the text inside these elements.
 UNREAD = frozenset({"script", "style", "noscript", "template", "head", "noframes"})
 BLOCKS = frozenset({
     "address", "article", "aside", "blockquote", "body", "br", "caption", "dd", "details", "dialog", "div",
@@ -15,20 +16,20 @@ _BREAK = "\x00"  # No tree can hold this character.
 
 
 def text_of(element: Element) -> str:
-    """All text on one line. Blocks are kept apart, and inline elements are not."""
+    """Return all the text on one line. A space separates block elements, but not inline elements."""
     if len(element) == 0:
         return " ".join((element.text or "").split())
     return " ".join(_raw_text(element).replace(_BREAK, " ").split())
 
 
 def lines_of(element: Element) -> list[str]:
-    """The text of each block."""
+    """Return the text of each block element as one line."""
     return [line for block in _raw_text(element).split(_BREAK) if (line := " ".join(block.split()))]
 
 
 def _raw_text(element: Element) -> str:
     pieces: list[str] = []
-    pending = shown_in(element)[::-1]
+    pending = rendered_children(element)[::-1]
     while pending:
         node = pending.pop()
         if isinstance(node, str):
@@ -37,12 +38,15 @@ def _raw_text(element: Element) -> str:
             if tag in BLOCKS:
                 pieces.append(_BREAK)
                 pending.append(_BREAK)
-            pending.extend(reversed(shown_in(node)))
+            pending.extend(reversed(rendered_children(node)))
     return "".join(pieces)
 
 
-def shown_in(element: Element) -> list[Element | str]:
-    """Children as rendered: a shadow root stands for its host's children, which fill its slots."""
+def rendered_children(element: Element) -> list[Element | str]:
+    """Return the children and the text as they are rendered.
+
+    A shadow root replaces the children of its host, and those children appear in its slots.
+    """
     if len(element) and element[-1].tag == SHADOW:
         return _children(element[-1])
     if element.tag == "slot" and (assigned := _assigned_to(element)):
@@ -60,6 +64,7 @@ def _children(element: Element) -> list[Element | str]:
 
 
 def _assigned_to(slot: Element) -> list[Element | str]:
+    """Return the children of the shadow host that appear in this slot."""
     shadow = next(slot.iterancestors(SHADOW), None)
     if shadow is None or (host := shadow.getparent()) is None:
         return []

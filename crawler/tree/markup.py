@@ -1,4 +1,4 @@
-"""Spelling elements as HTML."""
+"""Writes elements of the tree as HTML."""
 
 from collections.abc import Iterable
 from html import escape
@@ -19,21 +19,21 @@ def escape_text(text: str) -> str:
 
 
 def start_tag(name: str, attributes: Iterable[tuple[str, str]]) -> str:
-    spelled = [f' {key}="{escape_text(value).replace(chr(34), "&quot;")}"' for key, value in attributes]
-    return f"<{name}{''.join(spelled)}>"
+    written = [f' {key}="{escape_text(value).replace(chr(34), "&quot;")}"' for key, value in attributes]
+    return f"<{name}{''.join(written)}>"
 
 
 def inner_html(element: Element) -> str:
-    """As the DOM's innerHTML: without shadow roots, frames' documents or our own attributes."""
-    return _html(_content(element), with_roots=False)
+    """Return what the DOM's innerHTML would: no shadow roots, no documents of frames and none of our own attributes."""
+    return _html(_content(element), with_shadow_roots=False)
 
 
 def document_html(root: Element) -> str:
-    """A whole document, with its shadow roots declared. Its frames are documents of their own."""
-    return root.get("_doctype", "") + _html([root], with_roots=True)
+    """Return a whole document, with declarative shadow roots. The documents of its frames are left out."""
+    return root.get("_doctype", "") + _html([root], with_shadow_roots=True)
 
 
-def _html(pending: list[Element | str], *, with_roots: bool) -> str:
+def _html(pending: list[Element | str], *, with_shadow_roots: bool) -> str:
     pieces: list[str] = []
     while pending:
         node = pending.pop()
@@ -42,7 +42,8 @@ def _html(pending: list[Element | str], *, with_roots: bool) -> str:
         elif not isinstance(node.tag, str):
             pieces.append(f"<!--{node.text or ''}-->")
         elif node.tag == SHADOW:
-            pending += ["</template>", *_content(node), '<template shadowrootmode="open">'] if with_roots else []
+            if with_shadow_roots:
+                pending += ["</template>", *_content(node), '<template shadowrootmode="open">']
         elif not is_document(node) or node.getparent() is None:
             name = real_name(node.tag)
             pieces.append(start_tag(name, ((real_name(key), value) for key, value in node.items() if key[0] != "_")))
@@ -52,7 +53,7 @@ def _html(pending: list[Element | str], *, with_roots: bool) -> str:
 
 
 def _content(element: Element) -> list[Element | str]:
-    """Children and escaped text, last first."""
+    """Return the children and the escaped text in reverse order, ready to be pushed on a stack."""
     text = element.text or ""
     nodes: list[Element | str] = [text if element.tag in _RAW_TEXT else escape(text, quote=False)]
     for child in element:

@@ -1,4 +1,4 @@
-"""How DOM names and nodes are spelled in XML. Names that start with `_` are ours, never the page's."""
+"""How the names and nodes of a DOM are stored as XML. Names that start with `_` are the crawler's, never the page's."""
 
 import re
 from functools import lru_cache
@@ -25,16 +25,21 @@ def serialise(root: Element) -> bytes:
 
 @lru_cache(maxsize=4096)
 def xml_name(name: str) -> str:
-    """`@click` becomes `U000040click`. Names are lower case, so a capital U is never the page's own."""
+    """Escape a tag or attribute name for XML: `@click` becomes `U000040click`.
+
+    Names are made lower case first, so a capital U always starts an escape.
+    """
     return _NOT_IN_A_NAME.sub(lambda match: f"U{ord(match[0]):06X}", name.lower())
 
 
 @lru_cache(maxsize=4096)
 def real_name(name: str) -> str:
+    """Undo the escapes of `xml_name`."""
     return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), name)
 
 
 def xml_text(text: str) -> str:
+    """Replace the characters that XML does not allow."""
     return _NOT_IN_XML.sub(lambda match: " " if match[0] == "\f" else "\ufffd", text)
 
 
@@ -44,6 +49,7 @@ def is_document(element: Element) -> bool:
 
 
 def document_of(element: Element) -> Element:
+    """Return the root element of the page or the frame that holds this element."""
     while not is_document(element) and (parent := element.getparent()) is not None:
         element = parent
     return element

@@ -1,4 +1,4 @@
-"""CSS selectors and XPath expressions, compiled for the tree."""
+"""Compiles CSS selectors and XPath expressions for the tree."""
 
 import re
 from functools import lru_cache
@@ -14,9 +14,10 @@ from crawler.tree.nodes import SHADOW, Element, xml_name
 
 
 class _Translator(cssselect.HTMLTranslator):
+    """Translates CSS to XPath, with tag and attribute names escaped as the tree stores them."""
+
     def xpath_element(self, selector: TypeSelector) -> XPathExpr:
-        name = selector.element and xml_name(selector.element)
-        return self.xpathexpr_cls(element=name or "*")
+        return self.xpathexpr_cls(element=xml_name(selector.element) if selector.element else "*")
 
     def xpath_attrib(self, selector: Attrib) -> XPathExpr:
         selector.attrib = xml_name(selector.attrib)
@@ -35,12 +36,13 @@ class _Translator(cssselect.HTMLTranslator):
 
 @lru_cache(maxsize=1024)
 def css(selector: str) -> etree.XPath:
-    """Raises ValueError, with the cause, for a selector that cannot be used."""
+    """Compile a selector. Raise ValueError, with the cause, if it cannot be used."""
     try:
         expression = _Translator().css_to_xpath(selector)
-        # A shadow root is its host's last child in the tree, and no child at all in the browser.
+        # In the tree, a shadow root is the last child of its host. In a browser it is not a child, so it must not count
+        # as a sibling.
         expression = expression.replace("following-sibling::*", f"following-sibling::*[not(self::{SHADOW})]")
-        return _tried(expression)
+        return _compile_and_check(expression)
     except (cssselect.SelectorError, etree.XPathError) as error:
         raise ValueError(f"bad CSS selector {selector!r}: {error}{_css_advice(selector)}") from None
 
@@ -58,13 +60,13 @@ def _css_advice(selector: str) -> str:
 @lru_cache(maxsize=1024)
 def xpath(expression: str) -> etree.XPath:
     try:
-        return _tried(expression)
+        return _compile_and_check(expression)
     except etree.XPathError as error:
         raise ValueError(f"bad XPath {expression!r}: {error}") from None
 
 
-def _tried(expression: str) -> etree.XPath:
-    """Unknown functions and prefixes only show when an expression runs."""
+def _compile_and_check(expression: str) -> etree.XPath:
+    """Compile the expression and run it once, because unknown functions and prefixes fail only when it runs."""
     compiled = etree.XPath(expression, smart_strings=False)
     compiled(etree.fromstring("<html><body><div><a/></div></body></html>"))
     return compiled

@@ -1,4 +1,4 @@
-"""Where a table's cells stand, once their spans are counted."""
+"""Finds the row and the column of each cell of a table, taking `rowspan` and `colspan` into account."""
 
 from crawler.tree.nodes import Element
 
@@ -6,7 +6,14 @@ _MAX_SPAN = 1000
 
 
 def rows_of(table: Element) -> list[Element]:
-    return [row for part in table for row in ([part] if part.tag == "tr" else part) if row.tag == "tr"]
+    """Return the table's own rows, without those of nested tables."""
+    rows = []
+    for child in table:
+        if child.tag == "tr":
+            rows.append(child)
+        else:
+            rows += [row for row in child if row.tag == "tr"]
+    return rows
 
 
 def cells_of(row: Element) -> list[Element]:
@@ -19,7 +26,7 @@ def _span(cell: Element, name: str) -> int:
 
 
 def grid_of(rows: list[Element]) -> list[list[Element | None]]:
-    """Each row's cells by column, with a spanning cell repeated wherever it reaches."""
+    """Return the cells of each row by column. A cell that spans is repeated in each position that it covers."""
     grid: list[dict[int, Element]] = [{} for _ in rows]
     for top, row in enumerate(rows):
         column = 0

@@ -1,4 +1,4 @@
-"""Wildcard patterns, as a config writes them. All are compiled by `fnmatch`, whose expressions never backtrack far."""
+"""Wildcard patterns, as a config writes them. `fnmatch` compiles all of them, into expressions that match quickly."""
 
 import re
 from collections.abc import Callable, Iterable

@@ -25,7 +25,7 @@ _MONTH_NAMES = (
 # A minus sign belongs to the number only at the start of a value, as in `?offset=-3`.
 _NUMBER_OR_MONTH = re.compile(rf"(?i)(?<=[/=])-\d+|\d+|(?<=[/=-])({_MONTH_NAMES})(?![a-z])")
 _WORD = re.compile(r"[\w*-]+")
-_LONGEST = 300
+_MAX_PATTERN_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class UrlPattern:
         return cls(urls.site(url), tuple(folders), name, tuple(query.split("&")) if query else ())
 
     def without_values(self) -> Self:
+        """Keep only the names of the query parameters, in sorted order."""
         return replace(self, query=tuple(sorted({pair.partition("=")[0] for pair in self.query})))
 
     def without_query(self) -> Self:
@@ -81,7 +82,7 @@ class UrlPattern:
         text = "/" + "/".join((*self.folders, self.name))
         if self.query:
             text += "?" + "&".join(self.query)
-        return text[:_LONGEST]
+        return text[:_MAX_PATTERN_LENGTH]
 
     def __str__(self) -> str:
         return self.site + self.local_part

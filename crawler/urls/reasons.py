@@ -1,4 +1,4 @@
-"""Why a link is not followed, or a URL not saved. Most reasons name the config key that decides."""
+"""The reasons why a link is not followed or a URL is not saved. Most name the config key that decides."""
 
 OTHER_HOST = "scope.hosts"
 INCLUDE = "scope.include"
@@ -22,9 +22,10 @@ GONE_STATUSES = (404, 410)
 
 
 def depends_on_link(reason: str) -> bool:
-    """Whether another link to the same URL, or making it a seed, may be judged otherwise."""
+    """Whether the same URL may still be accepted through another link, or as a seed."""
     return reason.startswith((INCLUDE, EXCLUDE, TRAP, DESTRUCTIVE, MAX_DEPTH)) and "(redirect to " not in reason
 
 
 def is_gone(status: int | None, reason: str | None) -> bool:
+    """Whether the page no longer exists, according to its status or to a rule's `gone_if`."""
     return status in GONE_STATUSES or (reason or "").startswith(GONE)

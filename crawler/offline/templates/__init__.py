@@ -1,4 +1,4 @@
-"""The HTML of our own pages. Every value is escaped."""
+"""The templates of the crawler's own HTML pages. Every value is escaped."""
 
 from functools import cache
 
