@@ -1,4 +1,4 @@
-"""Seeded properties of URLs."""
+"""Properties of URLs, checked on generated examples from a fixed seed."""
 
 import re
 
@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 
 from crawler import urls
 from crawler.archive.layout import snapshot_path
+from crawler.urls.identity import Identity
 
 PIECES = [*"/?#&=;.%!aA中 \\:@", "..", "%2F", "%61", "%e4", "utm_x=1", "#/", "www.", "//", "CON"]
 references = st.lists(st.sampled_from(PIECES), max_size=10).map("".join)
 addresses = references.map(lambda reference: urls.resolve(f"http://www.example.com/{reference}"))
-IDENTITY = urls.Identity()
+IDENTITY = Identity()
 
 
 @given(references, st.sampled_from(["utf-8", "GBK", "Shift_JIS"]))
@@ -29,7 +30,7 @@ def test_a_page_has_one_identity(url):
 
 
 @given(addresses, addresses)
-def test_paths_are_portable_and_distinct(one, other):
-    keys = IDENTITY.key(one), IDENTITY.key(other)
+def test_paths_are_portable_and_distinct(url, other):
+    keys = IDENTITY.key(url), IDENTITY.key(other)
     assert re.fullmatch(r"pages/[0-9a-f]{2}/[a-z0-9-]{20,60}\.html", snapshot_path(keys[0]))
     assert (snapshot_path(keys[0]) == snapshot_path(keys[1])) == (keys[0] == keys[1])
