@@ -40,8 +40,8 @@ def test_prices(text, amount, currency):
         ("date", "二〇二一年十二月三十一日", "2021-12-31"), ("date", "3天前", "2024-02-28"), ("date", "昨天 09:30", "2024-03-01T09:30:00"),
         ("date", "2 hours ago", "2024-03-02T02:00:00+08:00"), ("date", "半年前", "2023-09-02"), ("date", "16.05.2021", "2021-05-16"),
         ("date", "2021年5月16日 14:00-16:00", "2021-05-16T14:00:00"), ("date", "2021-05-16T14:00:00-05:00", "2021-05-16T14:00:00-05:00"),
-        ("date", "2021-05-16T08:00:00.5Z", "2021-05-16T08:00:00+00:00"), ("date", "16 mai 2021", "2021-05-16"),
-        ("date", "Published on May 16, 2021", "2021-05-16"), ("date", "04/04/2021", "2021-04-04"),
+        ("date", "2021-05-16T08:00:00.5Z", "2021-05-16T08:00:00+00:00"), pytest.param("date", "16 mai 2021", "2021-05-16", marks=pytest.mark.slow),
+        pytest.param("date", "Published on May 16, 2021", "2021-05-16", marks=pytest.mark.slow), ("date", "04/04/2021", "2021-04-04"),
         ("bool", "Yes", True), ("bool", "无货", False), ("url", "../b?x=1", "http://example.com/b?x=1"),
     ],
 )  # fmt: skip
@@ -54,10 +54,10 @@ def test_values(kind, text, value):
     [
         ("price", "面议"), ("price", "¥10-20"), ("price", "¥10 - ¥20"), ("price", "1.299 €"), ("price", "19,99 € 29,99 €"), ("price", "$1.2B"), ("date", "1小时30分钟前"), ("date", "1.5 hours ago"), ("int", "4.5"), ("number", "4 out of 5"),
         ("number", "1.2.3"), ("date", "03/04/2021"),
-        # Before it rejects this text, dateparser loads every language, which takes seconds.
+        # Before it rejects a partial date, dateparser loads every language, which takes seconds.
         pytest.param("date", "5月16日", marks=pytest.mark.slow),
-        ("date", "May 2021"), ("date", "2021-02-30"),
-        ("date", "2021"), ("date", "12"), ("bool", "maybe"),
+        pytest.param("date", "May 2021", marks=pytest.mark.slow), ("date", "2021-02-30"),
+        pytest.param("date", "2021", marks=pytest.mark.slow), pytest.param("date", "12", marks=pytest.mark.slow), ("bool", "maybe"),
     ],
 )  # fmt: skip
 def test_what_is_ambiguous_or_unreadable_is_null_with_a_warning(kind, text):
