@@ -1,4 +1,4 @@
-"""URL in, immutable capture out."""
+"""Fetching: takes a URL, and returns an immutable capture of what it showed."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
@@ -6,23 +6,25 @@ from dataclasses import dataclass, field
 
 from crawler.model import Response
 
-# Awaited before each request for a page, redirects included. Waits its turn, or raises Refused.
+# A fetcher awaits the gate before each request for a page, also after a redirect.
+# The gate returns when the request may be sent, or raises Refused.
 RequestGate = Callable[[str], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class FetchRequest:
-    """A `plain` request only looks at the page, without the config's actions or waits.
-
-    `earlier` holds what an earlier crawl got for this page, by URL, for conditional requests.
-    """
+    """One page to fetch, with the callbacks that tie the fetch to the crawl's rules and pacing."""
 
     url: str
     gate: RequestGate
     is_last_attempt: bool = True
+    # Only load the page, without the config's actions or waits.
     skip_actions: bool = False
+    # The responses that an earlier crawl got for this page, by URL. They are used for conditional requests.
     conditional: dict[str, Response] = field(default_factory=dict)
+    # Called when the server has answered the request for the page.
     on_response: Callable[[], None] = lambda: None
-    # A page that waits to be vouched for gives up its place at the host, and takes one again to ask for more.
+    # With `render: auto`, a page releases its slot at the host while it waits for a spot check.
+    # The spot check then takes a new slot for its own request.
     release_host_slot: Callable[[], None] = lambda: None
     host_slot: Callable[[], AbstractAsyncContextManager[object]] = nullcontext

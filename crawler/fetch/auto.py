@@ -1,7 +1,9 @@
-"""`render: auto`: for each kind of page, the cheapest way that gives what a full load gives.
+"""`render: auto`: for each URL pattern, use the cheapest method that gives the same result as a full browser load.
 
-A short cut earns its use on the first pages of a kind. From then on its pages are held until a
-spot check has passed, and done again if one fails.
+There are two shortcuts. `http` fetches the page without a browser, and `route` changes the route of a single-page
+application that is already open. The first pages of a pattern are trials: they are fetched both by the shortcuts and
+in full, and a shortcut whose result differs is dropped. After that, pages fetched by a shortcut wait in a batch until
+one of them has passed the same comparison (a spot check). If it fails, the whole batch is fetched again.
 """
 
 import asyncio
@@ -20,163 +22,218 @@ from crawler.rules import PageView
 from crawler.urls.patterns import UrlPattern
 
 Fetch = Callable[[FetchRequest], Awaitable[Fetched]]
-_TRIALS = 3
-_PAGES_PER_CHECK = 20
-_IDLE_BEFORE_A_CHECK = 0.15
-_HOLDERS = ("div", "section", "main", "ul", "ol", "p", "tbody", "span", "h1")
+_REQUIRED_TRIALS = 3
+_MAX_BATCH_SIZE = 20
+# A batch that is not full is checked once no page of its pattern has been loading for this long.
+_MAX_IDLE_SECONDS = 0.15
+_POLL_SECONDS = 0.03
+_MAX_REPORTED_PATTERNS = 8
+_CONTAINER_TAGS = ("div", "section", "main", "ul", "ol", "p", "tbody", "span", "h1")
 
 
-def kind_of(url: str) -> str:
-    """`/product/12?tab=2` is of the kind `/product/*?tab`."""
+def _pattern_of(url: str) -> str:
+    """For example, `/product/12?tab=2` has the pattern `/product/*?tab`."""
     return str(UrlPattern.of(url).without_values().with_first_folder())
 
 
 @dataclass
 class _Batch:
-    requests: list[tuple[FetchRequest, Fetched]] = field(default_factory=list)
-    check: "asyncio.Task[bool] | None" = None
+    """Pages that were fetched by a shortcut, and wait for the same spot check."""
+
+    pages: list[tuple[FetchRequest, Fetched]] = field(default_factory=list)
+    spot_check: "asyncio.Task[bool] | None" = None
 
 
 @dataclass
-class _Kind:
-    """`matches` holds the short cuts that are still in the running, cheapest first."""
+class _PatternState:
+    """What is known about the pages of one URL pattern."""
 
-    matches: dict[str, int] = field(default_factory=lambda: {"http": 0, "route": 0})
-    proven_parts: set[str] = field(default_factory=set)
+    # The number of trials that each shortcut has passed, cheapest shortcut first. One that fails is removed.
+    passed_trials: dict[str, int] = field(default_factory=lambda: {"http": 0, "route": 0})
+    # The dynamic parts of pages for which `http` gave the right result.
+    verified_parts: set[str] = field(default_factory=set)
     batch: _Batch = field(default_factory=_Batch)
-    on_trial: int = 0
-    under_way: int = 0
-    used: Counter[str] = field(default_factory=Counter)
+    running_trials: int = 0
+    running_shortcuts: int = 0
+    pages_by_method: Counter[str] = field(default_factory=Counter)
 
     @property
-    def way(self) -> str | None:
-        cheapest = next(iter(self.matches), None)
-        return cheapest if cheapest and self.matches[cheapest] >= _TRIALS else None
+    def shortcut(self) -> str | None:
+        """The cheapest remaining shortcut, if it has passed enough trials."""
+        cheapest = next(iter(self.passed_trials), None)
+        if cheapest and self.passed_trials[cheapest] >= _REQUIRED_TRIALS:
+            return cheapest
+        return None
 
-    def __str__(self) -> str:
-        return ", ".join(f"{count:,} by {way}" for way, count in self.used.most_common())
+    def allows(self, shortcut: str) -> bool:
+        return shortcut in self.passed_trials
+
+    def reject(self, shortcut: str) -> None:
+        self.passed_trials.pop(shortcut, None)
 
 
 class AutoFetcher:
+    """The fetcher for `render: auto`."""
+
     def __init__(self, config: Config, full: Fetch, http: Fetch, route: Fetch) -> None:
         self._config = config
-        self._full = full
-        self._ways = {"http": http, "route": route}
-        self._kinds: dict[str, _Kind] = defaultdict(_Kind)
+        self._full_load = full
+        self._shortcuts = {"http": http, "route": route}
+        self._patterns: dict[str, _PatternState] = defaultdict(_PatternState)
 
     async def fetch(self, request: FetchRequest) -> Fetched:
-        config, applying = self._config, self._config.rules_for(request.url)
-        is_staged = (
-            config.actions or config.discover or config.snapshot.screenshot or any(rule.actions for rule in applying)
-        )
-        if request.skip_actions or is_staged:
-            return await self._full(request)
-        kind = self._kinds[kind_of(request.url)]
-        way = kind.way
-        fetched = await (self._by_short_cut(kind, way, request) if way else self._trial(kind, request))
-        kind.used[fetched.via] += 1
+        if request.skip_actions or self._needs_full_load(request.url):
+            return await self._full_load(request)
+        state = self._patterns[_pattern_of(request.url)]
+        if shortcut := state.shortcut:
+            fetched = await self._fetch_by_shortcut(state, shortcut, request)
+        else:
+            fetched = await self._run_trial(state, request)
+        state.pages_by_method[fetched.via] += 1
         return fetched
 
-    async def _try(self, way: str, request: FetchRequest) -> Fetched | None:
-        """None where a short cut says nothing about the page: an error is for the full load to confirm."""
+    def choices(self) -> list[str]:
+        """Return a notice for each of the most common patterns, which says how its pages were fetched."""
+        by_page_count = sorted(self._patterns.items(), key=lambda item: -item[1].pages_by_method.total())
+        notices = []
+        for pattern, state in by_page_count[:_MAX_REPORTED_PATTERNS]:
+            if state.pages_by_method:
+                counts = ", ".join(f"{count:,} by {method}" for method, count in state.pages_by_method.most_common())
+                notices.append(f"render: auto chose {state.shortcut or 'browser'} for {pattern} ({counts})")
+        return notices
+
+    def close(self) -> None:
+        for state in self._patterns.values():
+            if state.batch.spot_check:
+                state.batch.spot_check.cancel()
+
+    def _needs_full_load(self, url: str) -> bool:
+        config = self._config
+        if config.actions or config.discover or config.snapshot.screenshot:
+            return True
+        return any(rule.actions for rule in config.rules_for(url))
+
+    async def _try_shortcut(self, shortcut: str, request: FetchRequest) -> Fetched | None:
+        """Return None if the shortcut failed in a way that a full load might not."""
         try:
-            return await self._ways[way](request)
-        except (NoApplication, FetchError) as error:
-            if isinstance(error, FetchError) and (error.is_host_error or error.status in (404, 410)):
+            return await self._shortcuts[shortcut](request)
+        except NoApplication:
+            return None
+        except FetchError as error:
+            if error.is_host_error or error.status in (404, 410):
                 raise
             return None
 
-    async def _trial(self, kind: _Kind, request: FetchRequest) -> Fetched:
-        ways = [way for way, count in kind.matches.items() if count + kind.on_trial < _TRIALS]
-        kind.on_trial += bool(ways)
+    async def _run_trial(self, state: _PatternState, request: FetchRequest) -> Fetched:
+        """Load the page in full, and compare it with each shortcut that still needs a trial."""
+        shortcuts = [
+            shortcut
+            for shortcut, passed in state.passed_trials.items()
+            if passed + state.running_trials < _REQUIRED_TRIALS
+        ]
+        if not shortcuts:
+            return await self._full_load(request)
+        state.running_trials += 1
         try:
-            tried = {way: await self._try(way, request) for way in ways}
-            full = await self._full(request)
+            results = {shortcut: await self._try_shortcut(shortcut, request) for shortcut in shortcuts}
+            full = await self._full_load(request)
         finally:
-            kind.on_trial -= bool(ways)
-        for way, fetched in tried.items():
-            if fetched and self._agree(kind, way, fetched, full) and way in kind.matches:
-                kind.matches[way] += 1
+            state.running_trials -= 1
+        for shortcut, fetched in results.items():
+            if fetched and self._verify(state, shortcut, fetched, full) and state.allows(shortcut):
+                state.passed_trials[shortcut] += 1
         return full
 
-    def _agree(self, kind: _Kind, way: str, fetched: Fetched, full: Fetched) -> bool:
-        if self._meaning(fetched) != self._meaning(full):
-            kind.matches.pop(way, None)
+    def _verify(self, state: _PatternState, shortcut: str, fetched: Fetched, full: Fetched) -> bool:
+        """Return whether a shortcut gave the same content as the full load. If it did not, reject the shortcut."""
+        if self._content(fetched) != self._content(full):
+            state.reject(shortcut)
             return False
-        kind.proven_parts |= _active_parts(fetched) if way == "http" else set()
+        if shortcut == "http":
+            state.verified_parts |= _dynamic_parts(fetched)
         return True
 
-    def _meaning(self, fetched: Fetched) -> object:
-        reading = rules.read(self._config, fetched)
-        shown = [(tree.text_of(one.root), sum(1 for _ in one.root.iter("img", "canvas"))) for one in fetched.captures]
+    def _content(self, fetched: Fetched) -> object:
+        """Return all that must be equal for two fetches of a page to count as the same."""
+        extraction = rules.read(self._config, fetched)
+        text_and_image_counts = [
+            (tree.text_of(capture.root), len(list(capture.root.iter("img", "canvas")))) for capture in fetched.captures
+        ]
         return (
             fetched.final_url,
             fetched.title,
-            shown or fetched.document.digest,
-            {link.target for link in reading.links},
-            reading.records,
+            text_and_image_counts or fetched.document.digest,
+            {link.target for link in extraction.links},
+            extraction.records,
         )
 
-    async def _by_short_cut(self, kind: _Kind, way: str, request: FetchRequest) -> Fetched:
-        kind.under_way += 1
+    async def _fetch_by_shortcut(self, state: _PatternState, shortcut: str, request: FetchRequest) -> Fetched:
+        state.running_shortcuts += 1
         try:
-            fetched = await self._try(way, request)
+            fetched = await self._try_shortcut(shortcut, request)
             if fetched is None:
-                return await self._full(request)
-            is_lacking = any(rules.missing_required(page) for page in PageView.of(self._config, fetched))
-            if is_lacking or (way == "http" and not _active_parts(fetched) <= kind.proven_parts):
-                self._agree(kind, way, fetched, full := await self._full(request))
-                if is_lacking:
-                    kind.matches.pop(way, None)
+                return await self._full_load(request)
+            lacks_required_field = any(rules.missing_required(page) for page in PageView.of(self._config, fetched))
+            has_new_parts = shortcut == "http" and not _dynamic_parts(fetched) <= state.verified_parts
+            if lacks_required_field or has_new_parts:
+                full = await self._full_load(request)
+                self._verify(state, shortcut, fetched, full)
+                if lacks_required_field:
+                    state.reject(shortcut)
                 return full
         finally:
-            kind.under_way -= 1
+            state.running_shortcuts -= 1
         request.release_host_slot()
-        batch = kind.batch
-        batch.requests.append((request, fetched))
-        batch.check = batch.check or asyncio.create_task(self._check(kind, way, batch))
-        if await asyncio.shield(batch.check) and way in kind.matches:
+        batch = state.batch
+        batch.pages.append((request, fetched))
+        if batch.spot_check is None:
+            batch.spot_check = asyncio.create_task(self._spot_check(state, shortcut, batch))
+        if await asyncio.shield(batch.spot_check) and state.allows(shortcut):
             return fetched
-        raise RetryWithoutPenalty("its short cut proved wrong")
+        raise RetryWithoutPenalty("its shortcut failed a spot check")
 
-    async def _check(self, kind: _Kind, way: str, batch: _Batch) -> bool:
-        idle = 0.0
-        while len(batch.requests) < _PAGES_PER_CHECK and idle < _IDLE_BEFORE_A_CHECK + self._config.politeness.delay:
-            await asyncio.sleep(0.03)
-            idle = 0 if kind.under_way else idle + 0.03
-        kind.batch = _Batch()
-        # The last, which has had the most time to go stale.
-        request, fetched = batch.requests[-1]
+    async def _spot_check(self, state: _PatternState, shortcut: str, batch: _Batch) -> bool:
+        """Wait until the batch is full or has stopped growing, then compare one of its pages with a full load."""
+        idle_seconds = 0.0
+        while len(batch.pages) < _MAX_BATCH_SIZE and idle_seconds < _MAX_IDLE_SECONDS + self._config.politeness.delay:
+            await asyncio.sleep(_POLL_SECONDS)
+            idle_seconds = 0 if state.running_shortcuts else idle_seconds + _POLL_SECONDS
+        state.batch = _Batch()
+        # The last page is checked because it is the most likely to show state left over from earlier routes.
+        request, fetched = batch.pages[-1]
         try:
             async with request.host_slot():
-                return way in kind.matches and self._agree(kind, way, fetched, await self._full(request))
+                if not state.allows(shortcut):
+                    return False
+                return self._verify(state, shortcut, fetched, await self._full_load(request))
         except (FetchError, Refused):
-            kind.matches.pop(way, None)
+            state.reject(shortcut)
             return False
 
-    def choices(self) -> list[str]:
-        busiest = sorted(self._kinds.items(), key=lambda item: -item[1].used.total())
-        return [
-            f"render: auto chose {kind.way or 'browser'} for {name} ({kind})" for name, kind in busiest[:8] if kind.used
-        ]
 
-    def close(self) -> None:
-        for kind in self._kinds.values():
-            if kind.batch.check:
-                kind.batch.check.cancel()
+def _dynamic_parts(fetched: Fetched) -> set[str]:
+    """Return a key for each script of a page, and for each empty element that a script might fill.
 
-
-def _active_parts(fetched: Fetched) -> set[str]:
-    """A page's scripts, and the empty places that one might fill. New ones call for a full load."""
+    A page with a key that has not been seen before may behave differently, so it needs a full load.
+    """
     parts = set()
-    for element in (element for capture in fetched.captures for element in capture.root.iter("script", *_HOLDERS)):
-        if element.tag == "script":
-            is_code = "json" not in element.get("type", "")
-            parts.add(element.get("src") or (str(hash(re.sub(r"\d+", "", element.text or ""))) if is_code else "data"))
-        elif not len(element) and not (element.text or "").strip():
-            parts.add(
-                re.sub(
-                    r"\d+", "", f"{element.tag!s} {element.get('class')} {element.tag != 'span' and element.get('id')}"
-                )
-            )
+    for capture in fetched.captures:
+        for element in capture.root.iter("script", *_CONTAINER_TAGS):
+            if element.tag == "script":
+                parts.add(_script_key(element))
+            elif not len(element) and not (element.text or "").strip():
+                element_id = None if element.tag == "span" else element.get("id")
+                parts.add(_without_digits(f"{element.tag!s} {element.get('class')} {element_id}"))
     return parts
+
+
+def _script_key(script: tree.Element) -> str:
+    if source := script.get("src"):
+        return source
+    if "json" in script.get("type", ""):
+        return "data"
+    return str(hash(_without_digits(script.text or "")))
+
+
+def _without_digits(text: str) -> str:
+    return re.sub(r"\d+", "", text)

@@ -1,4 +1,4 @@
-"""Conditional requests in a refresh. A 304 only spares the download: the page is still rendered anew."""
+"""Conditional requests during a refresh. A 304 only saves the download: the page is still rendered again."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,12 +6,12 @@ from email.utils import parsedate_to_datetime
 
 from crawler.model import Response
 
-# An application's data is always asked for in full.
+# The resource types that are requested conditionally. XHR and fetch data is always requested in full.
 KINDS = ("Document", "Stylesheet", "Script", "Image", "Font")
 
 
 def reusable(responses: Iterable[Response]) -> dict[str, Response]:
-    """By URL, those that are stored as they were served, and that a server can vouch for."""
+    """Return, by URL, the responses that are stored exactly as they were served and that a server can validate."""
     return {
         response.url: response
         for response in responses
@@ -22,23 +22,24 @@ def reusable(responses: Iterable[Response]) -> dict[str, Response]:
     }
 
 
-def conditions(earlier: Response) -> dict[str, str]:
-    headers = earlier.headers
+def conditions(stored: Response) -> dict[str, str]:
+    """Return the request headers that ask whether a stored response is still valid, or none if that is unsafe."""
+    headers = stored.headers
     if "no-store" in headers.get("cache-control", ""):
         return {}
     if "etag" in headers:
         return {"if-none-match": headers["etag"].partition("\n")[0]}
     try:
-        # A file may change twice within the second that its date names.
-        is_settled = parsedate_to_datetime(headers["last-modified"]) < parsedate_to_datetime(headers["date"])
+        # Dates are exact to a second. A file served in the second of its last change may change again unnoticed.
+        is_reliable = parsedate_to_datetime(headers["last-modified"]) < parsedate_to_datetime(headers["date"])
     except (KeyError, ValueError, TypeError):
         return {}
-    return {"if-modified-since": headers["last-modified"]} if is_settled else {}
+    return {"if-modified-since": headers["last-modified"]} if is_reliable else {}
 
 
-def as_served(earlier: Response) -> Response:
-    """With headers that agree with the stored bytes."""
+def as_served(stored: Response) -> Response:
+    """Return the response with headers that match its stored body, which is not compressed."""
     headers = {
-        name: value for name, value in earlier.headers.items() if name not in ("content-encoding", "transfer-encoding")
+        name: value for name, value in stored.headers.items() if name not in ("content-encoding", "transfer-encoding")
     }
-    return replace(earlier, headers=headers | {"content-length": str(len(earlier.body or b""))})
+    return replace(stored, headers=headers | {"content-length": str(len(stored.body or b""))})

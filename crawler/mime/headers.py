@@ -18,7 +18,9 @@ def charset_label(headers: dict[str, str]) -> str | None:
 
 
 def is_attachment(headers: dict[str, str]) -> bool:
-    return _parsed(headers, "content-disposition").get_content_disposition() == "attachment"
+    disposition = _parsed(headers, "content-disposition").get_content_disposition() or ""
+    # Text may follow the word, if the server repeated the header or left out the semicolon.
+    return disposition.startswith("attachment")
 
 
 def file_name(headers: dict[str, str]) -> str | None:

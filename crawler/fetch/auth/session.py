@@ -1,4 +1,4 @@
-"""Who the crawl is to a site: its cookies and storage, and the headers that only trusted hosts get."""
+"""The login session of a crawl: its cookies and storage, and the headers that are sent only to trusted hosts."""
 
 import base64
 import json
@@ -13,13 +13,14 @@ from crawler.config import Config
 from crawler.config.load import read_text
 from crawler.config.values import VARIABLE, expand
 from crawler.errors import ConfigError
+from crawler.fetch.auth.cookies_txt import read_cookies
 from crawler.fetch.auth.secrets import Secrets
 
 State = dict[str, Any]
 
 
 class Session:
-    """`state` is Playwright's storage state, with `sessionStorage` by origin added."""
+    """Loads and saves the session. `state` is Playwright's storage state, with `sessionStorage` by origin added."""
 
     def __init__(self, config: Config, in_scope: Callable[[str], bool], named_sites: set[str]) -> None:
         self._config = config
@@ -35,46 +36,52 @@ class Session:
                 pair = f"{expand(login.basic.username)}:{expand(login.basic.password)}"
                 self._headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
                 self.secrets.add(self._headers["Authorization"].removeprefix("Basic "))
-            self._load(login.cookies and config.path(login.cookies))
+            self._load(config.path(login.cookies) if login.cookies else None)
 
     @property
     def path(self) -> Path:
+        """The file in which the session is saved between runs."""
         login = self._config.login
-        return self._config.path((login and login.session) or Path(f"{self._config.name}.session.json"))
+        if login and login.session:
+            return self._config.path(login.session)
+        return self._config.path(Path(f"{self._config.name}.session.json"))
 
     def _load(self, cookie_file: Path | None) -> None:
-        is_kept = self.path.exists()
-        if is_kept:
+        has_saved_session = self.path.exists()
+        if has_saved_session:
             try:
                 self.state |= json.loads(read_text(self.path))
             except (ValueError, TypeError):
                 raise ConfigError(f"{self.path}: not a session file; delete it and sign in again") from None
         if cookie_file:
-            cookies, kept = read_cookies(cookie_file), self.state["cookies"]
-            is_newer = not is_kept or cookie_file.stat().st_mtime > self.path.stat().st_mtime
-            ours = [cookie for cookie in cookies if self._is_ours(cookie["domain"])]
-            self.state["cookies"] = kept + ours if is_newer else ours + kept
+            saved = self.state["cookies"]
+            imported = [cookie for cookie in read_cookies(cookie_file) if self._is_crawled_domain(cookie["domain"])]
+            is_newer = not has_saved_session or cookie_file.stat().st_mtime > self.path.stat().st_mtime
+            # A later cookie replaces an earlier one of the same name, so those of the newer file go last.
+            self.state["cookies"] = saved + imported if is_newer else imported + saved
         self.secrets.add_state(self.state)
 
-    def _is_ours(self, domain: str) -> bool:
-        """A cookies.txt often holds a whole browser's cookies, which other sites' frames must not get."""
+    def _is_crawled_domain(self, domain: str) -> bool:
+        """A cookies.txt often holds all cookies of a browser. Those of other sites must not be sent to their frames."""
         hosts = (urls.hostname(f"http://{site}") for site in self._named_sites)
         name = domain.lstrip(".").removeprefix("www.")
         return any(f".{host}".endswith(f".{name}") or self._in_scope(f"http://{name}/") for host in hosts)
 
     def begin(self, state: State) -> None:
+        """Use the state from a new sign-in, and treat its tokens as secrets."""
         self.secrets.add_state(state)
         self.keep(state)
 
     def keep(self, state: State) -> None:
+        """Update the session, and save it unless it is empty."""
         self.state |= state
         if self.state["cookies"] or self.state["origins"] or self.state.get("sessionStorage"):
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            # mkstemp makes the file 0600 from its first byte.
-            descriptor, draft = tempfile.mkstemp(dir=self.path.parent, suffix=".session.json")
+            # mkstemp creates the file with mode 0600, so other users can never read it.
+            descriptor, temporary_path = tempfile.mkstemp(dir=self.path.parent, suffix=".session.json")
             with os.fdopen(descriptor, "w", encoding="utf-8") as file:
                 json.dump(self.state, file)
-            os.replace(draft, self.path)
+            os.replace(temporary_path, self.path)
 
     @property
     def has_headers(self) -> bool:
@@ -82,52 +89,27 @@ class Session:
 
     def is_login_host(self, url: str) -> bool:
         login = self._config.login
-        return login is not None and urls.site(url) in (*login.hosts, login.url and urls.site(login.url))
+        if login is None:
+            return False
+        site = urls.site(url)
+        return site in login.hosts or (login.url is not None and site == urls.site(login.url))
 
     def headers_for(self, url: str) -> dict[str, str]:
         return self._headers if self._headers and self.is_trusted(url) else {}
 
     def is_trusted(self, url: str) -> bool:
+        """Return whether credentials may be sent to this URL."""
         return urls.is_web(url) and (self._in_scope(url) or self.is_login_host(url))
 
 
 def check_environment(config: Config) -> None:
-    """Fail now, and not at the step that needs it, if a variable is not set."""
+    """Raise ConfigError if the config uses an environment variable that is not set, before any step needs it."""
     steps = [*config.actions, *(action for rule in config.rules for action in rule.actions)]
     texts = [*config.headers.values(), config.proxy, *(step.value for step in steps)]
     if config.login:
         texts += [step.value for step in config.login.steps]
-        texts += [config.login.basic.username, config.login.basic.password] if config.login.basic else []
+        if config.login.basic:
+            texts += [config.login.basic.username, config.login.basic.password]
     for text in texts:
         if text and VARIABLE.search(text):
             expand(text)
-
-
-def read_cookies(path: Path) -> list[dict[str, Any]]:
-    cookies = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        entry = line.strip(" ").removeprefix("#HttpOnly_")
-        if not entry.strip() or entry.startswith("#"):
-            continue
-        parts = entry.split("\t") if "\t" in entry else entry.split(None, 6)
-        try:
-            domain, subdomains, where, secure, expires, name, value = [*parts, ""][:7]
-            until = float(expires or 0)
-        except ValueError:
-            raise ConfigError(
-                f"{path}:{number}: not a line of cookies.txt, which has seven fields between tabs"
-            ) from None
-        is_shared = subdomains.upper() == "TRUE" and not domain.replace(".", "").isdigit() and "." in domain
-        cookies.append(
-            {
-                "name": name,
-                "value": value,
-                "domain": "." * is_shared + domain.lstrip(".").rsplit(":", 1)[0],
-                "path": where,
-                "secure": secure.upper() == "TRUE",
-                "httpOnly": line.startswith("#HttpOnly_"),
-                "expires": min(until, 2**35) if until > 0 else -1,
-                "sameSite": "Lax",
-            }
-        )
-    return cookies

@@ -1,4 +1,4 @@
-"""Plain HTTP, with the browser's session and guards."""
+"""An HTTP client that uses the same session, proxy and private address guard as the browser."""
 
 import asyncio
 import socket
@@ -18,23 +18,28 @@ from crawler.fetch import RequestGate, conditional, statuses
 from crawler.fetch.auth.secrets import public_headers
 from crawler.fetch.net.guard import PrivateAddressGuard
 from crawler.fetch.net.network import Network
+from crawler.fetch.redirects import MAX_REDIRECTS, is_redirect, too_many_redirects
 from crawler.model import Response
 
-# The most bytes to read of a response with these headers.
-Limit = Callable[[dict[str, str]], int]
+# Given the headers of a response, returns the maximum number of bytes to read from its body.
+SizeLimit = Callable[[dict[str, str]], int]
 
 
 @dataclass(frozen=True)
-class Answer:
-    """`url` keeps its hash route. `is_cut` says that the body was over the limit, and is only its start."""
+class HttpResult:
+    """The outcome of a request, after its redirects."""
 
     response: Response
+    # The final URL. Unlike `response.url` it keeps its fragment, which may be a hash route.
     url: str
-    hops: tuple[Response, ...]
+    redirects: tuple[Response, ...]
+    # Whether the body was over the size limit. If so, `response.body` holds only its start.
     is_cut: bool
 
 
 class _GuardedResolver(aiohttp.ThreadedResolver):
+    """Gives aiohttp only the addresses that the guard allows."""
+
     def __init__(self, guard: PrivateAddressGuard) -> None:
         super().__init__()
         self._guard = guard
@@ -50,88 +55,111 @@ class _GuardedResolver(aiohttp.ThreadedResolver):
 
 
 class HttpClient:
+    """Sends the requests that need no browser: robots.txt, sitemaps, and pages and assets with `render: http`."""
+
     def __init__(self, config: Config, network: Network) -> None:
         self._network = network
         resolver = _GuardedResolver(network.guard) if network.guard and not network.proxy else None
-        locale = config.browser.locale
+        headers = {"User-Agent": network.user_agent()}
+        if config.browser.locale:
+            headers["Accept-Language"] = config.browser.locale
         self._timeout = config.browser.timeout
         self._http = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(resolver=resolver, limit=0),
             cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),
-            headers={"User-Agent": network.user_agent(), **({"Accept-Language": locale} if locale else {})},
+            headers=headers,
             timeout=aiohttp.ClientTimeout(total=None),
             max_field_size=1 << 18,
             max_line_size=1 << 18,
         )
-        self._cookies: Any = None
+        self._copied_cookies: Any = None
 
     async def close(self) -> None:
         await self._http.close()
 
-    def _share_cookies(self) -> None:
-        cookies = self._network.session.state["cookies"]
-        for cookie in cookies if cookies is not self._cookies else ():
-            jar = SimpleCookie()
-            try:
-                jar[cookie["name"]] = ""
-            except CookieError:
-                continue
-            jar[cookie["name"]].set(cookie["name"], cookie["value"], cookie["value"])
-            domain = cookie["domain"] if cookie["domain"].startswith(".") else ""
-            jar[cookie["name"]].update({"path": cookie["path"], "domain": domain, "secure": cookie["secure"]})
-            self._http.cookie_jar.update_cookies(
-                jar, URL.build(scheme="https", host=cookie["domain"].lstrip(".").strip("[]"))
-            )
-        self._cookies = cookies
-
     async def get(
-        self, url: str, limit: Limit, gate: RequestGate | None = None, known: dict[str, Response] | None = None
-    ) -> Answer:
-        """Follows redirects, asking the gate before each request."""
-        self._share_cookies()
-        hops: list[Response] = []
-        while len(hops) <= statuses.MOST_HOPS:
+        self, url: str, limit: SizeLimit, gate: RequestGate | None = None, stored: dict[str, Response] | None = None
+    ) -> HttpResult:
+        """Request a URL and follow its redirects, awaiting the gate before each request.
+
+        A URL in `stored` is requested conditionally. If the server answers 304, the stored response is used.
+        """
+        self._copy_session_cookies()
+        redirects: list[Response] = []
+        while len(redirects) <= MAX_REDIRECTS:
             if self._network.guard:
                 await self._network.guard.check(url)
             if gate:
                 await gate(url)
-            before = (known or {}).get(urls.without_fragment(url))
-            response, is_cut = await self._request(
-                urls.without_fragment(url), limit, conditional.conditions(before) if before else {}
-            )
-            response = before if before and response.status == 304 else response
-            if response.status not in statuses.REDIRECTS or "location" not in response.headers:
-                return Answer(response, url, tuple(hops), is_cut)
-            hops.append(response)
-            target = urls.resolve(response.headers["location"], url)
-            if target is None or not urls.is_web(target):
-                raise FetchError("redirects to something that is not a web address", status=response.status)
-            url = target if "#" in target else target + "".join(url.partition("#")[1:])
-        raise FetchError(f"more than {statuses.MOST_HOPS} redirects")
+            request_url = urls.without_fragment(url)
+            previous = stored.get(request_url) if stored else None
+            conditions = conditional.conditions(previous) if previous else {}
+            response, is_cut = await self._request(request_url, limit, conditions)
+            if previous and response.status == 304:
+                response = previous
+            if not is_redirect(response):
+                return HttpResult(response, url, tuple(redirects), is_cut)
+            redirects.append(response)
+            url = _redirect_target(response, url)
+        raise too_many_redirects()
 
-    async def _request(self, url: str, limit_for: Limit, conditions: dict[str, str]) -> tuple[Response, bool]:
+    def _copy_session_cookies(self) -> None:
+        """Copy the session's cookies into aiohttp's jar, if they were replaced since the last copy."""
+        cookies = self._network.session.state["cookies"]
+        if cookies is self._copied_cookies:
+            return
+        for cookie in cookies:
+            name, domain = cookie["name"], cookie["domain"]
+            jar = SimpleCookie()
+            try:
+                jar[name] = ""
+            except CookieError:
+                continue
+            # Passing the value as its own coded form stops SimpleCookie from adding quotes.
+            jar[name].set(name, cookie["value"], cookie["value"])
+            jar[name].update({"path": cookie["path"], "secure": cookie["secure"]})
+            if domain.startswith("."):
+                jar[name]["domain"] = domain
+            self._http.cookie_jar.update_cookies(jar, URL.build(scheme="https", host=domain.lstrip(".").strip("[]")))
+        self._copied_cookies = cookies
+
+    async def _request(self, url: str, limit: SizeLimit, conditions: dict[str, str]) -> tuple[Response, bool]:
+        """Send one request. Returns the response, and whether its body was over the limit."""
         timeout = self._timeout
-        options = {"headers": self._network.session.headers_for(url) | conditions, "proxy": self._network.proxy}
+        request_headers = self._network.session.headers_for(url) | conditions
         try:
             async with (
                 asyncio.timeout(timeout) as deadline,
-                self._http.get(URL(url, encoded=True), allow_redirects=False, **options) as reply,  # type: ignore[arg-type]
+                self._http.get(
+                    URL(url, encoded=True), allow_redirects=False, headers=request_headers, proxy=self._network.proxy
+                ) as reply,
             ):
-                headers = public_headers({name: _text(reply.headers.getall(name)) for name in reply.headers})
-                body, limit = bytearray(), limit_for(headers)
-                while len(body) <= limit and (chunk := await reply.content.readany()):
+                headers = public_headers({name: _header_text(reply.headers.getall(name)) for name in reply.headers})
+                body, max_bytes = bytearray(), limit(headers)
+                while len(body) <= max_bytes and (chunk := await reply.content.readany()):
                     body += chunk
                     deadline.reschedule((deadline.when() or 0) + len(chunk) / statuses.SLOWEST_DOWNLOAD)
-                return Response(url, reply.status, headers, "Document", bytes(body)), len(body) > limit
+                return Response(url, reply.status, headers, "Document", bytes(body)), len(body) > max_bytes
         except TimeoutError:
             raise FetchError(f"no answer within browser.timeout ({timeout:g} s)", retryable=True) from None
         except (aiohttp.ClientError, ValueError) as error:
-            is_lasting = isinstance(error, aiohttp.ClientSSLError | ValueError)
+            is_permanent = isinstance(error, aiohttp.ClientSSLError | ValueError)
             message = str(error).replace(" ssl:default", "") or type(error).__name__
             unreachable = isinstance(error, aiohttp.ClientConnectorError)
-            raise FetchError(message, retryable=not is_lasting, unreachable=unreachable) from None
+            raise FetchError(message, retryable=not is_permanent, unreachable=unreachable) from None
 
 
-def _text(values: list[str]) -> str:
-    """aiohttp keeps a header's stray bytes as surrogates, which cannot be stored."""
+def _redirect_target(response: Response, url: str) -> str:
+    target = urls.resolve(response.headers["location"], url)
+    if target is None or not urls.is_web(target):
+        raise FetchError("redirects to something that is not a web address", status=response.status)
+    if "#" in target:
+        return target
+    # As in a browser, a target without a fragment inherits the fragment of the URL that redirected.
+    _, hash_sign, fragment = url.partition("#")
+    return target + hash_sign + fragment
+
+
+def _header_text(values: list[str]) -> str:
+    """Join a header's values, and replace bytes that are not UTF-8. aiohttp's surrogates for them cannot be stored."""
     return "\n".join(values).encode(errors="surrogateescape").decode(errors="replace")

@@ -1,4 +1,4 @@
-"""How the browser and the HTTP client reach sites: as whom, through what, and never to where."""
+"""The network settings that the browser and the HTTP client share: session, user agent, proxy and address guard."""
 
 import re
 from collections.abc import AsyncIterator
@@ -16,13 +16,17 @@ from crawler.config.values import expand
 from crawler.errors import ConfigError
 from crawler.fetch.auth.session import Session
 from crawler.fetch.net.guard import PrivateAddressGuard
+from crawler.fetch.net.socks_relay import open_relay
 
 
 @dataclass(frozen=True)
 class Network:
+    """How the requests of one run reach their sites."""
+
     session: Session
     guard: PrivateAddressGuard | None
     proxy: str | None
+    # The URL of the SOCKS relay that applies the guard to the browser. There is none if a proxy is used.
     relay: str | None
     custom_user_agent: str | None
 
@@ -31,16 +35,19 @@ class Network:
     async def open(
         cls, config: Config, session: Session, guard: PrivateAddressGuard | None
     ) -> AsyncIterator["Network"]:
-        # The system's proxy is for public sites, which are those that get a guard.
-        system = getproxies() if guard else {}
-        proxy = checked_proxy(config) or system.get("https") or system.get("http")
+        # The system's proxy is used only for public sites. A crawl has a guard exactly when its sites count as public.
+        system_proxies = getproxies() if guard else {}
+        proxy = checked_proxy(config) or system_proxies.get("https") or system_proxies.get("http")
         async with AsyncExitStack() as stack:
-            relay = await stack.enter_async_context(guard.relay()) if guard and not proxy else None
+            relay = None
+            if guard and not proxy:
+                relay = await stack.enter_async_context(open_relay(guard))
             yield cls(session, guard, proxy, relay, config.politeness.user_agent)
 
     @property
     def browser_proxy(self) -> ProxySettings | None:
         if not self.proxy:
+            # `<-loopback>` makes Chromium use the relay for loopback addresses too.
             return {"server": self.relay, "bypass": "<-loopback>"} if self.relay else None
         parts = urlsplit(self.proxy)
         server = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
@@ -50,15 +57,19 @@ class Network:
 
     @property
     def checks_every_request(self) -> bool:
-        """Whether all requests must pass through us, and not only those for documents."""
+        """Whether every request of the browser must be intercepted, and not only those for documents."""
         return self.session.has_headers or (self.guard is not None and self.relay is None)
 
-    def user_agent(self, browsers_own: str = "Mozilla/5.0") -> str:
-        return self.custom_user_agent or f"{browsers_own} {PRODUCT}/{version(PRODUCT)}"
+    def user_agent(self, browser_default: str = "Mozilla/5.0") -> str:
+        return self.custom_user_agent or f"{browser_default} {PRODUCT}/{version(PRODUCT)}"
 
 
 def checked_proxy(config: Config) -> str | None:
-    proxy = config.proxy and expand(config.proxy)
-    if proxy and not re.fullmatch(r"https?://([^/]*@)?[^/@:]+(:\d{1,5})?/?", re.sub(r"\[[\da-f:]+\]", "v6", proxy)):
+    """Return the config's proxy with its variables expanded. Raises ConfigError if it is not a proxy URL."""
+    if not config.proxy:
+        return None
+    proxy = expand(config.proxy)
+    without_ipv6 = re.sub(r"\[[\da-f:]+\]", "v6", proxy)
+    if proxy and not re.fullmatch(r"https?://([^/]*@)?[^/@:]+(:\d{1,5})?/?", without_ipv6):
         raise ConfigError("proxy: write http://host:port, or http://user:password@host:port")
     return proxy

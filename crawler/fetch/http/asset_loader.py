@@ -1,0 +1,146 @@
+"""Loading the stylesheets, images and frames of a page that was fetched without a browser."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+from cachetools import LRUCache
+
+from crawler import tree, urls
+from crawler.config import Config
+from crawler.errors import FetchError, Refused, over_limit
+from crawler.fetch import statuses
+from crawler.fetch.asset_cache import AssetCache
+from crawler.fetch.http import served_html
+from crawler.fetch.http.client import HttpClient
+from crawler.model import Response
+from crawler.urls.globs import url_glob
+
+# The redirects that led to an asset, followed by the asset's own response.
+ResponseChain = tuple[Response, ...]
+
+_MAX_DOWNLOADS_PER_SITE = 6
+_MAX_ASSETS_PER_PAGE = 2000
+_MAX_FRAME_DEPTH = 3
+_MAX_PARSED_STYLESHEETS = 500
+
+
+class AssetDownloader:
+    """Downloads assets for all pages of a run. An asset that many pages name is requested only once."""
+
+    def __init__(self, config: Config, client: HttpClient) -> None:
+        self._config = config
+        self._client = client
+        self._cache = AssetCache()
+        self._downloads: dict[str, asyncio.Future[ResponseChain]] = {}
+        self._site_slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_MAX_DOWNLOADS_PER_SITE))
+        self._references_by_digest: LRUCache[str | None, list[tuple[str, str]]] = LRUCache(_MAX_PARSED_STYLESHEETS)
+
+    async def get(self, url: str, kind: str, conditional: dict[str, Response]) -> ResponseChain:
+        if cached := self._cache.get(url):
+            return (cached,)
+        if url not in self._downloads:
+            self._downloads[url] = asyncio.ensure_future(self._download(url, kind, conditional))
+            self._downloads[url].add_done_callback(partial(self._on_download_done, url))
+        # Other pages may wait for the same download, so cancelling this page must not cancel it.
+        return await asyncio.shield(self._downloads[url])
+
+    def references_in(self, stylesheet: Response) -> list[tuple[str, str]]:
+        """Return the address and resource type of each asset that a stylesheet names."""
+        if stylesheet.digest not in self._references_by_digest:
+            self._references_by_digest[stylesheet.digest] = list(served_html.css_asset_references(stylesheet.css))
+        return self._references_by_digest[stylesheet.digest]
+
+    def close(self) -> None:
+        for download in list(self._downloads.values()):
+            download.cancel()
+
+    async def _download(self, url: str, kind: str, conditional: dict[str, Response]) -> ResponseChain:
+        max_bytes = self._config.limits.asset_bytes
+        async with self._site_slots[urls.site(url)]:
+            result = await self._client.get(url, lambda _: max_bytes, None, conditional)
+        if result.is_cut:
+            raise FetchError(over_limit("its size", "asset_bytes", max_bytes))
+        response = replace(result.response, kind=kind)
+        if response.status < 500 and response.status != 429:
+            self._cache.put(response)
+        return (*result.redirects, response)
+
+    def _on_download_done(self, url: str, download: asyncio.Future[ResponseChain]) -> None:
+        del self._downloads[url]
+        if not download.cancelled():
+            # Reading the exception stops asyncio from logging it when no page is waiting any more.
+            download.exception()
+
+
+class PageAssets:
+    """Loads the assets of one page and of its frames, and collects their responses and warnings."""
+
+    def __init__(self, config: Config, downloader: AssetDownloader, conditional: dict[str, Response]) -> None:
+        self._config = config
+        self._downloader = downloader
+        self._conditional = conditional
+        # A chain is empty while its asset is loading, and stays empty if the request fails.
+        self._chains: dict[str, ResponseChain] = {}
+        self.warnings: list[str] = []
+
+    @property
+    def responses(self) -> list[Response]:
+        return [response for chain in self._chains.values() for response in chain]
+
+    async def load(self, root: tree.Element, frame_depth: int = 0) -> bool:
+        """Load what a document names, and insert each frame's document. Returns whether the tree was changed."""
+        changed = served_html.choose_image_sources(root)
+        if self._config.snapshot.assets:
+            references = list(dict.fromkeys(served_html.asset_references(root)))
+            await self._load_all(references, root.get("_base"), root.get("_charset", "utf-8"))
+        if frame_depth >= _MAX_FRAME_DEPTH:
+            return changed
+        for frame in list(root.iter("iframe", "frame")):
+            response = await self._frame_response(frame, root)
+            if response and statuses.is_page(response.headers) and len(self._chains) < _MAX_ASSETS_PER_PAGE:
+                document = served_html.parse_document(response, response.url, self._config.limits.dom_depth).root
+                await self.load(document, frame_depth + 1)
+                frame.insert(0, document)
+                changed = True
+        return changed
+
+    async def _frame_response(self, frame: tree.Element, root: tree.Element) -> Response | None:
+        base = root.get("_base")
+        if html := frame.get("srcdoc"):
+            return Response(base or "", 200, {"content-type": "text/html; charset=utf-8"}, "", html.encode())
+        source = frame.get("src", "").strip() or "#"
+        if urls.resolve(source, base) == root.get("_url"):
+            return None
+        return await self._load_asset(source, "Document", base, root.get("_charset", "utf-8"))
+
+    async def _load_all(self, references: list[tuple[str, str]], base: str | None, charset: str) -> None:
+        await asyncio.gather(*(self._load_asset(reference, kind, base, charset) for reference, kind in references))
+
+    async def _load_asset(self, reference: str, kind: str, base: str | None, charset: str) -> Response | None:
+        url = urls.without_fragment(urls.resolve(reference.strip(), base, charset) or "")
+        if url in self._chains:
+            return self._chains[url][-1] if self._chains[url] else None
+        if not urls.is_web(url) or reference.startswith("#") or self._is_blocked(url):
+            return None
+        self._chains[url] = ()
+        try:
+            if len(self._chains) > _MAX_ASSETS_PER_PAGE:
+                raise FetchError(f"the page names over {_MAX_ASSETS_PER_PAGE} assets")
+            self._chains[url] = await self._downloader.get(url, kind, self._conditional)
+            response = self._chains[url][-1]
+            if response.status >= 400:
+                raise FetchError(f"HTTP {response.status}")
+        except (FetchError, Refused) as error:
+            # A stylesheet names many images that no page shows, so their loss is not worth a warning.
+            if kind != "Other":
+                reason = error.reason if isinstance(error, Refused) else error
+                self.warnings.append(f"not loaded ({reason}): {url[:300]}")
+            return None
+        if kind == "Stylesheet":
+            await self._load_all(self._downloader.references_in(response), response.url, charset)
+        return response
+
+    def _is_blocked(self, url: str) -> bool:
+        return any(url_glob(f"*{pattern}*")(url) for pattern in self._config.browser.block)
