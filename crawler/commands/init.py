@@ -1,4 +1,4 @@
-"""`crawler init`: a first config, from a look at one page and at one that it lists."""
+"""`crawler init`: proposes a first config from one page and, if that is a listing, from its first detail page."""
 
 import os
 import re
@@ -18,31 +18,31 @@ from crawler.rules.suggest import proposals, stable_selectors
 from crawler.rules.suggest.proposals import Spec, as_yaml
 from crawler.tree import Element
 
+_MAX_COMMENT_LENGTH = 50
+_MAX_COMMENT_COLUMN = 64
+
 
 async def propose_config(config: Config, file_name: str) -> str:
+    """Return the text of a config for the first seed. `file_name` is only used in its comments."""
     url = first_url(config)
     async with Fetchers.open(config, {urls.site(url)}) as fetchers:
-        page = await _look_at(url, fetchers, config)
+        page = await _fetch_page(url, fetchers, config)
         items = proposals.repeating_items(page.root)
-        links = [link for item in items if (link := proposals.item_link(item)) is not None]
-        targets = [
-            target
-            for link in links
-            if (target := page.resolve(link.get("href", ""), link)) and fetchers.scope.covers(target)
-        ]
+        links = [link for link in map(proposals.item_link, items) if link is not None]
+        targets = [page.resolve(link.get("href", ""), link) for link in links]
+        detail_urls = [target for target in targets if target and fetchers.scope.covers(target)]
         detail = None
-        if len(set(targets)) > len(items) / 2:
+        if len(set(detail_urls)) > len(items) / 2:
             with suppress(FetchError, Refused):
-                detail = await _look_at(targets[0], fetchers, config)
+                detail = await _fetch_page(detail_urls[0], fetchers, config)
     fields = proposals.item_fields(items, page) if items else {}
-    rules = _listing(page, items, fields, links if detail else []) if fields else []
-    if detail and fields:
-        pattern = _pattern(targets)
-        rules += (lines := _subject("detail", detail, pattern))
-        if lines and not first_match([pattern], page.fetched.final_url):
-            rules.append("    follow: []    # go no further from these pages")
+    rules = []
+    if fields:
+        rules += _listing_rule(page, items, fields, links if detail else [])
+    if fields and detail:
+        rules += _detail_rule(detail, _prefix_glob(detail_urls), page.fetched.final_url)
     elif not fields or page.linked_data:
-        rules += _subject("page", page, _pattern([page.fetched.final_url]))
+        rules += _page_rule("page", page, _prefix_glob([page.fetched.final_url]))
     return "\n".join([
         f"# Try the rules:   crawler debug {_comment(file_name)}",
         f"# Crawl:           crawler run {_comment(file_name)}",
@@ -56,59 +56,78 @@ async def propose_config(config: Config, file_name: str) -> str:
     ])  # fmt: skip
 
 
-async def _look_at(url: str, fetchers: Fetchers, config: Config) -> PageView:
+async def _fetch_page(url: str, fetchers: Fetchers, config: Config) -> PageView:
     async def gate(url: str) -> None:
         if config.politeness.robots and not (await fetchers.robots.of(url)).allows(url):
             raise Refused("robots.txt forbids", url)
 
     fetched = await fetchers.fetch(FetchRequest(url, gate))
-    if problem := challenge_in_page(fetched) or (not fetched.captures and f"{url} is a file, not a web page"):
-        raise FetchError(problem)
+    if challenge := challenge_in_page(fetched):
+        raise FetchError(challenge)
+    if not fetched.captures:
+        raise FetchError(f"{url} is a file, not a web page")
     return PageView(config, fetched, fetched.captures[0])
 
 
-def _pattern(addresses: list[str]) -> str:
-    """What the URLs share, up to the last whole segment."""
-    paths = [unquote(urls.local_part(url)).rstrip("/") for url in addresses]
-    shared = os.path.commonprefix(paths)  # noqa: RUF071
-    return re.sub(r"[^/?=]*$", "", re.split(r"(?<=/)\d+/", shared)[0]).rstrip("*") + "*" if "/" in shared else "/*"
+def _prefix_glob(page_urls: list[str]) -> str:
+    """Return a `match` glob for the start that the URLs share, such as `/product/*` or `/item?id=*`."""
+    paths = [unquote(urls.local_part(url)).rstrip("/") for url in page_urls]
+    prefix = os.path.commonprefix(paths)  # noqa: RUF071
+    if "/" not in prefix:
+        return "/*"
+    # A folder that is a number, such as a year, differs on other pages of the site.
+    prefix = re.split(r"(?<=/)\d+/", prefix)[0]
+    # The prefix may end in the middle of a segment or a value, which is then left out.
+    return re.sub(r"[^/?=]*$", "", prefix).rstrip("*") + "*"
 
 
 def _comment(value: object) -> str:
+    """Return a value as one short line, so that text from a page cannot break out of a YAML comment."""
     text = "".join(character if character.isprintable() else " " for character in str(value))
-    return text if len(text) <= 50 else f"{text[:49]}…"
+    return text if len(text) <= _MAX_COMMENT_LENGTH else f"{text[: _MAX_COMMENT_LENGTH - 1]}…"
 
 
-def _fields(fields: dict[str, Spec], scope: Element, page: PageView) -> list[str]:
-    lines = {name: f"      {as_yaml(name)}: {as_yaml(spec)}" for name, spec in fields.items()}
-    width = min(max(map(len, lines.values())), 64)
-    return [
-        "    fields:",
-        *(
-            f"{line:{width}}  # {_comment(proposals.value_of(fields[name], scope, page))}"
-            for name, line in lines.items()
-        ),
-    ]
+def _field_lines(fields: dict[str, Spec], scope: Element, page: PageView) -> list[str]:
+    """Return the `fields` section of a rule, with an example value in a comment beside each field."""
+    definitions = {name: f"      {as_yaml(name)}: {as_yaml(spec)}" for name, spec in fields.items()}
+    width = min(max(map(len, definitions.values())), _MAX_COMMENT_COLUMN)
+    lines = ["    fields:"]
+    for name, definition in definitions.items():
+        example = proposals.value_of(fields[name], scope, page)
+        lines.append(f"{definition:{width}}  # {_comment(example)}")
+    return lines
 
 
-def _listing(page: PageView, items: list[Element], fields: dict[str, Spec], links: list[Element]) -> list[str]:
-    each, follows = stable_selectors.selector_for_all(items, page.root), []
-    if links:
-        follows.append(
-            f"      - {as_yaml(stable_selectors.selector_for_all(links, page.root))}    # each item's own page"
-        )
-    if (onward := proposals.next_link(page.root)) is not None:
-        follows.append(f"      - {as_yaml(proposals.next_spec(onward, page.root))}    # the next page")
-    return [
+def _listing_rule(page: PageView, items: list[Element], fields: dict[str, Spec], links: list[Element]) -> list[str]:
+    each = as_yaml(stable_selectors.selector_for_all(items, page.root))
+    lines = [
         "  - name: item",
-        f"    when: {as_yaml(each)}    # pages that have such items; `match` chooses by URL instead",
-        f"    each: {as_yaml(each)}    # one record for each: {len(items)} on this page",
-        *_fields(fields, items[0], page),
-        *(["    follow:    # only these links; remove this to follow all", *follows] if follows else []),
+        f"    when: {each}    # pages that have such items; `match` chooses by URL instead",
+        f"    each: {each}    # one record for each: {len(items)} on this page",
+        *_field_lines(fields, items[0], page),
     ]
+    follow = []
+    if links:
+        link_selector = stable_selectors.selector_for_all(links, page.root)
+        follow.append(f"      - {as_yaml(link_selector)}    # each item's own page")
+    if (next_link := proposals.next_link(page.root)) is not None:
+        follow.append(f"      - {as_yaml(proposals.next_spec(next_link, page.root))}    # the next page")
+    if follow:
+        lines += ["    follow:    # only these links; remove this to follow all", *follow]
+    return lines
 
 
-def _subject(name: str, page: PageView, pattern: str) -> list[str]:
-    if not (fields := proposals.page_fields(page)):
+def _detail_rule(detail: PageView, glob: str, listing_url: str) -> list[str]:
+    lines = _page_rule("detail", detail, glob)
+    # If the glob also matches the listing, `follow: []` would apply to the listing too.
+    if lines and not first_match([glob], listing_url):
+        lines.append("    follow: []    # go no further from these pages")
+    return lines
+
+
+def _page_rule(name: str, page: PageView, glob: str) -> list[str]:
+    """Return a rule that makes one record from each page, or no lines if the page has no fields."""
+    fields = proposals.page_fields(page)
+    if not fields:
         return []
-    return [f"  - name: {name}", f"    match: {as_yaml(pattern)}", *_fields(fields, page.root, page)]
+    return [f"  - name: {name}", f"    match: {as_yaml(glob)}", *_field_lines(fields, page.root, page)]

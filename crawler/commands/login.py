@@ -1,4 +1,4 @@
-"""Signing in by hand, in a window."""
+"""`crawler login`: the user signs in by hand in a browser window, and the session is saved."""
 
 import asyncio
 from collections.abc import Callable
@@ -17,18 +17,17 @@ from crawler.fetch.browser.sign_in import login_page, state_of
 from crawler.frontier.seeds import first_url, seed_sites
 
 
-async def sign_in_manually(config: Config, say: Callable[[str], None]) -> Path:
+async def sign_in_manually(config: Config, notify: Callable[[str], None]) -> Path:
+    """Open the login page, wait until the user has signed in, and return the path of the session file."""
     if config.login is None:
         raise ConfigError("the config has no login section; add one, such as login: {check: a.logout}")
     url, check = config.login.url or first_url(config), config.login.check
     async with Fetchers.open(config, seed_sites(config)) as fetchers:
         try:
             async with login_page(config, fetchers.browser.pool, fetchers.network, url) as page:
-                say(
-                    f"Sign in at {url}. "
-                    + ("The window then closes." if check and check.present else "Then close the window.")
-                )
-                state = await _state_when_done(page, check)
+                next_step = "The window then closes." if check and check.present else "Then close the window."
+                notify(f"Sign in at {url}. {next_step}")
+                state = await _wait_for_sign_in(page, check)
         except Error as error:
             raise CrawlerError(f"could not open {url}: {error.message.splitlines()[0]}") from None
         if not any(state.values()):
@@ -37,30 +36,33 @@ async def sign_in_manually(config: Config, say: Callable[[str], None]) -> Path:
         return fetchers.network.session.path
 
 
-async def _state_when_done(page: Page, check: Check | None) -> State:
-    """Read as we go, since closing the last window takes the browser with it."""
+async def _wait_for_sign_in(page: Page, check: Check | None) -> State:
+    """Return the session once the login check passes or the window is closed.
+
+    The state is read repeatedly, because closing the last window may end the browser before a final read.
+    """
     state: State = {}
     while not page.is_closed():
         with suppress(Error):
-            is_in = check and check.present and await steps.visible_match(page, check.present, 0)
-            if is_in:
+            if check and check.present and await steps.visible_match(page, check.present, 0):
                 return await state_of(page)
-            state = await _state_in_view(page, state)
+            state = await _read_current_state(page, state)
         await asyncio.sleep(0.2)
     with suppress(Error):
         state |= await asyncio.wait_for(page.context.storage_state(indexed_db=True), 10)
     return state
 
 
-async def _state_in_view(page: Page, state: State) -> State:
-    """Playwright's own way opens a tab for each origin that was left, which would flicker."""
+async def _read_current_state(page: Page, state: State) -> State:
+    """Update the state from the current page. `storage_state` would flicker: it opens a tab for each earlier origin."""
     origin, local, session = await page.evaluate(
         "[location.origin, Object.entries(localStorage), { ...sessionStorage }]"
     )
-    others = [entry for entry in state.get("origins", ()) if entry["origin"] != origin]
-    here = {"origin": origin, "localStorage": [{"name": name, "value": value} for name, value in local]}
+    origins = [entry for entry in state.get("origins", ()) if entry["origin"] != origin]
+    if local:
+        origins.append({"origin": origin, "localStorage": [{"name": name, "value": value} for name, value in local]})
     return {
         "cookies": await page.context.cookies(),
-        "origins": others + [here] * bool(local),
+        "origins": origins,
         "sessionStorage": {origin: session} if session else {},
     }

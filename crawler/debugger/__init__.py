@@ -1,1 +1,1 @@
-"""Writing rules: a panel on the page, a picker, and a first config. Values come from `crawler.rules`."""
+"""`crawler debug`: shows what the rules extract from a page, in a panel on that page or as a text report."""

@@ -1,6 +1,11 @@
-"""What the rules make of one page, and why: the data of the panel and of the terminal's report."""
+"""Reports what the rules extract from one page, and why. The panel, the terminal and `--json` show the same report.
+
+In the report of a field, `lost` says why a value is missing, `near` lists similar selectors that do match, and `at`
+holds the addresses of the matched elements in the browser window.
+"""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import cycle
 from typing import Any
@@ -9,135 +14,166 @@ from crawler import rules
 from crawler.config import Config, Field, Rule
 from crawler.config.values import first_match
 from crawler.frontier.scope import Scope
-from crawler.model import Fetched
+from crawler.model import Fetched, Record
 from crawler.rules import PageView
 from crawler.rules.fields import read_field
 from crawler.rules.links import links_with_elements
 from crawler.rules.records import items_of
-from crawler.rules.suggest.stable_selectors import near_selectors
+from crawler.rules.suggest.stable_selectors import similar_selectors
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select
 
 Report = dict[str, Any]
 Locate = Callable[[Element], Any]
 _COLOURS = ("#2563eb", "#d946ef", "#ea580c", "#0891b2", "#7c3aed", "#ca8a04", "#db2777", "#4d7c0f")
-_MOST_MARKS = 300
+_ITEM_COLOUR = "#64748b"
+MAX_HIGHLIGHTS = 300
+_MAX_HIGHLIGHTED_LINKS = 1500
+_MAX_PRINTED_LINKS = 10
 
 
-def report_on(config: Config, fetched: Fetched, scope: Scope, locate: Locate, allowed: Callable[[str], bool]) -> Report:
-    """`locate` gives an element's address in the window, and `allowed` the verdict of robots.txt."""
+def empty_report(url: str, notes: list[str]) -> Report:
+    return {"url": url, "notes": notes, "rules": [], "links": [], "records": []}
+
+
+def build_report(
+    config: Config, fetched: Fetched, scope: Scope, locate: Locate, robots_allow: Callable[[str], bool]
+) -> Report:
+    """Apply the rules to a page. `locate` returns an element's address in the browser window."""
     url = fetched.final_url
-    refusal = scope.rejection_reason(url) or (not allowed(url) and "robots.txt")
-    notes = [*([f"A crawl would follow no link to this page: {refusal}"] if refusal else []), *fetched.warnings]
+    notes = []
+    reason = scope.rejection_reason(url)
+    if not reason and not robots_allow(url):
+        reason = "robots.txt"
+    if reason:
+        notes.append(f"A crawl would follow no link to this page: {reason}")
+    notes += fetched.warnings
     if not fetched.captures:
-        return {
-            "url": url,
-            "notes": [*notes, "This is a file, which rules do not read."],
-            "rules": [],
-            "links": [],
-            "records": [],
-        }
+        return empty_report(url, [*notes, "This is a file, which rules do not read."])
     page, colours = PageView.of(config, fetched)[-1], cycle(_COLOURS)
+    if page.gone:
+        notes.append(f"This page counts as gone: {page.gone} matches")
     records = rules.read(config, fetched, links=False).records
-    links: list[Report] = []
-    for element, link in links_with_elements(page):
-        judged = scope.check_link(link, url, 0)
-        reason = judged.reason or judged.skip_reason or (None if allowed(link.target) else "robots.txt")
-        links.append(
-            {
-                "url": judged.target,
-                "text": link.text[:80],
-                "reason": reason,
-                "at": locate(element) if len(links) < 5 * _MOST_MARKS else None,
-            }
-        )
     return {
         "url": url,
-        "notes": notes + ([f"This page counts as gone: {page.gone} matches"] if page.gone else []),
-        "rules": [
-            _rule(rule, page, locate, colours) | {"records": sum(one.rule == rule.name for one in records)}
-            for rule in config.rules
-        ],
-        "links": links,
+        "notes": notes,
+        "rules": [_rule_report(rule, page, records, locate, colours) for rule in config.rules],
+        "links": _link_reports(page, scope, locate, robots_allow),
         "records": [{"_rule": record.rule, **record.fields} for record in records],
     }
 
 
-def _rule(rule: Rule, page: PageView, locate: Locate, colours: Iterator[str]) -> Report:
+def _link_reports(page: PageView, scope: Scope, locate: Locate, robots_allow: Callable[[str], bool]) -> list[Report]:
+    reports: list[Report] = []
+    for element, link in links_with_elements(page):
+        checked = scope.check_link(link, page.fetched.final_url, 0)
+        reason = checked.reason or checked.skip_reason
+        if not reason and not robots_allow(link.target):
+            reason = "robots.txt"
+        address = locate(element) if len(reports) < _MAX_HIGHLIGHTED_LINKS else None
+        reports.append({"url": checked.target, "text": link.text[:80], "reason": reason, "at": address})
+    return reports
+
+
+def _rule_report(
+    rule: Rule, page: PageView, records: tuple[Record, ...], locate: Locate, colours: Iterator[str]
+) -> Report:
+    record_count = sum(record.rule == rule.name for record in records)
     if not any(rule is applied for applied in page.rules):
         matches_url = not rule.match or first_match(rule.match, page.fetched.final_url)
         why = f"nothing matches when: {rule.when}" if matches_url else f"the URL is not {' or '.join(rule.match)}"
-        return {"name": rule.name, "applies": False, "why": why, "fields": []}
-    items, fields = items_of(rule, page), []
+        return {"name": rule.name, "applies": False, "why": why, "fields": [], "records": record_count}
+    items = items_of(rule, page)
+    fields = []
     if rule.each:
-        near = [] if items else _suggestions("", rule.each, page.root)
-        each = {
-            "name": "each",
-            "value": f"{len(items)} items",
-            "count": len(items),
-            "lost": None if items else "no match",
-        }
-        fields.append(each | {"colour": "#64748b", "near": near, "at": _located(items, locate)})
-    fields += [
-        _field(name, spec, items, page, locate) | {"colour": next(colours)}
-        for name, spec in rule.fields.items()
-        if items
-    ]
-    return {"name": rule.name, "applies": True, "fields": fields}
+        fields.append(_each_report(rule.each, items, page, locate))
+    if items:
+        for name, spec in rule.fields.items():
+            fields.append(_field_report(name, spec, items, page, locate) | {"colour": next(colours)})
+    return {"name": rule.name, "applies": True, "fields": fields, "records": record_count}
 
 
-def _field(name: str, spec: Field, items: list[Any], page: PageView, locate: Locate) -> Report:
-    readings = [read_field(spec, item, page) for item in items]
-    filled = [found for found in readings if found.lost is None]
-    shown = (filled or readings)[0]
-    lost = next((found.lost for found in readings if found.lost), None) or next(iter(shown.problems), None)
-    matches = [match for found in readings for match in found.matches]
-    value = json.dumps(shown.value, ensure_ascii=False) + (
-        f" {shown.currency}" if isinstance(shown.currency, str) else ""
-    )
+def _each_report(each: Field, items: list[Any], page: PageView, locate: Locate) -> Report:
+    """Report a rule's `each` selector in the same form as a field."""
     return {
-        "name": name,
-        "value": None if shown.value in (None, []) else value[:400],
-        "count": len(matches),
-        "lost": f"empty in {len(items) - len(filled)} of {len(items)} items: {lost}"
-        if 0 < len(filled) < len(items)
-        else lost,
-        "near": [] if matches else _suggestions(name, spec, items[0]),
-        "at": _located(matches, locate),
+        "name": "each",
+        "value": f"{len(items)} items",
+        "count": len(items),
+        "lost": None if items else "no match",
+        "colour": _ITEM_COLOUR,
+        "near": [] if items else _suggestions("", each, page.root),
+        "at": _addresses(items, locate),
     }
 
 
-def _located(matches: list[Any], locate: Locate) -> list[Any]:
+def _field_report(name: str, spec: Field, items: list[Any], page: PageView, locate: Locate) -> Report:
+    results = [read_field(spec, item, page) for item in items]
+    filled = [result for result in results if result.lost is None]
+    example = (filled or results)[0]
+    problem = next((result.lost for result in results if result.lost), None) or next(iter(example.problems), None)
+    if 0 < len(filled) < len(items):
+        problem = f"empty in {len(items) - len(filled)} of {len(items)} items: {problem}"
+    matches = [match for result in results for match in result.matches]
+    value = json.dumps(example.value, ensure_ascii=False)
+    if isinstance(example.currency, str):
+        value += f" {example.currency}"
+    return {
+        "name": name,
+        "value": None if example.value in (None, []) else value[:400],
+        "count": len(matches),
+        "lost": problem,
+        "near": [] if matches else _suggestions(name, spec, items[0]),
+        "at": _addresses(matches, locate),
+    }
+
+
+def _addresses(matches: list[Any], locate: Locate) -> list[Any]:
+    """Locate the matches that are elements. Others, such as attributes and JSON values, cannot be highlighted."""
     return [
-        locate(match) for match in matches[:_MOST_MARKS] if isinstance(match, Element) and isinstance(match.tag, str)
+        locate(match) for match in matches[:MAX_HIGHLIGHTS] if isinstance(match, Element) and isinstance(match.tag, str)
     ]
 
 
 def _suggestions(name: str, spec: Field, scope: Any) -> list[Report]:
-    near = near_selectors(spec.css[0], name, scope) if spec.css and isinstance(scope, Element) else []
-    return [{"css": css, "count": len(found := select(scope, css)), "text": text_of(found[0])[:60]} for css in near]
+    if not spec.css or not isinstance(scope, Element):
+        return []
+    suggestions = []
+    for selector in similar_selectors(spec.css[0], name, scope):
+        matches = select(scope, selector)
+        suggestions.append({"css": selector, "count": len(matches), "text": text_of(matches[0])[:60]})
+    return suggestions
 
 
 def as_text(report: Report) -> str:
     lines = [report["url"], *(f"! {note}" for note in report["notes"])]
     for rule in report["rules"]:
-        lines.append(
-            f"\n{rule['name']}: "
-            + (f"applies, {rule['records']} record(s)" if rule["applies"] else f"does not apply ({rule['why']})")
-        )
-        for field in rule["fields"]:
-            lines.append(f"  {field['name']} ({field['count']} matched): {field['value'] or 'empty'}")
-            lines += [f"    {field['lost']}"] if field["lost"] else []
-            lines += [f"    try {near['css']}  ({near['count']} matched: {near['text']})" for near in field["near"]]
-    by_reason: dict[str, dict[str, None]] = {}
-    for link in report["links"]:
-        by_reason.setdefault(f"not followed, {link['reason']}" if link["reason"] else "followed", {})[link["url"]] = (
-            None
-        )
-    for reason, targets in sorted(by_reason.items()):
-        lines += [
-            f"\nlinks {reason}: {len(targets)}",
-            *(f"  {url}" for url in list(targets)[:10]),
-            *["  …"] * (len(targets) > 10),
-        ]
+        lines += _rule_lines(rule)
+    lines += _link_lines(report["links"])
     return "\n".join(lines)
+
+
+def _rule_lines(rule: Report) -> Iterator[str]:
+    if rule["applies"]:
+        yield f"\n{rule['name']}: applies, {rule['records']} record(s)"
+    else:
+        yield f"\n{rule['name']}: does not apply ({rule['why']})"
+    for field in rule["fields"]:
+        yield f"  {field['name']} ({field['count']} matched): {field['value'] or 'empty'}"
+        if field["lost"]:
+            yield f"    {field['lost']}"
+        for suggestion in field["near"]:
+            yield f"    try {suggestion['css']}  ({suggestion['count']} matched: {suggestion['text']})"
+
+
+def _link_lines(links: list[Report]) -> Iterator[str]:
+    urls_by_verdict: dict[str, list[str]] = defaultdict(list)
+    for link in links:
+        verdict = f"not followed, {link['reason']}" if link["reason"] else "followed"
+        urls_by_verdict[verdict].append(link["url"])
+    for verdict, urls in sorted(urls_by_verdict.items()):
+        distinct_urls = list(dict.fromkeys(urls))
+        yield f"\nlinks {verdict}: {len(distinct_urls)}"
+        for url in distinct_urls[:_MAX_PRINTED_LINKS]:
+            yield f"  {url}"
+        if len(distinct_urls) > _MAX_PRINTED_LINKS:
+            yield "  …"

@@ -1,4 +1,4 @@
-"""The debugger's loop: keep the panel true to the page and to the config file."""
+"""The debugger's main loop, which updates the panel whenever the page or the config file changes."""
 
 import asyncio
 import tempfile
@@ -17,7 +17,7 @@ from crawler import urls
 from crawler.archive.reader import Archive
 from crawler.config import Config, load_config
 from crawler.crawling.fetchers import Fetchers
-from crawler.debugger.report import Report, report_on
+from crawler.debugger.report import MAX_HIGHLIGHTS, Report, build_report, empty_report
 from crawler.debugger.sources import LivePage, SavedPage
 from crawler.errors import ConfigError, CrawlerError, FetchError
 from crawler.fetch.browser.capture import Capturer
@@ -29,16 +29,20 @@ from crawler.frontier.seeds import first_url, seed_sites
 from crawler.rules import PageView
 from crawler.rules.suggest import proposals
 
-_TURN = 0.12
+_POLL_SECONDS = 0.12
+_MAX_PANEL_RECORDS = 50
 
 
 def _panel_source() -> str:
-    here = files("crawler.debugger")
-    style, *scripts = ((here / name).read_text(encoding="utf-8") for name in ("panel.css", "marks.js", "panel.js"))
+    package = files("crawler.debugger")
+    style, *scripts = (
+        (package / name).read_text(encoding="utf-8") for name in ("panel.css", "highlights.js", "panel.js")
+    )
     return f"globalThis.panelStyle = `{style}`;{';'.join(scripts)};0"
 
 
-def _preparation(config: Config) -> object:
+def _loading_settings(config: Config) -> object:
+    """Return the settings that act while a page loads. If one of them changes, the page must be loaded again."""
     return (
         config.wait_for,
         config.actions,
@@ -46,8 +50,16 @@ def _preparation(config: Config) -> object:
     )
 
 
+def _without_network_settings(config: Config) -> Config:
+    """Return a config for viewing saved pages, which needs no credentials, proxy or DNS lookup."""
+    scope = config.scope.model_copy(update={"allow_private": True})
+    return config.model_copy(update={"login": None, "headers": {}, "proxy": None, "scope": scope})
+
+
 @dataclass
 class Debugger:
+    """One browser tab with the panel. `source` is the path of the config file, which is watched for changes."""
+
     source: str
     overrides: Mapping[str, Any]
     config: Config
@@ -59,39 +71,40 @@ class Debugger:
     _robots: dict[str, RobotsFile] = field(default_factory=dict)
     _file_error: str | None = None
     _page_error: str | None = None
-    _written: bytes = b""
-    _next_capture: float = 0.0
+    _file_content: bytes = b""
+    _next_capture_at: float = 0.0
 
     @classmethod
     @asynccontextmanager
     async def open(
         cls, source: str, url: str | None, archive: Path | None, overrides: Mapping[str, Any]
     ) -> AsyncIterator["Debugger"]:
+        """Open a tab for `url`, or for the first seed. With `archive`, pages come from it and not from the site."""
         config = load_config(source, overrides)
-        url = url and first_url(
-            load_config({"seeds": [urljoin(first_url(config), url) if url.startswith("/") else url]})
-        )
+        if url:
+            if url.startswith("/"):
+                url = urljoin(first_url(config), url)
+            # Loading the URL as a seed validates and normalises it.
+            url = first_url(load_config({"seeds": [url]}))
         async with AsyncExitStack() as stack:
-            saved = archive and stack.enter_context(closing(Archive.open(archive)))
-            sites = seed_sites(config) | (saved.seed_hosts() if saved else set())
-            reaching = config.model_copy(update={"login": None, "headers": {}, "proxy": None}) if saved else config
-            if saved:
-                reaching = reaching.model_copy(
-                    update={"scope": config.scope.model_copy(update={"allow_private": True})}
-                )
-            fetchers = await stack.enter_async_context(Fetchers.open(reaching, sites))
-            if reaching.login and reaching.login.steps:
-                await sign_in(
-                    reaching, fetchers.browser.pool, fetchers.network, reaching.login.url or first_url(config)
-                )
+            sites, fetch_config, saved = seed_sites(config), config, None
+            if archive:
+                saved = stack.enter_context(closing(Archive.open(archive)))
+                sites = sites | saved.seed_hosts()
+                fetch_config = _without_network_settings(config)
+            fetchers = await stack.enter_async_context(Fetchers.open(fetch_config, sites))
+            login = fetch_config.login
+            if login and login.steps:
+                await sign_in(fetch_config, fetchers.browser.pool, fetchers.network, login.url or first_url(config))
             tab, _ = await stack.enter_async_context(fetchers.browser.pool.tab())
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
             page = SavedPage(tab, saved, fetchers.scope, folder) if saved else LivePage(tab)
             debugger = cls(source, overrides, config, fetchers, tab, page, url or first_url(config))
-            debugger._written = debugger._read_file()
+            debugger._file_content = debugger._read_file()
             yield debugger
 
     async def go(self, url: str) -> None:
+        """Load a page as a crawl would, and fetch its site's robots.txt."""
         self.url, self._page_error = url, None
         config = self.config.model_copy(
             update={
@@ -100,97 +113,125 @@ class Debugger:
             }
         )
         if config.browser.headed:
-            # A late value shows when it comes, so the window need not wait for required fields.
+            # The panel shows a late value when it arrives, so loading need not wait for required fields.
             config = config.model_copy(
                 update={"rules": [rule.model_copy(update={"fields": {}, "each": None}) for rule in config.rules]}
             )
         await self.page.open(url, config)
         if isinstance(self.page, LivePage) and config.politeness.robots and self.page.fetched:
             with suppress(FetchError):
-                reached = self.page.fetched.final_url
-                self._robots[urls.origin(reached)] = await self.fetchers.robots.of(reached)
+                final_url = self.page.fetched.final_url
+                self._robots[urls.origin(final_url)] = await self.fetchers.robots.of(final_url)
 
-    def _allowed(self, url: str) -> bool:
+    def _robots_allow(self, url: str) -> bool:
         robots = self._robots.get(urls.origin(url)) if self.config.politeness.robots else None
         return robots is None or robots.allows(url)
 
     async def show(self, *, with_panel: bool = True) -> None:
-        self.report = {"url": self.url, "notes": [self._page_error], "rules": [], "links": [], "records": []}
-        if self.page.fetched and not self._page_error:
+        """Rebuild the report and send it to the page. Without the panel, only the highlights are drawn."""
+        if self._page_error:
+            self.report = empty_report(self.url, [self._page_error])
+        elif self.page.fetched:
             scope = Scope(self.config, self.fetchers.scope.sites)
-            self.report = report_on(self.config, self.page.fetched, scope, self.page.locate, self._allowed)
-        shown = self.report | {
+            self.report = build_report(self.config, self.page.fetched, scope, self.page.locate, self._robots_allow)
+        else:
+            self.report = empty_report(self.url, [])
+        panel_data = self.report | {
             "file": Path(self.source).name,
             "error": self._file_error,
-            "records": self.report["records"][:50],
+            "records": self.report["records"][:_MAX_PANEL_RECORDS],
         }
         await self.tab.evaluate(_panel_source())
-        await self.tab.call("panel.show", shown, with_panel)
+        await self.tab.call("panel.show", panel_data, with_panel)
 
     async def annotated_screenshot(self) -> bytes:
         await self.show(with_panel=False)
         return await Capturer(self.tab).screenshot()
 
-    async def keep_up(self, say: Callable[[str], None]) -> None:
-        """Until the window is closed."""
+    async def keep_up(self, notify: Callable[[str], None]) -> None:
+        """Keep the panel up to date until the window is closed."""
         while not self.tab.is_broken:
             try:
-                await self._turn()
+                await self._update()
             except (DocumentGone, ScriptError, Error):
+                # The page navigated or closed during the update. The next update sees its new state.
                 pass
             except CrawlerError as error:
-                say(str(error))
+                notify(str(error))
                 self._page_error = f"{self.url}: {error}"
-            await asyncio.sleep(_TURN)
+            await asyncio.sleep(_POLL_SECONDS)
 
-    async def _turn(self) -> None:
+    async def _update(self) -> None:
+        """React to a navigation, a changed config file, a changed page or a picked element."""
         if url := self.page.next_url():
-            return await self.go(url)
+            await self.go(url)
+            return
         state = await self._poll()
         if state is None:
-            return None if self.page.next_url() else await self.show()
-        prepared_with = _preparation(self.config)
-        is_stale = self._reload_file() or (self._page_error and self.report["notes"] != [self._page_error])
-        if (url := self.page.route_taken(state)) or state["reload"] or prepared_with != _preparation(self.config):
-            await self.go(url or self.url)
-            return await self.show()
-        if (began := time.monotonic()) > self._next_capture or state["picks"]:
-            is_stale = await self.page.refresh(state["edits"]) or is_stale
-            self._next_capture = time.monotonic() + 0.4 + 3 * (time.monotonic() - began)
-        if is_stale:
+            # Either a navigation has begun, or this document has no panel yet.
+            if not self.page.next_url():
+                await self.show()
+            return
+        old_settings = _loading_settings(self.config)
+        is_file_changed = self._reload_file()
+        route_url = self.page.route_taken(state)
+        if route_url or state["reload"] or old_settings != _loading_settings(self.config):
+            await self.go(route_url or self.url)
             await self.show()
-        return await self._answer_picks(state["picks"]) if state["picks"] else None
+            return
+        has_new_error = self._page_error is not None and self.report["notes"] != [self._page_error]
+        is_page_changed = await self._capture_if_due(state)
+        if is_file_changed or has_new_error or is_page_changed:
+            await self.show()
+        if state["picks"]:
+            await self._show_picked_field(state["picks"])
+
+    async def _capture_if_due(self, state: dict[str, Any]) -> bool:
+        """Return whether a new capture differs from the last. A page that is slow to capture is captured less often."""
+        started_at = time.monotonic()
+        if started_at <= self._next_capture_at and not state["picks"]:
+            return False
+        is_changed = await self.page.refresh(state["edits"])
+        self._next_capture_at = time.monotonic() + 0.4 + 3 * (time.monotonic() - started_at)
+        return is_changed
 
     async def _poll(self) -> Any:
-        """The browser holds back the answer while a navigation waits for us."""
-        asking = asyncio.ensure_future(self.tab.evaluate("globalThis.panel?.poll()"))
+        """Return the panel's state, or None.
+
+        The browser does not answer while a navigation is intercepted, so the wait ends when one begins.
+        """
+        reply = asyncio.ensure_future(self.tab.evaluate("globalThis.panel?.poll()"))
         try:
-            while not (asking.done() or self.page.next_url() or self.tab.is_broken):
-                await asyncio.wait([asking], timeout=0.05)
-            return asking.result() if asking.done() else None
+            while not (reply.done() or self.page.next_url() or self.tab.is_broken):
+                await asyncio.wait([reply], timeout=0.05)
+            return reply.result() if reply.done() else None
         finally:
-            asking.cancel()
+            reply.cancel()
 
     def _read_file(self) -> bytes:
         try:
             return Path(self.source).read_bytes()
         except OSError:
-            # Editors replace a file by removing it first.
-            return self._written
+            # Some editors remove a file before they write its new version.
+            return self._file_content
 
     def _reload_file(self) -> bool:
-        written, self._written = self._written, self._read_file()
-        if written != self._written:
-            try:
-                self.config, self._file_error = load_config(self.source, self.overrides), None
-            except ConfigError as error:
-                self._file_error = str(error).replace(self.source, Path(self.source).name)
-        return written != self._written
+        """Return whether the config file has changed. If it has become invalid, the last valid config stays."""
+        content = self._read_file()
+        if content == self._file_content:
+            return False
+        self._file_content = content
+        try:
+            self.config, self._file_error = load_config(self.source, self.overrides), None
+        except ConfigError as error:
+            self._file_error = str(error).replace(self.source, Path(self.source).name)
+        return True
 
-    async def _answer_picks(self, addresses: list[Any]) -> None:
+    async def _show_picked_field(self, addresses: list[Any]) -> None:
+        """Send the panel a field for the elements that the user clicked."""
         elements = [element for address in addresses if (element := self.page.find(address)) is not None]
         if elements and self.page.fetched:
             page = PageView.of(self.config, self.page.fetched)[-1]
-            yaml, matches = proposals.picked(list(dict.fromkeys(elements)), page)
-            answer = {"yaml": yaml, "count": len(matches), "at": [self.page.locate(match) for match in matches[:300]]}
-            await self.tab.call("panel.picked", answer)
+            yaml, matches = proposals.picked_field(list(dict.fromkeys(elements)), page)
+            locations = [self.page.locate(match) for match in matches[:MAX_HIGHLIGHTS]]
+            await self.tab.call("panel.showPickedField", {"yaml": yaml, "count": len(matches), "at": locations})

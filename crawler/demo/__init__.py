@@ -1,4 +1,4 @@
-"""A small shop that exists only after its JavaScript has run, served on loopback."""
+"""The site of `crawler demo`: a small shop, served on loopback, whose pages are built by JavaScript."""
 
 import json
 import threading
@@ -28,55 +28,68 @@ _TEAS = {
     "black": ["祁门 Keemun", "正山小种 Lapsang", "滇红 Dianhong", "金骏眉 Jin Jun Mei", "Darjeeling"],
 }
 _REVIEWS = ["香气持久，回甘明显。", "Good for five infusions.", "包装很好，送礼合适。", "Lighter than I expected."]
+_CATEGORIES_AND_NAMES = [(category, name) for category, names in _TEAS.items() for name in names]
 PRODUCTS: list[dict[str, Any]] = [
     {
-        "id": n,
+        "id": number,
         "name": name,
-        "category": kind,
-        "price": 38.5 + 9 * n * n,
-        "grams": 50 * (1 + n % 4),
-        "reviews": _REVIEWS[n % 3 :],
+        "category": category,
+        "price": 38.5 + 9 * number * number,
+        "grams": 50 * (1 + number % 4),
+        "reviews": _REVIEWS[number % 3 :],
     }
-    for n, (kind, name) in enumerate(((kind, name) for kind, names in _TEAS.items() for name in names), 1)
+    for number, (category, name) in enumerate(_CATEGORIES_AND_NAMES, 1)
 ]
 
 
-def _answer(address: str) -> tuple[str, str] | None:
-    url = urlsplit(address)
+def _site_file(name: str) -> str:
+    return (_SITE / name).read_text(encoding="utf-8")
+
+
+def _category_page(category: str, page: str) -> dict[str, Any]:
+    start = (int(page) - 1) * _PAGE_SIZE if page.isdecimal() else 0
+    remaining = [product for product in PRODUCTS if product["category"] == category][start:]
+    return {"products": remaining[:_PAGE_SIZE], "more": len(remaining) > _PAGE_SIZE}
+
+
+def _route(path: str) -> tuple[str, str] | None:
+    """Return the media type and the body for a request, or None if there is no such page."""
+    url = urlsplit(path)
     match url.path.split("/")[1:]:
         case [""] | ["category" | "product", _]:
-            return "text/html", (_SITE / "index.html").read_text(encoding="utf-8")
-        case ["app.js" | "style.css" as name]:
-            return "text/css" if name == "style.css" else "text/javascript", (_SITE / name).read_text(encoding="utf-8")
-        case ["api", "category", kind]:
+            return "text/html", _site_file("index.html")
+        case ["app.js"]:
+            return "text/javascript", _site_file("app.js")
+        case ["style.css"]:
+            return "text/css", _site_file("style.css")
+        case ["api", "category", category]:
             page = parse_qs(url.query).get("page", ["1"])[0]
-            rest = [one for one in PRODUCTS if one["category"] == kind][
-                (int(page) - 1) * _PAGE_SIZE if page.isdecimal() else 0 :
-            ]
-            return "application/json", json.dumps({"products": rest[:_PAGE_SIZE], "more": len(rest) > _PAGE_SIZE})
+            return "application/json", json.dumps(_category_page(category, page))
         case ["api", "product", number]:
-            return next((("application/json", json.dumps(one)) for one in PRODUCTS if str(one["id"]) == number), None)
+            for product in PRODUCTS:
+                if str(product["id"]) == number:
+                    return "application/json", json.dumps(product)
         case ["photo", number] if number.isdecimal():
-            drawing = (_SITE / "photo.svg").read_text(encoding="utf-8")
-            return "image/svg+xml", drawing.replace("HUE", str(130 - 8 * int(number)))
+            return "image/svg+xml", _site_file("photo.svg").replace("HUE", str(130 - 8 * int(number)))
     return None
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
-        kind, text = (answer := _answer(self.path)) or ("text/plain", "Not found")
-        self.send_response(200 if answer else 404)
-        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        response = _route(self.path)
+        media_type, body = response or ("text/plain", "Not found")
+        self.send_response(200 if response else 404)
+        self.send_header("Content-Type", f"{media_type}; charset=utf-8")
         self.end_headers()
         with suppress(ConnectionError):
-            self.wfile.write(text.encode())
+            self.wfile.write(body.encode())
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The crawl has a display of its own."""
+        """Log nothing, because log lines would disturb the crawl's progress display."""
 
 
 def _earlier_port(archive: Path) -> int:
-    """The port is part of every URL, so a second demo must use the first one's."""
+    """Return the port of an earlier demo in this archive, or 0. It must be used again, as it is part of every URL."""
     with suppress(ArchiveError), closing(Archive.open(archive)) as earlier:
         return urlsplit(earlier.config.seeds[0].url or "").port or 0
     return 0
@@ -84,6 +97,7 @@ def _earlier_port(archive: Path) -> int:
 
 @contextmanager
 def serve_shop(archive: Path) -> Iterator[str]:
+    """Serve the shop for a crawl into `archive`, and yield its URL."""
     try:
         server = ThreadingHTTPServer(("127.0.0.1", _earlier_port(archive)), _Handler)
     except OSError:

@@ -17,7 +17,7 @@ if (kind === "category") {
   document.title = tea.name;
   main.innerHTML = `<article><img class="photo" src="/photo/${tea.id}" alt=""><div><h1>${tea.name}</h1>
     <table class="specs"><tr><th>重量</th><td>${tea.grams} g</td></tr></table><div id="offer"></div></div></article>`;
-  // Some prices come late, as on real sites.
+  // Some prices appear after a delay, as they do on real sites.
   setTimeout(() => {
     document.querySelector("#offer").innerHTML = `<p class="price">¥${tea.price.toLocaleString("en", { minimumFractionDigits: 2 })}</p>
       <ul class="reviews">${tea.reviews.map((text) => `<li>${text}</li>`).join("")}</ul>`;

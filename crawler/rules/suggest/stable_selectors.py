@@ -1,4 +1,4 @@
-"""Short selectors that are likely to outlast the site's next build."""
+"""Builds short CSS selectors that are likely to keep working after the site is rebuilt."""
 
 import json
 import re
@@ -9,57 +9,78 @@ from itertools import islice
 from crawler.tree import SHADOW, Element, real_name
 from crawler.tree.selectors import select
 
-_WORD = re.compile(r"[^\W\d][\w-]*")
-_MADE_BY_A_TOOL = re.compile(
+_IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
+_GENERATED_NAME = re.compile(
     r"^(css|sc|jsx|jss|svelte|emotion|astro|ng|ember|radix|mui)(-|\d)|^_|\d{3}|\d[a-zA-Z]+\d|[a-zA-Z]\d+[a-zA-Z]"
 )
-_MODULE = re.compile(r"([A-Za-z-]+_[A-Za-z-]+__)[\w-]{5,}")
-_STATE = re.compile(r"(^|-)(active|selected|current|hover|focus|open|odd|even|first|last|loaded|on|show)$")
-_LOOKS = re.compile(
+# A class from CSS Modules, such as `Card_price__3xK9a`. Only the part before the hash is stable.
+_CSS_MODULE_CLASS = re.compile(r"([A-Za-z-]+_[A-Za-z-]+__)[\w-]{5,}")
+_STATE_CLASS = re.compile(r"(^|-)(active|selected|current|hover|focus|open|odd|even|first|last|loaded|on|show)$")
+# Classes of frameworks such as Bootstrap and Tailwind say how an element looks, and not what it is.
+_STYLING_CLASS = re.compile(
     r"^([mp][trblxyse]?|[whd]|fs|fw|col|row|gap|bg|text|font|flex|grid|border|rounded|shadow|items|justify|align|float"
     r"|card|clearfix|container|btn|list|block|inline|relative|absolute|hidden|pull|f[lr])($|-)"
 )
 _NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-field", "name", "rel")
-_TELLING_TAGS = ("h1", "main", "article", "time", "nav", "table")
+_SEMANTIC_TAGS = ("h1", "main", "article", "time", "nav", "table")
 
 
 def is_stable(name: str) -> bool:
+    """Return whether a class or id was chosen by a person, and does not describe a temporary state."""
     # A hash changes case far more often than a word does.
-    is_jumbled = any(
+    looks_like_hash = any(
         len(re.findall("[A-Z]", part)) > len(part) / 3.5 and not part.isupper() and not part.istitle()
         for part in re.split("[-_]", name)
     )
-    return bool(_WORD.fullmatch(name)) and not (
-        _MADE_BY_A_TOOL.search(name) or _MODULE.fullmatch(name) or is_jumbled or _STATE.search(name)
+    return bool(_IDENTIFIER.fullmatch(name)) and not (
+        _GENERATED_NAME.search(name)
+        or _CSS_MODULE_CLASS.fullmatch(name)
+        or looks_like_hash
+        or _STATE_CLASS.search(name)
     )
 
 
 def meaningful_classes(element: Element) -> list[str]:
-    return [name for name in element.get("class", "").split() if is_stable(name) and not _LOOKS.match(name)]
+    return [name for name in element.get("class", "").split() if is_stable(name) and not _STYLING_CLASS.match(name)]
 
 
 def _tag(element: Element) -> str:
     name = real_name(str(element.tag))
-    return name if _WORD.fullmatch(name) else "*"
+    return name if _IDENTIFIER.fullmatch(name) else "*"
 
 
-def descriptions(element: Element) -> list[str]:
-    """Simple selectors that match the element, best first."""
-    tag, classes = _tag(element), element.get("class", "").split()
-    found = [f"#{element.get('id')}"] if is_stable(element.get("id", "")) else []
-    found += [tag] if tag == "h1" else []
-    found += [
-        f"[{name}={json.dumps(value, ensure_ascii=False)}]"
-        for name in _NAMING_ATTRIBUTES
-        if is_stable(value := element.get(name, ""))
-    ]
-    found += [f".{name}" for name in meaningful_classes(element)]
-    found += [f'[class*="{match[1]}"]' for name in classes if (match := _MODULE.fullmatch(name))]
-    found += [f"{tag}.{name}" for name in meaningful_classes(element)]
-    return list(dict.fromkeys([*found[:8], tag]))
+def _attribute_selectors(element: Element) -> list[str]:
+    """Return the selectors that match an element by its id, attributes or classes, best first."""
+    tag, classes = _tag(element), meaningful_classes(element)
+    selectors = []
+    if is_stable(element.get("id", "")):
+        selectors.append(f"#{element.get('id')}")
+    if tag == "h1":
+        # A page has one main heading, so its tag identifies it better than a class does.
+        selectors.append(tag)
+    for name in _NAMING_ATTRIBUTES:
+        if is_stable(value := element.get(name, "")):
+            selectors.append(f"[{name}={json.dumps(value, ensure_ascii=False)}]")
+    selectors += [f".{name}" for name in classes]
+    for name in element.get("class", "").split():
+        if match := _CSS_MODULE_CLASS.fullmatch(name):
+            selectors.append(f'[class*="{match[1]}"]')
+    selectors += [f"{tag}.{name}" for name in classes]
+    return selectors[:8]
+
+
+def _simple_selectors(element: Element) -> list[str]:
+    """Return selectors without a combinator that match an element, best first. The bare tag is usually last."""
+    return list(dict.fromkeys([*_attribute_selectors(element), _tag(element)]))
+
+
+def _without_generic_tag(selectors: list[str]) -> list[str]:
+    """Remove the last of an element's simple selectors, unless it is a tag that has a meaning, such as `article`."""
+    return selectors if selectors[-1] in _SEMANTIC_TAGS else selectors[:-1]
 
 
 def _ancestors(element: Element, scope: Element) -> Iterator[Element]:
+    """Yield the ancestors below `scope`, nearest first."""
     for ancestor in element.iterancestors():
         if ancestor is scope:
             return
@@ -68,113 +89,139 @@ def _ancestors(element: Element, scope: Element) -> Iterator[Element]:
 
 
 def _candidates(element: Element, scope: Element) -> Iterator[str]:
-    own = descriptions(element)
-    yield from own if own[-1] in _TELLING_TAGS or scope.get("_url") is None else own[:-1]
-    above = [(ancestor, descriptions(ancestor)) for ancestor in islice(_ancestors(element, scope), 12)]
-    named = [name for _, names in above for name in (names if names[-1] in _TELLING_TAGS else names[:-1])[:3]]
+    """Yield selectors that match an element, and perhaps others too, best first."""
+    own = _simple_selectors(element)
+    # A bare tag is good enough inside a list item, but not in a whole document.
+    is_document = scope.get("_url") is not None
+    yield from _without_generic_tag(own) if is_document else own
+    by_ancestor = [_simple_selectors(ancestor) for ancestor in islice(_ancestors(element, scope), 12)]
+    outer_selectors = [selector for selectors in by_ancestor for selector in _without_generic_tag(selectors)[:3]]
     for combinator in (" ", " > "):
-        yield from (f"{outer}{combinator}{inner}" for outer in named for inner in own)
+        yield from (f"{outer}{combinator}{inner}" for outer in outer_selectors for inner in own)
     yield own[-1]
-    yield from (f"{names[-1]} > {inner}" for _, names in above[:1] for inner in own)
+    if by_ancestor:
+        parent_selector = by_ancestor[0][-1]
+        yield from (f"{parent_selector} > {inner}" for inner in own)
     yield from (f".{name}" for name in element.get("class", "").split() if is_stable(name))
 
 
-def _place(element: Element) -> int:
+def _position(element: Element) -> int:
+    """Return the element's number for `:nth-of-type`."""
     return 1 + len(list(element.itersiblings(str(element.tag), preceding=True)))
 
 
-def _inside(scope: Element, selector: str) -> list[Element]:
+def _select_inside(scope: Element, selector: str) -> list[Element]:
     return [match for match in select(scope, selector) if match is not scope]
 
 
 def selector_for(element: Element, scope: Element) -> str:
-    """One that matches this element alone, within `scope`."""
-    steps = ""
+    """Return a selector that matches only this element within `scope`."""
+    path = ""
     for node in (element, *_ancestors(element, scope)):
         for candidate in _candidates(node, scope):
-            if _inside(scope, candidate + steps) == [element]:
-                return candidate + steps
-        place = _place(node)
-        parent = node.getparent()
-        position = (
-            f":nth-of-type({place})"
-            if _tag(node) != "*" and parent is not None and len(parent.findall(str(node.tag))) > 1
-            else ""
-        )
-        steps = f"{' ' if parent is not None and parent.tag == SHADOW else ' > '}{_tag(node)}{position}{steps}"
-    return steps.lstrip(" >") or _tag(element)
+            if _select_inside(scope, candidate + path) == [element]:
+                return candidate + path
+        path = _path_step(node) + path
+    return path.lstrip(" >") or _tag(element)
 
 
-def _path(element: Element, top: Element) -> list[object]:
+def _path_step(element: Element) -> str:
+    """Return the part of a selector that leads from an element's parent to it, such as ` > li:nth-of-type(2)`."""
+    parent, step = element.getparent(), _tag(element)
+    if parent is None:
+        return f" > {step}"
+    if step != "*" and len(parent.findall(str(element.tag))) > 1:
+        step += f":nth-of-type({_position(element)})"
+    return f" {step}" if parent.tag == SHADOW else f" > {step}"
+
+
+def _tag_path(element: Element, top: Element) -> list[object]:
     return [node.tag for node in (element, *_ancestors(element, top))]
 
 
-def like_both(first: Element, second: Element) -> list[Element]:
-    """All that stand in their common ancestor as these two do."""
-    common = next((node for node in first.iterancestors() if node in set(second.iterancestors())), first)
-    shared = set(meaningful_classes(first)) & set(meaningful_classes(second))
-    paths = (_path(first, common), _path(second, common))
-    places = {_place(one) for one in (first, second)}
+def _common_ancestor(first: Element, second: Element, default: Element) -> Element:
+    ancestors = set(second.iterancestors())
+    return next((node for node in first.iterancestors() if node in ancestors), default)
+
+
+def similar_elements(first: Element, second: Element) -> list[Element]:
+    """Return the elements under the common ancestor of these two that have the same tag path and shared classes."""
+    ancestor = _common_ancestor(first, second, default=first)
+    shared_classes = set(meaningful_classes(first)) & set(meaningful_classes(second))
+    paths = (_tag_path(first, ancestor), _tag_path(second, ancestor))
+    # Two elements with the same position and no shared class are taken to be cells of one column.
+    is_column = not shared_classes and _position(first) == _position(second)
     return [
         node
-        for node in common.iter(str(first.tag), str(second.tag))
-        if node is not common
-        and _path(node, common) in paths
-        and shared <= set(node.get("class", "").split())
-        and (shared or len(places) > 1 or _place(node) in places)
+        for node in ancestor.iter(str(first.tag), str(second.tag))
+        if node is not ancestor
+        and _tag_path(node, ancestor) in paths
+        and shared_classes <= set(node.get("class", "").split())
+        and (not is_column or _position(node) == _position(first))
     ]
 
 
 def selector_for_all(elements: list[Element], root: Element) -> str:
-    """One that matches just these; failing that, these and the fewest others."""
-    first, wanted = elements[0], set(elements)
-    common = next(
-        (node for node in first.iterancestors() if all(node in set(one.iterancestors()) for one in elements[-1:])), root
-    )
-    anchor = selector_for(next(node for node in (common, *common.iterancestors()) if node.tag != SHADOW), root)
-    steps = " ".join(_tag(node) for node in reversed([first, *_ancestors(first, common)]))
-    place = _place(first)
-    direct = f"{anchor} > {steps.replace(' ', ' > ')}"
+    """Return a selector that matches all these elements, and as few others as possible."""
+    first = elements[0]
+    ancestor = _common_ancestor(first, elements[-1], default=root)
+    container = next(node for node in (ancestor, *ancestor.iterancestors()) if node.tag != SHADOW)
+    prefix = selector_for(container, root)
+    tags = [_tag(node) for node in reversed([first, *_ancestors(first, ancestor)])]
+    child_path = " > ".join([prefix, *tags])
     candidates = [
         *_candidates(first, root),
-        *(f"{anchor} {name}" for name in descriptions(first)),
-        direct,
-        f"{direct}:nth-of-type({place})",
-        f"{anchor} {steps}",
+        *(f"{prefix} {selector}" for selector in _simple_selectors(first)),
+        child_path,
+        f"{child_path}:nth-of-type({_position(first)})",
+        " ".join([prefix, *tags]),
     ]
     matches = {candidate: set(select(root, candidate)) for candidate in candidates}
-    covering = [candidate for candidate in candidates if wanted <= matches[candidate]]
-    return min(
-        covering,
-        key=lambda candidate: len(matches[candidate]),
-        default=", ".join({_tag(one): None for one in elements}),
-    )
+    covering = [candidate for candidate in candidates if matches[candidate].issuperset(elements)]
+    if not covering:
+        return ", ".join(dict.fromkeys(map(_tag, elements)))
+    return min(covering, key=lambda candidate: len(matches[candidate]))
 
 
-def near_selectors(selector: str, name: str, scope: Element) -> list[str]:
-    """For a selector that matches nothing: those that would, with a name respelled or a part left out."""
+def similar_selectors(selector: str, field_name: str, scope: Element) -> list[str]:
+    """For a selector that matches nothing, return up to three similar ones that match something."""
+    names = _class_names_and_ids(scope)
+    candidates = [*_respelled(selector, names), *_loosened(selector)]
+    if len(field_name) > 2:
+        for prefix, words in names.items():
+            candidates += [prefix + word for word in words if field_name.lower() in word.lower()]
+    matching = (candidate for candidate in dict.fromkeys(candidates) if _matches(scope, candidate))
+    return list(islice(matching, 3))
+
+
+def _class_names_and_ids(scope: Element) -> dict[str, list[str]]:
+    """Return the class names under the key `.`, and the ids under the key `#`."""
     elements = list(scope.iter("*"))
-    known = {
-        ".": sorted(
-            {word for element in elements for word in element.get("class", "").split() if _WORD.fullmatch(word)}
-        ),
-        "#": sorted({word for element in elements if _WORD.fullmatch(word := element.get("id", ""))}),
-    }
-    tries = []
-    for token in re.finditer(r"([.#])([\w-]+)", selector):
-        for mark, words in known.items():
-            near = [
-                *get_close_matches(token[2], words, 3, 0.7),
-                *(word for word in words if token[2].lower() in word.lower()),
-            ]
-            tries += [selector[: token.start()] + mark + word + selector[token.end() :] for word in near[:6]]
+    classes = {name for element in elements for name in element.get("class", "").split()}
+    ids = {element.get("id", "") for element in elements}
+    return {".": sorted(filter(_IDENTIFIER.fullmatch, classes)), "#": sorted(filter(_IDENTIFIER.fullmatch, ids))}
+
+
+def _respelled(selector: str, names: dict[str, list[str]]) -> Iterator[str]:
+    """Yield the selector with one class or id replaced by a similar name from the page."""
+    for match in re.finditer(r"[.#]([\w-]+)", selector):
+        for prefix, words in names.items():
+            similar = get_close_matches(match[1], words, 3, 0.7)
+            similar += [word for word in words if match[1].lower() in word.lower()]
+            for word in similar[:6]:
+                yield selector[: match.start()] + prefix + word + selector[match.end() :]
+
+
+def _loosened(selector: str) -> Iterator[str]:
+    """Yield the selector without its child combinators, one ancestor, all ancestors, its tags or its pseudo-classes."""
     parts = selector.replace(">", " ").split()
-    tries += [" ".join(parts), *(" ".join(parts[:n] + parts[n + 1 :]) for n in range(len(parts) - 1)), *parts[-1:]]
-    tries += [re.sub(r"(^|\s)\w+(?=[.#\[])", r"\1", selector), re.sub(r":[\w-]+(\([^)]*\))?", "", selector)]
-    tries += [
-        mark + word for mark, words in known.items() for word in words if len(name) > 2 and name.lower() in word.lower()
-    ]
-    return list(islice(filter(lambda attempt: _matches(scope, attempt), dict.fromkeys(tries)), 3))
+    yield " ".join(parts)
+    for index in range(len(parts) - 1):
+        yield " ".join(parts[:index] + parts[index + 1 :])
+    if parts:
+        yield parts[-1]
+    yield re.sub(r"(^|\s)\w+(?=[.#\[])", r"\1", selector)
+    yield re.sub(r":[\w-]+(\([^)]*\))?", "", selector)
 
 
 def _matches(scope: Element, selector: str) -> bool:
