@@ -1,27 +1,30 @@
-"""Each config in configs/, and the demo, against a site of its kind."""
+"""Runs the demo, and each config in configs/ against a site of the kind that it was written for."""
 
 import csv
 from pathlib import Path
 
+import pytest
+
 import crawler
 from crawler.demo import PRODUCTS, serve_shop
-from tests.support.crawls import Result, command
+from tests.support.crawls import Result, run_cli
+from tests.support.members import PASSWORD, MembersSite
 from tests.support.server import links, reply
-from tests.test_login import PASSWORD, Members
 
+pytestmark = pytest.mark.browser
 CONFIGS = Path(__file__).parent.parent / "configs"
 
 
 def run(name, seed, folder, **overrides):
-    overrides = {"seeds": [seed], "politeness.delay": 0, **overrides}
+    overrides = {"seeds": [seed], "politeness.delay": 0, "politeness.per_host": 4, **overrides}
     return Result(folder, seed.rpartition("/")[0], crawler.crawl(CONFIGS / name, folder, overrides=overrides))
 
 
 def test_the_demo_runs_in_an_empty_folder_and_again(tmp_path):
     for _ in range(2):
-        assert "23 pages saved, 16 records" in command("demo", cwd=tmp_path).stderr
+        assert "23 pages saved, 16 records" in run_cli("demo", cwd=tmp_path).stderr
     rows = csv.DictReader(
-        command("export", "snapshots/demo", "records", "--format", "csv", cwd=tmp_path).stdout.splitlines()
+        run_cli("export", "snapshots/demo", "records", "--format", "csv", cwd=tmp_path).stdout.splitlines()
     )
     assert {row["name"]: float(row["price"]) for row in rows} == {tea["name"]: tea["price"] for tea in PRODUCTS}
 
@@ -58,7 +61,7 @@ def test_service_directory(serve, tmp_path, offline):
         "monitored_since": "2009-05-02", "availability": 97.81, "description": "Does 2.", "tags": ["geo", "free"], "country": "CN",
     }  # fmt: skip
     assert sorted(result.fields("country")) == ["CN", "CN", "DE"] and result.summary.failed == 0
-    assert (tmp_path / result.pages["/ws/3.asmx?WSDL"].file).read_text() == "<definitions name='3'/>"
+    assert (tmp_path / result.pages["/ws/3.asmx?WSDL"].file).read_text(encoding="utf-8") == "<definitions name='3'/>"
     page = offline(result.file("/providers"))
     page.get_by_text("Beta").click()
     assert page.inner_text("ul") == "/service/3"
@@ -74,7 +77,7 @@ def test_documentation(serve, tmp_path):
 def test_members(serve, tmp_path, monkeypatch):
     monkeypatch.setenv("SITE_USER", "ann")
     monkeypatch.setenv("SITE_PASSWORD", PASSWORD)
-    site = Members(serve).site
+    site = MembersSite(serve).site
     result = run(
         "members.yaml", site.url, tmp_path / "out", **{"login.url": f"{site.url}login", "login.session": tmp_path / "s"}
     )

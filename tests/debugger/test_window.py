@@ -1,8 +1,6 @@
-"""The debugger in a real window, its terminal report, the picker's selectors, and `init`."""
+"""The debugger in a real window, and its report when there is no display."""
 
 import asyncio
-import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
@@ -10,13 +8,10 @@ from PIL import Image
 from playwright.async_api import expect
 
 from crawler.debugger.window import Debugger
-from crawler.demo import PRODUCTS, serve_shop
-from crawler.rules.suggest import proposals
-from crawler.tree.selectors import select
-from tests.support.crawls import Result, command, crawl
-from tests.support.pages import view
+from tests.support.crawls import crawl, in_thread, run_cli
 from tests.support.server import css, js, links, reply
 
+pytestmark = pytest.mark.browser
 BODY = """<link rel=stylesheet href=/s.css><h1>%s</h1><div class="css-1x2y3z"><span class="sc-bdVaJa price">¥5</span></div>
 <ul class=notes><li>one<li>two<li>three</ul><div id=host></div><script src=/s.js></script>""" + links("/b", "/cart")
 FILES = {
@@ -26,14 +21,14 @@ FILES = {
 }  # fmt: skip
 
 
-def write(file, site, fields):
+def write_config(file, site, fields):
     file.write_text(
         f"seeds: [{site.url}]\nscope: {{exclude: /cart}}\nrules:\n  - name: tea\n    fields:\n      {fields}\n",
         encoding="utf-8",
     )
 
 
-def in_a_window(file, steps, archive=None):
+def run_in_window(file, steps, archive=None):
     async def session():
         async with Debugger.open(str(file), None, archive, {"browser.headed": True}) as debugger:
             await debugger.go(debugger.url)
@@ -44,8 +39,7 @@ def in_a_window(file, steps, archive=None):
             return result
 
     expect.set_options(timeout=20_000)
-    with ThreadPoolExecutor() as thread:
-        return thread.submit(asyncio.run, session()).result()
+    return in_thread(asyncio.run, session())
 
 
 async def pick(page, panel, *selectors):
@@ -58,24 +52,25 @@ async def pick(page, panel, *selectors):
     return text
 
 
-def test_the_panel_follows_the_file_and_the_person(serve, tmp_path, display):
+def test_the_panel_follows_the_file_and_the_user(serve, tmp_path, display):
     site, file = serve(FILES), tmp_path / "site.yaml"
-    write(file, site, "name: h1")
+    write_config(file, site, "name: h1")
 
     async def steps(page, panel, debugger):
         await expect(panel).to_be_visible()
         await expect(panel).to_contain_text('"Green"')
         loaded_at = await page.evaluate("loadedAt")
-        write(file, site, "cost: .prise")
+        write_config(file, site, "cost: .prise")
         await expect(panel).to_contain_text("try .price")
-        write(file, site, "cost: {css: .price, typ: price}")
+        write_config(file, site, "cost: {css: .price, typ: price}")
         await expect(panel.locator(".error")).to_contain_text("site.yaml:6")
         await expect(panel).to_contain_text("try .price")
-        write(file, site, "name: h1")
-        await expect(page.locator("snapshot-crawler-panel .mark[data-label=name]")).to_be_visible()
+        write_config(file, site, "name: h1")
+        await expect(page.locator("snapshot-crawler-panel .highlight[data-label=name]")).to_be_visible()
         assert await page.evaluate("loadedAt") == loaded_at
         picked = [
-            await pick(page, panel, *some) for some in ([".price"], [".stock"], ["li:first-child", "li:last-child"])
+            await pick(page, panel, *selectors)
+            for selectors in ([".price"], [".stock"], ["li:first-child", "li:last-child"])
         ]
         await page.locator("body > a").first.click()
         await expect(panel).to_contain_text('"Black"')
@@ -87,7 +82,7 @@ def test_the_panel_follows_the_file_and_the_person(serve, tmp_path, display):
         assert b"snapshot-crawler" not in debugger.page.fetched.captures[0].xml
         return picked
 
-    picked = in_a_window(file, steps)
+    picked = run_in_window(file, steps)
     assert picked == ["price: {css: .price, type: price}", "stock: .stock", "text: {css: .notes li, all: true}"]
     result = crawl(
         site, tmp_path / "out", scope={"max_pages": 1}, rules={"name": "r", "fields": yaml.safe_load("\n".join(picked))}
@@ -97,8 +92,8 @@ def test_the_panel_follows_the_file_and_the_person(serve, tmp_path, display):
 
 def test_a_saved_page_needs_no_network(serve, tmp_path, display):
     site, file = serve(FILES), tmp_path / "site.yaml"
-    write(file, site, "name: h1")
-    crawl(site, tmp_path / "out")
+    write_config(file, site, "name: h1")
+    crawl(site, tmp_path / "out", scope={"exclude": "/cart"})
     site.close()
 
     async def steps(page, panel, _):
@@ -107,22 +102,22 @@ def test_a_saved_page_needs_no_network(serve, tmp_path, display):
         await expect(panel).to_contain_text('"Black"')
         return await pick(page, panel, ".stock")
 
-    assert in_a_window(file, steps, tmp_path / "out") == "stock: .stock"
+    assert run_in_window(file, steps, tmp_path / "out") == "stock: .stock"
 
 
-def test_with_no_display_the_report_says_which_step_lost_each_value(serve, tmp_path, monkeypatch):
+def test_with_no_display_the_report_says_why_each_value_is_missing(serve, tmp_path, monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
-    write(
+    write_config(
         tmp_path / "site.yaml",
         serve(FILES),
         r"{a: h1, b: .none, c: {css: a, attr: src}, d: {css: h1, regex: '\d'}, e: {css: h1, type: int}}",
     )
-    done = command("debug", "site.yaml", "/b", cwd=tmp_path)
-    assert "no display" in done.stderr
+    process = run_cli("debug", "site.yaml", "/b", cwd=tmp_path)
+    assert "no display" in process.stderr
     assert all(
-        words in done.stdout
-        for words in (
+        text in process.stdout
+        for text in (
             '"Black"',
             "no match",
             "no attribute src; the match has href",
@@ -138,7 +133,7 @@ def test_a_headed_crawl_pauses_on_a_missing_field(serve, tmp_path, display):
     clicker = """<h1>Tea</h1><script>new MutationObserver(() => { const host = document.querySelector('snapshot-crawler-panel');
       if (host) { document.body.append(Object.assign(document.createElement('b'), {textContent: host.shadowRoot.textContent}));
       host.shadowRoot.firstChild.click() } }).observe(document.documentElement, {childList: true})</script>"""
-    browser = {"headed": True, "pause_on_missing": True, "slow_motion": "100ms", "timeout": 6}
+    browser = {"headed": True, "pause_on_missing": True, "slow_motion": "20ms", "timeout": 6}
     result = crawl(
         serve({"/": clicker}),
         tmp_path,
@@ -148,47 +143,3 @@ def test_a_headed_crawl_pauses_on_a_missing_field(serve, tmp_path, display):
     assert result.fields("note") == [
         "Missing: note. Click to go on"
     ] and "snapshot-crawler-panel></" not in result.html("/")
-
-
-@pytest.mark.parametrize(
-    ("html", "expected"),
-    [
-        ("<p class='Card_price__3xK9a mt-2' data-x>a</p><p>b</p>", "'[class*=\"Card_price__\"]'"),
-        (
-            "<div id=ember123><p class='jsx-99182 kXyZaB' data-x>a</p></div><div class=seller><p>b</p></div>",
-            "'body > div:nth-of-type(1) > p'",
-        ),
-        ("<div class=buyer><p>a</p></div><div class=seller><p data-x>b</p></div>", ".seller p"),
-        ("<table><tr><th>Size<td>S<tr><th>重量<td data-x>5 g</table>", "{label: 重量}"),
-        ("<p id=total data-x>5</p>", "'#total'"),
-    ],
-)
-def test_picked_selectors_avoid_generated_names(html, expected):
-    page = view(html)
-    assert proposals.picked(select(page.root, "[data-x]"), page)[0].partition(": ")[2] == expected
-
-
-def test_two_cells_pick_their_column():
-    page = view("<table class=t>" + "<tr><td>a<td data-x>b" * 2 + "<tr><td>a<td>b</table>")
-    assert [cell.text for cell in proposals.picked(select(page.root, "[data-x]"), page)[1]] == ["b"] * 3
-
-
-def test_init_writes_a_config_that_works(tmp_path):
-    with serve_shop(tmp_path) as address:
-        assert command("init", f"{address}category/green", "-o", "tea.yaml", cwd=tmp_path).returncode == 0
-        assert command("run", "tea.yaml", "--out", "out", "--set", "politeness.delay=0", cwd=tmp_path).returncode == 0
-        assert "exists already" in command("init", address, "-o", "tea.yaml", cwd=tmp_path).stderr
-    details = {
-        one["title"]: one["price"] for one in Result(tmp_path / "out", address).records if one["_rule"] == "detail"
-    }
-    assert details == {tea["name"]: tea["price"] for tea in PRODUCTS if tea["category"] == "green"}
-
-
-def test_init_proposes_structured_data_and_keeps_page_text_as_text(serve, tmp_path):
-    data = {"@type": "Product", "name": "Tea\nlogin: {steps: x}", "offers": {"price": "5.00"}}
-    site = serve({"/": f"<script type=application/ld+json>{json.dumps(data)}</script><h1>x</h1>"})
-    config = yaml.safe_load(command("init", site.url, "-o", "-").stdout)
-    assert "login" not in config and config["rules"][0]["fields"]["price"] == {
-        "jsonld": "Product.offers.price",
-        "type": "number",
-    }
