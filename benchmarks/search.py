@@ -70,17 +70,18 @@ def save(writer: ArchiveWriter, lease: Lease, pages: int) -> None:
     links = tuple(Link(url_of(target), space.join(rng.sample(words, 2))) for target in targets)
     response = Response(lease.url, 200, {"content-type": "text/html"}, "Document", None)
     fetched = Fetched(response, lease.url, timestamp(), (Capture(to_xml(html, lease.url, "UTF-8", urls.resolve, 9)),))
-    writer.save(lease, fetched, lambda _: Extraction(links), lambda: OfflinePaths("none"), lambda *_: None)
+    writer.save(lease, fetched, lambda *_: Extraction(links), OfflinePaths("none"))
+    writer.offline_page_written(lease.url_id)
 
 
 def fill(root: Path, pages: int) -> None:
     with open_to_write(root) as db:
         writer = ArchiveWriter(db, root, load_config(SITE))
         for batch in batches((Link(url_of(number), cost=0) for number in range(pages)), 2000):
-            writer.add(batch, None)
+            writer.add_seeds(batch)
         while isinstance(lease := writer.lease(urls.site(SITE)), Lease):
             save(writer, lease, pages)
-        writer.close(is_over=True)
+        writer.close(is_finished=True)
 
 
 def queries(pages: int) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The Python API. docs/api.md describes it; every name here is a promise."""
+"""The Python API. docs/api.md describes it. Every public name here must keep working in later releases."""
 
 import asyncio
 import os
@@ -44,9 +44,9 @@ def crawl(
 ) -> Summary:
     """`crawl_async`, for code that is not async."""
     work = crawl_async(config, out, overrides=overrides, events=events, refresh=refresh, retry_failed=retry_failed)
-    if asyncio._get_running_loop() is None:
+    if not _is_in_event_loop():
         return asyncio.run(work)
-    # A notebook has an event loop of its own in this thread.
+    # A notebook already runs an event loop in this thread, so the crawl gets another thread.
     with ThreadPoolExecutor(1) as thread:
         loop = asyncio.new_event_loop()
         task = loop.create_task(work)
@@ -57,24 +57,32 @@ def crawl(
             thread.submit(loop.close)
 
 
+def _is_in_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
 class Archive:
     """One crawl of an archive, for reading. Made by `open_archive`."""
 
-    def __init__(self, inner: reader.Archive) -> None:
-        self._inner = inner
-        self.path = inner.root
+    def __init__(self, archive_reader: reader.Archive) -> None:
+        self._reader = archive_reader
+        self.path = archive_reader.root
 
     def pages(self) -> Iterator[Page]:
-        return self._inner.pages()
+        return self._reader.pages()
 
     def links(self) -> Iterator[dict[str, Any]]:
-        return self._inner.links()
+        return self._reader.links()
 
     def records(self, rule: str | None = None) -> Iterator[dict[str, Any]]:
-        return self._inner.records(rule)
+        return self._reader.records(rule)
 
     def close(self) -> None:
-        self._inner.close()
+        self._reader.close()
 
     def __enter__(self) -> Self:
         return self

@@ -31,9 +31,9 @@ class Refused(CrawlerError):
 
 
 class FetchError(CrawlerError):
-    """One attempt at a page failed. A `retryable` fault is worth another attempt.
+    """One attempt at a page failed. If the error is `retryable`, another attempt may succeed.
 
-    One that `is_the_hosts` would meet any other page of that host too.
+    If it `is_host_error`, the host is down or overloaded, so its other pages would fail too.
     """
 
     def __init__(
@@ -53,7 +53,7 @@ class FetchError(CrawlerError):
 
 
 class RetryWithoutPenalty(FetchError):
-    """The browser died or the session lapsed under a page, which keeps its attempts."""
+    """The page itself is not the cause, as when the browser dies, so trying it again uses up none of its attempts."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message, retryable=True)

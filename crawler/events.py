@@ -1,4 +1,4 @@
-"""Every event of a crawl. Listeners observe: one that raises is logged, and the crawl goes on."""
+"""Every event of a crawl. If a listener raises, the error is logged and the crawl goes on."""
 
 import logging
 
@@ -10,8 +10,9 @@ RECORD = "record"  # (record: dict), as `export records` gives it
 PROGRESS = "progress"  # (progress: Progress)
 NOTICE = "notice"  # (message: str), about the crawl as a whole
 FINISHED = "finished"  # (summary: Summary)
-# These are for the command line, and no part of the API.
+# The events below are for the command line. They are not part of the API.
 CONFIG = "_config"  # (config: Config), before STARTED
+SHARED_LOCATION = "_shared_location"  # (location: str), the database of a shared crawl, before STARTED
 CONTENT = "_content"  # (page: Page, fetched: Fetched), of a saved page
 CAUSES = "_causes"  # (causes: dict[str, Counter[str]]) of failures, skips and warnings, before FINISHED
 

@@ -16,7 +16,7 @@ from crawler.mime.headers import charset_label, media_type
 
 Outcome = Literal["saved", "redirected", "failed", "skipped"]
 Row = dict[str, Any]
-# Shows progress: given a label and a total, it yields what to call after each step.
+# Given a label and a total, a progress bar yields the function to call after each step.
 ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
 
@@ -64,7 +64,11 @@ class Capture:
 
 @dataclass(frozen=True)
 class Fetched:
-    """What one URL showed. A response that is not a web page has no captures, and is kept as a file."""
+    """The result of fetching one URL. A response that is not a web page has no captures, and is kept as a file.
+
+    A page has several captures if an action replaced its content. `responses` starts with one response for each of
+    the `redirects`. `routes` are URLs that scripts or clicks led to. `via` is `browser`, `route` or `http`.
+    """
 
     document: Response
     final_url: str
@@ -86,22 +90,23 @@ class Fetched:
 
 @dataclass(frozen=True)
 class Link:
-    """An edge of the link graph.
-
-    `reason` says why this link is not followed, and `barred` why its target is not visited by any link.
-    Of the fields that links carry to one page, those with the least `carried_rank` count.
-    A focused crawl gives it a `promise`, and the `shape` of its URL.
-    """
+    """A link from one page to a URL."""
 
     target: str
     text: str = ""
     rel: str = ""
+    # Why this link is not followed. Its target gets no row among the pages.
     reason: str | None = None
+    # Why the scope rejects its target, which is then listed as a skipped page.
     skip_reason: str | None = None
+    # What the link adds to the depth: 1, or 0 for a seed, a redirect or the next page of a list.
     cost: int = 1
+    # How many links in a row, ending with this one, have only lengthened the URL. It is a sign of a trap.
     growth: int = 0
+    # The fields that `follow.carry` read beside the link. If several links carry some, the lowest rank wins.
     carried: Row | None = None
     carried_rank: str | None = None
+    # For `order: focused`: how likely the target is to be about the topic, and its URL's pattern.
     score: float | None = None
     pattern: str | None = None
 
@@ -115,7 +120,7 @@ class Record:
 
 @dataclass(frozen=True)
 class Extraction:
-    """What the rules make of a page."""
+    """The links and records that the rules extract from a page. `relevance` is set only in a focused crawl."""
 
     links: tuple[Link, ...] = ()
     records: tuple[Record, ...] = ()
@@ -125,7 +130,10 @@ class Extraction:
 
 @dataclass(frozen=True)
 class Lease:
-    """The right to visit one URL. Only the holder of the current `token` can commit it."""
+    """The right to visit one URL. Only the holder of the current `token` can commit it.
+
+    `url` is the URL without tracking parameters, and `linked_as` is the URL as it was linked, which is requested.
+    """
 
     url_id: int
     url: str

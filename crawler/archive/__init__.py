@@ -1,1 +1,1 @@
-"""The catalogue and its blobs: the only code that writes the ledger. docs/archive.md gives the format."""
+"""The catalogue and its blobs: all SQL for reading and writing an archive. docs/archive.md gives the format."""

@@ -1,4 +1,8 @@
-"""A focused crawl's next page: the best by its links, and by what pages of its shape have yielded."""
+"""Choosing the next page for `order: focused`.
+
+A queued page is rated by two things: the scores of the links to it, which make its priority, and how relevant the
+saved pages with the same URL pattern were. The pattern is stored in the column `shape`.
+"""
 
 import heapq
 from collections import defaultdict
@@ -8,69 +12,76 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from crawler.archive.catalogue import visits
 
-_BEST_BY_LINKS, _BEST_SHAPES = 40, 6
-_YIELD = 2.5
-# What a shape is expected to yield before any of its pages has been seen.
-_EXPECTED = 0.1
-# Each further page that links to a URL closes this share of the gap to a sure thing.
-_IN_LINK = 0.01
+_CANDIDATES_BY_PRIORITY = 40
+_CANDIDATES_BY_PATTERN = 6
+_PATTERN_WEIGHT = 2.5
+# The relevance that is assumed for a pattern before any of its pages is saved.
+_PRIOR_RELEVANCE = 0.1
+# Each further link to a URL raises its priority by this share of the distance to 1.
+_IN_LINK_BONUS = 0.01
 
 
-def raised(priority: float | None, promise: float) -> float:
-    return promise if priority is None else max(promise, priority) + _IN_LINK * max(1 - priority, 0)
+def priority_after_link(priority: float | None, link_score: float) -> float:
+    if priority is None:
+        return link_score
+    return max(link_score, priority) + _IN_LINK_BONUS * max(1 - priority, 0)
 
 
-class Yields:
-    """The mean relevance of each shape's saved pages. One thread may add to it while another asks."""
+class PatternRelevance:
+    """The mean relevance of the saved pages of each URL pattern. One thread may add to it while another reads."""
 
     def __init__(self) -> None:
         self._totals: dict[tuple[str, str], tuple[float, int]] = {}
-        self._fruitful: dict[str, dict[str, float]] = defaultdict(dict)
+        # For each host, the patterns that are above the prior relevance and may have queued pages.
+        self._relevant: dict[str, dict[str, float]] = defaultdict(dict)
 
     def recount(self, db: Connection, crawl: int) -> None:
         query = select(visits.c.host, visits.c.shape, func.sum(visits.c.relevance), func.count())
         query = query.where(visits.c.crawl_id == crawl, visits.c.relevance.is_not(None)).group_by("host", "shape")
-        self._totals = {(host, shape): (total, pages) for host, shape, total, pages in db.execute(query)}
-        for host, shape in self._totals:
-            self.queued(host, shape)
+        self._totals = {(host, pattern): (total, pages) for host, pattern, total, pages in db.execute(query)}
+        for host, pattern in self._totals:
+            self.note_queued(host, pattern)
 
-    def add(self, host: str, shape: str | None, relevance: float) -> None:
-        if shape is not None:
-            total, count = self._totals.get((host, shape), (0.0, 0))
-            self._totals[host, shape] = total + relevance, count + 1
-            self.queued(host, shape)
+    def add(self, host: str, pattern: str | None, relevance: float) -> None:
+        if pattern is not None:
+            total, count = self._totals.get((host, pattern), (0.0, 0))
+            self._totals[host, pattern] = total + relevance, count + 1
+            self.note_queued(host, pattern)
 
-    def queued(self, host: str, shape: str | None) -> None:
-        """This shape may have pages waiting."""
-        if shape is not None and (mean := self.mean(host, shape)) > _EXPECTED:
-            self._fruitful[host][shape] = mean
+    def note_queued(self, host: str, pattern: str | None) -> None:
+        if pattern is not None and (mean := self.mean(host, pattern)) > _PRIOR_RELEVANCE:
+            self._relevant[host][pattern] = mean
 
-    def exhausted(self, host: str, shape: str) -> None:
-        self._fruitful[host].pop(shape, None)
+    def note_none_queued(self, host: str, pattern: str) -> None:
+        self._relevant[host].pop(pattern, None)
 
-    def mean(self, host: str, shape: str) -> float:
-        total, count = self._totals.get((host, shape), (0.0, 0))
-        return (total + _EXPECTED / 2) / (count + 0.5)
+    def mean(self, host: str, pattern: str) -> float:
+        """The prior relevance counts as half a page."""
+        total, count = self._totals.get((host, pattern), (0.0, 0))
+        return (total + _PRIOR_RELEVANCE / 2) / (count + 0.5)
 
-    def best_shapes(self, host: str) -> list[str]:
-        means = self._fruitful[host].copy()
-        return heapq.nlargest(_BEST_SHAPES, means, key=means.__getitem__)
+    def best_patterns(self, host: str) -> list[str]:
+        means = self._relevant[host].copy()
+        return heapq.nlargest(_CANDIDATES_BY_PATTERN, means, key=means.__getitem__)
 
 
-class Leads:
-    def __init__(self, db: Connection, due: ColumnElement[bool], yields: Yields) -> None:
-        self._db, self._yields = db, yields
-        leads = select(*visits.c["url_id", "shape", "priority"]).where(due, visits.c.priority.is_not(None))
-        self._best = leads.order_by(visits.c.priority.desc(), visits.c.url_id).limit(_BEST_BY_LINKS)
-        self._best_of_shape = self._best.where(visits.c.shape == bindparam("shape")).limit(1)
+class Candidates:
+    """Rates only a few pages, which indexes find quickly: the best by priority, and the best of the best patterns."""
 
-    def choices(self, asked: dict[str, Any]) -> list[int]:
-        """Ids of due pages, the most promising first."""
-        host, leads = asked["host"], list(self._db.execute(self._best, asked))
-        for shape in self._yields.best_shapes(host):
-            if lead := self._db.execute(self._best_of_shape, asked | {"shape": shape}).first():
-                leads.append(lead)
+    def __init__(self, db: Connection, is_due: ColumnElement[bool], relevance: PatternRelevance) -> None:
+        self._db = db
+        self._relevance = relevance
+        scored = select(*visits.c["url_id", "shape", "priority"]).where(is_due, visits.c.priority.is_not(None))
+        self._best = scored.order_by(visits.c.priority.desc(), visits.c.url_id).limit(_CANDIDATES_BY_PRIORITY)
+        self._best_of_pattern = self._best.where(visits.c.shape == bindparam("pattern")).limit(1)
+
+    def best_first(self, parameters: dict[str, Any]) -> list[int]:
+        """Return URL ids. `parameters` holds the crawl and the host."""
+        host, rows = parameters["host"], list(self._db.execute(self._best, parameters))
+        for pattern in self._relevance.best_patterns(host):
+            if best := self._db.execute(self._best_of_pattern, parameters | {"pattern": pattern}).first():
+                rows.append(best)
             else:
-                self._yields.exhausted(host, shape)
-        leads.sort(key=lambda lead: -lead.priority - _YIELD * self._yields.mean(host, lead.shape))
-        return [lead.url_id for lead in leads]
+                self._relevance.note_none_queued(host, pattern)
+        rows.sort(key=lambda row: -row.priority - _PATTERN_WEIGHT * self._relevance.mean(host, row.shape))
+        return [row.url_id for row in rows]

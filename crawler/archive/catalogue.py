@@ -16,12 +16,12 @@ from sqlalchemy import (
 )
 
 FORMAT = 1
-# As a visit's parent: the URL was not linked, but listed in a sitemap or known from the crawl before.
-LISTED = 0
+# The `parent_id` of a URL that no page linked to: it came from a sitemap or from the previous crawl.
+NO_PARENT_PAGE = 0
 
 
 class _WithoutNul(TypeDecorator[str]):
-    """PostgreSQL refuses that character, which a header or a request's body may hold."""
+    """PostgreSQL refuses the NUL character, which a header or a request's body may hold."""
 
     impl = String
     cache_ok = True
@@ -36,7 +36,7 @@ _Id = BigInteger().with_variant(Integer, "sqlite")
 _Json = JSON(none_as_null=True)
 
 
-def _of_a_visit() -> list[Column[int]]:
+def _visit_key_columns() -> list[Column[int]]:
     return [Column(name, _Id, primary_key=True) for name in ("crawl_id", "url_id", "position")]
 
 
@@ -100,18 +100,18 @@ visits = Table(
     Column("file", Text),
     Index("visits_in_order", "crawl_id", "state", "host", "depth", "url_id"),
 )
-# Only a focused crawl has entries in these, and pays for them.
-_IS_A_LEAD = visits.c.priority.is_not(None)
+# Only a focused crawl sets priorities, so these partial indexes cost other crawls nothing. Format 1 fixes their names.
+_HAS_PRIORITY = visits.c.priority.is_not(None)
 for _name, _columns in (("leads", ()), ("leads_by_shape", (visits.c.shape,))):
     _order = (*visits.c["crawl_id", "state", "host"], *_columns, visits.c.priority.desc(), visits.c.url_id)
-    Index(_name, *_order, sqlite_where=_IS_A_LEAD, postgresql_where=_IS_A_LEAD)
+    Index(_name, *_order, sqlite_where=_HAS_PRIORITY, postgresql_where=_HAS_PRIORITY)
 
-captures = Table("captures", metadata, *_of_a_visit(), Column("blob", Text, nullable=False))
+captures = Table("captures", metadata, *_visit_key_columns(), Column("blob", Text, nullable=False))
 
 responses = Table(
     "responses",
     metadata,
-    *_of_a_visit(),
+    *_visit_key_columns(),
     Column("url", Text, nullable=False),
     Column("method", Text, nullable=False),
     Column("request_body", Text),
@@ -125,7 +125,7 @@ responses = Table(
 links = Table(
     "links",
     metadata,
-    *_of_a_visit(),
+    *_visit_key_columns(),
     Column("target", Text, nullable=False),
     Column("target_id", _Id),
     Column("text", Text, nullable=False),
@@ -138,7 +138,7 @@ links = Table(
 records = Table(
     "records",
     metadata,
-    *_of_a_visit(),
+    *_visit_key_columns(),
     Column("rule", Text, nullable=False),
     Column("key", Text),
     Column("fields", _Json, nullable=False),

@@ -1,4 +1,4 @@
-"""The database's own clock, in Unix seconds: the one that all of a crawl's workers share."""
+"""The database's clock, in Unix seconds. Workers on different machines all use it, so their own clocks may differ."""
 
 from typing import Any
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert
+from sqlalchemy import Connection, Table, bindparam, delete, insert
 
 from crawler import urls
 from crawler.archive import catalogue
-from crawler.archive.queue import Queue
+from crawler.archive.queue import Queue, QueueEntry
 from crawler.mime.headers import is_text
 from crawler.model import Capture, Extraction, Fetched, Response, Row
 
@@ -20,7 +19,7 @@ _DELETE = {
 
 
 @dataclass(frozen=True)
-class Contents:
+class ContentWriter:
     """Works within the caller's transaction. `put` stores a blob, and returns its digest."""
 
     db: Connection
@@ -28,10 +27,10 @@ class Contents:
     queue: Queue
     put: Callable[[bytes, bool, str | None], str]
 
-    def write_captures(self, visit: Any, captures: Iterable[Capture]) -> None:
+    def write_captures(self, visit: QueueEntry, captures: Iterable[Capture]) -> None:
         self._insert(catalogue.captures, visit, [{"blob": self.put(capture.xml, True, None)} for capture in captures])
 
-    def write_responses(self, visit: Any, responses: Iterable[Response]) -> None:
+    def write_responses(self, visit: QueueEntry, responses: Iterable[Response]) -> None:
         rows = [
             {
                 "url": response.url,
@@ -49,22 +48,23 @@ class Contents:
         ]
         self._insert(catalogue.responses, visit, rows)
 
-    def write_records(self, visit: Any, reading: Extraction) -> None:
-        rows = [{"rule": record.rule, "key": record.key, "fields": record.fields} for record in reading.records]
+    def write_records(self, visit: QueueEntry, extraction: Extraction) -> None:
+        rows = [{"rule": record.rule, "key": record.key, "fields": record.fields} for record in extraction.records]
         self._insert(catalogue.records, visit, rows)
 
-    def write_links(self, visit: Any, reading: Extraction) -> list[str]:
-        ids, queued = self.queue.admit([link for link in reading.links if not link.reason], visit.url_id, visit.depth)
+    def write_links(self, visit: QueueEntry, extraction: Extraction) -> list[str]:
+        """Also queues the targets. Returns the URLs that are new to the queue."""
+        ids, queued = self.queue.add([link for link in extraction.links if not link.reason], visit.url_id, visit.depth)
         rows: dict[tuple[str, str, str], Row] = {}
-        for link in reading.links:
+        for link in extraction.links:
             target = urls.split_anchor(link.target)[0]
             row = {"target": target, "text": link.text, "rel": link.rel, "cost": link.cost, "reason": link.reason}
             rows.setdefault((target, link.text, link.rel), row | {"target_id": ids.get(link.target)})
         self._insert(catalogue.links, visit, list(rows.values()))
         return queued
 
-    def _insert(self, table: Any, visit: Any, rows: list[Row]) -> None:
-        # A page that is read again, or an alias that has become a page, has rows already.
+    def _insert(self, table: Table, visit: QueueEntry, rows: list[Row]) -> None:
+        # The visit has rows already if it is extracted again, or if it was a redirect and is now a page.
         if visit.final_id is not None:
             self.db.execute(_DELETE[table], {"crawl": self.crawl, "id": visit.url_id})
         for position, row in enumerate(rows):
@@ -73,9 +73,12 @@ class Contents:
             self.db.execute(_INSERT[table], rows)
 
 
-def bodies_of(fetched: Fetched) -> Iterator[tuple[bytes, bool, str | None]]:
-    """Each blob that saving a page puts: its bytes, whether to compress them, and its digest if known."""
-    yield from ((capture.xml, True, None) for capture in fetched.captures)
-    responses = (fetched.document, *fetched.responses)
-    yield from ((one.body, is_text(one.media_type), one.digest) for one in responses if one.body is not None)
-    yield from [(fetched.screenshot, False, None)] if fetched.screenshot else ()
+def blobs_of(fetched: Fetched) -> Iterator[tuple[bytes, bool, str | None]]:
+    """Yield each blob that saving a page stores: its bytes, whether to compress them, and its digest if known."""
+    for capture in fetched.captures:
+        yield capture.xml, True, None
+    for response in (fetched.document, *fetched.responses):
+        if response.body is not None:
+            yield response.body, is_text(response.media_type), response.digest
+    if fetched.screenshot:
+        yield fetched.screenshot, False, None

@@ -17,7 +17,7 @@ from crawler.archive import catalogue
 from crawler.archive.layout import CATALOGUE, LOCK, SCRATCH, VIEWS
 from crawler.errors import ArchiveError
 
-_OUR_NAMES = {"index.html", "pages", "assets", "files", "blobs", "verify", VIEWS}
+_ARCHIVE_FILE_NAMES = {"index.html", "pages", "assets", "files", "blobs", "verify", VIEWS}
 
 
 def _connect(opener: Callable[[], sqlite3.Connection]) -> Connection:
@@ -36,11 +36,11 @@ def _sqlite(root: Path, mode: str) -> sqlite3.Connection:
 def open_to_read(root: Path) -> Connection:
     if not (root / CATALOGUE).is_file():
         raise ArchiveError(f"{root} is not an archive: it has no {CATALOGUE}")
-    with _explained(root):
-        # Reading a write-ahead log needs a file beside it, for which read-only media have no room.
-        is_frozen = not os.access(root, os.W_OK) and not (root / f"{CATALOGUE}-wal").exists()
-        connection = _connect(lambda: _sqlite(root, "ro&immutable=1" if is_frozen else "rw"))
-        if not has_our_format(connection, root):
+    with _as_archive_error(root):
+        # In WAL mode even a reader creates a file beside the database, which it cannot do on read-only media.
+        is_immutable = not os.access(root, os.W_OK) and not (root / f"{CATALOGUE}-wal").exists()
+        connection = _connect(lambda: _sqlite(root, "ro&immutable=1" if is_immutable else "rw"))
+        if not has_catalogue(connection, root):
             raise ArchiveError(f"{root} holds no crawl yet")
     return connection
 
@@ -48,11 +48,11 @@ def open_to_read(root: Path) -> Connection:
 @contextmanager
 def open_to_write(root: Path) -> Iterator[Connection]:
     _make_folder(root)
-    with _locked(root):
-        with _explained(root):
+    with _write_lock(root):
+        with _as_archive_error(root):
             raw = _sqlite(root, "rwc")
             connection = _connect(lambda: raw)
-            is_new = not has_our_format(connection, root)
+            is_new = not has_catalogue(connection, root)
             connection.rollback()
             raw.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-32000")
         shutil.rmtree(root / SCRATCH, ignore_errors=True)
@@ -63,7 +63,7 @@ def open_to_write(root: Path) -> Iterator[Connection]:
                     create_catalogue(connection)
             yield connection
         finally:
-            # A reader that stays open would otherwise leave the last commits in the log alone.
+            # If a reader is still open, closing would leave the last commits only in the WAL file. Move them now.
             with suppress(sqlite3.Error, DatabaseError):
                 connection.rollback()
                 raw.executescript("PRAGMA busy_timeout=0; PRAGMA wal_checkpoint(TRUNCATE)")
@@ -77,7 +77,7 @@ def _make_folder(root: Path) -> None:
         names = {path.name for path in root.iterdir()}
     except OSError as error:
         raise ArchiveError(f"cannot make the archive {root}: {error.strerror}") from None
-    if CATALOGUE not in names and names & _OUR_NAMES:
+    if CATALOGUE not in names and names & _ARCHIVE_FILE_NAMES:
         raise ArchiveError(f"{root} holds other files, which an archive would overwrite; choose a new or empty folder")
 
 
@@ -86,7 +86,8 @@ def create_catalogue(connection: Connection) -> None:
     connection.execute(insert(catalogue.meta).values(key="format", value=str(catalogue.FORMAT)))
 
 
-def has_our_format(connection: Connection, root: Path | str) -> bool:
+def has_catalogue(connection: Connection, root: Path | str) -> bool:
+    """Raise ArchiveError if the catalogue has a newer format than this release reads."""
     if not inspect(connection).has_table("meta"):
         return False
     found = int(connection.scalar(select(catalogue.meta.c.value).where(catalogue.meta.c.key == "format")) or 0)
@@ -99,7 +100,7 @@ def has_our_format(connection: Connection, root: Path | str) -> bool:
 
 
 @contextmanager
-def _explained(root: Path) -> Iterator[None]:
+def _as_archive_error(root: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, DatabaseError) as error:
@@ -110,12 +111,12 @@ def _explained(root: Path) -> Iterator[None]:
 
 
 def is_storage_error(error: BaseException) -> bool:
-    """Whether the archive's disk is at fault, and not the page that was being written."""
+    """Whether the error comes from the disk or the database, and not from the page that was being written."""
     return is_disk_full(error) or isinstance(error, OSError | OperationalError)
 
 
 def is_disk_full(error: BaseException) -> bool:
-    """Whether a write failed for want of room. SQLite reports a quota or a size limit as an I/O error."""
+    """Whether a write failed because there was no space. SQLite reports a quota or a size limit as an I/O error."""
     cause = getattr(error, "orig", error)
     if isinstance(cause, sqlite3.Error):
         return getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
@@ -123,9 +124,12 @@ def is_disk_full(error: BaseException) -> bool:
 
 
 @contextmanager
-def _locked(root: Path) -> Iterator[None]:
-    """SQLite's lock works on every system, and ends with its process, however that dies."""
-    with _explained(root):
+def _write_lock(root: Path) -> Iterator[None]:
+    """The lock is one of SQLite's, because earlier releases take and test that same lock.
+
+    It works on every system, and it ends with its process, however that process ends.
+    """
+    with _as_archive_error(root):
         lock = sqlite3.connect(root / LOCK, timeout=0.5, isolation_level=None, check_same_thread=False)
     with closing(lock):
         try:

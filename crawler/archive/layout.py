@@ -1,4 +1,4 @@
-"""Where things are in an archive, with names that every file system accepts."""
+"""The names of the files in an archive. Every file system accepts them."""
 
 import hashlib
 import os
@@ -16,6 +16,7 @@ VIEWS = "views"
 
 
 def key_digest(key: str) -> bytes:
+    """Return the fixed-size form of a URL's identity, which the `urls` table is indexed by."""
     return hashlib.sha256(key.encode()).digest()[:16]
 
 
@@ -25,26 +26,26 @@ def slug(text: str, length: int = 40) -> str:
 
 @lru_cache(maxsize=8192)
 def snapshot_path(key: str) -> str:
-    """The digest keeps near names apart, also where case is ignored; the slug is only for people."""
+    """The digest makes the name unique, also on file systems that ignore case. The slug is only for people."""
     digest = key_digest(key).hex()
     name = slug(re.sub(r"\.html?$", "", key.split("://")[-1].partition("/")[2])) or "index"
     return f"pages/{digest[:2]}/{name}-{digest[2:20]}.html"
 
 
 def write_atomically(root: Path, path: str, data: bytes, *, durable: bool = False) -> None:
-    """The file appears whole or not at all."""
-    draft = os.path.join(root, SCRATCH, uuid.uuid4().hex)
+    """Write so that the file is either complete or absent. With `durable`, it also survives a power cut."""
+    temporary = os.path.join(root, SCRATCH, uuid.uuid4().hex)
     target = os.path.join(root, path)
     try:
-        with open(draft, "wb") as file:
+        with open(temporary, "wb") as file:
             file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         if not os.path.isdir(folder := os.path.dirname(target)):
             os.makedirs(folder, exist_ok=True)
-        os.replace(draft, target)
+        os.replace(temporary, target)
     except OSError:
         with suppress(OSError):
-            os.unlink(draft)
+            os.unlink(temporary)
         raise

@@ -1,41 +1,62 @@
-"""The frontier on disk: admitting URLs at their shortest depth, and leasing them."""
+"""The queue of a crawl, which is the `visits` table: adding URLs at their shortest depth, and leasing them."""
 
 import uuid
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from cachetools import FIFOCache
 from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
 from crawler import urls
 from crawler.archive import catalogue
-from crawler.archive.candidates import Leads, Yields, raised
+from crawler.archive.candidates import Candidates, PatternRelevance, priority_after_link
 from crawler.archive.catalogue import links, visits
 from crawler.archive.clock import Now
 from crawler.archive.layout import key_digest
 from crawler.config import Config
-from crawler.model import Lease, Link
+from crawler.model import Lease, Link, Row
 from crawler.urls import reasons
 
 T = TypeVar("T")
-_REMEMBERED = 50_000
+NO_LEASE = {"token": None, "leased_until": None}
+_MAX_CACHED_URLS = 50_000
+
+
+class QueueEntry(NamedTuple):
+    """The columns of a visit that decide how it is queued and saved. docs/archive.md describes them."""
+
+    url_id: int
+    state: str
+    host: str
+    depth: int
+    is_seed: bool
+    growth: int
+    carried: Row | None
+    carried_rank: str | None
+    priority: float | None
+    shape: str | None
+    attempts: int
+    token: str | None
+    reason: str | None
+    final_id: int | None
+
+
+# The statements are built once, because building one costs more than running it.
 _IN_CRAWL = visits.c.crawl_id == bindparam("crawl")
-_ONE = _IN_CRAWL & (visits.c.url_id == bindparam("id"))
-_GET = select(visits).where(_ONE)
-_SET = update(visits).where(_ONE)
-_IDS = select(catalogue.urls.c.key, catalogue.urls.c.id).where(
-    catalogue.urls.c.key.in_(bindparam("keys", expanding=True))
+_THIS_VISIT = _IN_CRAWL & (visits.c.url_id == bindparam("id"))
+_GET = select(*visits.c[QueueEntry._fields]).where(_THIS_VISIT)
+_GET_MANY = select(*visits.c[QueueEntry._fields]).where(
+    _IN_CRAWL, visits.c.url_id.in_(bindparam("ids", expanding=True))
 )
-_STANDING = select(
-    *visits.c["url_id", "state", "host", "depth", "reason", "carried", "carried_rank", "final_id", "is_seed"],
-    visits.c.priority,
-).where(_IN_CRAWL, visits.c.url_id.in_(bindparam("ids", expanding=True)))
-_WAITING = _IN_CRAWL & (visits.c.state == "queued") & (visits.c.host == bindparam("host"))
-_DUE = _WAITING & (visits.c.not_before <= Now())
+_UPDATE = update(visits).where(_THIS_VISIT)
+_URL_IDS = select(*catalogue.urls.c["key", "id"]).where(catalogue.urls.c.key.in_(bindparam("keys", expanding=True)))
+_QUEUED_AT_HOST = _IN_CRAWL & (visits.c.state == "queued") & (visits.c.host == bindparam("host"))
+_DUE = _QUEUED_AT_HOST & (visits.c.not_before <= Now())
 _URL = select(catalogue.urls.c.url).where(catalogue.urls.c.id == visits.c.url_id).scalar_subquery().label("url")
 _SHALLOWEST = (
-    select(visits, _URL)
+    select(_URL, *visits.c["url_id", "linked_as", "depth", "attempts", "is_seed", "growth"])
     .where(_DUE)
     .order_by(visits.c.depth, visits.c.url_id)
     .limit(1)
@@ -43,9 +64,9 @@ _SHALLOWEST = (
 )
 _GREATEST_DEPTH = select(visits.c.depth).where(_DUE).order_by(visits.c.depth.desc()).limit(1).correlate(None)
 _DEEPEST = _SHALLOWEST.where(visits.c.depth == _GREATEST_DEPTH.scalar_subquery())
-_CHOSEN = _SHALLOWEST.where(visits.c.url_id == bindparam("id")).order_by(None)
-_LEASE = _SET.values(state="leased", token=bindparam("new_token"), leased_until=Now() + bindparam("seconds"))
-_UNTIL_DUE = select(func.min(visits.c.not_before) - Now()).where(_WAITING)
+_DUE_BY_ID = _SHALLOWEST.where(visits.c.url_id == bindparam("id")).order_by(None)
+_LEASE = _UPDATE.values(state="leased", token=bindparam("new_token"), leased_until=Now() + bindparam("seconds"))
+_SECONDS_UNTIL_DUE = select(func.min(visits.c.not_before) - Now()).where(_QUEUED_AT_HOST)
 
 
 def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
@@ -55,112 +76,135 @@ def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 
 
 class Queue:
-    """Works inside its caller's transaction. `woken` collects the hosts that gained work."""
+    """Works inside its caller's transaction."""
 
-    def __init__(self, db: Connection, crawl: int, config: Config, yields: Yields | None = None) -> None:
+    def __init__(
+        self, db: Connection, crawl: int, config: Config, pattern_relevance: PatternRelevance | None = None
+    ) -> None:
         self._db = db
         self._crawl = crawl
         self._identity = config.scope.identity()
         self._max_depth = config.scope.max_depth
         self._order = config.order
-        self.yields = yields or Yields()
-        self._leads = Leads(db, _DUE, self.yields)
-        self._settled: dict[str, tuple[int, int]] = {}
+        self.pattern_relevance = pattern_relevance or PatternRelevance()
+        self._candidates = Candidates(db, _DUE, self.pattern_relevance)
+        # The id and depth of URLs that are known. Most links of a page are on every other page too.
+        self._known_urls: FIFOCache[str, tuple[int, int]] = FIFOCache(_MAX_CACHED_URLS)
         self.counts: Counter[str] = Counter()
-        self.woken: set[str] = set()
-        self.carried_late: set[int] = set()
+        self.hosts_with_new_pages: set[str] = set()
+        # The ids of saved pages that a link has carried new fields to.
+        self.outdated_records: set[int] = set()
 
     def recount(self) -> None:
-        mine = visits.c.crawl_id == self._crawl
-        kinds = visits.c.state, visits.c.host
-        counted = self._db.execute(select(*kinds, func.count()).where(mine).group_by(*kinds)).all()
+        """Load again all that is kept in memory."""
+        query = select(visits.c.state, visits.c.host, func.count()).where(visits.c.crawl_id == self._crawl)
+        rows = self._db.execute(query.group_by(visits.c.state, visits.c.host)).all()
         counts: Counter[str] = Counter()
-        for state, _, count in counted:
+        for state, _, count in rows:
             counts[state] += count
-        self.counts, self.woken = counts, {host for state, host, _ in counted if state == "queued"}
-        self.forget()
+        self.counts = counts
+        self.hosts_with_new_pages = {host for state, host, _ in rows if state == "queued"}
+        self.clear_cache()
         if self._order == "focused":
-            self.yields.recount(self._db, self._crawl)
+            self.pattern_relevance.recount(self._db, self._crawl)
 
-    def forget(self) -> None:
-        """What a transaction that failed had taught us is not so."""
-        self._settled.clear()
+    def clear_cache(self) -> None:
+        """Call this after a rollback, because cached entries may come from the transaction that was rolled back."""
+        self._known_urls = FIFOCache(_MAX_CACHED_URLS)
 
-    def get(self, url_id: int) -> Any:
-        return self._db.execute(_GET, {"crawl": self._crawl, "id": url_id}).first()
+    def find(self, url_id: int) -> QueueEntry | None:
+        row = self._db.execute(_GET, {"crawl": self._crawl, "id": url_id}).first()
+        return None if row is None else QueueEntry(*row)
 
-    def set(self, visit: Any, **values: Any) -> None:
-        computed = {name: values.pop(name) for name in [*values] if isinstance(values[name], ColumnElement)}
-        self._db.execute(
-            _SET.values(computed) if computed else _SET, {"crawl": self._crawl, "id": visit.url_id, **values}
-        )
+    def get(self, url_id: int) -> QueueEntry:
+        return QueueEntry(*self._db.execute(_GET, {"crawl": self._crawl, "id": url_id}).one())
+
+    def update(self, entry: QueueEntry, **columns: Any) -> None:
+        expressions = {name: value for name, value in columns.items() if isinstance(value, ColumnElement)}
+        values = {name: value for name, value in columns.items() if name not in expressions}
+        statement = _UPDATE.values(expressions) if expressions else _UPDATE
+        self._db.execute(statement, {"crawl": self._crawl, "id": entry.url_id, **values})
         if state := values.get("state"):
-            self.counts[visit.state] -= 1
+            self.counts[entry.state] -= 1
             self.counts[state] += 1
             if state == "queued":
-                self.woken.add(visit.host)
+                self.hosts_with_new_pages.add(entry.host)
 
-    def set_all(self, where: ColumnElement[bool], **values: Any) -> int:
-        """Call `recount` after this, unless it says that it changed no row."""
-        return self._db.execute(update(visits).where(visits.c.crawl_id == self._crawl, where).values(**values)).rowcount
+    def update_all(self, where: ColumnElement[bool], **columns: Any) -> int:
+        """Return the number of changed rows. If there are any, the caller must call `recount`."""
+        return self._db.execute(update(visits).where(visits.c.crawl_id == self._crawl, where).values(columns)).rowcount
 
-    def ids_of(self, targets: Iterable[str]) -> dict[str, int]:
-        """The id of each URL's page, which is made if need be."""
-        digests = {target: key_digest(self._identity.key(target)) for target in targets}
+    def skip_too_deep(self) -> int:
+        """Return the number of changed rows, as `update_all` does."""
+        if self._max_depth is None:
+            return 0
+        too_deep = (visits.c.state == "queued") & (visits.c.depth > self._max_depth)
+        return self.update_all(too_deep, state="skipped", reason=reasons.MAX_DEPTH)
+
+    # Adding URLs
+
+    def add(self, new_links: Sequence[Link], parent: int | None, depth: int) -> tuple[dict[str, int], list[str]]:
+        """Queue the targets of the links of the page `parent`, which is at `depth`. Seeds have no parent.
+
+        Returns the id of each target, and the URLs that are new to the queue.
+        """
+        ids: dict[str, int] = {}
+        uncached: list[Link] = []
+        for link in new_links:
+            url_id, known_depth = self._known_urls.get(link.target, (None, 0))
+            if url_id is not None and known_depth <= depth + link.cost and not link.carried and parent is not None:
+                ids[link.target] = url_id
+            else:
+                uncached.append(link)
+        ids |= self._url_ids(link.target for link in uncached)
+        best_links: dict[int, Link] = {}
+        for link in uncached:
+            other = best_links.get(ids[link.target])
+            if other is None or _link_order(link) < _link_order(other):
+                best_links[ids[link.target]] = link
+        for entry in self._existing_entries(best_links):
+            link = best_links.pop(entry.url_id)
+            self._add_link_to_existing(entry, link, parent, depth + link.cost)
+        rows = [self._new_row(url_id, link, parent, depth + link.cost) for url_id, link in best_links.items()]
+        if rows:
+            self._db.execute(insert(visits), rows)
+        return ids, [row["linked_as"] for row in rows if row["state"] == "queued"]
+
+    def _url_ids(self, targets: Iterable[str]) -> dict[str, int]:
+        """Return the id of each URL, and add those that are new to the `urls` table."""
+        keys = {target: key_digest(self._identity.key(target)) for target in targets}
         ids: dict[bytes, int] = {}
-        for batch in batches(digests.items()):
-            ids.update(self._db.execute(_IDS, {"keys": [key for _, key in batch]}).all())
+        for batch in batches(keys.items()):
+            ids.update(self._db.execute(_URL_IDS, {"keys": [key for _, key in batch]}).all())
             new: dict[bytes, str] = {}
             for target, key in batch:
                 if key not in ids:
                     new.setdefault(key, self._identity.clean(target))
             if new:
                 self._db.execute(insert(catalogue.urls), [{"key": key, "url": url} for key, url in new.items()])
-                ids.update(self._db.execute(_IDS, {"keys": list(new)}).all())
-        return {target: ids[key] for target, key in digests.items()}
+                ids.update(self._db.execute(_URL_IDS, {"keys": list(new)}).all())
+        return {target: ids[key] for target, key in keys.items()}
 
-    def admit(self, found: Sequence[Link], parent: int | None, depth: int) -> tuple[dict[str, int], list[str]]:
-        """Queue the targets of links from a page at `depth`, or seeds if there is no parent.
+    def _existing_entries(self, ids: Iterable[int]) -> list[QueueEntry]:
+        return [
+            QueueEntry(*row)
+            for batch in batches(ids)
+            for row in self._db.execute(_GET_MANY, {"crawl": self._crawl, "ids": batch})
+        ]
 
-        Returns the id of each target, and the URLs that are new to the queue.
-        """
-        ids, unsettled = {}, []
-        for link in found:
-            known = self._settled.get(link.target)
-            if known and known[1] <= depth + link.cost and not link.carried and parent is not None:
-                ids[link.target] = known[0]
-            else:
-                unsettled.append(link)
-        ids |= self.ids_of(link.target for link in unsettled)
-        best: dict[int, Link] = {}
-        for link in unsettled:
-            rival = best.get(ids[link.target])
-            if rival is None or _rank(link) < _rank(rival):
-                best[ids[link.target]] = link
-        if len(self._settled) > _REMEMBERED:
-            self._settled.clear()
-        for visit in self._standing(best):
-            self._meet_again(visit, link := best.pop(visit.url_id), parent, depth + link.cost)
-        rows = [self._new_visit(url_id, link, parent, depth + link.cost) for url_id, link in best.items()]
-        if rows:
-            self._db.execute(insert(visits), rows)
-        return ids, [best[row["url_id"]].target for row in rows if row["state"] == "queued"]
+    def _is_too_deep(self, depth: int) -> bool:
+        return self._max_depth is not None and depth > self._max_depth
 
-    def _standing(self, ids: Iterable[int]) -> list[Any]:
-        asked = ({"crawl": self._crawl, "ids": batch} for batch in batches(ids))
-        return [visit for batch in asked for visit in self._db.execute(_STANDING, batch)]
+    def _skip_reason(self, link: Link, depth: int) -> str | None:
+        return link.skip_reason or (reasons.MAX_DEPTH if self._is_too_deep(depth) else None)
 
-    def _bar(self, link: Link, depth: int) -> str | None:
-        too_deep = self._max_depth is not None and depth > self._max_depth
-        return link.skip_reason or (reasons.MAX_DEPTH if too_deep else None)
-
-    def _new_visit(self, url_id: int, link: Link, parent: int | None, depth: int) -> dict[str, Any]:
-        reason, host = self._bar(link, depth), urls.site(link.target)
+    def _new_row(self, url_id: int, link: Link, parent: int | None, depth: int) -> Row:
+        reason, host = self._skip_reason(link, depth), urls.site(link.target)
         state = "skipped" if reason else "queued"
         self.counts[state] += 1
-        if not reason:
-            self.woken.add(host)
-            self.yields.queued(host, link.pattern)
+        if state == "queued":
+            self.hosts_with_new_pages.add(host)
+            self.pattern_relevance.note_queued(host, link.pattern)
         return {
             "crawl_id": self._crawl,
             "url_id": url_id,
@@ -178,86 +222,99 @@ class Queue:
             "shape": link.pattern,
         }
 
-    def _meet_again(self, visit: Any, link: Link, parent: int | None, depth: int) -> None:
-        self._carry_to(visit, link)
-        may_gain = link.score is not None and visit.state == "queued"
-        if link.score is not None and may_gain:
-            self.set(visit, priority=raised(visit.priority, link.score), shape=link.pattern)
-        if parent is None and not visit.is_seed:
-            self.set(visit, is_seed=True)
-        if visit.state == "skipped" and reasons.depends_on_link(visit.reason) and not link.skip_reason:
-            reason = self._bar(link, min(depth, visit.depth))
-            self.set(visit, state="skipped" if reason else "queued", reason=reason, growth=link.growth)
-        elif parent is not None and visit.state != "skipped" and not may_gain:
-            self._settled[link.target] = (visit.url_id, min(depth, visit.depth))
-        if depth < visit.depth:
-            self.lower(visit.url_id, depth, parent)
+    def _add_link_to_existing(self, entry: QueueEntry, link: Link, parent: int | None, depth: int) -> None:
+        """One more link to a URL may bring fields, a higher priority, a shorter path, or an end to its skipping."""
+        self._carry_fields_to(entry, link)
+        gains_priority = link.score is not None and entry.state == "queued"
+        if link.score is not None and gains_priority:
+            self.update(entry, priority=priority_after_link(entry.priority, link.score), shape=link.pattern)
+        if parent is None and not entry.is_seed:
+            self.update(entry, is_seed=True)
+        if entry.state == "skipped" and reasons.depends_on_link(entry.reason or "") and not link.skip_reason:
+            reason = self._skip_reason(link, min(depth, entry.depth))
+            self.update(entry, state="skipped" if reason else "queued", reason=reason, growth=link.growth)
+        elif parent is not None and entry.state != "skipped" and not gains_priority:
+            self._known_urls[link.target] = (entry.url_id, min(depth, entry.depth))
+        if depth < entry.depth:
+            self._reduce_depth(entry.url_id, depth, parent)
 
-    def carry_along(self, found: Iterable[Link]) -> None:
-        """Pass fields to pages that are known already, and queue nothing."""
-        for link in (link for link in found if link.carried and not link.reason):
-            known = self._db.execute(_IDS, {"keys": [key_digest(self._identity.key(link.target))]}).first()
-            if known and (visit := self.get(known.id)):
-                self._carry_to(visit, link)
-
-    def _carry_to(self, visit: Any, link: Link) -> None:
-        if not link.carried or (visit.carried and (link.carried_rank or "") > visit.carried_rank):
-            return
-        self.set(visit, carried=link.carried, carried_rank=link.carried_rank)
-        if visit.state == "saved" and link.carried != visit.carried:
-            self.carried_late.add(visit.url_id)
-        elif visit.state == "redirected" and (final := self.get(visit.final_id)).state == "saved":
-            self._carry_to(final, link)
-
-    def lower(self, url_id: int, depth: int, parent: int | None) -> None:
-        """A shorter path to a page is one to all that lies behind it, and may admit what was too deep."""
+    def _reduce_depth(self, url_id: int, depth: int, parent: int | None) -> None:
+        """A shorter path to a page is also a shorter path to the pages that it links to, so follow its links."""
         pending = deque([(url_id, depth, parent)])
         while pending:
             url_id, depth, parent = pending.popleft()
-            visit = self.get(url_id)
-            if visit is None or depth >= visit.depth:
+            entry = self.find(url_id)
+            if entry is None or depth >= entry.depth:
                 continue
-            self.set(visit, depth=depth, parent_id=parent)
-            if visit.reason == reasons.MAX_DEPTH and (self._max_depth is None or depth <= self._max_depth):
-                self.set(visit, state="queued", reason=None)
-            elif visit.state == "redirected":
-                pending.appendleft((visit.final_id, depth, url_id))
-            elif visit.state == "saved":
-                pending.extend((target, depth + cost, url_id) for target, cost in self._deeper(url_id, depth))
+            self.update(entry, depth=depth, parent_id=parent)
+            if entry.reason == reasons.MAX_DEPTH and not self._is_too_deep(depth):
+                self.update(entry, state="queued", reason=None)
+            elif entry.state == "redirected" and entry.final_id is not None:
+                pending.appendleft((entry.final_id, depth, url_id))
+            elif entry.state == "saved":
+                pending.extend((target, depth + cost, url_id) for target, cost in self._deeper_targets(url_id, depth))
 
-    def _deeper(self, url_id: int, depth: int) -> Sequence[tuple[int, int]]:
+    def _deeper_targets(self, url_id: int, depth: int) -> Sequence[tuple[int, int]]:
+        """Return the id and the link's cost for each page that this page's links now reach by a shorter path."""
         target = (visits.c.crawl_id == links.c.crawl_id) & (visits.c.url_id == links.c.target_id)
         query = select(links.c.target_id, links.c.cost).join(visits, target).distinct()
         query = query.where(links.c.crawl_id == self._crawl, links.c.url_id == url_id, links.c.reason.is_(None))
         return self._db.execute(query.where(visits.c.depth > depth + links.c.cost)).all()
 
-    def lease(self, host: str, seconds: float, holder: str = "") -> Lease | float | None:
-        """The host's next URL; else the seconds until one is due; else None."""
-        asked = {"crawl": self._crawl, "host": host}
-        if (visit := self._next(asked)) is None:
-            wait: float | None = self._db.scalar(_UNTIL_DUE, asked)
+    # Carried fields: values that `follow.carry` reads beside a link, for the records of the link's target
+
+    def carry_fields(self, page_links: Iterable[Link]) -> None:
+        """Pass carried fields to the targets that the crawl already has, and queue nothing."""
+        for link in page_links:
+            if link.carried and not link.reason:
+                url = self._db.execute(_URL_IDS, {"keys": [key_digest(self._identity.key(link.target))]}).first()
+                if url and (entry := self.find(url.id)):
+                    self._carry_fields_to(entry, link)
+
+    def _carry_fields_to(self, entry: QueueEntry, link: Link) -> None:
+        if not link.carried or (entry.carried and (link.carried_rank or "") > (entry.carried_rank or "")):
+            return
+        self.update(entry, carried=link.carried, carried_rank=link.carried_rank)
+        if entry.state == "saved" and link.carried != entry.carried:
+            self.outdated_records.add(entry.url_id)
+        elif entry.state == "redirected" and entry.final_id is not None:
+            final = self.get(entry.final_id)
+            if final.state == "saved":
+                self._carry_fields_to(final, link)
+
+    # Leasing
+
+    def lease(self, host: str, seconds: float, token_prefix: str = "") -> Lease | float | None:
+        """Return the host's next page, or the seconds until one is due, or None if it has no queued page."""
+        parameters = {"crawl": self._crawl, "host": host}
+        row = self._next_row(parameters)
+        if row is None:
+            wait: float | None = self._db.scalar(_SECONDS_UNTIL_DUE, parameters)
             return None if wait is None else max(wait, 0.0)
-        token = holder + uuid.uuid4().hex
-        self._db.execute(_LEASE, {"crawl": self._crawl, "id": visit.url_id, "new_token": token, "seconds": seconds})
+        token = token_prefix + uuid.uuid4().hex
+        self._db.execute(_LEASE, {"crawl": self._crawl, "id": row.url_id, "new_token": token, "seconds": seconds})
         self.counts.update(queued=-1, leased=1)
         return Lease(
-            url_id=visit.url_id,
-            url=visit.url,
-            linked_as=urls.without_credentials(visit.linked_as or visit.url),
+            url_id=row.url_id,
+            url=row.url,
+            linked_as=urls.without_credentials(row.linked_as or row.url),
             host=host,
-            depth=visit.depth,
-            attempts=visit.attempts,
+            depth=row.depth,
+            attempts=row.attempts,
             token=token,
-            is_seed=visit.is_seed,
-            growth=visit.growth,
+            is_seed=row.is_seed,
+            growth=row.growth,
         )
 
-    def _next(self, asked: dict[str, Any]) -> Any:
-        for url_id in self._leads.choices(asked) if self._order == "focused" else ():
-            if visit := self._db.execute(_CHOSEN, asked | {"id": url_id}).first():
-                return visit
-        return self._db.execute(_DEEPEST if self._order == "depth" else _SHALLOWEST, asked).first()
+    def _next_row(self, parameters: dict[str, Any]) -> Any:
+        if self._order == "focused":
+            # Another worker may hold the lock on the best candidate, so try each in turn.
+            for url_id in self._candidates.best_first(parameters):
+                if row := self._db.execute(_DUE_BY_ID, parameters | {"id": url_id}).first():
+                    return row
+        return self._db.execute(_DEEPEST if self._order == "depth" else _SHALLOWEST, parameters).first()
 
 
-def _rank(link: Link) -> tuple[bool, int, str, float]:
+def _link_order(link: Link) -> tuple[bool, int, str, float]:
+    """Of a page's links to one URL, the one that sorts first is used. `~` sorts after every carried rank."""
     return link.skip_reason is not None, link.cost, link.carried_rank or "~", -(link.score or 0)

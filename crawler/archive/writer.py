@@ -1,34 +1,36 @@
-"""Writing one crawl. A page's blobs are durable first; all else about it commits in one transaction."""
+"""Writing one crawl. A page's blobs are made durable first, and all else about it commits in one transaction."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, literal, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, update
 
-from crawler.archive import catalogue
+from crawler.archive import catalogue, requeue
 from crawler.archive.blobs import Blobs, BlobStore
+from crawler.archive.candidates import PatternRelevance
 from crawler.archive.catalogue import crawls, visits
 from crawler.archive.clock import Now
-from crawler.archive.contents import Contents
-from crawler.archive.crawls import current_crawl
-from crawler.archive.queue import Queue
+from crawler.archive.contents import ContentWriter
+from crawler.archive.crawls import crawl_state, current_crawl
+from crawler.archive.pending_offline import PendingOfflinePages
+from crawler.archive.queue import NO_LEASE, Queue, QueueEntry
 from crawler.archive.reader import Archive
 from crawler.config import Config
 from crawler.model import Extraction, Fetched, Lease, Link, Page, Row, timestamp
 from crawler.urls import reasons
 
 T = TypeVar("T")
-# Fields carried in the crawl before stand until a link brings others.
-_LAST_RANK = "2"
-_SET_CRAWL = update(crawls).where(crawls.c.id == bindparam("crawl"))
-_UNLEASED = {"token": None, "leased_until": None}
+# Applies the rules to a page. It runs inside the commit, because it needs the fields that links carried to the page.
+Extract = Callable[[Fetched, QueueEntry], Extraction]
+_UPDATE_CRAWL = update(crawls).where(crawls.c.id == bindparam("crawl"))
 
 
 @dataclass(frozen=True)
 class OfflinePaths:
-    """Where the offline copy shows a page."""
+    """Where the offline copy has a page, and the downloaded file if the page is one. Both are relative paths."""
 
     snapshot: str
     file: str | None = None
@@ -36,13 +38,18 @@ class OfflinePaths:
 
 @dataclass(frozen=True)
 class Committed:
+    """What one commit added: pages that got their outcome, their records, and the URLs that are new to the queue."""
+
     pages: tuple[Page, ...] = ()
     records: tuple[Row, ...] = ()
     queued: tuple[str, ...] = ()
 
 
 class ArchiveWriter:
-    """Belongs to one thread. Each public method is one transaction."""
+    """Only one thread may call its methods, and each public method is one transaction.
+
+    The properties `counts` and `pages_left`, and `limit_reached`, read no database, so any thread may use them.
+    """
 
     def __init__(
         self,
@@ -57,256 +64,277 @@ class ArchiveWriter:
         self._db = db
         self._config = config
         self._identity = config.scope.identity()
+        self.root = root
         self.blobs = blobs or Blobs(root)
         with db.begin():
-            latest = (
-                current_crawl(db, config, str(root), refresh=refresh)
-                if crawl is None
-                else db.execute(select(crawls).filter_by(id=crawl)).one()
-            )
-            self.crawl: int = latest.id
-            self.bytes: int = latest.bytes
-            self.seeded_with: str | None = latest.seeded_with
-            self.read_with: str | None = latest.read_with
-            self.was_finished = latest.finished_at is not None
-            self.archive = Archive(root, db, self.crawl, self.blobs)
-            self.queue = Queue(db, self.crawl, config)
-            self._contents = Contents(db, self.crawl, self.queue, self._put)
-            self.queue.recount()
+            state = current_crawl(db, config, str(root), refresh=refresh) if crawl is None else crawl_state(db, crawl)
+            self.crawl = state.id
+            self.bytes = state.bytes
+            self.seeded_with = state.seeded_with
+            self.read_with = state.read_with
+            self.was_finished = state.finished_at is not None
+            self._reader = Archive(root, db, self.crawl, self.blobs)
+            self._queue = Queue(db, self.crawl, config)
+            self._contents = ContentWriter(db, self.crawl, self._queue, self._put_blob)
+            self._pending_offline = PendingOfflinePages(db)
+            self._queue.recount()
 
-    def read(self, question: Callable[[Archive], T]) -> T:
-        with self._db.begin():
-            return question(self.archive)
-
-    def add(self, links: list[Link], parent: int | None) -> None:
-        with self._db.begin():
-            self.queue.admit(links, parent, 0)
-
-    def add_known(self) -> None:
-        """Queue all that the crawl before saved or could not reach, even if nothing links to it now."""
-        with self._db.begin():
-            before = self._db.scalar(select(func.max(crawls.c.id)).where(crawls.c.id < self.crawl))
-            mine = select(visits.c.url_id).where(visits.c.crawl_id == self.crawl)
-            was_saved = visits.alias("earlier")
-            ever_saved = select(was_saved.c.url_id).where(was_saved.c.state.in_(["saved", "redirected"]))
-            is_gone = func.coalesce(visits.c.status, 0).in_(reasons.GONE_STATUSES) | func.coalesce(
-                visits.c.reason, ""
-            ).startswith(reasons.GONE)
-            kept = visits.c["url_id", "host", "depth", "linked_as", "growth", "carried"]
-            known = select(
-                literal(self.crawl), literal("queued"), literal(catalogue.LISTED), literal(_LAST_RANK), *kept
-            ).where(
-                visits.c.crawl_id == before, visits.c.url_id.in_(ever_saved), ~is_gone, visits.c.url_id.not_in(mine)
-            )
-            self._db.execute(
-                insert(visits).from_select(["crawl_id", "state", "parent_id", "carried_rank", *kept.keys()], known)
-            )
-            self._skip_the_too_deep()
-            self.queue.recount()
-
-    def reopen(self, *, retry_failed: bool, rules_changed: bool) -> None:
-        """Queue again whatever the last run left, or this run's settings newly allow."""
-        scope, skipped, failed = self._config.scope, visits.c.state == "skipped", visits.c.state == "failed"
-        with self._db.begin():
-            changed = self.queue.set_all(self._abandoned(), state="queued", **_UNLEASED)
-            if not (retry_failed or self.queue.counts["saved"] == 0):
-                failed &= visits.c.reason.startswith(reasons.ROBOTS_UNREACHABLE)
-            again = failed | (skipped & (visits.c.reason == reasons.MAX_DEPTH))
-            if self.limit_reached() is None:
-                again |= skipped & visits.c.reason.in_([reasons.MAX_PAGES, reasons.MAX_BYTES])
-            if rules_changed or self.queue.counts["saved"] == 0:
-                again |= skipped
-            if scope.max_depth is not None:
-                again &= visits.c.depth <= scope.max_depth
-            changed += self.queue.set_all(again, state="queued", reason=None, status=None, attempts=0, not_before=0)
-            if changed + self._skip_the_too_deep():
-                self.queue.recount()
-
-    def _abandoned(self) -> ColumnElement[bool]:
-        """With one writer, a lease that is found at the start is a dead run's."""
-        return visits.c.state == "leased"
-
-    def _ours(self) -> ColumnElement[bool]:
-        return visits.c.state == "leased"
-
-    def _count_saved(self) -> None:
-        self._db.execute(_SET_CRAWL, {"crawl": self.crawl, "bytes": self.bytes})
+    @property
+    def counts(self) -> Counter[str]:
+        """The number of the crawl's URLs in each state."""
+        return self._queue.counts
 
     @property
     def pages_left(self) -> int:
-        return max(self.queue.counts["queued"] + self.queue.counts["leased"], 0)
+        return max(self.counts["queued"] + self.counts["leased"], 0)
 
-    def _skip_the_too_deep(self) -> int:
-        if (deepest := self._config.scope.max_depth) is None:
-            return 0
-        too_deep = (visits.c.state == "queued") & (visits.c.depth > deepest)
-        return self.queue.set_all(too_deep, state="skipped", reason=reasons.MAX_DEPTH)
+    @property
+    def pattern_relevance(self) -> PatternRelevance:
+        return self._queue.pattern_relevance
 
-    def forget_carried(self) -> None:
+    def limit_reached(self) -> str | None:
+        """Return the config key of the limit that ends the crawl, if one does."""
+        scope = self._config.scope
+        if scope.max_pages is not None and self.counts["saved"] >= scope.max_pages:
+            return reasons.MAX_PAGES
+        if scope.max_bytes is not None and self.bytes >= scope.max_bytes:
+            return reasons.MAX_BYTES
+        return None
+
+    def read(self, query: Callable[[Archive], T]) -> T:
         with self._db.begin():
-            self.queue.set_all(visits.c.carried.is_not(None), carried=None)
+            return query(self._reader)
 
-    def recover(self) -> None:
-        """After a transaction that failed half-way."""
-        self.recount()
+    def update_crawl(self, **columns: Any) -> None:
+        with self._db.begin():
+            self._db.execute(update(crawls).where(crawls.c.id == self.crawl).values(columns))
 
     def recount(self) -> None:
         with self._db.begin():
-            self.queue.recount()
+            self._queue.recount()
 
-    def limit_reached(self) -> str | None:
-        scope = self._config.scope
-        if scope.max_pages is not None and self.queue.counts["saved"] >= scope.max_pages:
-            return reasons.MAX_PAGES
-        return reasons.MAX_BYTES if scope.max_bytes is not None and self.bytes >= scope.max_bytes else None
+    def recover(self) -> None:
+        """Call this after a transaction was rolled back, because the counts in memory include its changes."""
+        self.recount()
 
-    def note(self, **values: Any) -> None:
-        """Set columns of the crawl's own row."""
+    def take_hosts_with_new_pages(self) -> set[str]:
+        """Return the hosts that have gained queued pages since the last call."""
+        hosts, self._queue.hosts_with_new_pages = self._queue.hosts_with_new_pages, set()
+        return hosts
+
+    # Starting and ending a run
+
+    def add_seeds(self, links: list[Link]) -> None:
         with self._db.begin():
-            self._db.execute(update(crawls).where(crawls.c.id == self.crawl).values(values))
+            self._queue.add(links, None, 0)
 
-    def close(self, *, is_over: bool) -> None:
-        """Hand back leases. In a crawl that is over, what a limit kept out is listed as skipped."""
+    def add_from_sitemap(self, links: list[Link]) -> None:
         with self._db.begin():
-            self.queue.set_all(self._ours(), state="queued", **_UNLEASED)
-            self.queue.recount()
-            if is_over and (limit := self.limit_reached()):
-                self.queue.set_all(visits.c.state == "queued", state="skipped", reason=limit)
-                self.queue.recount()
-            if is_over and not self.pages_left:
+            self._queue.add(links, catalogue.NO_PARENT_PAGE, 0)
+
+    def add_from_previous_crawl(self) -> None:
+        """Queue the pages that earlier crawls saved, even if nothing links to them any more."""
+        with self._db.begin():
+            requeue.add_from_previous_crawl(self._db, self.crawl)
+            self._queue.skip_too_deep()
+            self._queue.recount()
+
+    def reopen(self, *, retry_failed: bool, rules_changed: bool) -> None:
+        """Queue again the pages that the last run left open, and those that this run's settings newly allow."""
+        with self._db.begin():
+            changed = self._queue.update_all(self._abandoned_leases(), state="queued", **NO_LEASE)
+            nothing_saved = self.counts["saved"] == 0
+            worth_retrying = requeue.worth_another_visit(
+                failed=retry_failed or nothing_saved,
+                skipped=rules_changed or nothing_saved,
+                over_limit=self.limit_reached() is None,
+                max_depth=self._config.scope.max_depth,
+            )
+            changed += self._queue.update_all(
+                worth_retrying, state="queued", reason=None, status=None, attempts=0, not_before=0
+            )
+            changed += self._queue.skip_too_deep()
+            if changed:
+                self._queue.recount()
+
+    def close(self, *, is_finished: bool) -> None:
+        """Release our leases. If the crawl is finished, list the pages that a limit kept out as skipped."""
+        with self._db.begin():
+            self._queue.update_all(self._own_leases(), state="queued", **NO_LEASE)
+            self._queue.recount()
+            if is_finished and (limit := self.limit_reached()):
+                self._queue.update_all(visits.c.state == "queued", state="skipped", reason=limit)
+                self._queue.recount()
+            if is_finished and not self.pages_left:
                 unfinished = update(crawls).where(crawls.c.id == self.crawl, crawls.c.finished_at.is_(None))
                 self._db.execute(unfinished.values(finished_at=timestamp()))
 
-    def lease(self, host: str) -> Lease | float | None:
-        with self._db.begin():
-            return self.queue.lease(host, 10 * self._config.browser.timeout)
+    def _abandoned_leases(self) -> ColumnElement[bool]:
+        """A local archive has one writer, so any lease that exists at the start belongs to a run that died."""
+        return visits.c.state == "leased"
 
-    def _held(self, lease: Lease) -> Any:
-        visit = self.queue.get(lease.url_id)
-        return visit if visit.token == lease.token else None
+    def _own_leases(self) -> ColumnElement[bool]:
+        return visits.c.state == "leased"
+
+    # One page, from its lease to its outcome
+
+    def lease(self, host: str) -> Lease | float | None:
+        """Return the host's next page, or the seconds until one is due, or None if it has no queued page."""
+        with self._db.begin():
+            return self._queue.lease(host, 10 * self._config.browser.timeout)
 
     def release(self, lease: Lease) -> None:
+        """Put the page back in the queue, without counting an attempt."""
         with self._db.begin():
-            if visit := self._held(lease):
-                self.queue.set(visit, state="queued", **_UNLEASED)
+            if entry := self._still_leased(lease):
+                self._queue.update(entry, state="queued", **NO_LEASE)
 
     def skip(self, lease: Lease, reason: str) -> Committed:
         with self._db.begin():
-            if visit := self._held(lease):
-                self.queue.set(visit, state="skipped", reason=reason, **_UNLEASED)
-                return Committed((self.archive.page_by_id(lease.url_id),))
-        return Committed()
+            if not (entry := self._still_leased(lease)):
+                return Committed()
+            self._queue.update(entry, state="skipped", reason=reason, **NO_LEASE)
+            return Committed((self._reader.page_by_id(lease.url_id),))
 
     def fail(self, lease: Lease, error: str, status: int | None, retry_in: float | None) -> Committed:
+        """Record a failed attempt. With `retry_in`, in seconds, the page goes back to the queue."""
         with self._db.begin():
-            if not (visit := self._held(lease)):
+            if not (entry := self._still_leased(lease)):
                 return Committed()
             attempt = {"crawl_id": self.crawl, "url_id": lease.url_id, "at": timestamp(), "error": error}
             self._db.execute(insert(catalogue.attempts), attempt)
-            tried = {"attempts": visit.attempts + 1, **_UNLEASED}
+            columns = {"attempts": entry.attempts + 1, **NO_LEASE}
             if retry_in is not None:
-                self.queue.set(visit, state="queued", not_before=Now() + retry_in, **tried)
+                self._queue.update(entry, state="queued", not_before=Now() + retry_in, **columns)
                 return Committed()
-            self.queue.set(visit, state="failed", reason=error, status=status, fetched_at=timestamp(), **tried)
-            return Committed((self.archive.page_by_id(lease.url_id),))
+            self._queue.update(entry, state="failed", reason=error, status=status, fetched_at=timestamp(), **columns)
+            return Committed((self._reader.page_by_id(lease.url_id),))
 
-    def save(
-        self,
-        lease: Lease,
-        fetched: Fetched,
-        read: Callable[[Any], Extraction],
-        copy: Callable[[], OfflinePaths],
-        forward: Callable[[str, str], None],
-    ) -> Committed:
-        """`read` gets the final URL's visit. `copy` and `forward` write the offline copy."""
+    def save(self, lease: Lease, fetched: Fetched, extract: Extract, paths: OfflinePaths) -> Committed:
+        """Store a page under its final URL. If another visit has already saved that URL, store only the redirect."""
         with self._db.begin():
-            if not (visit := self._held(lease)):
+            if not (entry := self._still_leased(lease)):
                 return Committed()
-            final, changed = visit, []
+            pages: list[Page] = []
+            final = entry
             if self._identity.key(fetched.final_url) != self._identity.key(lease.url):
-                final = self._redirect(visit, fetched)
-                changed.append(visit.url_id)
-            is_first = final.state != "saved"
-            queued = self._store(final, fetched, read(final), copy) if is_first else []
-            if changed:
-                forward(lease.url, fetched.final_url)
-            changed += [final.url_id] if is_first else []
-            records = self.archive.records_by_id(final.url_id) if is_first else ()
-            return Committed(tuple(map(self.archive.page_by_id, changed)), tuple(records), tuple(queued))
+                final = self._store_redirect(entry, fetched)
+            is_new = final.state != "saved"
+            queued = self._store_page(final, fetched, extract(fetched, final), paths) if is_new else []
+            if final is not entry:
+                pages.append(self._reader.page_by_id(entry.url_id))
+            records: list[Row] = []
+            if is_new:
+                pages.append(self._reader.page_by_id(final.url_id))
+                records = self._reader.records_by_id(final.url_id)
+            self._note_pending_offline(lease)
+            return Committed(tuple(pages), tuple(records), tuple(queued))
 
-    def _redirect(self, visit: Any, fetched: Fetched) -> Any:
-        """Make the visit an alias of the final URL, whose visit is returned."""
-        link = Link(fetched.final_url, cost=0, carried=visit.carried, carried_rank=visit.carried_rank)
-        final_id = self.queue.admit([link], visit.url_id, visit.depth)[0][link.target]
-        self.queue.set(
-            visit,
+    def _still_leased(self, lease: Lease) -> QueueEntry | None:
+        """Return None if the lease has expired and the page has gone to another worker."""
+        entry = self._queue.get(lease.url_id)
+        return entry if entry.token == lease.token else None
+
+    def _store_redirect(self, entry: QueueEntry, fetched: Fetched) -> QueueEntry:
+        """Mark the entry as redirected, and return the entry of the URL that it leads to."""
+        link = Link(fetched.final_url, cost=0, carried=entry.carried, carried_rank=entry.carried_rank)
+        ids, _ = self._queue.add([link], entry.url_id, entry.depth)
+        self._queue.update(
+            entry,
             state="redirected",
-            final_id=final_id,
+            final_id=ids[link.target],
             final_url=fetched.final_url,
             status=fetched.redirect_status or fetched.document.status,
             fetched_at=fetched.fetched_at,
             redirects=list(fetched.redirects),
-            **_UNLEASED,
+            **NO_LEASE,
         )
-        self._contents.write_responses(visit, fetched.responses[: len(fetched.redirects)])
-        return self.queue.get(final_id)
+        self._contents.write_responses(entry, fetched.responses[: len(fetched.redirects)])
+        return self._queue.get(ids[link.target])
 
-    def _store(self, visit: Any, fetched: Fetched, reading: Extraction, copy: Callable[[], OfflinePaths]) -> list[str]:
-        self._contents.write_captures(visit, fetched.captures)
-        self._contents.write_responses(visit, (fetched.document, *fetched.responses))
-        screenshot = self._put(fetched.screenshot, False) if fetched.screenshot else None
-        copied = copy()
-        self.queue.set(
-            visit,
+    def _store_page(
+        self, entry: QueueEntry, fetched: Fetched, extraction: Extraction, paths: OfflinePaths
+    ) -> list[str]:
+        """Return the URLs that the page's links have added to the queue."""
+        self._contents.write_captures(entry, fetched.captures)
+        self._contents.write_responses(entry, (fetched.document, *fetched.responses))
+        screenshot = self._put_blob(fetched.screenshot, False, None) if fetched.screenshot else None
+        self._queue.update(
+            entry,
             state="saved",
             reason=None,
             status=fetched.document.status,
             fetched_at=fetched.fetched_at,
-            final_id=visit.url_id,
+            final_id=entry.url_id,
             final_url=fetched.final_url,
             redirects=list(fetched.redirects) or None,
             routes=list(fetched.routes) or None,
             title=fetched.title,
-            warnings=_warnings(fetched.warnings, reading),
+            warnings=_warnings_column(fetched.warnings, extraction),
             content_type=fetched.document.media_type,
             via=fetched.via,
             screenshot=screenshot,
-            relevance=reading.relevance,
-            snapshot=copied.snapshot,
-            file=copied.file,
-            **_UNLEASED,
+            relevance=extraction.relevance,
+            snapshot=paths.snapshot,
+            file=paths.file,
+            **NO_LEASE,
         )
-        self._count_saved()
-        if reading.relevance is not None:
-            self.queue.yields.add(visit.host, visit.shape, reading.relevance)
-        self._contents.write_records(visit, reading)
-        return self._contents.write_links(visit, reading)
+        self._update_totals()
+        if extraction.relevance is not None:
+            self.pattern_relevance.add(entry.host, entry.shape, extraction.relevance)
+        self._contents.write_records(entry, extraction)
+        return self._contents.write_links(entry, extraction)
 
-    def reread(
-        self,
-        url_id: int,
-        read: Callable[[Fetched, Any], Extraction],
-        *,
-        links: bool,
-        kinds: tuple[str, ...] | None = None,
-    ) -> Extraction:
-        """Replace a saved page's records, and its links if asked, by a new reading of its captures."""
-        with self._db.begin():
-            visit, fetched = self.queue.get(url_id), self.archive.fetched(url_id, kinds)
-            reading = read(fetched, visit)
-            self.queue.set(visit, warnings=_warnings(fetched.warnings, reading))
-            self._contents.write_records(visit, reading)
-            if links:
-                self._contents.write_links(visit, reading)
-            return reading
+    def _update_totals(self) -> None:
+        self._db.execute(_UPDATE_CRAWL, {"crawl": self.crawl, "bytes": self.bytes})
 
-    def _put(self, data: bytes, compress: bool, digest: str | None = None) -> str:
+    def _put_blob(self, data: bytes, compress: bool, digest: str | None) -> str:
         digest, added = self.blobs.put(data, compress=compress, digest=digest)
         self.bytes += added
         return digest
 
+    # The offline copy, which is written after the commit
 
-def _warnings(of_fetching: Iterable[str], reading: Extraction) -> Row | None:
-    """Kept apart, since a new reading replaces only its own."""
-    both = {"fetch": list(of_fetching), "read": list(reading.warnings)}
-    return both if any(both.values()) else None
+    def _note_pending_offline(self, lease: Lease) -> None:
+        self._pending_offline.add(lease.url_id, self.crawl)
+
+    def pending_offline_pages(self) -> list[tuple[int, int]]:
+        """Return the URL id and the crawl of each visit that is committed, but not yet in the offline copy."""
+        with self._db.begin():
+            return self._pending_offline.all()
+
+    def offline_page_written(self, url_id: int) -> None:
+        with self._db.begin():
+            self._pending_offline.remove(url_id)
+
+    # Applying rules to pages that are already saved
+
+    def extract_again(
+        self, url_id: int, extract: Extract, *, links: bool, kinds: tuple[str, ...] | None = None
+    ) -> Fetched:
+        """Replace a saved page's records, and with `links` its links too. `kinds` limits the responses to load."""
+        with self._db.begin():
+            entry, fetched = self._queue.get(url_id), self._reader.fetched(url_id, kinds)
+            extraction = extract(fetched, entry)
+            if not links:
+                self._queue.carry_fields(extraction.links)
+            self._queue.update(entry, warnings=_warnings_column(fetched.warnings, extraction))
+            self._contents.write_records(entry, extraction)
+            if links:
+                self._contents.write_links(entry, extraction)
+            return fetched
+
+    @property
+    def outdated_records(self) -> set[int]:
+        """The ids of saved pages that a link has carried new fields to. The caller removes an id once it is done."""
+        return self._queue.outdated_records
+
+    def clear_carried_fields(self) -> None:
+        with self._db.begin():
+            self._queue.update_all(visits.c.carried.is_not(None), carried=None)
+
+
+def _warnings_column(fetch_warnings: Iterable[str], extraction: Extraction) -> Row | None:
+    """The two kinds are stored apart, because a new extraction replaces only its own warnings."""
+    warnings = {"fetch": list(fetch_warnings), "read": list(extraction.warnings)}
+    return warnings if any(warnings.values()) else None

@@ -1,52 +1,75 @@
-"""The ledger's own thread, so that no commit holds up the tabs."""
+"""Runs the ArchiveWriter on a thread of its own, so that a commit never blocks the event loop and its tabs."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
 from functools import partial
-from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-from crawler.archive.database import open_to_write
-from crawler.archive.writer import ArchiveWriter
-from crawler.config import Config
-from crawler.model import Fetched
+from crawler.archive.reader import Archive
+from crawler.archive.writer import ArchiveWriter, Committed
+from crawler.model import Fetched, Lease
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class WriterThread:
-    def __init__(self, ledger: ArchiveWriter, thread: ThreadPoolExecutor) -> None:
-        self.ledger = ledger
-        self._thread = thread
-        self._woken: set[str] = set()
+    """The archive, as async code uses it. Work runs in the order in which it was given."""
 
-    @classmethod
-    @asynccontextmanager
-    async def open(cls, root: Path, config: Config, *, refresh: bool) -> AsyncIterator["WriterThread"]:
-        with open_to_write(root) as db, ThreadPoolExecutor(1, "ledger") as thread:
-            yield cls(ArchiveWriter(db, root, config, refresh=refresh), thread)
+    def __init__(self, writer: ArchiveWriter, executor: ThreadPoolExecutor) -> None:
+        self._writer = writer
+        self._executor = executor
+        self._hosts_with_new_pages: set[str] = set()
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        loop, task = asyncio.get_running_loop(), partial(work, *args, **kwargs)
-        result, woken = await loop.run_in_executor(self._thread, self._with_woken_hosts, task)
-        self._woken |= woken
+        """Run any function that uses the ArchiveWriter."""
+        result, hosts = await self._run_on_thread(partial(self._with_new_hosts, partial(work, *args, **kwargs)))
+        self._hosts_with_new_pages |= hosts
         return result
 
-    def _with_woken_hosts(self, work: Callable[[], T]) -> tuple[T, set[str]]:
+    async def _run_on_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._executor, work)
+
+    def _with_new_hosts(self, work: Callable[[], T]) -> tuple[T, set[str]]:
+        # The hosts are handed over with the result, so that the event loop hears of them only after their commit.
         result = work()
-        woken, self.ledger.queue.woken = self.ledger.queue.woken, set()
-        return result, woken
+        return result, self._writer.take_hosts_with_new_pages()
 
-    async def upload(self, fetched: Fetched) -> None:
-        """Blobs on this machine are written with their page."""
+    def take_hosts_with_new_pages(self) -> set[str]:
+        """Return the hosts that have gained queued pages since the last call."""
+        hosts, self._hosts_with_new_pages = self._hosts_with_new_pages, set()
+        return hosts
 
-    def hurry(self) -> None:
-        """The run is ending, and should wait for nothing that is away."""
+    @property
+    def counts(self) -> Counter[str]:
+        return self._writer.counts
 
-    def woken_hosts(self) -> set[str]:
-        """The hosts that have gained queued pages since this was last asked."""
-        woken, self._woken = self._woken, set()
-        return woken
+    @property
+    def is_first_crawl(self) -> bool:
+        return self._writer.crawl == 1
+
+    def limit_reached(self) -> str | None:
+        return self._writer.limit_reached()
+
+    async def read(self, query: Callable[[Archive], T]) -> T:
+        return await self.run(self._writer.read, query)
+
+    async def lease(self, host: str) -> Lease | float | None:
+        return await self.run(self._writer.lease, host)
+
+    async def release(self, lease: Lease) -> None:
+        await self.run(self._writer.release, lease)
+
+    async def skip(self, lease: Lease, reason: str) -> Committed:
+        return await self.run(self._writer.skip, lease, reason)
+
+    async def fail(self, lease: Lease, error: str, status: int | None, retry_in: float | None) -> Committed:
+        return await self.run(self._writer.fail, lease, error, status, retry_in)
+
+    async def upload_blobs(self, fetched: Fetched) -> None:
+        """Send a page's blobs ahead of its commit. A local archive writes them with the page, so this does nothing."""
+
+    async def close(self, *, is_finished: bool) -> None:
+        await self.run(self._writer.close, is_finished=is_finished)

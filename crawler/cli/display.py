@@ -25,7 +25,7 @@ class Display:
         from rich.console import Console
         from rich.status import Status
 
-        from crawler.events import CAUSES, CONFIG
+        from crawler.events import CAUSES, SHARED_LOCATION
 
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._status = Status("Starting", console=self._console, refresh_per_second=4) if sys.stderr.isatty() else None
@@ -35,7 +35,7 @@ class Display:
         self.summary: Summary | None = None
         self._causes: dict[str, Counter[str]] = {}
         self._database: str | None = None
-        events.on(CONFIG, self._on_config)
+        events.on(SHARED_LOCATION, self._on_shared_location)
         events.on(CAUSES, self._causes.update)
         events.on("started", self._on_started)
         events.on("progress", self._on_progress)
@@ -55,11 +55,8 @@ class Display:
             # While the live line is shown, Rich redirects `sys.stdout` to stderr.
             print(printable(line), file=sys.__stdout__, flush=True)
 
-    def _on_config(self, config: "Config") -> None:
-        if config.storage:
-            from crawler.distributed.connection import place_of
-
-            self._database = place_of(config.storage)
+    def _on_shared_location(self, location: str) -> None:
+        self._database = location
 
     def _on_started(self, archive: Path) -> None:
         self.notice(f"Crawling into {self._database or archive}")

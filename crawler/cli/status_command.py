@@ -30,13 +30,12 @@ def status(
 
     if archive.is_file():
         from crawler.config import load_config
-        from crawler.distributed.heartbeat import bytes_stored, workers_of
-        from crawler.distributed.shared_reader import open_shared
+        from crawler.distributed.shared_reader import open_shared, shared_status
 
         with open_shared(load_config(archive, overrides_of(settings)), crawl) as opened:
-            workers = workers_of(opened.db, opened.crawl)
+            workers, stored_bytes = shared_status(opened)
             is_running = any(worker["state"] == "running" for worker in workers)
-            _report(opened, is_running, bytes_stored(opened.db, opened.crawl), workers, as_json)
+            _report(opened, is_running, stored_bytes, workers, as_json)
     else:
         with closing(Archive.open(archive, crawl)) as opened:
             _report(opened, is_being_written(archive), opened.about().bytes, [], as_json)

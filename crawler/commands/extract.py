@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from crawler import rules
 from crawler.archive.database import open_to_write
+from crawler.archive.queue import QueueEntry
 from crawler.archive.reader import Archive
 from crawler.archive.writer import ArchiveWriter
 from crawler.config import Config, load_config
@@ -18,7 +18,7 @@ from crawler.model import Extraction, Fetched, ProgressBar
 
 @dataclass
 class FillRates:
-    """For each rule, its records; for each of its fields, those with a value, and some pages without."""
+    """The number of records of each rule and, for each field, how many have a value and some pages that have none."""
 
     source: str
     config: Config
@@ -31,15 +31,19 @@ class FillRates:
         for record in archive.records():
             self.records[record["_rule"]] += 1
             for name, value in record.items():
-                self.filled[record["_rule"], name] += value not in (None, [], {})
-                if value in (None, [], {}) and len(self.misses[record["_rule"], name]) < 3:
+                if value not in (None, [], {}):
+                    self.filled[record["_rule"], name] += 1
+                elif len(self.misses[record["_rule"], name]) < 3:
                     self.misses[record["_rule"], name][record["_url"]] = None
 
     def lines(self) -> Iterator[str]:
         for rule in (rule for rule in self.config.rules if rule.fields):
             total = self.records[rule.name]
-            yield f"{rule.name}: {total:,} records" + ("" if total else "; the rule matched nothing")
-            for name in rule.fields if total else ():
+            if not total:
+                yield f"{rule.name}: 0 records; the rule matched nothing"
+                continue
+            yield f"{rule.name}: {total:,} records"
+            for name in rule.fields:
                 filled = self.filled[rule.name, name]
                 yield f"  {name:20} {filled * 1000 // total / 10:5.1f}%  {filled:,} of {total:,}"
                 yield from (f"      empty on {url}" for url in self.misses[rule.name, name])
@@ -54,39 +58,39 @@ def extract(root: Path, config_file: Path | None, *, all_crawls: bool, bar: Prog
     rates = FillRates(str(config_file.resolve()) if config_file else "the archive", new)
     with open_to_write(root) as db:
         for number in numbers if all_crawls else numbers[-1:]:
-            ledger = ArchiveWriter(db, root, stored, crawl=number)
-            rates.pages += _apply(ledger, new, bar)
-            ledger.read(rates.count)
+            writer = ArchiveWriter(db, root, stored, crawl=number)
+            rates.pages += _apply_rules(writer, new, bar)
+            writer.read(rates.count)
     return rates
 
 
-def _carries(config: Config) -> bool:
+def _carries_fields(config: Config) -> bool:
     return any(follow.carry for rule in config.rules for follow in rule.follow or ())
 
 
-def _apply(ledger: ArchiveWriter, new: Config, bar: ProgressBar) -> int:
-    old = ledger.read(lambda archive: archive.config)
+def _apply_rules(writer: ArchiveWriter, new: Config, bar: ProgressBar) -> int:
+    """Replace the records of one crawl, and return the number of its saved pages."""
+    old = writer.read(lambda archive: archive.config)
     browser = old.browser.model_copy(update={"timezone": new.browser.timezone or old.browser.timezone})
     config = old.model_copy(update={"rules": new.rules, "browser": browser})
     if config != old:
-        # The next run reads the links again, with whatever rules it is given.
-        ledger.note(config=config.for_archive(), read_with=f"{(ledger.read_with or '').partition(':')[0]}:extracted")
-    saved, kinds = ledger.read(Archive.saved_ids), DATA if config.reads_responses else ()
-    carries = _carries(config)
-    if carries or _carries(old):
-        ledger.forget_carried()
+        # No rules have the fingerprint "extracted", so the next run extracts the links again too.
+        hosts_fingerprint = (writer.read_with or "").partition(":")[0]
+        writer.update_crawl(config=config.for_archive(), read_with=f"{hosts_fingerprint}:extracted")
+    kinds = DATA if config.reads_responses else ()
+    carries_fields = _carries_fields(config)
+    if carries_fields or _carries_fields(old):
+        writer.clear_carried_fields()
 
-    def read(fetched: Fetched, visit: Any) -> Extraction:
-        reading = rules.read(config, fetched, visit.carried, links=carries)
-        ledger.queue.carry_along(reading.links)
-        return reading
+    def extract_page(fetched: Fetched, entry: QueueEntry) -> Extraction:
+        return rules.read(config, fetched, entry.carried, links=carries_fields)
 
-    late = ledger.queue.carried_late
+    saved, outdated = writer.read(Archive.saved_ids), writer.outdated_records
     with bar("Extracting", len(saved)) as advance:
         for url_id in saved:
-            late.discard(url_id)
-            ledger.reread(url_id, read, links=False, kinds=kinds)
+            outdated.discard(url_id)
+            writer.extract_again(url_id, extract_page, links=False, kinds=kinds)
             advance()
-    while late:
-        ledger.reread(late.pop(), read, links=False, kinds=kinds)
+    while outdated:
+        writer.extract_again(outdated.pop(), extract_page, links=False, kinds=kinds)
     return len(saved)

@@ -1,4 +1,4 @@
-"""Dropping old crawls, and whatever only they refer to."""
+"""Dropping old crawls, and the blobs that no other crawl uses."""
 
 import shutil
 from pathlib import Path
@@ -12,19 +12,22 @@ from crawler.search.views_folder import forget_views
 
 
 def prune(root: Path, keep: int) -> tuple[list[int], int]:
-    """Returns the crawls that were dropped, and how many blobs went with them."""
+    """Return the numbers of the dropped crawls, and how many blobs were removed."""
+    # This fails for a folder that is no archive, which opening it for writing would turn into one.
     Archive.open(root).close()
     with open_to_write(root) as db:
         with db.begin():
             crawls = Archive(root, db, 0).crawls()
-            # A crawl that is under way, or that found the site down, is no substitute for a whole one.
-            finished = [one.id for one in crawls if one.finished_at and Archive(root, db, one.id).counts()["saved"]][
-                -keep:
+            # A crawl that is unfinished, or that saved nothing, cannot replace an older one that is complete.
+            complete = [
+                crawl.id for crawl in crawls if crawl.finished_at and Archive(root, db, crawl.id).counts()["saved"]
             ]
-            dropped = [crawl.id for crawl in crawls if finished and crawl.id < finished[0]]
+            kept = complete[-keep:]
+            dropped = [crawl.id for crawl in crawls if kept and crawl.id < kept[0]]
             drop_crawls(db, dropped)
         archive = Archive(root, db, crawls[-1].id)
-        unused = set(blobs := Blobs(root)) - archive.blobs_in_use()
+        blobs = Blobs(root)
+        unused = set(blobs) - archive.blobs_in_use()
         for digest in unused:
             blobs.remove(digest)
         if dropped or unused:

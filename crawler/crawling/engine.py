@@ -1,4 +1,4 @@
-"""The crawl loop: lease, fetch, read, commit."""
+"""The crawl loop: lease a page, fetch it, and commit its outcome. Many pages go through it at once."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from crawler import urls
 from crawler.archive.database import is_storage_error
 from crawler.archive.writer import Committed
 from crawler.archive.writer_thread import WriterThread
@@ -17,28 +18,28 @@ from crawler.crawling.reporter import Reporter
 from crawler.crawling.session_monitor import SessionMonitor
 from crawler.errors import FetchError, Refused, RetryWithoutPenalty, StopCrawl
 from crawler.fetch import FetchRequest, conditional
+from crawler.fetch.backoff import Backoff
 from crawler.frontier.frontier import Frontier
-from crawler.frontier.scope import Scope
+from crawler.frontier.pacing import MAX_RETRY_AFTER_SECONDS
 from crawler.model import Fetched, Lease, Response
-from crawler.rules import PageView
-from crawler.rules.challenges import challenge_in_page
 from crawler.urls import reasons
 
-# A page that is always there when the browser dies or the session ends is to blame after all.
-_FREE_ATTEMPTS = 4
+_PAGE_BACKOFF = Backoff(first=2, factor=2, longest=60)
+# If the browser dies or the session ends this many times while one page is open, that page is probably the cause.
+_MAX_RETRIES_WITHOUT_PENALTY = 4
+_MIN_REPORTED_PAUSE_SECONDS = 10
 
 
 @dataclass
 class Engine:
     config: Config
-    desk: WriterThread
-    scope: Scope
+    archive: WriterThread
     frontier: Frontier
-    reader: PageProcessor
+    processor: PageProcessor
     reporter: Reporter
     fetch: Callable[[FetchRequest], Awaitable[Fetched]]
-    watch: SessionMonitor | None
-    _excused: Counter[int] = field(default_factory=Counter)
+    session_monitor: SessionMonitor | None
+    _retries_without_penalty: Counter[int] = field(default_factory=Counter)
 
     async def run(self) -> None:
         try:
@@ -51,105 +52,95 @@ class Engine:
     async def _visit(self, lease: Lease) -> None:
         started = time.monotonic()
         try:
-            outcome = await self._vouched_outcome(lease)
-            if isinstance(outcome, Fetched):
-                committed = await self._save(lease, outcome)
-            elif isinstance(outcome, Refused):
-                committed = await self._skip(lease, outcome)
+            result = await self._fetch_in_valid_session(lease)
+            if isinstance(result, Fetched):
+                self.reporter.committed(await self._save(lease, result), result)
+            elif isinstance(result, Refused):
+                self.reporter.committed(await self._skip(lease, result))
             else:
-                committed = await self._fail(lease, outcome, started)
-            self.reporter.committed(committed, outcome if isinstance(outcome, Fetched) else None)
+                self.reporter.committed(await self._fail(lease, result, started))
         finally:
-            self.frontier.settled(lease)
+            self.frontier.done(lease)
 
-    async def _vouched_outcome(self, lease: Lease) -> Fetched | Refused | FetchError:
-        if self.watch is None:
-            return await self._outcome(lease)
-        epoch = self.watch.epoch
-        outcome = await self._outcome(lease)
-        self.frontier.leave_host(lease)
-        if await self.watch.session_was_valid(lease.linked_as, outcome, epoch, alone=lease.url_id in self._excused):
-            return outcome
+    async def _fetch_in_valid_session(self, lease: Lease) -> Fetched | Refused | FetchError:
+        """In a signed-in crawl, a result counts only if the session was still valid when the page was fetched."""
+        monitor = self.session_monitor
+        if monitor is None:
+            return await self._fetch(lease)
+        session_number = monitor.session_number
+        result = await self._fetch(lease)
+        # The session check needs a slot at this host, so this page must not keep one while it waits.
+        self.frontier.release_host_slot(lease)
+        is_suspect = lease.url_id in self._retries_without_penalty
+        if await monitor.session_was_valid(lease.linked_as, result, session_number, check_now=is_suspect):
+            return result
         return RetryWithoutPenalty("the session ends whenever this page is open")
 
-    async def _outcome(self, lease: Lease) -> Fetched | Refused | FetchError:
+    async def _fetch(self, lease: Lease) -> Fetched | Refused | FetchError:
         try:
-            if (
-                self.reader.duplicates
-                and not lease.is_seed
-                and (reason := self.reader.duplicates.rejection_reason(lease.url))
-            ):
-                raise Refused(reason, lease.linked_as)
-            await self.frontier.admit(lease)
+            self.processor.check_section(lease)
+            await self.frontier.check_allowed(lease)
             request = FetchRequest(
                 lease.linked_as,
                 partial(self.frontier.gate, lease=lease),
                 is_last_attempt=lease.attempts >= self.config.politeness.retries,
-                conditional=await self._earlier(lease),
-                on_response=partial(self.frontier.answered, lease),
-                release_host_slot=partial(self.frontier.leave_host, lease),
-                host_slot=partial(self.frontier.at_host, lease.host),
+                conditional=await self._conditional_responses(lease),
+                on_response=partial(self.frontier.on_response, lease),
+                release_host_slot=partial(self.frontier.release_host_slot, lease),
+                host_slot=partial(self.frontier.host_slot, lease.host),
             )
             fetched = await self.fetch(request)
-            self.frontier.pace(lease.url).answered(fetched.latency)
-            return self._if_content(fetched)
+            self.frontier.note_success(lease, fetched.latency)
+            self.processor.check_content(fetched)
         except (Refused, FetchError) as error:
             return error
-
-    async def _earlier(self, lease: Lease) -> dict[str, Response]:
-        """A signed-in archive's bodies have had secrets taken out, and so are not what the server has."""
-        if self.desk.ledger.crawl == 1 or self.config.signs_in:
-            return {}
-        return conditional.reusable(
-            await self.desk.run(self.desk.ledger.read, lambda archive: archive.earlier_responses(lease.url_id))
-        )
-
-    def _if_content(self, fetched: Fetched) -> Fetched:
-        if not self.scope.covers(fetched.final_url):
-            raise Refused(reasons.OTHER_HOST, fetched.final_url)
-        if blocked := challenge_in_page(fetched):
-            raise FetchError(blocked, status=fetched.document.status)
-        for page in PageView.of(self.config, fetched)[:1] if any(rule.gone_if for rule in self.config.rules) else ():
-            if page.gone:
-                raise FetchError(f"{reasons.GONE}: gone_if {page.gone} matches", status=fetched.document.status)
         return fetched
+
+    async def _conditional_responses(self, lease: Lease) -> dict[str, Response]:
+        """Return the responses of an earlier crawl that a 304 would let us use again."""
+        # A signed-in crawl stores bodies with their secrets redacted, so those differ from what the server has.
+        if self.archive.is_first_crawl or self.config.signs_in:
+            return {}
+        return conditional.reusable(await self.archive.read(lambda reader: reader.earlier_responses(lease.url_id)))
 
     async def _save(self, lease: Lease, fetched: Fetched) -> Committed:
         try:
-            await self.desk.upload(fetched)
-            committed = await self.desk.run(self.reader.save, lease, fetched)
-            if self.desk.ledger.queue.carried_late:
-                await self.desk.run(self.reader.pass_on_late_fields)
+            await self.archive.upload_blobs(fetched)
+            committed = await self.archive.run(self.processor.save, lease, fetched)
+            if self.processor.has_outdated_records:
+                await self.archive.run(self.processor.update_outdated_records)
             return committed
         except Exception as error:
             if isinstance(error, StopCrawl) or is_storage_error(error):
                 raise
             logging.getLogger("crawler").exception("could not read %s", lease.url)
-            return await self.desk.run(self.desk.ledger.fail, lease, f"could not be read: {error!r}"[:500], None, None)
+            return await self.archive.fail(lease, f"could not be read: {error!r}"[:500], None, None)
 
     async def _skip(self, lease: Lease, refusal: Refused) -> Committed:
         reason = refusal.reason
-        if refusal.url.partition("#")[0] != lease.linked_as.partition("#")[0]:
+        if urls.without_fragment(refusal.url) != urls.without_fragment(lease.linked_as):
             reason += f" (redirect to {self.reporter.redact(refusal.url[:500])})"
             if lease.is_seed and refusal.reason == reasons.OTHER_HOST:
                 self.reporter.notify(
                     f"The seed {lease.url} redirects to {refusal.url}, on another host. "
                     "To crawl that, make it the seed or add its host to scope.hosts."
                 )
-        return await self.desk.run(self.desk.ledger.skip, lease, reason)
+        return await self.archive.skip(lease, reason)
 
     async def _fail(self, lease: Lease, error: FetchError, started: float) -> Committed:
-        ledger, pace = self.desk.ledger, self.frontier.pace(lease.url)
-        if isinstance(error, RetryWithoutPenalty) and self._excused[lease.url_id] < _FREE_ATTEMPTS:
-            self._excused[lease.url_id] += 1
-            await self.desk.run(ledger.release, lease)
+        has_free_retries = self._retries_without_penalty[lease.url_id] < _MAX_RETRIES_WITHOUT_PENALTY
+        if isinstance(error, RetryWithoutPenalty) and has_free_retries:
+            self._retries_without_penalty[lease.url_id] += 1
+            await self.archive.release(lease)
             return Committed()
+        if error.is_host_error:
+            pause = await self.frontier.back_off(lease, error, started)
+            if pause >= _MIN_REPORTED_PAUSE_SECONDS:
+                self.reporter.notify(f"{lease.host} gave {error}: pausing it for {pause:,.0f} s.", in_summary=False)
+        elif error.status:
+            # An error page, such as a 404, still shows that the host is working.
+            self.frontier.note_success(lease, None)
         retry_in = None
         if error.retryable and lease.attempts < self.config.politeness.retries:
-            retry_in = min(error.retry_after or min(2.0 ** (lease.attempts + 1), 60), 3600)
-        if error.is_host_error:
-            if (pause := await self.frontier.back_off(lease, error, started)) >= 10:
-                self.reporter.notify(f"{lease.host} gave {error}: pausing it for {pause:,.0f} s.", lasting=False)
-        elif error.status:
-            pace.answered(None)
-        return await self.desk.run(ledger.fail, lease, self.reporter.redact(str(error)), error.status, retry_in)
+            retry_in = min(error.retry_after or _PAGE_BACKOFF.delay(lease.attempts), MAX_RETRY_AFTER_SECONDS)
+        return await self.archive.fail(lease, self.reporter.redact(str(error)), error.status, retry_in)

@@ -1,4 +1,4 @@
-"""All that is needed to reach a config's site, opened and closed together."""
+"""The fetchers of a run and the network settings that they share, opened and closed together."""
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -21,7 +21,7 @@ from crawler.model import Fetched
 
 @dataclass(frozen=True)
 class Fetchers:
-    """No browser starts until a page needs one."""
+    """Opening these is cheap, because no browser starts until a page needs one."""
 
     render: str
     scope: Scope
@@ -35,19 +35,33 @@ class Fetchers:
     @classmethod
     @asynccontextmanager
     async def open(cls, config: Config, seed_sites: set[str]) -> AsyncIterator["Fetchers"]:
-        scope, login = Scope(config, seed_sites), config.login
-        named = scope.sites | ({*login.hosts, *([urls.site(login.url)] if login.url else [])} if login else set())
-        session = Session(config, scope.covers, named)
-        guard = await PrivateAddressGuard.if_needed(config.scope.allow_private, seed_sites, named)
+        scope = Scope(config, seed_sites)
+        named_sites = set(scope.sites)
+        if config.login:
+            named_sites.update(config.login.hosts)
+            if config.login.url:
+                named_sites.add(urls.site(config.login.url))
+        session = Session(config, scope.covers, named_sites)
+        guard = await PrivateAddressGuard.if_needed(config.scope.allow_private, seed_sites, named_sites)
         async with AsyncExitStack() as stack:
             network = await stack.enter_async_context(Network.open(config, session, guard))
-            stack.push_async_callback((client := HttpClient(config, network)).close)
-            stack.callback((robots := Robots(client, config.politeness.robot_name)).close)
-            stack.callback((http := HttpFetcher(config, network, client)).close)
-            stack.push_async_callback((browser := BrowserFetcher(config, network)).close)
-            stack.callback((auto := AutoFetcher(config, browser.fetch, http.fetch, browser.change_route)).close)
+            client = HttpClient(config, network)
+            stack.push_async_callback(client.close)
+            robots = Robots(client, config.politeness.robot_name)
+            stack.callback(robots.close)
+            http = HttpFetcher(config, network, client)
+            stack.callback(http.close)
+            browser = BrowserFetcher(config, network)
+            stack.push_async_callback(browser.close)
+            auto = AutoFetcher(config, browser.fetch, http.fetch, browser.change_route)
+            stack.callback(auto.close)
             yield cls(config.render, scope, network, client, robots, browser, http, auto)
 
     async def fetch(self, request: FetchRequest) -> Fetched:
-        ways = {"browser": self.browser.fetch, "auto": self.auto.fetch, "http": self.http.fetch}
-        return await ways[self.render](request)
+        """Fetch with the fetcher that the config's `render` names."""
+        by_mode = {"browser": self.browser.fetch, "auto": self.auto.fetch, "http": self.http.fetch}
+        return await by_mode[self.render](request)
+
+    def redact(self, text: str) -> str:
+        """Remove passwords and session tokens from a message."""
+        return self.network.session.secrets.redact(text)

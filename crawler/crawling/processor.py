@@ -1,84 +1,84 @@
-"""Reading pages into the ledger: when they are fetched, and again when the rules have changed."""
+"""What happens to a page once it is fetched: check that it is content, extract from it, commit it, write it offline."""
 
-import hashlib
-import json
 from dataclasses import replace
-from typing import Any
 
 from crawler import rules
-from crawler.archive.blobs import Blobs
+from crawler.archive.queue import QueueEntry
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
+from crawler.crawling.offline_updater import OfflineUpdater
+from crawler.errors import FetchError, Refused
 from crawler.frontier.duplicates import DuplicateSections
-from crawler.frontier.focus import Focus
+from crawler.frontier.focus import TopicScorer
 from crawler.frontier.scope import Scope
 from crawler.frontier.traps import EmptyPageDetector
 from crawler.model import Extraction, Fetched, Lease
-from crawler.offline.page_writer import OfflineWriter, Unwritten
-
-
-def fingerprint(*values: Any) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:16]
+from crawler.offline.paths import offline_paths
+from crawler.rules import PageView
+from crawler.rules.challenges import challenge_in_page
+from crawler.urls import reasons
 
 
 class PageProcessor:
-    """Runs on the ledger's thread."""
+    """The two `check_` methods run on the event loop. The others use the archive, and run on the writer thread."""
 
-    def __init__(self, config: Config, ledger: ArchiveWriter, scope: Scope) -> None:
+    def __init__(self, config: Config, writer: ArchiveWriter, scope: Scope, offline: OfflineUpdater | None) -> None:
         self._config = config
-        self._ledger = ledger
+        self._writer = writer
         self._scope = scope
-        root = ledger.archive.root
-        self._copy = (Unwritten if config.storage else OfflineWriter)(root, config, scope, Blobs(root))
-        self._barren = EmptyPageDetector(config.scope.traps)
-        self.focus = Focus(config) if config.order == "focused" else None
-        self.duplicates = config.scope.duplicates and DuplicateSections(config.scope.duplicates)
+        self._offline = offline
+        self._identity = config.scope.identity()
+        self._empty_pages = EmptyPageDetector(config.scope.traps)
+        self._scorer = TopicScorer(config) if config.order == "focused" else None
+        self._duplicates = DuplicateSections(config.scope.duplicates) if config.scope.duplicates else None
 
-    @property
-    def fingerprints(self) -> tuple[str, str]:
-        """Of the settings that decide where offline links lead, and of those that decide links and records."""
-        config, scope = self._config, self._config.scope
-        hosts = (sorted(self._scope.sites), scope.subdomains, scope.merge_www, scope.drop_params, scope.keep_params)
-        verdicts = scope.model_dump(exclude={"max_depth", "max_pages", "max_time", "max_bytes"}, exclude_defaults=True)
-        limits = config.limits.links_per_page, config.limits.url_length
-        others = (config.politeness.robots, config.politeness.robot_name, config.signs_in, config.browser.timezone)
-        rules = config.for_archive().get("rules"), self.focus and config.topic
-        return fingerprint(hosts), fingerprint(rules, hosts, verdicts, limits, others)
+    def check_section(self, lease: Lease) -> None:
+        """Raise Refused if the URL is in a section of the site whose saved pages were mostly duplicates."""
+        if self._duplicates and not lease.is_seed and (reason := self._duplicates.rejection_reason(lease.url)):
+            raise Refused(reason, lease.linked_as)
 
-    def _read(self, fetched: Fetched, visit: Any) -> Extraction:
-        reading = rules.read(self._config, fetched, visit.carried)
-        judged = tuple(self._scope.check_link(link, fetched.final_url, visit.growth) for link in reading.links)
-        reading = self._barren.cut(fetched, replace(reading, links=judged))
-        return self.focus.weigh(fetched, reading) if self.focus else reading
+    def check_content(self, fetched: Fetched) -> None:
+        """Raise if the page is on another host, is a bot challenge, or says that its content is gone."""
+        if not self._scope.covers(fetched.final_url):
+            raise Refused(reasons.OTHER_HOST, fetched.final_url)
+        if challenge := challenge_in_page(fetched):
+            raise FetchError(challenge, status=fetched.document.status)
+        if fetched.captures and any(rule.gone_if for rule in self._config.rules):
+            selector = PageView(self._config, fetched, fetched.captures[0]).gone
+            if selector:
+                raise FetchError(f"{reasons.GONE}: gone_if {selector} matches", status=fetched.document.status)
 
     def save(self, lease: Lease, fetched: Fetched) -> Committed:
         try:
-            committed = self._ledger.save(
-                lease,
-                fetched,
-                lambda visit: self._read(fetched, visit),
-                lambda: self._copy.write(fetched),
-                self._copy.forward,
-            )
+            committed = self._writer.save(lease, fetched, self._extract, offline_paths(self._identity, fetched))
         except Exception:
-            self._ledger.recover()
+            self._writer.recover()
             raise
-        if self.duplicates and committed.pages and committed.pages[-1].outcome == "saved":
-            self.duplicates.note(fetched)
+        if self._offline:
+            self._offline.write_committed(lease, fetched, committed)
+        if self._duplicates and any(page.outcome == "saved" for page in committed.pages):
+            self._duplicates.add_page(fetched)
         return committed
 
-    def reread(self, url_id: int, *, rewrite_copy: bool) -> Extraction:
-        def read(fetched: Fetched, visit: Any) -> Extraction:
-            if rewrite_copy:
-                self._copy.write(fetched)
-            return self._read(fetched, visit)
+    def extract_again(self, url_id: int, *, rewrite_offline_page: bool) -> None:
+        fetched = self._writer.extract_again(url_id, self._extract, links=True)
+        if self._offline and rewrite_offline_page:
+            self._offline.rewrite(fetched)
+        self.update_outdated_records()
 
-        reading = self._ledger.reread(url_id, read, links=True)
-        self.pass_on_late_fields()
-        return reading
+    @property
+    def has_outdated_records(self) -> bool:
+        return bool(self._writer.outdated_records)
 
-    def pass_on_late_fields(self) -> None:
-        """A page may be saved before the listing that carries fields to it."""
-        while late := self._ledger.queue.carried_late:
-            self._ledger.reread(url_id := next(iter(late)), self._read, links=True)
-            late.discard(url_id)
+    def update_outdated_records(self) -> None:
+        """A page may be saved before the listing that carries fields to it. Its records are then extracted again."""
+        while outdated := self._writer.outdated_records:
+            url_id = next(iter(outdated))
+            self._writer.extract_again(url_id, self._extract, links=True)
+            outdated.discard(url_id)
+
+    def _extract(self, fetched: Fetched, entry: QueueEntry) -> Extraction:
+        extraction = rules.read(self._config, fetched, entry.carried)
+        links = tuple(self._scope.check_link(link, fetched.final_url, entry.growth) for link in extraction.links)
+        extraction = self._empty_pages.check(fetched, replace(extraction, links=links))
+        return self._scorer.score_page(fetched, extraction) if self._scorer else extraction

@@ -1,4 +1,4 @@
-"""What a run tells its listeners, as it goes and at its end."""
+"""The events that a run emits, and its summary."""
 
 import time
 from collections import Counter
@@ -12,47 +12,51 @@ from crawler.config import Config
 from crawler.events import Events
 from crawler.model import Fetched, Progress, Summary
 
-State = Literal["finished", "already finished", "stopped", "interrupted"]
+RunState = Literal["finished", "already finished", "stopped", "interrupted"]
+_MAX_NOTICES = 50
 
 
 class Reporter:
-    def __init__(self, config: Config, emitter: Events, ledger: ArchiveWriter, redact: Callable[[str], str]) -> None:
+    def __init__(self, config: Config, emitter: Events, writer: ArchiveWriter, redact: Callable[[str], str]) -> None:
         self.redact = redact
         self._config = config
         self._emitter = emitter
-        self._ledger = ledger
+        self._writer = writer
         self._started = time.monotonic()
-        self._saved_here = 0
+        self._saved_in_this_run = 0
         self._notices: list[str] = []
         emitter.emit(events.CONFIG, config)
 
-    def notify(self, message: str, *, lasting: bool = True) -> None:
+    def notify(self, message: str, *, in_summary: bool = True) -> None:
         message = self.redact(message)
-        self._notices += [message] if lasting and len(self._notices) < 50 else []
+        if in_summary and len(self._notices) < _MAX_NOTICES:
+            self._notices.append(message)
         self._emitter.emit(events.NOTICE, message)
 
-    def committed(self, committed: Committed, fetched: Fetched | None) -> None:
+    def committed(self, committed: Committed, fetched: Fetched | None = None) -> None:
         for page in committed.pages:
-            self._saved_here += page.outcome == "saved"
             self._emitter.emit(events.PAGE, page)
             if page.outcome == "saved":
+                self._saved_in_this_run += 1
                 self._emitter.emit(events.CONTENT, page, fetched)
         for record in committed.records:
             self._emitter.emit(events.RECORD, record)
         self.progress()
 
     def progress(self) -> None:
-        counts = self._ledger.queue.counts
-        rate = self._saved_here / max(time.monotonic() - self._started, 0.001)
-        queued = self._ledger.pages_left
+        counts = self._writer.counts
+        rate = self._saved_in_this_run / max(time.monotonic() - self._started, 0.001)
+        queued = self._writer.pages_left
         progress = Progress(counts["saved"], counts["redirected"], counts["failed"], counts["skipped"], queued, rate)
         self._emitter.emit(events.PROGRESS, progress)
 
-    def summary(self, archive: Archive, state: State, reason: str | None) -> Summary:
+    def summary(self, archive: Archive, state: RunState, reason: str | None) -> Summary:
         counts, records = archive.counts(), archive.record_counts()
-        idle = [rule.name for rule in self._config.rules if rule.fields and not records[rule.name]]
-        advice = [f"The rule {name!r} matched nothing; try it with `crawler debug`." for name in idle]
-        is_over = state in ("finished", "already finished")
+        is_finished = state in ("finished", "already finished")
+        notices = list(self._notices)
+        if is_finished and counts["saved"]:
+            unmatched = [rule.name for rule in self._config.rules if rule.fields and not records[rule.name]]
+            notices += [f"The rule {name!r} matched nothing; try it with `crawler debug`." for name in unmatched]
         causes = {name: archive.reasons(name) for name in ("failed", "skipped")} | {"warned": archive.warning_kinds()}
         self._emitter.emit(events.CAUSES, causes)
         return Summary(
@@ -66,23 +70,24 @@ class Reporter:
             records=records.total(),
             pages_with_warnings=counts["warned"],
             seconds=time.monotonic() - self._started,
-            reason=reason and self.redact(reason),
-            problems=self._problems(counts, records.total(), is_over=is_over),
-            notices=self._notices + (advice if is_over and counts["saved"] else []),
+            reason=self.redact(reason) if reason else None,
+            problems=self._problems(counts, records.total(), is_finished=is_finished),
+            notices=notices,
         )
 
-    def _problems(self, counts: Counter[str], records: int, *, is_over: bool) -> list[str]:
+    def _problems(self, counts: Counter[str], records: int, *, is_finished: bool) -> list[str]:
+        """Return the reasons for exit code 1."""
         expect, problems = self._config.expect, []
-        if is_over and not counts["saved"]:
+        if is_finished and not counts["saved"]:
             problems.append("nothing could be saved")
-        for name, least, found in (
+        for name, minimum, found in (
             ("pages", expect.min_pages, counts["saved"]),
             ("records", expect.min_records, records),
         ):
-            if is_over and least is not None and found < least:
-                problems.append(f"{found:,} {name}, and expect.min_{name} is {least:,}")
-        if most := expect.max_failures:
+            if is_finished and minimum is not None and found < minimum:
+                problems.append(f"{found:,} {name}, and expect.min_{name} is {minimum:,}")
+        if maximum := expect.max_failures:
             tried = counts["saved"] + counts["failed"]
-            if counts["failed"] > (float(most[:-1]) / 100 * tried if most.endswith("%") else int(most)):
-                problems.append(f"{counts['failed']:,} of {tried:,} pages failed, and expect.max_failures is {most}")
+            if counts["failed"] > (float(maximum[:-1]) / 100 * tried if maximum.endswith("%") else int(maximum)):
+                problems.append(f"{counts['failed']:,} of {tried:,} pages failed, and expect.max_failures is {maximum}")
         return problems

@@ -1,181 +1,193 @@
-"""One run, from opening the archive to its summary. However it ends, the archive can be resumed."""
+"""One run, from opening the archive to its summary. However the run ends, the archive can be resumed."""
 
 import asyncio
 import time
+from collections.abc import Awaitable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from crawler import events
 from crawler.archive.database import is_disk_full, is_storage_error
 from crawler.archive.reader import Archive
+from crawler.archive.writer import ArchiveWriter
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
-from crawler.crawling import seeding
+from crawler.crawling.backend import Backend, backend_for
 from crawler.crawling.engine import Engine
 from crawler.crawling.fetchers import Fetchers
+from crawler.crawling.offline_updater import OfflineUpdater
 from crawler.crawling.processor import PageProcessor
-from crawler.crawling.reporter import Reporter, State
+from crawler.crawling.reporter import Reporter, RunState
+from crawler.crawling.seeding import Seeder
 from crawler.crawling.session_monitor import SessionMonitor
 from crawler.errors import StopCrawl
 from crawler.events import Events
 from crawler.fetch.auth.session import check_environment
 from crawler.fetch.browser.pool import check_device
 from crawler.fetch.net.network import checked_proxy
-from crawler.frontier.frontier import Frontier
+from crawler.frontier.access import AccessRules
 from crawler.frontier.seeds import seed_sites
 from crawler.model import Summary
-from crawler.offline.index_page import write_index
+
+_MAX_OPEN_HTTP_PAGES = 32
+_MIN_SECONDS_BETWEEN_INDEX_WRITES = 5
+# The pause after writing index.html is this many times as long as the writing took, so it costs 2% of the time.
+_INDEX_PAUSE_FACTOR = 50
+
+
+class _Ending(NamedTuple):
+    state: RunState
+    reason: str | None = None
 
 
 async def check_before_starting(config: Config) -> set[str]:
-    """Raises ConfigError for what only the environment and the seed files can tell. Returns the seeds' sites."""
+    """Raise ConfigError for mistakes that show only in the environment or the seed files. Return the seeds' sites."""
     check_environment(config)
     checked_proxy(config)
-    if config.storage:
-        from crawler.distributed.connection import database_url
-        from crawler.distributed.object_store import open_store
-
-        database_url(config.storage)
-        open_store(config)
+    backend_for(config).check()
     await check_device(config)
     return seed_sites(config)
 
 
 async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, retry_failed: bool) -> Summary:
     sites = await check_before_starting(config)
-    state: State | None = None
+    backend = backend_for(config)
+    was_interrupted = False
     try:
-        async with _desk_for(config).open(root, config, refresh=refresh) as desk:
-            sites |= await desk.run(desk.ledger.read, Archive.seed_hosts)
+        async with backend.open(root, refresh=refresh) as (writer, thread):
+            sites |= await thread.read(Archive.seed_hosts)
             async with Fetchers.open(config, sites) as fetchers:
-                reporter = Reporter(config, emitter, desk.ledger, fetchers.network.session.secrets.redact)
+                reporter = Reporter(config, emitter, writer, fetchers.redact)
+                if not backend.is_local:
+                    emitter.emit(events.SHARED_LOCATION, backend.location(root))
                 emitter.emit(events.STARTED, root)
-                state, reason = await _ending(_Run(config, desk, fetchers, reporter), retry_failed)
-                summary = await desk.run(desk.ledger.read, lambda archive: reporter.summary(archive, state, reason))
+                ending = await _Run(config, backend, writer, thread, fetchers, reporter).to_end(retry_failed)
+                was_interrupted = ending.state == "interrupted"
+                summary = await thread.read(lambda archive: reporter.summary(archive, *ending))
     except StopCrawl:
-        # Without its database a worker has no summary, but it was interrupted all the same.
-        if state == "interrupted":
+        # A worker that has lost its database has no summary. Its caller must still see that it was interrupted.
+        if was_interrupted:
             raise asyncio.CancelledError from None
         raise
     except Exception as error:
         if not is_storage_error(error):
             raise
-        raise StopCrawl(_storage_reason(error)) from None
+        raise StopCrawl(_describe_storage_error(error)) from None
     emitter.emit(events.FINISHED, summary)
-    if state == "interrupted":
+    if was_interrupted:
         raise asyncio.CancelledError
     return summary
 
 
-def _desk_for(config: Config) -> type[WriterThread]:
-    if config.storage is None:
-        return WriterThread
-    from crawler.distributed.shared_backend import SharedWriterThread
-
-    return SharedWriterThread
-
-
-def _storage_reason(error: BaseException) -> str:
+def _describe_storage_error(error: BaseException) -> str:
     cause = getattr(error, "orig", error)
     return f"the disk is full ({cause})" if is_disk_full(error) else f"the archive cannot be written: {cause}"
 
 
-async def _ending(this: "_Run", retry_failed: bool) -> tuple[State, str | None]:
-    ending: tuple[State, str | None]
+async def _unless_stopped(work: Awaitable[_Ending]) -> _Ending:
+    """Turn the errors that stop a crawl, and leave it resumable, into an ending."""
     try:
-        ending = await this.crawl(retry_failed)
-    except asyncio.CancelledError:
-        ending = "interrupted", None
+        return await work
     except StopCrawl as stop:
-        ending = "stopped", str(stop)
+        return _Ending("stopped", str(stop))
     except Exception as error:
         if not is_storage_error(error):
             raise
-        ending = "stopped", _storage_reason(error)
-    try:
-        await this.close(is_over=ending[0] == "finished" or ending[0] == "already finished")
-    except StopCrawl as stop:
-        ending = ending if ending[0] in ("interrupted", "stopped") else ("stopped", str(stop))
-    except Exception as error:
-        if not is_storage_error(error):
-            raise
-        ending = "stopped", _storage_reason(error)
-    return ending
+        return _Ending("stopped", _describe_storage_error(error))
 
 
 class _Run:
-    def __init__(self, config: Config, desk: WriterThread, fetchers: Fetchers, reporter: Reporter) -> None:
+    """Builds the parts of a run, and starts them in the right order."""
+
+    def __init__(
+        self,
+        config: Config,
+        backend: Backend,
+        writer: ArchiveWriter,
+        thread: WriterThread,
+        fetchers: Fetchers,
+        reporter: Reporter,
+    ) -> None:
         self._config = config
-        self._desk = desk
-        self._outfit = fetchers
+        self._writer = writer
+        self._thread = thread
+        self._fetchers = fetchers
         self._reporter = reporter
-
-    async def crawl(self, retry_failed: bool) -> tuple[State, str | None]:
-        config, desk, fetchers, reporter = self._config, self._desk, self._outfit, self._reporter
-        ledger, pool = desk.ledger, fetchers.browser.pool
-        width = pool.size if config.render != "http" or config.browser.tabs else 32
-        frontier = self._frontier(width)
-        reader = PageProcessor(config, ledger, fetchers.scope)
-        watch = (
-            SessionMonitor(config, fetchers.network, pool, frontier, fetchers.fetch, reporter.notify)
-            if config.login
-            else None
+        uses_tab_count = config.render != "http" or config.browser.tabs
+        self._frontier = backend.frontier(
+            AccessRules(config, fetchers.scope, fetchers.robots, fetchers.network),
+            fetchers.browser.pool.size if uses_tab_count else _MAX_OPEN_HTTP_PAGES,
+            partial(reporter.notify, in_summary=False),
         )
-        await seeding.catch_up(config, desk, reader, reporter.notify, retry_failed=retry_failed)
-        ticker = asyncio.create_task(self._tick())
-        if config.render != "http" and not ledger.was_finished:
-            pool.start_driver()
+        self._offline = OfflineUpdater(config, writer, fetchers.scope) if backend.is_local else None
+        self._processor = PageProcessor(config, writer, fetchers.scope, self._offline)
+        self._seeder = Seeder(config, writer, thread, fetchers, self._frontier, reporter.notify)
+        self._monitor = SessionMonitor(config, fetchers, self._frontier, reporter.notify) if config.login else None
+        self._config_file = config.file_from(writer.root) if backend.is_local else None
+
+    async def to_end(self, retry_failed: bool) -> _Ending:
         try:
-            # A sitemap may be behind the login too.
-            signs_in_first = watch and not ledger.was_finished and any(seed.sitemap for seed in config.seeds)
-            if watch and signs_in_first:
-                await watch.begin()
-            await seeding.sow(config, desk, fetchers.scope, fetchers.client, fetchers.robots, frontier, reporter.notify)
-            if not ledger.pages_left or ledger.limit_reached():
-                return "already finished" if ledger.was_finished else "finished", ledger.limit_reached()
-            await desk.run(ledger.note, finished_at=None)
-            if watch and not signs_in_first:
-                await watch.begin()
-            await Engine(config, desk, fetchers.scope, frontier, reader, reporter, fetchers.fetch, watch).run()
+            ending = await _unless_stopped(self._crawl(retry_failed))
+        except asyncio.CancelledError:
+            ending = _Ending("interrupted")
+        after_closing = await _unless_stopped(self._close(ending))
+        # A run that ended early keeps its first reason, also if closing then fails.
+        return ending if ending.state in ("interrupted", "stopped") else after_closing
+
+    async def _crawl(self, retry_failed: bool) -> _Ending:
+        if self._offline:
+            await self._thread.run(self._offline.write_pending)
+        await self._seeder.apply_changed_settings(self._processor, self._config_file, retry_failed=retry_failed)
+        progress = asyncio.create_task(self._report_progress())
+        if self._config.render != "http" and not self._writer.was_finished:
+            self._fetchers.browser.pool.start_driver()
+        try:
+            return await self._seed_and_visit()
         finally:
-            ticker.cancel()
-            for choice in fetchers.auto.choices():
-                reporter.notify(choice)
-            if watch:
-                watch.close()
-        if ledger.pages_left and not ledger.limit_reached():
-            return "stopped", frontier.why_pages_are_left()
-        return "finished", ledger.limit_reached()
+            progress.cancel()
+            for choice in self._fetchers.auto.choices():
+                self._reporter.notify(choice)
+            if self._monitor:
+                self._monitor.close()
 
-    def _frontier(self, width: int) -> Frontier:
-        fetchers = self._outfit
-        if self._config.storage is None:
-            return Frontier(self._config, self._desk, fetchers.scope, fetchers.robots, fetchers.network, width)
-        from crawler.distributed.shared_backend import SharedWriterThread
-        from crawler.distributed.shared_frontier import SharedFrontier
+    async def _seed_and_visit(self) -> _Ending:
+        config, writer, monitor = self._config, self._writer, self._monitor
+        # A sitemap may need the login too. Otherwise we sign in only once we know that there are pages to visit.
+        signs_in_first = not writer.was_finished and any(seed.sitemap for seed in config.seeds)
+        if monitor and signs_in_first:
+            await monitor.ensure_signed_in()
+        await self._seeder.enqueue_seeds()
+        if not writer.pages_left or writer.limit_reached():
+            return _Ending("already finished" if writer.was_finished else "finished", writer.limit_reached())
+        await self._thread.run(writer.update_crawl, finished_at=None)
+        if monitor and not signs_in_first:
+            await monitor.ensure_signed_in()
+        await Engine(
+            config, self._thread, self._frontier, self._processor, self._reporter, self._fetchers.fetch, monitor
+        ).run()
+        if writer.pages_left and not writer.limit_reached():
+            return _Ending("stopped", self._frontier.why_pages_are_left())
+        return _Ending("finished", writer.limit_reached())
 
-        assert isinstance(self._desk, SharedWriterThread)
-        self._desk.patience.notify = partial(self._reporter.notify, lasting=False)
-        return SharedFrontier(self._config, self._desk, fetchers.scope, fetchers.robots, fetchers.network, width)
-
-    async def _tick(self) -> None:
-        """Keeps the index fresh enough to browse during the run, or after a kill."""
-        due = 0.0
+    async def _report_progress(self) -> None:
+        """Also keeps index.html up to date, so that the archive can be browsed during the run or after a kill."""
+        index_due_at = 0.0
         while True:
             self._reporter.progress()
-            if (began := time.monotonic()) > due:
+            started = time.monotonic()
+            if self._offline and started > index_due_at:
                 with suppress(OSError):
-                    await self._write_index()
-                due = time.monotonic() + max(5, 50 * (time.monotonic() - began))
+                    await self._thread.run(self._offline.write_index)
+                pause = _INDEX_PAUSE_FACTOR * (time.monotonic() - started)
+                index_due_at = time.monotonic() + max(_MIN_SECONDS_BETWEEN_INDEX_WRITES, pause)
             await asyncio.sleep(1)
 
-    async def _write_index(self) -> None:
-        if self._config.storage is None:
-            await self._desk.run(self._desk.ledger.read, lambda archive: write_index(archive, archive.root))
-
-    async def close(self, *, is_over: bool) -> None:
-        if not is_over:
-            self._desk.hurry()
-        await self._desk.run(self._desk.ledger.close, is_over=is_over)
-        await self._write_index()
+    async def _close(self, ending: _Ending) -> _Ending:
+        await self._thread.close(is_finished=ending.state in ("finished", "already finished"))
+        if self._offline:
+            for notice in self._offline.notices():
+                self._reporter.notify(notice)
+            await self._thread.run(self._offline.write_index)
+        return ending

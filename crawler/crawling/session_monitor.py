@@ -1,139 +1,139 @@
-"""Keeping a crawl signed in. No page is committed until the session is known to have held for it."""
+"""Keeping a crawl signed in. No page is committed until we know that the session was valid when it was fetched.
+
+Often a page itself shows whether we are signed in. A page that does not waits for a session check, which loads the
+config's check URL. Many pages share one check. If it fails, we sign in again, and those pages are fetched again.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from crawler import urls
 from crawler.config import Config
-from crawler.errors import CrawlerError, FetchError, Refused, StopCrawl
+from crawler.crawling.fetchers import Fetchers
+from crawler.errors import FetchError, Refused, StopCrawl
 from crawler.fetch import FetchRequest
-from crawler.fetch.browser.pool import BrowserPool
+from crawler.fetch.backoff import with_retries
 from crawler.fetch.browser.sign_in import shows_signed_in, sign_in
-from crawler.fetch.net.network import Network
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.seeds import first_url
 from crawler.model import Fetched
 
-Outcome = Fetched | CrawlerError
+FetchResult = Fetched | Refused | FetchError
+_CHECK_RETRIES = 3
+_POLL_SECONDS = 0.05
 
 
 @dataclass
 class _Batch:
-    """Pages that wait for one test of the session."""
+    """The pages that wait for one session check."""
 
     size: int = 0
-    is_urgent: bool = False
-    test: "asyncio.Task[int | None] | None" = None
+    is_due: bool = False
+    check: "asyncio.Task[int | None] | None" = None
 
 
 class SessionMonitor:
-    """`epoch` counts sign-ins. A test vouches only for pages that began in its own epoch."""
-
-    def __init__(
-        self,
-        config: Config,
-        network: Network,
-        pool: BrowserPool,
-        frontier: Frontier,
-        fetch: Callable[[FetchRequest], Awaitable[Fetched]],
-        notify: Callable[[str], None],
-    ) -> None:
+    def __init__(self, config: Config, fetchers: Fetchers, frontier: Frontier, notify: Callable[[str], None]) -> None:
         assert config.login
         self._config = config
-        self._network = network
         self._login = config.login
-        self._pool = pool
+        self._check = config.login.check
+        self._check_url = self._check.url if self._check and self._check.url else first_url(config)
+        self._fetchers = fetchers
+        self._session = fetchers.network.session
         self._frontier = frontier
-        self._fetch = fetch
         self._notify = notify
-        self._check = self._login.check
-        self._test_url = (self._check and self._check.url) or first_url(config)
         self._batch = _Batch()
-        self._tests: set[asyncio.Task[int | None]] = set()
-        self._testing = asyncio.Lock()
-        self.epoch = 0
+        self._running_checks: set[asyncio.Task[int | None]] = set()
+        self._check_lock = asyncio.Lock()
+        # This goes up with each sign-in. A check says nothing about a page that started under an earlier session.
+        self.session_number = 0
 
-    async def begin(self) -> None:
-        has_session = any(self._network.session.state.values())
-        needs_script = self._login.steps and not (self._check and has_session)
-        if needs_script or (self._check and not await self._is_signed_in()):
+    async def ensure_signed_in(self) -> None:
+        has_stored_session = any(self._session.state.values())
+        can_reuse_session = self._check is not None and has_stored_session
+        must_run_steps = bool(self._login.steps) and not can_reuse_session
+        if must_run_steps or (self._check and not await self._is_signed_in()):
             await self._sign_in()
 
-    def _sign(self, url: str, outcome: Outcome) -> bool | None:
-        """Whether the page shows that we are signed in, that we are not, or neither."""
-        if isinstance(outcome, FetchError):
-            return False if outcome.status == 401 else None
-        reached = outcome.final_url if isinstance(outcome, Fetched) else getattr(outcome, "url", url)
-        if reached != url and self._is_login_page(reached) and not self._is_login_page(url):
-            return False
-        if isinstance(outcome, Refused):
-            return None if reached != url else True
-        return shows_signed_in(self._check, outcome) if self._check and isinstance(outcome, Fetched) else None
-
-    def _is_login_page(self, url: str) -> bool:
-        login_url = self._login.url or ""
-        is_elsewhere = self._network.session.is_login_host(url) and urls.site(url) != urls.site(self._test_url)
-        return is_elsewhere or (url.partition("?")[0] == login_url.partition("?")[0] != self._test_url)
-
-    async def session_was_valid(self, url: str, outcome: Outcome, epoch: int, *, alone: bool) -> bool:
-        sign = self._sign(url, outcome)
-        if sign or (sign is None and not self._check):
+    async def session_was_valid(self, url: str, result: FetchResult, session_number: int, *, check_now: bool) -> bool:
+        """`session_number` is the one from when the fetch began. With `check_now`, wait for no other pages."""
+        signed_in = self._shows_signed_in(url, result)
+        if signed_in or (signed_in is None and not self._check):
             return True
         batch = self._batch
         batch.size += 1
-        batch.is_urgent |= alone or sign is False or batch.size >= (self._check.every if self._check else 1)
-        if batch.test is None:
-            self._tests.add(test := asyncio.create_task(self._test(batch)))
-            test.add_done_callback(self._tests.discard)
-            batch.test = test
-        return await asyncio.shield(batch.test) == epoch
+        is_full = batch.size >= (self._check.every if self._check else 1)
+        batch.is_due |= check_now or signed_in is False or is_full
+        if batch.check is None:
+            batch.check = asyncio.create_task(self._check_batch(batch))
+            self._running_checks.add(batch.check)
+            batch.check.add_done_callback(self._running_checks.discard)
+        return await asyncio.shield(batch.check) == session_number
 
-    async def _test(self, batch: _Batch) -> int | None:
-        """The epoch in which the session held, or None if it had lapsed."""
-        idle = 0.0
-        while not batch.is_urgent and idle < self._config.politeness.delay + 0.1:
-            await asyncio.sleep(0.05)
-            idle = 0 if self._frontier.is_fetching else idle + 0.05
+    def _shows_signed_in(self, url: str, result: FetchResult) -> bool | None:
+        """Return None if the result does not tell."""
+        if isinstance(result, FetchError):
+            return False if result.status == 401 else None
+        reached = result.final_url if isinstance(result, Fetched) else result.url
+        if reached != url and self._is_login_page(reached) and not self._is_login_page(url):
+            return False
+        if isinstance(result, Refused):
+            # A URL that was refused before any request does not depend on the session.
+            return True if reached == url else None
+        return shows_signed_in(self._check, result) if self._check else None
+
+    def _is_login_page(self, url: str) -> bool:
+        if self._session.is_login_host(url) and urls.site(url) != urls.site(self._check_url):
+            return True
+        login_page = (self._login.url or "").partition("?")[0]
+        return url.partition("?")[0] == login_page and login_page != self._check_url
+
+    async def _check_batch(self, batch: _Batch) -> int | None:
+        """Return the number of the session that was valid, or None if it had expired."""
+        # Wait for more pages to join, unless no page has been fetched for longer than the delay between two.
+        idle_seconds = 0.0
+        while not batch.is_due and idle_seconds < self._config.politeness.delay + 2 * _POLL_SECONDS:
+            await asyncio.sleep(_POLL_SECONDS)
+            idle_seconds = 0 if self._frontier.is_fetching else idle_seconds + _POLL_SECONDS
         self._batch = _Batch()
-        async with self._testing:
+        async with self._check_lock:
             if await self._is_signed_in():
-                return self.epoch
-            self._notify("The session has lapsed.")
+                return self.session_number
+            self._notify("The session has expired.")
             await self._sign_in()
             return None
 
     async def _is_signed_in(self) -> bool:
-        outcome: Outcome
-        for attempt in range(4):
-            try:
-                async with self._frontier.at_host(urls.site(self._test_url)):
-                    outcome = await self._fetch(
-                        FetchRequest(self._test_url, self._frontier.test_gate, skip_actions=True)
-                    )
-            except (FetchError, Refused) as error:
-                outcome = error
-            if not (isinstance(outcome, FetchError) and outcome.retryable):
-                sign = self._sign(self._test_url, outcome)
-                needs_proof = self._check is not None and self._check.present is not None
-                return isinstance(outcome, Fetched) and (sign is True if needs_proof else sign is not False)
-            await asyncio.sleep(min(outcome.retry_after or 2**attempt, 60))
-        raise StopCrawl(f"could not test the session at {self._test_url}: {outcome}")
+        try:
+            fetched = await with_retries(self._fetch_check_url, _CHECK_RETRIES)
+        except (Refused, FetchError) as error:
+            if isinstance(error, FetchError) and error.retryable:
+                raise StopCrawl(f"could not test the session at {self._check_url}: {error}") from None
+            return False
+        signed_in = self._shows_signed_in(self._check_url, fetched)
+        needs_proof = self._check is not None and self._check.present is not None
+        return signed_in is True if needs_proof else signed_in is not False
+
+    async def _fetch_check_url(self) -> Fetched:
+        request = FetchRequest(self._check_url, self._frontier.session_check_gate, skip_actions=True)
+        async with self._frontier.host_slot(urls.site(self._check_url)):
+            return await self._fetchers.fetch(request)
 
     async def _sign_in(self) -> None:
         if not self._login.steps:
-            fix = (
-                "check login.basic"
-                if self._login.basic
-                else "run `crawler login` with this config, or renew login.cookies"
-            )
-            raise StopCrawl(f"not signed in at {self._test_url}; {fix}")
-        with self._frontier.held():
-            await sign_in(self._config, self._pool, self._network, self._login.url or self._test_url)
-            self.epoch += 1
+            advice = "run `crawler login` with this config, or renew login.cookies"
+            if self._login.basic:
+                advice = "check login.basic"
+            raise StopCrawl(f"not signed in at {self._check_url}; {advice}")
+        with self._frontier.paused():
+            login_url = self._login.url or self._check_url
+            await sign_in(self._config, self._fetchers.browser.pool, self._fetchers.network, login_url)
+            self.session_number += 1
             if not await self._is_signed_in():
-                raise StopCrawl(f"login.steps ran, but {self._test_url} does not pass login.check; check the password")
+                raise StopCrawl(f"login.steps ran, but {self._check_url} does not pass login.check; check the password")
 
     def close(self) -> None:
-        for test in self._tests:
-            test.cancel()
+        for check in self._running_checks:
+            check.cancel()

@@ -1,4 +1,4 @@
-"""A ledger that many workers write: the same catalogue in PostgreSQL, and blobs in a bucket or a shared folder."""
+"""A crawl that several workers share: the catalogue is in PostgreSQL, and the blobs in a bucket or a shared folder."""
 
 from importlib.util import find_spec
 

@@ -1,4 +1,4 @@
-"""Connections to PostgreSQL, and work on them that outlasts a conflict or a restart."""
+"""Connections to PostgreSQL, and repeating work after a conflict or an outage."""
 
 import asyncio
 import json
@@ -17,13 +17,18 @@ from crawler.config.schema import Storage
 from crawler.config.values import expand
 from crawler.distributed import require
 from crawler.errors import ArchiveError, ConfigError, StopCrawl
+from crawler.fetch.backoff import Backoff
 
 T = TypeVar("T")
-# Serialisation failure, deadlock, and a row that another worker inserted first.
-_CONFLICTS = ("40001", "40P01", "23505")
-_TRIES_BEFORE_GOING_ALONE = 4
-_MOST_CONFLICTS = 100
-_NOTICE_A_DEAD_LINE = {
+# These SQL states mean a serialisation failure, a deadlock, and a row that another worker inserted first.
+_CONFLICT_STATES = ("40001", "40P01", "23505")
+_CONFLICTS_BEFORE_LOCKING = 4
+_MAX_CONFLICTS = 100
+_CONFLICT_BACKOFF = Backoff(first=0.005, factor=1.5, longest=0.25)
+_OUTAGE_BACKOFF = Backoff(first=0.15, factor=1.5, longest=1)
+_SECONDS_BETWEEN_NOTICES = 30
+# Without these, a broken connection could go unnoticed for hours.
+_KEEPALIVE_OPTIONS = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
@@ -31,7 +36,7 @@ _NOTICE_A_DEAD_LINE = {
 }
 
 
-class StoreDown(OSError):
+class BlobStoreUnavailable(OSError):
     """The blob store did not answer."""
 
 
@@ -46,8 +51,8 @@ def database_url(storage: Storage) -> URL:
     return url.set(drivername="postgresql", query=url.query)
 
 
-def place_of(storage: Storage) -> str:
-    """For messages, so without credentials."""
+def database_location(storage: Storage) -> str:
+    """Return the database's URL without credentials, for messages."""
     url = database_url(storage)
     return URL.create("postgresql", host=url.host, port=url.port, database=url.database).render_as_string()
 
@@ -59,7 +64,7 @@ def connect(storage: Storage, isolation: str, **settings: str) -> Connection:
         poolclass=NullPool,
         isolation_level=isolation,
         json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
-        connect_args={name: value for name, value in _NOTICE_A_DEAD_LINE.items() if name not in url.query}
+        connect_args={name: value for name, value in _KEEPALIVE_OPTIONS.items() if name not in url.query}
         | {"client_encoding": "utf8"},
     )
 
@@ -72,7 +77,7 @@ def connect(storage: Storage, isolation: str, **settings: str) -> Connection:
     try:
         return engine.connect()
     except DBAPIError as error:
-        raise ArchiveError(f"cannot reach {place_of(storage)}: {cause_of(error)}") from None
+        raise ArchiveError(f"cannot reach {database_location(storage)}: {cause_of(error)}") from None
 
 
 def cause_of(error: BaseException) -> str:
@@ -80,65 +85,71 @@ def cause_of(error: BaseException) -> str:
 
 
 class RetryPolicy:
-    """Tries again while the database or the store is away."""
+    """Repeats work while the database or the blob store is unreachable, for up to `storage.patience` seconds."""
 
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
+    def __init__(self, max_seconds: float) -> None:
+        self.max_seconds = max_seconds
         self.notify: Callable[[str], None] = lambda _: None
-        self._said_at = -1e9
+        self._notified_at = float("-inf")
 
-    async def __call__(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        since, pause = None, 0.1
+    async def run(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        first_failure_at, failures = None, 0
         while True:
             try:
                 return await attempt()
-            except (DBAPIError, StoreDown) as error:
-                if not (isinstance(error, OperationalError | StoreDown) or error.connection_invalidated):
+            except (DBAPIError, BlobStoreUnavailable) as error:
+                if not (isinstance(error, OperationalError | BlobStoreUnavailable) or error.connection_invalidated):
                     raise
-                what, now = "the blob store" if isinstance(error, StoreDown) else "the database", time.monotonic()
-                if now - (since := since or now) >= self.seconds:
-                    raise StopCrawl(f"{what} stays out of reach (storage.patience): {cause_of(error)}") from None
-                if now - self._said_at > 30:
-                    self._said_at = now
-                    self.notify(f"Waiting for {what}: {cause_of(error)}")
-            await asyncio.sleep(pause := min(1.5 * pause, 1))
+                service = "the blob store" if isinstance(error, BlobStoreUnavailable) else "the database"
+                now = time.monotonic()
+                first_failure_at = first_failure_at or now
+                if now - first_failure_at >= self.max_seconds:
+                    raise StopCrawl(f"{service} stays out of reach (storage.patience): {cause_of(error)}") from None
+                if now - self._notified_at > _SECONDS_BETWEEN_NOTICES:
+                    self._notified_at = now
+                    self.notify(f"Waiting for {service}: {cause_of(error)}")
+            await asyncio.sleep(_OUTAGE_BACKOFF.delay(failures))
+            failures += 1
 
 
 class DatabaseConnection:
-    """One connection, on a thread of its own. Work on it must be safe to do again after a rollback."""
+    """One connection, on a thread of its own. Work that runs on it must be safe to repeat after a rollback."""
 
-    def __init__(self, db: Connection, patience: RetryPolicy) -> None:
+    def __init__(self, db: Connection, retry_policy: RetryPolicy) -> None:
         self.db = db
-        self.thread = ThreadPoolExecutor(1, "ledger")
-        self._patience = patience
-        self._goes_alone = False
-        event.listen(db, "begin", self._lock_if_alone)
+        self.executor = ThreadPoolExecutor(1, "database")
+        self._retry_policy = retry_policy
+        self._locks_table = False
+        event.listen(db, "begin", self._on_begin)
 
-    def _lock_if_alone(self, db: Connection) -> None:
-        # This takes no snapshot, so the transaction then sees all that it waited for.
-        if self._goes_alone:
+    def _on_begin(self, db: Connection) -> None:
+        # LOCK TABLE takes no snapshot, so the transaction then sees the commits that it has waited for.
+        if self._locks_table:
             db.exec_driver_sql("LOCK TABLE visits IN EXCLUSIVE MODE")
 
     async def run(self, work: Callable[[], T]) -> T:
         loop = asyncio.get_running_loop()
-        return await self._patience(lambda: loop.run_in_executor(self.thread, self._despite_conflicts, work))
+        return await self._retry_policy.run(lambda: loop.run_in_executor(self.executor, self._retry_conflicts, work))
 
-    def _despite_conflicts(self, work: Callable[[], T]) -> T:
-        tries = 0
+    def _retry_conflicts(self, work: Callable[[], T]) -> T:
+        """Work that keeps meeting conflicts locks the other workers out, so that it is sure to finish."""
+        conflicts = 0
         while True:
-            self._goes_alone = (tries := tries + 1) > _TRIES_BEFORE_GOING_ALONE
+            self._locks_table = conflicts >= _CONFLICTS_BEFORE_LOCKING
             try:
                 return work()
             except DBAPIError as error:
                 with suppress(DBAPIError):
                     self.db.rollback()
-                if getattr(error.orig, "sqlstate", None) not in _CONFLICTS or tries == _MOST_CONFLICTS:
+                conflicts += 1
+                if getattr(error.orig, "sqlstate", None) not in _CONFLICT_STATES or conflicts == _MAX_CONFLICTS:
                     raise
             finally:
-                self._goes_alone = False
-            time.sleep(random.uniform(0, 0.005 * tries))
+                self._locks_table = False
+            # The wait is random, so that the two workers do not collide again.
+            time.sleep(random.uniform(0, _CONFLICT_BACKOFF.delay(conflicts - 1)))
 
     def close(self) -> None:
-        self.thread.shutdown(cancel_futures=True)
+        self.executor.shutdown(cancel_futures=True)
         with suppress(DBAPIError):
             self.db.close()

@@ -1,4 +1,4 @@
-"""Workers' signs of life, and taking back what the silent ones hold."""
+"""Heartbeats: each worker renews its own leases, and puts those of dead workers back in the queue."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, Connection, case, delete, func, select, te
 from crawler.archive.catalogue import visits
 from crawler.archive.clock import Now
 from crawler.distributed.joining import IS_LIVE
-from crawler.distributed.worker_tables import places, tallies, workers
+from crawler.distributed.worker_tables import host_slots, worker_totals, workers
 from crawler.model import Lease, Row
 
-# A worker that froze in mid-commit would hold its rows for ever.
+# A worker that froze during a commit would keep its row locks for ever, so its transactions are ended.
 _END_TRANSACTIONS = text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
     "WHERE application_name = :name AND usename = current_user AND xact_start IS NOT NULL"
@@ -23,18 +23,21 @@ def application_name(worker: str) -> str:
     return f"snapshot-crawler {worker}"
 
 
-def _unlocked(key: ColumnElement[Any], which: ColumnElement[bool]) -> ColumnElement[bool]:
-    """Through an array, which is made once. With `IN`, the planner may run the subquery again for every row."""
-    free = select(key).where(which).with_for_update(skip_locked=True).correlate(None)
+def _not_locked(key: ColumnElement[Any], where: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Select the matching rows that no other transaction has locked.
+
+    The keys go through an array, which is built once. With `IN`, the planner may run the subquery for every row.
+    """
+    free = select(key).where(where).with_for_update(skip_locked=True).correlate(None)
     return key == func.any(func.array(free.scalar_subquery()))
 
 
 @dataclass(frozen=True)
-class Fleet:
+class CrawlTotals:
     workers: int
     saved: int
     bytes: int
-    freed_hosts: set[str]
+    hosts_with_reclaimed_pages: set[str]
 
 
 class Heartbeat:
@@ -42,32 +45,41 @@ class Heartbeat:
         self._db, self._crawl, self._worker, self._seconds = db, crawl, worker, seconds
         self._leased = (visits.c.crawl_id == crawl) & (visits.c.state == "leased")
 
-    def beat(self, leases: Collection[Lease], held: Collection[int], rate: float) -> Fleet:
+    def beat(self, leases: Collection[Lease], slots: Collection[int], rate: float) -> CrawlTotals:
         until = Now() + self._seconds
         with self._db.begin():
-            me = update(workers).filter_by(id=self._worker)
-            self._db.execute(me.values(state="running", seen_at=Now(), lost_at=until, rate=rate))
-            # Only what is getting old, since a renewal makes that page's commit start again.
-            ageing = visits.c.leased_until < Now() + 0.7 * self._seconds
-            self._change(visits.c.token.in_([lease.token for lease in leases]) & ageing, leased_until=until)
-            self._db.execute(update(places).where(_unlocked(places.c.id, places.c.id.in_(held))).values(until=until))
-            freed = self._take_back()
-            totals = select(func.sum(tallies.c.saved), func.sum(tallies.c.bytes)).filter_by(crawl_id=self._crawl)
+            this_worker = update(workers).filter_by(id=self._worker)
+            self._db.execute(this_worker.values(state="running", seen_at=Now(), lost_at=until, rate=rate))
+            # Renew only leases that expire soon, because a renewal conflicts with that page's commit and restarts it.
+            expires_soon = visits.c.leased_until < Now() + 0.7 * self._seconds
+            self._update_leases(
+                visits.c.token.in_([lease.token for lease in leases]) & expires_soon, leased_until=until
+            )
+            self._db.execute(
+                update(host_slots).where(_not_locked(host_slots.c.id, host_slots.c.id.in_(slots))).values(until=until)
+            )
+            hosts = self._reclaim_expired()
+            totals = select(func.sum(worker_totals.c.saved), func.sum(worker_totals.c.bytes)).filter_by(
+                crawl_id=self._crawl
+            )
             saved, stored = self._db.execute(totals).one()
-            return Fleet(self._db.scalar(select(func.count()).where(IS_LIVE)) or 1, int(saved), int(stored), freed)
+            return CrawlTotals(
+                self._db.scalar(select(func.count()).where(IS_LIVE)) or 1, int(saved), int(stored), hosts
+            )
 
-    def _change(self, which: ColumnElement[bool], **values: object) -> set[str]:
-        free = _unlocked(visits.c.url_id, self._leased & which)
+    def _update_leases(self, where: ColumnElement[bool], **values: object) -> set[str]:
+        """Return the hosts of the visits that were changed."""
+        free = _not_locked(visits.c.url_id, self._leased & where)
         changed = update(visits).where(visits.c.crawl_id == self._crawl, free).values(values)
         return set(self._db.scalars(changed.returning(visits.c.host)))
 
-    def _take_back(self) -> set[str]:
-        silent = _unlocked(workers.c.id, (workers.c.state == "running") & (workers.c.lost_at < Now()))
+    def _reclaim_expired(self) -> set[str]:
+        silent = _not_locked(workers.c.id, (workers.c.state == "running") & (workers.c.lost_at < Now()))
         lost = update(workers).where(silent).values(state="lost")
         for worker in self._db.scalars(lost.returning(workers.c.id)).all():
             self._db.execute(_END_TRANSACTIONS, {"name": application_name(worker)})
-        self._db.execute(delete(places).where(_unlocked(places.c.id, places.c.until < Now())))
-        return self._change(visits.c.leased_until < Now(), state="queued", token=None, leased_until=None)
+        self._db.execute(delete(host_slots).where(_not_locked(host_slots.c.id, host_slots.c.until < Now())))
+        return self._update_leases(visits.c.leased_until < Now(), state="queued", token=None, leased_until=None)
 
     def leave(self) -> None:
         with self._db.begin():
@@ -75,12 +87,12 @@ class Heartbeat:
 
 
 def workers_of(db: Connection, crawl: int) -> list[Row]:
-    """A worker that has stopped has the rate of its whole stay."""
+    """For a worker that has stopped, the rate is the average over the time that it ran."""
     state = case((IS_LIVE, "running"), (workers.c.state == "left", "left"), else_="lost")
-    stay = func.greatest(workers.c.seen_at - workers.c.joined_at, 1)
-    rate = case((IS_LIVE, workers.c.rate), else_=tallies.c.saved / stay)
-    query = select(workers.c.name, state, tallies.c.saved, rate, Now() - workers.c.seen_at)
-    query = query.join(tallies, tallies.c.worker_id == workers.c.id).where(workers.c.crawl_id == crawl)
+    lifetime = func.greatest(workers.c.seen_at - workers.c.joined_at, 1)
+    rate = case((IS_LIVE, workers.c.rate), else_=worker_totals.c.saved / lifetime)
+    query = select(workers.c.name, state, worker_totals.c.saved, rate, Now() - workers.c.seen_at)
+    query = query.join(worker_totals, worker_totals.c.worker_id == workers.c.id).where(workers.c.crawl_id == crawl)
     return [
         {"name": name, "state": state, "saved": saved, "pages_per_second": round(rate, 2), "seen_ago": round(age, 1)}
         for name, state, saved, rate, age in db.execute(query.order_by(workers.c.joined_at))
@@ -88,4 +100,4 @@ def workers_of(db: Connection, crawl: int) -> list[Row]:
 
 
 def bytes_stored(db: Connection, crawl: int) -> int:
-    return int(db.scalar(select(func.sum(tallies.c.bytes)).filter_by(crawl_id=crawl)) or 0)
+    return int(db.scalar(select(func.sum(worker_totals.c.bytes)).filter_by(crawl_id=crawl)) or 0)

@@ -1,171 +1,199 @@
-"""Which host has a page for a worker, and when it may ask: one set of limits for the whole fleet."""
+"""Per-host limits that hold for all workers together: slots, the delay between requests, and pauses."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, Float, Text, bindparam, case, delete, exists, func, literal, select, update
+from sqlalchemy import Connection, Float, Row, Text, bindparam, case, delete, exists, func, literal, select, update
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
-from crawler.archive.candidates import Yields
+from crawler.archive.candidates import PatternRelevance
 from crawler.archive.catalogue import visits
 from crawler.archive.clock import Now
 from crawler.archive.queue import Queue
 from crawler.config import Config
-from crawler.distributed.worker_tables import hosts, places, tallies
+from crawler.distributed.worker_tables import host_slots, hosts, worker_totals
+from crawler.frontier.pacing import (
+    MAX_THROTTLE_SECONDS,
+    MIN_THROTTLE_SECONDS,
+    NEGLIGIBLE_THROTTLE_SECONDS,
+    THROTTLE_DECAY,
+)
 from crawler.model import Lease
 
-_LIMITS = 0x736E6171
-# A full host is looked at again this soon, in case whoever fills it is dead.
-_LOOK_AGAIN = 1.0
-# A turn is held until its request is answered, which shows that it has arrived; but no longer than this.
-_LONGEST_HOLD = 1.0
+# The key of a PostgreSQL advisory lock, so that two workers cannot both take the last page of `max_pages`.
+_LIMITS_LOCK = 0x736E6171
+# A host with no free slot is checked again this soon, because the workers that hold its slots may be dead.
+_FULL_HOST_RECHECK_SECONDS = 1.0
+# The delay counts from when a request reaches the server. We take that to be its response, or this much later.
+_MAX_TRANSIT_SECONDS = 1.0
 
-_THIS = hosts.c.host == bindparam("at")
+_THIS_HOST = hosts.c.host == bindparam("at")
 _SECONDS = bindparam("seconds", type_=Float)
-_READY = (
+_NEXT_READY_HOST = (
     select(hosts)
     .where(hosts.c.ready_at <= Now(), hosts.c.given_up.is_(None))
     .order_by(hosts.c.ready_at)
     .limit(1)
     .with_for_update(skip_locked=True)
 )
-_OPEN = select(func.count()).where(places.c.host == bindparam("at"), places.c.until > Now())
-_TAKE_PLACE = insert(places).values(host=bindparam("at"), until=Now() + _SECONDS).returning(places.c.id)
-_LEAVE = delete(places).where(places.c.id == func.any(bindparam("ids", type_=ARRAY(places.c.id.type))))
-_LOOK_IN = update(hosts).where(_THIS).values(ready_at=Now() + _SECONDS)
-_LEASED = _LOOK_IN.values(opens_at=Now() + bindparam("gap", type_=Float))
-_WOKEN = select(func.unnest(bindparam("names", type_=ARRAY(Text))), Now())
-_WAKE = (
+_SLOTS_IN_USE = select(func.count()).where(host_slots.c.host == bindparam("at"), host_slots.c.until > Now())
+_TAKE_SLOT = insert(host_slots).values(host=bindparam("at"), until=Now() + _SECONDS).returning(host_slots.c.id)
+_RELEASE_SLOTS = delete(host_slots).where(
+    host_slots.c.id == func.any(bindparam("ids", type_=ARRAY(host_slots.c.id.type)))
+)
+_SET_READY_AT = update(hosts).where(_THIS_HOST).values(ready_at=Now() + _SECONDS)
+_AFTER_LEASE = _SET_READY_AT.values(opens_at=Now() + bindparam("gap", type_=Float))
+_NAMED_HOSTS = select(func.unnest(bindparam("names", type_=ARRAY(Text))), Now())
+_MARK_READY = (
     insert(hosts)
-    .from_select(["host", "ready_at"], _WOKEN)
+    .from_select(["host", "ready_at"], _NAMED_HOSTS)
     .on_conflict_do_update(
         index_elements=["host"],
         set_={"ready_at": func.greatest(Now(), hosts.c.opens_at)},
         where=hosts.c.ready_at.is_(None) | (hosts.c.ready_at > func.greatest(Now(), hosts.c.opens_at)),
     )
 )
-_GAP = func.greatest(_SECONDS, hosts.c.penalty)
-_TAKE_TURN = (
+_DELAY = func.greatest(_SECONDS, hosts.c.penalty)
+_TAKE_PERMIT = (
     update(hosts)
-    .where(_THIS, hosts.c.next_turn <= Now(), hosts.c.paused_until <= Now())
+    .where(_THIS_HOST, hosts.c.next_turn <= Now(), hosts.c.paused_until <= Now())
     .values(
-        next_turn=Now() + case((_GAP > 0, _GAP + _LONGEST_HOLD), else_=0),
-        delay=_GAP,
-        penalty=case((hosts.c.penalty > 0.05, hosts.c.penalty * 0.9), else_=0),
+        next_turn=Now() + case((_DELAY > 0, _DELAY + _MAX_TRANSIT_SECONDS), else_=0),
+        delay=_DELAY,
+        penalty=case((hosts.c.penalty > NEGLIGIBLE_THROTTLE_SECONDS, hosts.c.penalty * THROTTLE_DECAY), else_=0),
         turns=(hosts.c.turns + 1) % 1_000_000,
     )
     .returning(hosts.c.turns, hosts.c.delay)
 )
-_UNTIL_TURN = select(
+_SECONDS_UNTIL_PERMIT = select(
     func.greatest(hosts.c.paused_until - Now(), func.least(hosts.c.next_turn - Now(), hosts.c.delay))
-).where(_THIS)
-_ARRIVED = (
+).where(_THIS_HOST)
+_AFTER_RESPONSE = (
     update(hosts)
-    .where(_THIS, hosts.c.turns == bindparam("turn"))
+    .where(_THIS_HOST, hosts.c.turns == bindparam("turn"))
     .values(next_turn=func.least(hosts.c.next_turn, Now() + hosts.c.delay))
 )
 
 
 @dataclass(frozen=True)
-class Granted:
+class LeasedPage:
     lease: Lease
-    place: int
+    slot: int
 
 
 @dataclass(frozen=True)
-class Turn:
-    """`number` is None if the host has no delay, so that nobody waits for the request to arrive."""
+class NoLease:
+    """No page can start now. Unless the crawl `is_finished`, one may be available later."""
+
+    is_finished: bool
+
+
+@dataclass(frozen=True)
+class RequestPermit:
+    """The right to send one request now. `number` is None if the host has no delay, so no one awaits its response."""
 
     host: str
     number: int | None
 
 
-class Hosts:
+class HostScheduler:
     """Each method is one short transaction, which sees what others have committed meanwhile."""
 
-    def __init__(self, db: Connection, config: Config, crawl: int, worker: str, yields: Yields) -> None:
+    def __init__(self, db: Connection, config: Config, crawl: int, worker: str, relevance: PatternRelevance) -> None:
         assert config.storage
         self._db, self._config, self._worker, self._seconds = db, config, worker, config.storage.lease
-        self._queue = Queue(db, crawl, config, yields)
-        mine = visits.c.crawl_id == crawl
-        leased = mine & (visits.c.state == "leased")
+        self._queue = Queue(db, crawl, config, relevance)
+        in_crawl = visits.c.crawl_id == crawl
+        leased = in_crawl & (visits.c.state == "leased")
         given_up = select(hosts.c.host).where(hosts.c.given_up.is_not(None))
-        queued = mine & (visits.c.state == "queued") & visits.c.host.not_in(given_up)
-        # Each is one statement, so that a commit is seen whole or not at all.
+        queued = in_crawl & (visits.c.state == "queued") & visits.c.host.not_in(given_up)
+        # Each query is one statement, so it sees either all or nothing of another worker's commit.
         self._has_work = select(exists().where(leased) | exists().where(queued))
-        self._spent = select(
-            func.sum(tallies.c.saved), func.sum(tallies.c.bytes), select(func.count()).where(leased).scalar_subquery()
-        ).where(tallies.c.crawl_id == crawl)
+        self._totals = select(
+            func.sum(worker_totals.c.saved),
+            func.sum(worker_totals.c.bytes),
+            select(func.count()).where(leased).scalar_subquery(),
+        ).where(worker_totals.c.crawl_id == crawl)
 
-    def lease(self) -> Granted | bool:
-        """A page; else whether one may yet come."""
+    def lease(self) -> LeasedPage | NoLease:
         while True:
             with self._db.begin():
-                if (verdict := self._barred_by_limits()) is not None:
-                    return verdict
-                if (host := self._db.execute(_READY).first()) is None:
-                    return bool(self._db.scalar(self._has_work))
-                if granted := self._lease_at(host):
-                    return granted
+                if no_lease := self._check_limits():
+                    return no_lease
+                host = self._db.execute(_NEXT_READY_HOST).first()
+                if host is None:
+                    return NoLease(is_finished=not self._db.scalar(self._has_work))
+                if page := self._lease_at(host):
+                    return page
 
-    def _barred_by_limits(self) -> bool | None:
-        """True until leases that reserve the last pages are settled, and False for good."""
+    def _check_limits(self) -> NoLease | None:
+        """Return None if `max_pages` and `max_bytes` allow another page."""
         scope = self._config.scope
         if scope.max_pages is None and scope.max_bytes is None:
             return None
         if scope.max_pages is not None:
-            self._db.execute(select(func.pg_advisory_xact_lock(_LIMITS)))
-        saved, stored, leased = self._db.execute(self._spent).one()
-        is_spent = scope.max_bytes is not None and stored >= scope.max_bytes
-        return bool(leased) if is_spent or (scope.max_pages is not None and saved + leased >= scope.max_pages) else None
+            self._db.execute(select(func.pg_advisory_xact_lock(_LIMITS_LOCK)))
+        saved, stored, leased = self._db.execute(self._totals).one()
+        has_max_bytes = scope.max_bytes is not None and stored >= scope.max_bytes
+        has_max_pages = scope.max_pages is not None and saved + leased >= scope.max_pages
+        if has_max_bytes or has_max_pages:
+            # A leased page may still fail, which would make room for another.
+            return NoLease(is_finished=not leased)
+        return None
 
-    def _lease_at(self, host: Any) -> Granted | None:
+    def _lease_at(self, host: Row[Any]) -> LeasedPage | None:
         politeness, at = self._config.politeness, {"at": host.host}
-        room = politeness.per_host - self._db.execute(_OPEN, at).scalar_one()
-        lease = self._queue.lease(host.host, self._seconds, self._worker) if room > 0 else _LOOK_AGAIN
+        free_slots = politeness.per_host - self._db.execute(_SLOTS_IN_USE, at).scalar_one()
+        lease = (
+            self._queue.lease(host.host, self._seconds, self._worker) if free_slots > 0 else _FULL_HOST_RECHECK_SECONDS
+        )
         if not isinstance(lease, Lease):
-            self._db.execute(_LOOK_IN, at | {"seconds": None if lease is None else max(lease, 0.05)})
+            self._db.execute(_SET_READY_AT, at | {"seconds": None if lease is None else max(lease, 0.05)})
             return None
-        gap = max(politeness.delay, host.delay)
-        self._db.execute(_LEASED, at | {"gap": gap, "seconds": gap if room > 1 else max(gap, _LOOK_AGAIN)})
-        return Granted(lease, self._db.execute(_TAKE_PLACE, at | {"seconds": self._seconds}).scalar_one())
+        delay = max(politeness.delay, host.delay)
+        self._db.execute(
+            _AFTER_LEASE,
+            at | {"gap": delay, "seconds": delay if free_slots > 1 else max(delay, _FULL_HOST_RECHECK_SECONDS)},
+        )
+        return LeasedPage(lease, self._db.execute(_TAKE_SLOT, at | {"seconds": self._seconds}).scalar_one())
 
-    def wake(self, names: Collection[str], left: Collection[int] = ()) -> None:
-        """These hosts have gained pages, or room. Sorted, so that two workers never wait for each other."""
+    def mark_ready(self, names: Collection[str], released_slots: Collection[int] = ()) -> None:
+        """These hosts have gained pages or free slots. They are updated in sorted order, which avoids deadlocks."""
         with self._db.begin():
-            if left:
-                self._db.execute(_LEAVE, {"ids": list(left)})
-            self._db.execute(_WAKE, {"names": sorted(names)})
+            if released_slots:
+                self._db.execute(_RELEASE_SLOTS, {"ids": list(released_slots)})
+            self._db.execute(_MARK_READY, {"names": sorted(names)})
 
-    def queue_for_place(self, host: str) -> int:
+    def request_slot(self, host: str) -> int:
+        """Join the line for a slot, and return its id. `is_slot_granted` tells when it may be used."""
         with self._db.begin():
-            self._db.execute(select(hosts.c.host).where(_THIS).with_for_update(), {"at": host})
-            return int(self._db.execute(_TAKE_PLACE, {"at": host, "seconds": self._seconds}).scalar_one())
+            self._db.execute(select(hosts.c.host).where(_THIS_HOST).with_for_update(), {"at": host})
+            return int(self._db.execute(_TAKE_SLOT, {"at": host, "seconds": self._seconds}).scalar_one())
 
-    def is_let_in(self, host: str, place: int) -> bool:
+    def is_slot_granted(self, host: str, slot: int) -> bool:
         with self._db.begin():
-            ahead = self._db.execute(_OPEN.where(places.c.id < place), {"at": host}).scalar_one()
+            ahead = self._db.execute(_SLOTS_IN_USE.where(host_slots.c.id < slot), {"at": host}).scalar_one()
         return ahead < self._config.politeness.per_host
 
-    def take_turn(self, host: str, delay: float) -> Turn | float:
-        """Else how long to wait before asking again."""
+    def request_permit(self, host: str, delay: float) -> RequestPermit | float:
+        """Return a permit, or the seconds to wait before asking again."""
         with self._db.begin():
-            if taken := self._db.execute(_TAKE_TURN, {"at": host, "seconds": delay}).first():
-                return Turn(host, taken.turns if taken.delay else None)
-            if (wait := self._db.scalar(_UNTIL_TURN, {"at": host})) is None:
+            if taken := self._db.execute(_TAKE_PERMIT, {"at": host, "seconds": delay}).first():
+                return RequestPermit(host, taken.turns if taken.delay else None)
+            if (wait := self._db.scalar(_SECONDS_UNTIL_PERMIT, {"at": host})) is None:
                 self._db.execute(insert(hosts).values(host=host).on_conflict_do_nothing())
             return max(wait or 0.0, 0.005)
 
-    def arrived(self, turn: Turn) -> None:
+    def note_response(self, permit: RequestPermit) -> None:
         with self._db.begin():
-            self._db.execute(_ARRIVED, {"at": turn.host, "turn": turn.number})
+            self._db.execute(_AFTER_RESPONSE, {"at": permit.host, "turn": permit.number})
 
-    def pause(self, host: str, seconds: float, *, slows: bool, given_up: str | None) -> None:
+    def pause(self, host: str, seconds: float, *, throttle: bool, given_up: str | None) -> None:
         until = func.greatest(hosts.c.paused_until, Now() + literal(0.0 if given_up else seconds))
-        doubled = func.least(func.greatest(2 * hosts.c.penalty, 0.25), 10)
-        # Pages that were under way when the pause began tell nothing new.
-        penalty = case((hosts.c.paused_until > Now(), hosts.c.penalty), else_=doubled) if slows else hosts.c.penalty
+        doubled = func.least(func.greatest(2 * hosts.c.penalty, MIN_THROTTLE_SECONDS), MAX_THROTTLE_SECONDS)
+        # A page that started before the pause tells nothing new about the host, so it does not raise the delay.
+        penalty = case((hosts.c.paused_until > Now(), hosts.c.penalty), else_=doubled) if throttle else hosts.c.penalty
         paused = update(hosts).where(hosts.c.host == host)
         with self._db.begin():
             self._db.execute(

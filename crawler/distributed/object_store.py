@@ -1,4 +1,4 @@
-"""Blobs that all workers reach: in an S3-compatible bucket, or a folder that each has mounted."""
+"""Blob stores that all workers can reach: an S3-compatible bucket, or a folder that each has mounted."""
 
 import hashlib
 import os
@@ -10,18 +10,19 @@ from pathlib import Path
 from typing import Any
 
 import zstandard
+from cachetools import FIFOCache
 
-from crawler.archive.blobs import Blobs, BlobStore, name_of, unpacked
+from crawler.archive.blobs import Blobs, BlobStore, blob_name, decompressed
 from crawler.archive.layout import SCRATCH
 from crawler.config import Config
 from crawler.config.values import expand
 from crawler.distributed import require
-from crawler.distributed.connection import StoreDown
+from crawler.distributed.connection import BlobStoreUnavailable
 from crawler.errors import ArchiveError, ConfigError
 
-# With none of these, the client would go asking a cloud's metadata address.
+# Without one of these variables, the S3 client would look for credentials at a cloud's metadata address.
 _CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")
-_MOST_REMEMBERED = 100_000
+_MAX_CACHED_DIGESTS = 100_000
 
 
 def open_store(config: Config) -> BlobStore:
@@ -40,7 +41,7 @@ class _Folder(Blobs):
             (self._root / SCRATCH).mkdir(parents=True, exist_ok=True)
             return super().put(data, compress=compress, digest=digest)
         except OSError as error:
-            raise StoreDown(f"{self._root}: {error.strerror}") from None
+            raise BlobStoreUnavailable(f"{self._root}: {error.strerror}") from None
 
 
 class Bucket:
@@ -52,20 +53,20 @@ class Bucket:
             raise ConfigError(f"{url} needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the environment")
         self._url, (bucket, _, prefix) = url, url.removeprefix("s3://").partition("/")
         retries: Any = {"max_retries": 1, "retry_timeout": timedelta(seconds=2)}
-        given: Any = {"endpoint": endpoint} if endpoint else {}
+        endpoint_option: Any = {"endpoint": endpoint} if endpoint else {}
         try:
             self._store = S3Store(
                 bucket,
                 prefix=prefix.strip("/") or None,
                 client_options={"allow_http": True, "timeout": timedelta(minutes=5)},
                 retry_config=retries,
-                **given,
+                **endpoint_option,
             )
         except Exception as error:
             raise ConfigError(f"storage.blobs: {str(error).splitlines()[0]}") from None
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _reporting_outage(self) -> Iterator[None]:
         from obstore.exceptions import BaseError
 
         try:
@@ -73,45 +74,45 @@ class Bucket:
         except FileNotFoundError:
             raise
         except (BaseError, OSError) as error:
-            raise StoreDown(f"{self._url}: {str(error).splitlines()[0]}") from None
+            raise BlobStoreUnavailable(f"{self._url}: {str(error).splitlines()[0]}") from None
 
     def put(self, data: bytes, *, compress: bool, digest: str | None = None) -> tuple[str, int]:
         digest = digest or hashlib.sha256(data).hexdigest()
-        name = name_of(digest) + ".zst" * compress
+        name = blob_name(digest, compress)
         try:
-            with self._asking():
+            with self._reporting_outage():
                 self._store.head(name)
             return digest, 0
         except FileNotFoundError:
             stored = zstandard.compress(data) if compress else data
         try:
-            with self._asking():
+            with self._reporting_outage():
                 self._store.put(name, stored)
         except FileNotFoundError:
-            raise StoreDown(f"{self._url}: there is no such bucket") from None
+            raise BlobStoreUnavailable(f"{self._url}: there is no such bucket") from None
         return digest, len(stored)
 
     def stored(self, digest: str) -> tuple[bytes, bool]:
         for is_compressed in (True, False):
             try:
-                with self._asking():
-                    return bytes(self._store.get(name_of(digest) + ".zst" * is_compressed).bytes()), is_compressed
+                with self._reporting_outage():
+                    return bytes(self._store.get(blob_name(digest, is_compressed)).bytes()), is_compressed
             except FileNotFoundError:
                 continue
         raise ArchiveError(f"the blob {digest} is missing from {self._url}")
 
     def get(self, digest: str) -> bytes:
-        return unpacked(digest, *self.stored(digest))
+        return decompressed(digest, *self.stored(digest))
 
 
-class Remembering:
-    """Asks the store once for each blob, and counts the bytes that this worker added."""
+class CachingBlobStore:
+    """Remembers which blobs are stored, so that each costs one request. `added` counts the bytes that it uploaded."""
 
     def __init__(self, store: BlobStore) -> None:
         self._store = store
-        self._known: dict[str, None] = {}
+        self._known: FIFOCache[str, bool] = FIFOCache(_MAX_CACHED_DIGESTS)
         self._lock = threading.Lock()
-        self._stripes = [threading.Lock() for _ in range(256)]
+        self._upload_locks = [threading.Lock() for _ in range(256)]
         self.added = 0
 
     def has(self, digest: str | None) -> bool:
@@ -127,12 +128,10 @@ class Remembering:
         digest = digest or hashlib.sha256(data).hexdigest()
         if digest in self._known:
             return digest, 0
-        # The first pages all bring the same scripts and sheets at once.
-        with self._stripes[int(digest[:2], 16)]:
+        # The first pages of a crawl all bring the same scripts and style sheets at once. Upload each only once.
+        with self._upload_locks[int(digest[:2], 16)]:
             added = 0 if digest in self._known else self._store.put(data, compress=compress, digest=digest)[1]
             with self._lock:
                 self.added += added
-                self._known[digest] = None
-                if len(self._known) > _MOST_REMEMBERED:
-                    self._known = dict.fromkeys([*self._known][_MOST_REMEMBERED // 2 :])
+                self._known[digest] = True
         return digest, added

@@ -1,4 +1,4 @@
-"""The frontier of one worker among many. Hosts' turns, places and pauses are the database's to give."""
+"""The frontier of one worker among several. The database gives out the leases, host slots and request permits."""
 
 import asyncio
 import random
@@ -8,124 +8,130 @@ from contextlib import asynccontextmanager, suppress
 
 from crawler import urls
 from crawler.config import Config
-from crawler.distributed.hosts import Granted, Turn
-from crawler.distributed.shared_backend import SharedWriterThread
+from crawler.distributed.hosts import LeasedPage, RequestPermit
+from crawler.distributed.worker import Worker
 from crawler.errors import FetchError, StopCrawl
-from crawler.fetch.net.network import Network
+from crawler.frontier.access import AccessRules
 from crawler.frontier.frontier import Frontier
-from crawler.frontier.robots import Robots
-from crawler.frontier.scope import Scope
 from crawler.model import Lease
 
-# Workers with nothing to do ask about this often, all together.
-_ASKS_PER_SECOND = 50
-# By all workers together, on average: about a hundredth of what one core of the database can count.
+# All idle workers together ask the database for a page about this often.
+_POLLS_PER_SECOND = 50
+# All workers together recount this many rows a second, about a hundredth of what one core of the database can do.
 _ROWS_COUNTED_PER_SECOND = 25_000
 
 
 class SharedFrontier(Frontier):
-    _desk: SharedWriterThread
-
-    def __init__(
-        self, config: Config, desk: SharedWriterThread, scope: Scope, robots: Robots, network: Network, width: int
-    ) -> None:
-        super().__init__(config, desk, scope, robots, network, width)
-        self._hosts = desk.hosts
-        self._places: dict[Lease, int] = {}
-        self._turns: dict[Lease, Turn] = {}
-        self._left: dict[int, str] = {}
-        self._arrived: list[Turn] = []
-        self._ask_at = 0.0
+    def __init__(self, config: Config, worker: Worker, access: AccessRules, max_open_pages: int) -> None:
+        super().__init__(config, worker, access, max_open_pages)
+        self._worker = worker
+        self._hosts = worker.hosts
+        self._slots: dict[Lease, int] = {}
+        self._permits: dict[Lease, RequestPermit] = {}
+        # These two hold what the database has not been told yet: the host of each released slot, and responses.
+        self._released_slots: dict[int, str] = {}
+        self._answered_permits: list[RequestPermit] = []
+        self._next_poll_at = 0.0
         self._recounted_at = time.monotonic()
         self._recounting: asyncio.Task[None] | None = None
 
     async def next(self) -> Lease | None:
         while True:
             self._changed.clear()
-            await self._tell_the_others()
-            is_over = self._time_left() <= 0
-            if self._may_ask and time.monotonic() >= self._ask_at:
-                answer = await self._desk.ask(self._hosts.lease)
-                if isinstance(answer, Granted):
-                    self._places[answer.lease] = answer.place
-                    self._desk.places.add(answer.place)
-                    self._desk.leases.add(answer.lease)
-                    return self._hand_out(answer.lease)
-                is_over = not answer
-                # Even if a page of ours ends sooner: whoever frees a place would otherwise always take it again.
-                self._ask_at = time.monotonic() + random.uniform(0, min(2 * self._desk.workers / _ASKS_PER_SECOND, 2))
-            if is_over and not self._unsettled:
-                await self._take_stock()
+            await self._publish_changes()
+            is_finished = self._time_left() <= 0
+            if self._may_start_page() and time.monotonic() >= self._next_poll_at:
+                answer = await self._worker.schedule(self._hosts.lease)
+                if isinstance(answer, LeasedPage):
+                    self._slots[answer.lease] = answer.slot
+                    self._worker.slots.add(answer.slot)
+                    self._worker.leases.add(answer.lease)
+                    return self._start(answer.lease)
+                is_finished = answer.is_finished
+                # Wait even if one of our pages ends sooner. Otherwise the worker that frees a slot always gets it back.
+                longest_wait = min(2 * self._worker.running_workers / _POLLS_PER_SECOND, 2)
+                self._next_poll_at = time.monotonic() + random.uniform(0, longest_wait)
+            if is_finished and not self._uncommitted:
+                await self._load_final_state()
                 return None
-            wait = self._ask_at - time.monotonic()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(wait if wait > 0 else 0 if self._may_ask else 0.5):
-                    await self._changed.wait()
+            wait = self._next_poll_at - time.monotonic()
+            if wait <= 0:
+                wait = 0 if self._may_start_page() else 0.5
+            await self._wait_for_change(wait)
 
-    @property
-    def _may_ask(self) -> bool:
-        return len(self._fetching) < self._width and self._time_left() > 0
+    def _may_start_page(self) -> bool:
+        """The database checks `max_pages` and `max_bytes`, because they count the pages of all workers."""
+        return len(self._holding_slots) < self._max_open_pages and self._time_left() > 0
 
-    async def _tell_the_others(self) -> None:
-        while self._arrived:
-            await self._desk.ask(self._hosts.arrived, self._arrived.pop())
-        left, self._left = self._left, {}
-        if woken := self._desk.woken_hosts() | {*left.values()}:
-            await self._desk.ask(self._hosts.wake, woken, left)
-            self._desk.places -= left.keys()
-        rows = self._desk.ledger.queue.counts.total()
-        if time.monotonic() > self._recounted_at + max(5, self._desk.workers * rows / _ROWS_COUNTED_PER_SECOND):
+    async def _publish_changes(self) -> None:
+        while self._answered_permits:
+            await self._worker.schedule(self._hosts.note_response, self._answered_permits.pop())
+        released, self._released_slots = self._released_slots, {}
+        if hosts := self._worker.take_hosts_with_new_pages() | set(released.values()):
+            await self._worker.schedule(self._hosts.mark_ready, hosts, released)
+            self._worker.slots -= released.keys()
+        interval = max(5, self._worker.running_workers * self._worker.counts.total() / _ROWS_COUNTED_PER_SECOND)
+        if time.monotonic() > self._recounted_at + interval:
             self._recounted_at = float("inf")
             self._recounting = asyncio.create_task(self._recount())
 
     async def _recount(self) -> None:
-        """Also wakes a host whose pages were queued by a worker that died before it could."""
+        """This also finds hosts whose pages were queued by a worker that died before it marked them ready."""
         with suppress(StopCrawl):
-            await self._desk.run(self._desk.ledger.recount)
+            await self._worker.recount()
         self._recounted_at = time.monotonic()
 
-    async def _take_stock(self) -> None:
-        await self._tell_the_others()
-        await self._desk.run(self._desk.ledger.recount)
-        for host, why in (await self._desk.ask(self._hosts.given_up)).items():
-            self._paces[host].given_up = why
+    async def _load_final_state(self) -> None:
+        """The summary needs exact counts, and the hosts that any worker has given up on."""
+        await self._publish_changes()
+        await self._worker.recount()
+        for host, error in (await self._worker.schedule(self._hosts.given_up)).items():
+            self._pacers[host].given_up = error
 
-    async def _take_turn(self, url: str, lease: Lease | None) -> None:
+    async def _wait_for_delay(self, url: str, lease: Lease | None) -> None:
         if lease:
-            self.answered(lease)
+            # If this is a redirect, the page's previous request has been answered.
+            self.on_response(lease)
         host = urls.site(url)
-        while not isinstance(turn := await self._desk.ask(self._hosts.take_turn, host, self.pace(url).delay), Turn):
-            await asyncio.sleep(turn)
-        if lease and turn.number is not None:
-            self._turns[lease] = turn
+        while True:
+            permit_or_wait = await self._worker.schedule(self._hosts.request_permit, host, self._pacers[host].delay)
+            if isinstance(permit_or_wait, RequestPermit):
+                break
+            await asyncio.sleep(permit_or_wait)
+        if lease and permit_or_wait.number is not None:
+            self._permits[lease] = permit_or_wait
 
-    def answered(self, lease: Lease) -> None:
-        if turn := self._turns.pop(lease, None):
-            self._arrived.append(turn)
+    def on_response(self, lease: Lease) -> None:
+        if permit := self._permits.pop(lease, None):
+            self._answered_permits.append(permit)
             self._changed.set()
 
     async def back_off(self, lease: Lease, error: FetchError, started: float) -> float:
-        pause, given_up = await super().back_off(lease, error, started), self._paces[lease.host].given_up
-        await self._desk.ask(self._hosts.pause, lease.host, pause, slows=error.status == 429, given_up=given_up)
+        pause = await super().back_off(lease, error, started)
+        given_up = self._pacers[lease.host].given_up
+        await self._worker.schedule(
+            self._hosts.pause, lease.host, pause, throttle=error.status == 429, given_up=given_up
+        )
         return pause
 
-    def leave_host(self, lease: Lease) -> None:
-        self.answered(lease)
-        if lease in self._places:
-            self._left[self._places.pop(lease)] = lease.host
-        super().leave_host(lease)
+    def release_host_slot(self, lease: Lease) -> None:
+        self.on_response(lease)
+        if lease in self._slots:
+            self._released_slots[self._slots.pop(lease)] = lease.host
+        super().release_host_slot(lease)
 
     @asynccontextmanager
-    async def at_host(self, host: str) -> AsyncIterator[None]:
-        self._desk.places.add(place := await self._desk.ask(self._hosts.queue_for_place, host))
+    async def host_slot(self, host: str) -> AsyncIterator[None]:
+        slot = await self._worker.schedule(self._hosts.request_slot, host)
+        self._worker.slots.add(slot)
         try:
-            while not await self._desk.ask(self._hosts.is_let_in, host, place):
+            while not await self._worker.schedule(self._hosts.is_slot_granted, host, slot):
                 await asyncio.sleep(0.03)
             yield
         finally:
-            self._left[place] = host
+            self._released_slots[slot] = host
             self._changed.set()
 
-    def settled(self, lease: Lease) -> None:
-        self._desk.leases.discard(lease)
-        super().settled(lease)
+    def done(self, lease: Lease) -> None:
+        self._worker.leases.discard(lease)
+        super().done(lease)

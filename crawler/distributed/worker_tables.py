@@ -1,4 +1,4 @@
-"""What workers need besides the catalogue. None of it is part of an archive. Times are the database's."""
+"""The tables that coordinate workers. They are no part of an archive. Times come from the database's clock."""
 
 from sqlalchemy import BigInteger, Column, Float, Integer, MetaData, Table, Text
 
@@ -17,8 +17,8 @@ workers = Table(
     Column("rate", Float, nullable=False, default=0),
 )
 
-# A row for each worker, changed with each of its commits: exact totals, and no row that all must wait for.
-tallies = Table(
+# Each worker updates its own row with each commit. The sums are exact, and no worker waits for another's row.
+worker_totals = Table(
     "tallies",
     metadata,
     Column("worker_id", Text, primary_key=True),
@@ -31,20 +31,21 @@ hosts = Table(
     "hosts",
     metadata,
     Column("host", Text, primary_key=True),
-    # When a worker should next look for a page here; null while there is none.
+    # When a worker should next look for a page of this host. It is null while the host has no queued page.
     Column("ready_at", Float, index=True),
-    # No lease before `opens_at`, and no request before `next_turn` or `paused_until`.
+    # No page is leased before `opens_at`, and no request is sent before `next_turn` or `paused_until`.
     Column("opens_at", Float, nullable=False, server_default="0"),
     Column("next_turn", Float, nullable=False, server_default="0"),
     Column("paused_until", Float, nullable=False, server_default="0"),
+    # `turns` counts the requests, `delay` is the latest delay, and `penalty` is the longer delay after a 429.
     Column("turns", Integer, nullable=False, server_default="0"),
     Column("delay", Float, nullable=False, server_default="0"),
     Column("penalty", Float, nullable=False, server_default="0"),
     Column("given_up", Text),
 )
 
-# A row for each page that is open at a host.
-places = Table(
+# One row for each slot that is in use at a host. The table's name is kept for the crawls that already exist.
+host_slots = Table(
     "places",
     metadata,
     Column("id", BigInteger, primary_key=True),

@@ -1,52 +1,63 @@
-"""Giving up on a host, or a section of one, that yields mostly duplicates."""
+"""`scope.duplicates`: no longer visiting a host, or a section of one, whose pages are mostly duplicates."""
 
 import math
-import re
 from collections import deque
 
-from crawler import urls
 from crawler.config.schema import Duplicates
 from crawler.model import Fetched
 from crawler.text.content import content_of, plain_text
 from crawler.text.near_duplicates import DuplicateIndex, fingerprint
 from crawler.urls import reasons
+from crawler.urls.patterns import UrlPattern
 
-_MOST_REMEMBERED = 50_000
+_MAX_INDEXED_PAGES = 50_000
 
 
 class DuplicateSections:
     def __init__(self, limits: Duplicates) -> None:
         self._limits = limits
-        self._originals: DuplicateIndex[str] = DuplicateIndex()
+        self._index: DuplicateIndex[str] = DuplicateIndex()
+        # For each section, whether each of its latest pages was a duplicate.
         self._recent: dict[str, deque[bool]] = {}
         self._dropped: set[str] = set()
 
-    def note(self, fetched: Fetched) -> None:
-        text = "\n".join(plain_text(content_of(capture.root).main) for capture in fetched.captures)
-        if (mark := fingerprint(text)) is None or self.rejection_reason(url := fetched.final_url):
+    def add_page(self, fetched: Fetched) -> None:
+        url = fetched.final_url
+        text_fingerprint = fingerprint("\n".join(plain_text(content_of(page.root).main) for page in fetched.captures))
+        if text_fingerprint is None or self.rejection_reason(url):
             return
-        if len(self._originals) > _MOST_REMEMBERED:
-            self._originals, self._recent = DuplicateIndex(), {}
-        is_duplicate, sections = self._originals.meet(url, mark) is not None, _sections(url)
-        # A wider section needs more duplicates, so that the narrowest one at fault goes first, and alone.
-        for position, (section, width) in enumerate(sections.items()):
-            enough = self._limits.pages * width
-            recent = self._recent.setdefault(section, deque(maxlen=math.ceil(enough / self._limits.share)))
+        if len(self._index) > _MAX_INDEXED_PAGES:
+            self._index, self._recent = DuplicateIndex(), {}
+        is_duplicate = self._index.meet(url, text_fingerprint) is not None
+        sections = _sections(url)
+        for position, (section, factor) in enumerate(sections.items()):
+            threshold = self._limits.pages * factor
+            recent = self._recent.setdefault(section, deque(maxlen=math.ceil(threshold / self._limits.share)))
             recent.append(is_duplicate)
-            if sum(recent) >= enough:
+            if sum(recent) >= threshold:
                 self._dropped.add(section)
-                for cleared in [*sections][position:]:
+                # These duplicates are now explained, so they no longer count against the wider sections.
+                for cleared in list(sections)[position:]:
                     self._recent.pop(cleared, None)
                 return
 
     def rejection_reason(self, url: str) -> str | None:
-        return next((f"{reasons.DUPLICATES}: {one}" for one in _sections(url) if one in self._dropped), None)
+        dropped = next((section for section in _sections(url) if section in self._dropped), None)
+        return f"{reasons.DUPLICATES}: {dropped}" if dropped else None
 
 
 def _sections(url: str) -> dict[str, int]:
-    """From the inside out: pages that differ only in their last part or their query; the first folder; the host."""
-    path, _, query = urls.local_part(url).partition("?")
-    *folders, name = re.sub(r"\d+", "*", path).rstrip("/").split("/")[1:] or [""]
-    host, keys = urls.site(url), "&".join(sorted({pair.partition("=")[0] for pair in query.split("&")}))
-    last = f"{name}?{keys}" if query else "*" if folders else name or "?"
-    return {"/".join([host, *folders, last]): 1, **({f"{host}/{folders[0]}/": 2} if folders else {}), f"{host}/": 3}
+    """Return the sections that a URL is in, narrowest first: its pattern, its first folder, and its host.
+
+    Each comes with the factor for its threshold. A wider section needs more duplicates, so that only the narrowest
+    section that holds them is dropped.
+    """
+    pattern = UrlPattern.of(url).without_values()
+    if pattern.folders and not pattern.query:
+        pattern = pattern.with_any_name()
+    # The front page's pattern would be spelled like the whole host, so it gets a question mark.
+    sections = {str(pattern) + ("?" if pattern.local_part == "/" else ""): 1}
+    if pattern.folders:
+        sections[f"{pattern.site}/{pattern.folders[0]}/"] = 2
+    sections[f"{pattern.site}/"] = 3
+    return sections

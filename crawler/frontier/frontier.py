@@ -1,4 +1,13 @@
-"""Hands out pages: breadth first within a host, hosts in turn, and never past a limit."""
+"""Decides which page is fetched next, and when. Hosts take turns, and no limit of the config is passed.
+
+A page goes through these calls, in this order:
+
+1. `next` leases it, and gives it one of its host's slots. A host has `politeness.per_host` slots.
+2. `check_allowed` may refuse it before a tab is used.
+3. `gate` runs before each of its document requests, and waits for the host's delay.
+4. `release_host_slot` lets another page of the host start. It may come early, if the page has to wait for a check.
+5. `done` says that its outcome is committed.
+"""
 
 import asyncio
 import time
@@ -10,185 +19,187 @@ from crawler import urls
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
 from crawler.errors import FetchError, Refused
-from crawler.fetch.net.network import Network
+from crawler.frontier.access import AccessRules
 from crawler.frontier.pacing import HostPacer
-from crawler.frontier.robots import Robots
-from crawler.frontier.scope import Scope
 from crawler.model import Lease
 from crawler.urls import reasons
 
+_NO_TIME_LIMIT = 1e9
+
 
 class Frontier:
-    def __init__(
-        self, config: Config, desk: WriterThread, scope: Scope, robots: Robots, network: Network, width: int
-    ) -> None:
+    def __init__(self, config: Config, archive: WriterThread, access: AccessRules, max_open_pages: int) -> None:
         self._config = config
-        self._desk = desk
-        self._scope = scope
-        self._robots = robots
-        self._network = network
-        self._width = width
-        self._paces: dict[str, HostPacer] = defaultdict(lambda: HostPacer(config.politeness))
-        # The hosts with queued pages, and from when one is due.
-        self._due: OrderedDict[str, float] = OrderedDict()
-        self._before_their_turn: set[Lease] = set()
-        self._fetching: set[Lease] = set()
-        self._unsettled = 0
+        self._archive = archive
+        self._access = access
+        self._max_open_pages = max_open_pages
+        self._pacers: dict[str, HostPacer] = defaultdict(lambda: HostPacer(config.politeness))
+        # The hosts that have queued pages, each with the time at which its first page is due.
+        self._due_at: OrderedDict[str, float] = OrderedDict()
+        self._not_yet_requested: set[Lease] = set()
+        self._holding_slots: set[Lease] = set()
+        self._uncommitted = 0
         self._changed = asyncio.Event()
         self._started = time.monotonic()
 
-    def pace(self, url: str) -> HostPacer:
-        return self._paces[urls.site(url)]
-
     @property
     def is_fetching(self) -> bool:
-        return bool(self._fetching)
+        return bool(self._holding_slots)
 
     def why_pages_are_left(self) -> str:
-        lost = [f"{host} keeps failing ({pace.given_up})" for host, pace in self._paces.items() if pace.given_up]
-        return "scope.max_time is up" if self._time_left() <= 0 else "; ".join(lost[:3]) or "more pages were queued"
+        if self._time_left() <= 0:
+            return "scope.max_time is up"
+        failing = [f"{host} keeps failing ({pacer.given_up})" for host, pacer in self._pacers.items() if pacer.given_up]
+        return "; ".join(failing[:3]) or "more pages were queued"
 
     def _time_left(self) -> float:
-        budget = self._config.scope.max_time
-        return 1e9 if budget is None else self._started + budget - time.monotonic()
+        max_time = self._config.scope.max_time
+        return _NO_TIME_LIMIT if max_time is None else self._started + max_time - time.monotonic()
 
     async def next(self) -> Lease | None:
-        """Waits until a page may start. None when no more will."""
+        """Wait until a page may start, and lease it. Return None when no more pages will start."""
         while True:
             self._changed.clear()
-            self._due.update(dict.fromkeys(self._desk.woken_hosts(), 0))
-            is_over = self._desk.ledger.limit_reached() or self._time_left() <= 0
-            host, wait = (None, None) if is_over or not self._has_room() else self._open_host()
+            self._due_at.update(dict.fromkeys(self._archive.take_hosts_with_new_pages(), 0))
+            host, wait = self._next_host() if self._may_start_page() else (None, None)
             if host is not None:
                 if lease := await self._lease(host):
                     return lease
-            elif wait is None and not self._unsettled:
+            elif wait is None and not self._uncommitted:
                 return None
             else:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(wait and min(wait, self._time_left())):
-                        await self._changed.wait()
+                await self._wait_for_change(None if wait is None else min(wait, self._time_left()))
 
-    def _has_room(self) -> bool:
-        """Every lease reserves a place among `max_pages`, until it is settled."""
-        most = self._config.scope.max_pages
-        is_full = most is not None and self._desk.ledger.queue.counts["saved"] + self._unsettled >= most
-        return len(self._fetching) < self._width and not is_full
+    async def _wait_for_change(self, timeout: float | None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._changed.wait()
 
-    def _open_host(self) -> tuple[str | None, float | None]:
-        """A host that can take a page now, or else the time until one can."""
+    def _may_start_page(self) -> bool:
+        if self._archive.limit_reached() or self._time_left() <= 0:
+            return False
+        # Every open page may yet be saved, so it counts toward `max_pages` until it is committed.
+        max_pages = self._config.scope.max_pages
+        if max_pages is not None and self._archive.counts["saved"] + self._uncommitted >= max_pages:
+            return False
+        return len(self._holding_slots) < self._max_open_pages
+
+    def _next_host(self) -> tuple[str | None, float | None]:
+        """Return a host that can take a page now. If there is none, return the seconds until one can, if known."""
         now, waits = time.monotonic(), []
-        for host, due in self._due.items():
-            if (opens := self._paces[host].opens_at()) is not None:
-                if max(opens, due) <= now:
-                    return host, None
-                waits.append(max(opens, due) - now)
+        for host, due_at in self._due_at.items():
+            ready_at = self._pacers[host].ready_at()
+            if ready_at is None:
+                continue
+            wait = max(ready_at, due_at) - now
+            if wait <= 0:
+                return host, None
+            waits.append(wait)
         return None, min(waits, default=None)
 
     async def _lease(self, host: str) -> Lease | None:
-        lease = await self._desk.run(self._desk.ledger.lease, host)
-        if lease is None:
-            del self._due[host]
-        elif not isinstance(lease, Lease):
-            self._due[host] = time.monotonic() + lease
+        lease_or_wait = await self._archive.lease(host)
+        if isinstance(lease_or_wait, Lease):
+            self._due_at.move_to_end(host)
+            return self._start(lease_or_wait)
+        if lease_or_wait is None:
+            del self._due_at[host]
         else:
-            self._due.move_to_end(host)
-            return self._hand_out(lease)
+            self._due_at[host] = time.monotonic() + lease_or_wait
         return None
 
-    def _hand_out(self, lease: Lease) -> Lease:
-        self._paces[lease.host].active += 1
-        self._paces[lease.host].before_their_turn += 1
-        self._before_their_turn.add(lease)
-        self._fetching.add(lease)
-        self._unsettled += 1
+    def _start(self, lease: Lease) -> Lease:
+        self._pacers[lease.host].slots_in_use += 1
+        self._pacers[lease.host].pages_not_yet_requested += 1
+        self._not_yet_requested.add(lease)
+        self._holding_slots.add(lease)
+        self._uncommitted += 1
         return lease
 
-    async def admit(self, lease: Lease) -> None:
-        """Raises Refused before a tab is spent. The config may have changed since the URL was queued."""
-        if not lease.is_seed and (reason := self._scope.rejection_reason(lease.linked_as, lease.growth)):
-            raise Refused(reason, lease.linked_as)
-        if self._network.guard:
-            await self._network.guard.check(lease.linked_as)
-        await self._ask_robots(lease.linked_as)
+    async def check_allowed(self, lease: Lease) -> None:
+        """Raise Refused if the page may not be requested."""
+        await self._access.check_queued(lease)
+        await self._check_robots(lease.linked_as)
 
     async def gate(self, url: str, lease: Lease | None = None) -> None:
-        """Before each request for a page, be it a first one, a redirect or a script's doing."""
-        is_first = lease is None or urls.without_fragment(url) == urls.without_fragment(lease.linked_as)
-        # Single sign-on passes through hosts that are not crawled, and whose robots.txt says so.
-        if not is_first and self._network.session.is_login_host(url) and not self._scope.covers(url):
-            return
-        if not is_first and (reason := self._scope.redirect_rejection_reason(url)):
-            raise Refused(reason, url)
-        await self._ask_robots(url)
-        await self._take_turn(url, lease)
+        """Call this before each request for a document: the first, a redirect, or a navigation by a script.
+
+        It raises Refused, or else waits until the host's delay has passed. A sitemap's request has no lease.
+        """
+        if lease and urls.without_fragment(url) != urls.without_fragment(lease.linked_as):
+            if self._access.is_single_sign_on(url):
+                return
+            self._access.check_redirect(url)
+        await self._check_robots(url)
+        await self._wait_for_delay(url, lease)
         if lease:
-            self._had_its_turn(lease)
+            self._note_requested(lease)
 
-    async def test_gate(self, url: str) -> None:
-        """For the page that tests a session, which the user named and which is not saved."""
-        if not self._network.session.is_trusted(url):
-            raise Refused(reasons.OTHER_HOST, url)
-        await self._take_turn(url, None)
+    async def session_check_gate(self, url: str) -> None:
+        """The gate for the page that tests whether we are signed in."""
+        self._access.check_session_url(url)
+        await self._wait_for_delay(url, None)
 
-    async def _take_turn(self, url: str, lease: Lease | None) -> None:
-        await self.pace(url).take_turn()
+    async def _wait_for_delay(self, url: str, lease: Lease | None) -> None:
+        await self._pacers[urls.site(url)].wait_for_delay()
 
-    def answered(self, lease: Lease) -> None:
-        """The page's request has reached its server."""
-
-    async def back_off(self, lease: Lease, error: FetchError, started: float) -> float:
-        """Pause the page's host. Returns for how long."""
-        return self._paces[lease.host].refused(error, started, is_retry=lease.attempts > 0)
-
-    async def _ask_robots(self, url: str) -> None:
-        if self._config.politeness.robots:
-            robots = await self._robots.of(url)
-            self.pace(url).crawl_delay = robots.delay
+    async def _check_robots(self, url: str) -> None:
+        if robots := await self._access.robots_for(url):
+            self._pacers[urls.site(url)].crawl_delay = robots.delay
             if not robots.allows(url):
                 raise Refused(reasons.ROBOTS, url)
 
-    def _had_its_turn(self, lease: Lease) -> None:
-        if lease in self._before_their_turn:
-            self._before_their_turn.remove(lease)
-            self._paces[lease.host].before_their_turn -= 1
+    def _note_requested(self, lease: Lease) -> None:
+        if lease in self._not_yet_requested:
+            self._not_yet_requested.remove(lease)
+            self._pacers[lease.host].pages_not_yet_requested -= 1
             self._changed.set()
 
-    def leave_host(self, lease: Lease) -> None:
-        self._had_its_turn(lease)
-        if lease in self._fetching:
-            self._fetching.remove(lease)
-            self._paces[lease.host].active -= 1
+    def on_response(self, lease: Lease) -> None:
+        """The server has begun to answer the page's request. Only a shared crawl needs to know."""
+
+    def note_success(self, lease: Lease, latency: float | None) -> None:
+        self._pacers[urls.site(lease.url)].note_success(latency)
+
+    async def back_off(self, lease: Lease, error: FetchError, started: float) -> float:
+        """Pause the page's host, and return the pause in seconds. `started` is when the page was leased."""
+        return self._pacers[lease.host].back_off(error, started, is_retry=lease.attempts > 0)
+
+    def release_host_slot(self, lease: Lease) -> None:
+        self._note_requested(lease)
+        if lease in self._holding_slots:
+            self._holding_slots.remove(lease)
+            self._pacers[lease.host].slots_in_use -= 1
             self._changed.set()
+
+    def done(self, lease: Lease) -> None:
+        self.release_host_slot(lease)
+        self._uncommitted -= 1
+        self._changed.set()
 
     @asynccontextmanager
-    async def at_host(self, host: str) -> AsyncIterator[None]:
-        """A place at the host for a request that is no lease. It goes before those that are."""
-        pace = self._paces[host]
-        pace.waiting += 1
+    async def host_slot(self, host: str) -> AsyncIterator[None]:
+        """Hold a slot for a request that has no lease, such as a session check. It goes before queued pages."""
+        pacer = self._pacers[host]
+        pacer.slots_wanted += 1
         try:
-            while pace.active >= self._config.politeness.per_host:
+            while pacer.slots_in_use >= self._config.politeness.per_host:
                 await asyncio.sleep(0.01)
         finally:
-            pace.waiting -= 1
-        pace.active += 1
+            pacer.slots_wanted -= 1
+        pacer.slots_in_use += 1
         try:
             yield
         finally:
-            pace.active -= 1
+            pacer.slots_in_use -= 1
             self._changed.set()
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        """Meanwhile no page starts."""
-        width, self._width = self._width, 0
+    def paused(self) -> Iterator[None]:
+        """Start no page inside this block."""
+        max_open_pages, self._max_open_pages = self._max_open_pages, 0
         try:
             yield
         finally:
-            self._width = width
+            self._max_open_pages = max_open_pages
             self._changed.set()
-
-    def settled(self, lease: Lease) -> None:
-        self.leave_host(lease)
-        self._unsettled -= 1
-        self._changed.set()

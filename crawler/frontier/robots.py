@@ -4,9 +4,9 @@ import asyncio
 import math
 import re
 import time
-from collections import OrderedDict
 from dataclasses import dataclass
 
+from cachetools import LRUCache
 from protego import Protego
 
 from crawler import urls
@@ -14,78 +14,85 @@ from crawler.errors import FetchError, Refused
 from crawler.fetch.http.client import HttpClient
 from crawler.urls import reasons
 
-_US = "us"
+# Protego is given the file with every agent renamed, to this name if the group is ours.
+_OUR_GROUP = "us"
 _AGENT_LINE = re.compile(r"(?i)^\s*user[- ]?agent\s*:\s*(\*(?![^\s#])|[\w-]*).*", re.ASCII)
-_PARSED_BYTES = 512 * 1024
-_FRESH = 24 * 3600
-_FRESH_FAULT = 0.5
-_MOST_KEPT = 2000
+_MAX_BYTES = 512 * 1024
+_CACHE_SECONDS = 24 * 3600
+_RETRY_SECONDS = 0.5
+_RETRY_SECONDS_WITH_OLD_FILE = 60
+_MAX_CACHED_FILES = 2000
 
 
 class RobotsFile:
     def __init__(self, body: bytes, agent: str) -> None:
-        # Protego would take a group for "crawler" as ours; the RFC wants the whole name.
-        def whose(line: re.Match[str]) -> str:
-            return f"User-agent: {_US if line[1].lower() == agent.lower() else '*' if line[1] == '*' else 'other'}"
+        # Protego matches parts of names, so it would apply a group for "crawler" to us. The RFC needs the whole name.
+        def rename_agent(line: re.Match[str]) -> str:
+            if line[1].lower() == agent.lower():
+                return f"User-agent: {_OUR_GROUP}"
+            return "User-agent: *" if line[1] == "*" else "User-agent: other"
 
         lines = body.decode("utf-8-sig", "replace").splitlines()
-        self._rules = Protego.parse("\n".join(_AGENT_LINE.sub(whose, line) for line in lines))
-        delay = self._rules.crawl_delay(_US) or 0
+        self._rules = Protego.parse("\n".join(_AGENT_LINE.sub(rename_agent, line) for line in lines))
+        delay = self._rules.crawl_delay(_OUR_GROUP) or 0
         self.delay = delay if math.isfinite(delay) else 0
         self.sitemaps: list[str] = list(self._rules.sitemaps)
 
     def allows(self, url: str) -> bool:
-        return self._rules.can_fetch(urls.without_fragment(url), _US)
+        return self._rules.can_fetch(urls.without_fragment(url), _OUR_GROUP)
 
 
 @dataclass
 class _Entry:
-    until: float
+    expires_at: float
     file: RobotsFile | None
-    fault: FetchError | None = None
+    error: FetchError | None = None
 
 
 class Robots:
+    """Fetches and caches the robots.txt of each origin."""
+
     def __init__(self, client: HttpClient, agent: str) -> None:
         self._client = client
         self._agent = agent
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._entries: LRUCache[str, _Entry] = LRUCache(_MAX_CACHED_FILES)
         self._fetching: dict[str, asyncio.Future[_Entry]] = {}
 
     async def of(self, url: str) -> RobotsFile:
-        """Raises FetchError while the file is unreachable, which forbids everything."""
+        """Return the robots.txt for a URL. While it is unreachable, the RFC forbids all pages, so this raises."""
         origin = urls.origin(url)
         entry = self._entries.get(origin)
-        if entry is None or entry.until < time.monotonic():
+        if entry is None or entry.expires_at < time.monotonic():
             if origin not in self._fetching:
                 self._fetching[origin] = asyncio.ensure_future(self._fetch(origin, entry.file if entry else None))
             entry = await asyncio.shield(self._fetching[origin])
             self._fetching.pop(origin, None)
-        self._entries[origin] = entry
-        self._entries.move_to_end(origin)
-        if len(self._entries) > _MOST_KEPT:
-            self._entries.popitem(last=False)
+            self._entries[origin] = entry
         if entry.file is None:
-            retryable = entry.fault is not None and entry.fault.retryable
-            raise FetchError(f"{reasons.ROBOTS_UNREACHABLE}: {entry.fault}", retryable=retryable, unreachable=True)
+            retryable = entry.error is not None and entry.error.retryable
+            raise FetchError(f"{reasons.ROBOTS_UNREACHABLE}: {entry.error}", retryable=retryable, unreachable=True)
         return entry.file
 
-    async def _fetch(self, origin: str, known: RobotsFile | None) -> _Entry:
+    async def _fetch(self, origin: str, old_file: RobotsFile | None) -> _Entry:
         body = b""
         try:
-            answer = await self._client.get(f"{origin}/robots.txt", lambda _: _PARSED_BYTES)
+            answer = await self._client.get(f"{origin}/robots.txt", lambda _: _MAX_BYTES)
             if answer.response.status >= 500:
                 raise FetchError(f"HTTP {answer.response.status}", retryable=True)
             if answer.response.status < 300 and answer.response.body:
                 body = answer.response.body
-                body = body[:_PARSED_BYTES].rpartition(b"\n")[0] if answer.is_cut else body
+                if answer.is_cut:
+                    # Drop the last line, because half a rule would mean something else.
+                    body = body[:_MAX_BYTES].rpartition(b"\n")[0]
         except Refused:
             pass
-        except FetchError as fault:
-            # The RFC counts endless redirects as no file at all.
-            if "redirects" not in str(fault):
-                return _Entry(time.monotonic() + (60 if known else _FRESH_FAULT), known, fault)
-        return _Entry(time.monotonic() + _FRESH, RobotsFile(body, self._agent))
+        except FetchError as error:
+            # The RFC treats endless redirects like a missing file, which allows everything.
+            if "redirects" not in str(error):
+                return _Entry(
+                    time.monotonic() + (_RETRY_SECONDS_WITH_OLD_FILE if old_file else _RETRY_SECONDS), old_file, error
+                )
+        return _Entry(time.monotonic() + _CACHE_SECONDS, RobotsFile(body, self._agent))
 
     def close(self) -> None:
         for fetching in self._fetching.values():

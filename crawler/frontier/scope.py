@@ -1,4 +1,4 @@
-"""Which URLs belong to a crawl. Every verdict is a named reason."""
+"""Which URLs belong to a crawl. Each rejection has a reason that names its rule."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -17,9 +17,9 @@ class Scope:
         self._config = config
         self._rules = config.scope
         self.sites = seed_sites | set(config.scope.hosts)
-        # Most links of a page are those of every other page.
+        # This is cached, because most links of a page are on every other page too.
         self.rejection_reason = lru_cache(maxsize=8192)(self._rejection_reason)
-        self._is_careful = config.signs_in and not config.scope.allow_destructive
+        self._avoids_destructive_links = config.signs_in and not config.scope.allow_destructive
 
     def covers(self, url: str) -> bool:
         """Whether the URL's host is one of the crawl's."""
@@ -31,14 +31,14 @@ class Scope:
         return site in self.sites
 
     def redirect_rejection_reason(self, url: str) -> str | None:
-        """`include` chooses among links, and a redirect is no link."""
+        """`scope.include` and the trap limits apply only to links, so they are not checked for a redirect."""
         if len(url) > self._config.limits.url_length:
             return reasons.URL_LENGTH
         if not self.covers(url):
             return reasons.OTHER_HOST
         if pattern := first_match(self._rules.exclude, url):
             return f"{reasons.EXCLUDE}: {pattern}"
-        return reasons.DESTRUCTIVE if self._is_careful and is_destructive_url(url) else None
+        return reasons.DESTRUCTIVE if self._avoids_destructive_links and is_destructive_url(url) else None
 
     def _rejection_reason(self, url: str, growth: int = 0) -> str | None:
         if reason := self.redirect_rejection_reason(url):
@@ -48,7 +48,11 @@ class Scope:
         return traps.by_form(url, growth, self._rules.traps)
 
     def check_link(self, link: Link, source: str, growth: int) -> Link:
-        """A URL of the crawl's hosts that is barred gets a row of its own; any other is only a link."""
+        """Return the link with the scope's verdict. `growth` is that of the page `source`, which the link is on.
+
+        A rejected URL on the crawl's hosts gets a `skip_reason`, so it is listed as a skipped page. A URL on another
+        host gets a `reason`, so it is listed only among the links.
+        """
         if link.reason:
             return link
         growth = growth + 1 if traps.only_lengthens(source, link.target) else 0
@@ -57,6 +61,6 @@ class Scope:
             return replace(link, target=link.target[: self._config.limits.url_length], reason=reason)
         if reason == reasons.OTHER_HOST:
             return replace(link, reason=reason)
-        if not reason and self._is_careful and is_destructive_label(link.text):
+        if not reason and self._avoids_destructive_links and is_destructive_label(link.text):
             return replace(link, reason=reasons.DESTRUCTIVE)
         return replace(link, skip_reason=reason, growth=growth) if reason or growth else link

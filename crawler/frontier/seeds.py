@@ -1,4 +1,4 @@
-"""The URLs that a config names: plainly, as ranges, or in files."""
+"""The URLs that a config names: directly, as number ranges, or in files."""
 
 import csv
 import itertools
@@ -16,17 +16,20 @@ from crawler.errors import ConfigError, over_limit
 
 _IS_URL = re.compile(r"(?i)\s*https?://").match
 _BARE_HOST = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?(/|$)").match
+# Each row has its line number and its cells.
 _Rows = Iterator[tuple[int, list[str]]]
 _INVISIBLE = "\ufeff\u200b\x1a \t\r\n\xa0\u3000"
 
 
 def seed_urls(config: Config) -> Iterator[str]:
-    """Raises ConfigError, naming the line, for one that is not a URL."""
+    """Raise ConfigError, with the line number, for a seed that is not a URL."""
     for seed in config.seeds:
         if seed.file:
             found = _from_file(config.path(seed.file), seed.column)
+        elif seed.url:
+            found = _from_range(seed.url, config.limits.seeds)
         else:
-            found = _from_range(seed.url, config.limits.seeds) if seed.url else iter(())
+            continue
         for url in found:
             if len(url) > config.limits.url_length:
                 raise ConfigError(over_limit(f"the seed {url[:60]}…", "url_length", config.limits.url_length))
@@ -42,25 +45,25 @@ def first_url(config: Config) -> str:
 
 
 def _from_range(template: str, limit: int) -> Iterator[str]:
-    spans = []
+    ranges = []
     for first, last, step in RANGE.findall(template):
         direction = 1 if int(first) <= int(last) else -1
         width = len(first) if first.startswith("0") else 0
-        spans.append((range(int(first), int(last) + direction, direction * int(step or 1)), width))
-    if math.prod((numbers.stop - numbers.start) // numbers.step for numbers, _ in spans) > limit:
+        ranges.append((range(int(first), int(last) + direction, direction * int(step or 1)), width))
+    if math.prod((numbers.stop - numbers.start) // numbers.step for numbers, _ in ranges) > limit:
         raise ConfigError(over_limit(f"the range {template}", "seeds", limit))
-    pieces = RANGE.split(template)[::4]
+    literals = RANGE.split(template)[::4]
 
     def fill(start: str, position: int) -> Iterator[str]:
-        if position == len(spans):
+        if position == len(ranges):
             yield start
         else:
-            numbers, width = spans[position]
+            numbers, width = ranges[position]
             for number in numbers:
-                yield from fill(f"{start}{number:0{width}}{pieces[position + 1]}", position + 1)
+                yield from fill(f"{start}{number:0{width}}{literals[position + 1]}", position + 1)
 
     try:
-        yield from map(web_url, fill(pieces[0], 0))
+        yield from map(web_url, fill(literals[0], 0))
     except ValueError as error:
         raise ConfigError(f"the range {template}: {error}") from None
 
@@ -70,7 +73,7 @@ def _from_file(path: Path, heading: str | None) -> Iterator[str]:
         start = list(itertools.islice(file, 50))
         if "\0" in "".join(start):
             raise ConfigError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8")
-        column, rows = _below_the_header(path, _rows(path, start, itertools.chain(start, file)), heading)
+        column, rows = _skip_header(path, _rows(path, start, itertools.chain(start, file)), heading)
         count = 0
         for line, cells in rows:
             if column is None:
@@ -85,18 +88,20 @@ def _from_file(path: Path, heading: str | None) -> Iterator[str]:
         raise ConfigError(f"{path}: holds no URL")
 
 
-def _below_the_header(path: Path, rows: _Rows, heading: str | None) -> tuple[int | None, _Rows]:
-    """The column that the header names, and the rows after it. A spreadsheet may have titles above its header."""
+def _skip_header(path: Path, rows: _Rows, heading: str | None) -> tuple[int | None, _Rows]:
+    """Return the URL column that the header names, and the rows after it. There may be titles above the header."""
     first = list(itertools.islice(rows, 10))
-    top = list(itertools.takewhile(lambda row: not any(_IS_URL(cell) or _BARE_HOST(cell) for cell in row[1]), first))
-    for position, (_, cells) in enumerate(top or first[:1]):
+    header_rows = list(
+        itertools.takewhile(lambda row: not any(_IS_URL(cell) or _BARE_HOST(cell) for cell in row[1]), first)
+    )
+    for position, (_, cells) in enumerate(header_rows or first[:1]):
         for column, cell in enumerate(cells):
             if cell == heading if heading else cell.lower() in ("url", "网址", "链接"):
                 return column, itertools.chain(first[position + 1 :], rows)
     if heading and first:
-        line, cells = (top or first[:1])[-1]
+        line, cells = (header_rows or first[:1])[-1]
         raise ConfigError(f"{path}:{line}: no column {heading!r}; the columns are {', '.join(cells)}")
-    return None, itertools.chain(first[bool(top) :], rows)
+    return None, itertools.chain(first[1:] if header_rows else first, rows)
 
 
 def _rows(path: Path, start: list[str], lines: Iterator[str]) -> _Rows:
@@ -116,11 +121,11 @@ def _has_content(line: str) -> bool:
 
 
 def _delimiter(path: Path, lines: list[str]) -> str | None:
-    """URLs hold commas and semicolons too, so a delimiter must be in a header, or else in every row."""
+    """URLs may hold commas and semicolons, so one counts as the delimiter only if it is in a header or every row."""
     is_table = path.suffix.lower() in (".csv", ".tsv") or (lines and not _IS_URL(lines[0]))
-    titles = next((number for number, line in enumerate(lines) if "://" in line), 0)
-    for mark in "\t;," if is_table else "\t":
-        widths = [len(cells) for cells in csv.reader((line[:10_000] for line in lines), delimiter=mark)]
-        if widths and (min(widths) > 1 or (max(widths[: max(titles, 1)]) > 1 and not _IS_URL(lines[0]))):
-            return mark
+    lines_before_urls = next((number for number, line in enumerate(lines) if "://" in line), 0)
+    for delimiter in "\t;," if is_table else "\t":
+        widths = [len(cells) for cells in csv.reader((line[:10_000] for line in lines), delimiter=delimiter)]
+        if widths and (min(widths) > 1 or (max(widths[: max(lines_before_urls, 1)]) > 1 and not _IS_URL(lines[0]))):
+            return delimiter
     return None

@@ -1,12 +1,10 @@
 """Sitemaps: plain, gzipped, as indexes, or named in robots.txt."""
 
-import asyncio
 import gzip
 import io
 import zlib
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from functools import partial
-from typing import TypeVar
 
 from lxml import etree
 
@@ -14,28 +12,23 @@ from crawler import urls
 from crawler.config import Config
 from crawler.errors import FetchError, Refused, over_limit
 from crawler.fetch import RequestGate, statuses
+from crawler.fetch.backoff import with_retries
 from crawler.fetch.http.client import HttpClient
 from crawler.frontier.robots import Robots
 
-T = TypeVar("T")
-_MOST_SITEMAPS = 50_000
+_MAX_SITEMAPS = 50_000
 
 
 async def read_sitemaps(
-    start: str, client: HttpClient, robots: Robots, gate: RequestGate, config: Config, failed: Callable[[str], None]
+    start: str,
+    client: HttpClient,
+    robots: Robots,
+    gate: RequestGate,
+    config: Config,
+    report_error: Callable[[str], None],
 ) -> AsyncIterator[list[str]]:
-    """The URLs of each sitemap in turn. One that cannot be read is reported, and the others still are."""
-    pending, limit = [start], config.limits.sitemap_bytes
-
-    async def patiently(work: Callable[[], Awaitable[T]]) -> T:
-        for attempt in range(config.politeness.retries):
-            try:
-                return await work()
-            except FetchError as error:
-                if not error.retryable:
-                    raise
-                await asyncio.sleep(min(error.retry_after or 2**attempt, 60))
-        return await work()
+    """Yield the page URLs of each sitemap. If one cannot be read, report it and go on with the others."""
+    pending, limit, retries = [start], config.limits.sitemap_bytes, config.politeness.retries
 
     async def download(url: str) -> bytes:
         response = (await client.get(url, lambda _: limit, gate)).response
@@ -45,21 +38,21 @@ async def read_sitemaps(
 
     try:
         if urls.local_part(start) in ("/", "/robots.txt"):
-            named = (await patiently(partial(robots.of, start))).sitemaps or ["/sitemap.xml"]
+            named = (await with_retries(partial(robots.of, start), retries)).sitemaps or ["/sitemap.xml"]
             pending = _resolved(named, start)
     except FetchError as error:
-        failed(f"sitemap {start}: {error}")
+        report_error(f"sitemap {start}: {error}")
         return
     seen = set(pending)
     for url in pending:
         try:
-            pages, more = _parse(_unpacked(await patiently(partial(download, url)), limit))
+            pages, more = _parse(_decompressed(await with_retries(partial(download, url), retries), limit))
         except (FetchError, Refused) as error:
-            failed(f"sitemap {url}: {error}")
+            report_error(f"sitemap {url}: {error}")
             continue
         more = [address for address in dict.fromkeys(_resolved(more, url)) if address not in seen]
-        if len(seen) + len(more) > _MOST_SITEMAPS:
-            failed(f"sitemap {url}: more than {_MOST_SITEMAPS:,} sitemaps")
+        if len(seen) + len(more) > _MAX_SITEMAPS:
+            report_error(f"sitemap {url}: more than {_MAX_SITEMAPS:,} sitemaps")
         else:
             seen.update(more)
             pending += more
@@ -70,7 +63,7 @@ def _resolved(references: list[str], base: str) -> list[str]:
     return [url for reference in references if (url := urls.resolve(reference, base)) and urls.is_web(url)]
 
 
-def _unpacked(body: bytes, limit: int) -> bytes:
+def _decompressed(body: bytes, limit: int) -> bytes:
     if len(body) <= limit and body.startswith(b"\x1f\x8b"):
         try:
             body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
@@ -82,7 +75,7 @@ def _unpacked(body: bytes, limit: int) -> bytes:
 
 
 def _parse(body: bytes) -> tuple[list[str], list[str]]:
-    """Pages, and further sitemaps."""
+    """Return the URLs of pages, and those of further sitemaps."""
     if body.startswith(b"http"):
         return body.decode(errors="replace").split(), []
     found: dict[str, list[str]] = {"url": [], "sitemap": []}

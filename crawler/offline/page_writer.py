@@ -1,29 +1,30 @@
-"""Writing pages into a copy. A page's path follows from its URL, so no file is ever revisited for its links."""
+"""Writing pages into an offline copy.
 
-import posixpath
-import re
+A page's path follows from its URL. So a link can be written before its target is saved, and no later pass changes it.
+"""
+
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+
+from cachetools import FIFOCache
 
 from crawler import urls
 from crawler.archive.blobs import Blobs
-from crawler.archive.layout import slug, snapshot_path, write_atomically
+from crawler.archive.layout import snapshot_path, write_atomically
 from crawler.archive.writer import OfflinePaths
 from crawler.config import Config
 from crawler.frontier.scope import Scope
-from crawler.mime.headers import file_name
 from crawler.model import Fetched
 from crawler.offline import placeholders
-from crawler.offline.assets import UP, Assets, Loaded, extension_of
+from crawler.offline.assets import UP, Assets, Loaded
 from crawler.offline.document import write_document
 from crawler.offline.elements import Surroundings
+from crawler.offline.paths import download_name, offline_paths
 from crawler.offline.stylesheets import Sheets
 from crawler.rules import PageView
 from crawler.rules.links import links_with_elements
 from crawler.tree import Element
 
 _HARMLESS_SCHEMES = ("mailto:", "tel:", "sms:", "ftp:", "magnet:")
-_WOULD_RUN = re.compile(r"\.([sx]?html?|xht|mht(ml)?|hta|php|aspx?|jsp|do|action|cgi)")
 
 
 class OfflineWriter:
@@ -36,94 +37,72 @@ class OfflineWriter:
         self._identity = config.scope.identity()
         self._assets = Assets(root, blobs, inline=single_file)
         self._sheets = Sheets(self._assets)
-        self._present: set[str] = set()
+        self._existing_files: FIFOCache[str, bool] = FIFOCache(50_000)
 
     def path_of(self, url: str) -> str:
         return snapshot_path(self._identity.key(url))
 
     def write(self, fetched: Fetched) -> OfflinePaths:
-        copied = self._place(fetched)
-        path = copied.snapshot
-        if copied.file:
+        """Write one file for each capture of the page. A download gets a small page that links to the file."""
+        paths = offline_paths(self._identity, fetched)
+        if paths.file:
             response = fetched.document
-            self._assets.write(copied.file, response.body or b"", response.digest or "")
-            write_atomically(
-                self._root, path, placeholders.about_file(_name_of(fetched), UP + copied.file, response).encode()
-            )
-            return copied
+            self._assets.write(paths.file, response.body or b"", response.digest or "")
+            html = placeholders.about_file(download_name(fetched), UP + paths.file, response)
+            write_atomically(self._root, paths.snapshot, html.encode())
+            return paths
         views, loaded = PageView.of(self._config, fetched), Loaded(fetched.responses)
-        paths = [path, *(f"{path.removesuffix('.html')}-{number}.html" for number in range(2, len(views) + 1))]
+        stem = paths.snapshot.removesuffix(".html")
+        files = [paths.snapshot, *(f"{stem}-{number}.html" for number in range(2, len(views) + 1))]
         for position, view in enumerate(views):
-            footer = placeholders.parts_bar([UP + part for part in paths], position) if len(views) > 1 else ""
-            write_atomically(self._root, paths[position], self.html(view, loaded, footer).encode())
-        return copied
-
-    def _place(self, fetched: Fetched) -> OfflinePaths:
-        return OfflinePaths(self.path_of(fetched.final_url), None if fetched.captures else _file_path(fetched))
+            footer = placeholders.parts_bar([UP + file for file in files], position) if len(views) > 1 else ""
+            write_atomically(self._root, files[position], self.html(view, loaded, footer).encode())
+        return paths
 
     def html(self, view: PageView, loaded: Loaded, footer: str = "") -> str:
-        rewrites = any(follow.rewrite for rule in view.rules for follow in rule.follow or ())
-        followed = (
-            {element: link.target for element, link in links_with_elements(view) if not link.reason} if rewrites else {}
-        )
+        """Return one capture as HTML whose links and assets are local."""
+        # A link that a rule rewrites must lead to the page that the crawl saved, and not to its own address.
+        rewritten: dict[Element, str] = {}
+        if any(follow.rewrite for rule in view.rules for follow in rule.follow or ()):
+            rewritten = {element: link.target for element, link in links_with_elements(view) if not link.reason}
 
         def document(root: Element, footer: str = "") -> str:
-            here, known = urls.without_fragment(root.get("_url", "")), {}
+            own_url = urls.without_fragment(root.get("_url", ""))
+            resolved: dict[str, str] = {}
 
             def link(reference: str, element: Element) -> str:
-                if element in followed:
-                    return self._local(followed[element], "")
-                start, anchor = urls.split_anchor(reference.strip())
-                if not start and urls.without_fragment(root.get("_base", "")) == here:
+                if element in rewritten:
+                    return self._href(rewritten[element], "")
+                page, anchor = urls.split_anchor(reference.strip())
+                if not page and urls.without_fragment(root.get("_base", "")) == own_url:
                     return f"#{anchor}"
-                if start not in known:
-                    url = view.resolve(start, root)
-                    known[start] = self._local(*view.split_anchor(url)) if url else "#"
-                return known[start] + (f"#{anchor}" if anchor and "#" not in known[start] else "")
+                if page not in resolved:
+                    url = view.resolve(page, root)
+                    resolved[page] = self._href(*view.split_anchor(url)) if url else "#"
+                if anchor and "#" not in resolved[page]:
+                    return f"{resolved[page]}#{anchor}"
+                return resolved[page]
 
             return write_document(Surroundings(root, loaded, self._assets, self._sheets, link, document), footer)
 
         return document(view.root, footer)
 
-    def _local(self, url: str, anchor: str) -> str:
+    def _href(self, url: str, anchor: str) -> str:
         if not self._scope.covers(url):
             return url if urls.is_web(url) or url.startswith(_HARMLESS_SCHEMES) else "#"
         return self._address(url) + (f"#{anchor}" if anchor else "")
 
     def _address(self, url: str) -> str:
-        """Where a link to one of the crawl's own URLs leads."""
+        """Return where a link to an in-scope URL leads. A placeholder stands there until that page is saved."""
         path = self.path_of(url)
-        if path not in self._present:
+        if path not in self._existing_files:
             if not (self._root / path).exists():
                 write_atomically(self._root, path, placeholders.unsaved(url).encode())
-            self._present = self._present if len(self._present) < 50_000 else set()
-            self._present.add(path)
+            self._existing_files[path] = True
         return UP + path
 
     def forward(self, url: str, final_url: str) -> None:
+        """Write the page of a redirected URL, which leads the reader on to its target."""
         write_atomically(
             self._root, self.path_of(url), placeholders.forwarding(UP + self.path_of(final_url), final_url).encode()
         )
-
-
-class Unwritten(OfflineWriter):
-    """A worker of a shared crawl only says where pages will be. `crawler pull` writes them."""
-
-    def write(self, fetched: Fetched) -> OfflinePaths:
-        return self._place(fetched)
-
-    def forward(self, url: str, final_url: str) -> None:
-        pass
-
-
-def _name_of(fetched: Fetched) -> str:
-    return file_name(fetched.document.headers) or unquote(posixpath.basename(urlsplit(fetched.final_url).path))
-
-
-def _file_path(fetched: Fetched) -> str:
-    stem, extension = posixpath.splitext(_name_of(fetched).lower())
-    if not re.fullmatch(r"\.[a-z0-9]{1,8}", extension) or _WOULD_RUN.fullmatch(extension):
-        extension = extension_of(fetched.document.media_type) or ".bin"
-    digest = fetched.document.digest or ""
-    extension += ".txt" if _WOULD_RUN.fullmatch(extension) else ""
-    return f"files/{digest[:2]}/{slug(stem) or 'file'}-{digest[2:14]}{extension}"

@@ -1,0 +1,85 @@
+"""Keeping the offline copy up to date during a run.
+
+The offline copy is a view, so a page is written to it only after its commit. A bug in the offline writer therefore
+costs no capture, and the next run writes the pages that are still missing.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from crawler.archive.blobs import Blobs
+from crawler.archive.database import is_storage_error
+from crawler.archive.writer import ArchiveWriter, Committed
+from crawler.config import Config
+from crawler.frontier.scope import Scope
+from crawler.model import Fetched, Lease
+from crawler.offline.index_page import write_index
+from crawler.offline.page_writer import OfflineWriter
+
+
+class OfflineUpdater:
+    """Runs on the writer thread."""
+
+    def __init__(self, config: Config, writer: ArchiveWriter, scope: Scope) -> None:
+        self._writer = writer
+        self._pages = OfflineWriter(writer.root, config, scope, Blobs(writer.root))
+        self._failures = 0
+        self._first_failure = ""
+
+    def write_committed(self, lease: Lease, fetched: Fetched, committed: Committed) -> None:
+        """The commit has no pages if the lease had expired."""
+        if not committed.pages:
+            return
+        with self._noting_failure(lease.url):
+            for page in committed.pages:
+                if page.outcome == "saved":
+                    self._pages.write(fetched)
+                else:
+                    self._pages.forward(lease.url, fetched.final_url)
+            self._writer.offline_page_written(lease.url_id)
+
+    def write_pending(self) -> None:
+        """Write the pages that an earlier run committed, but did not get into the offline copy."""
+        for url_id, crawl in self._writer.pending_offline_pages():
+            self._write_stored(url_id, crawl)
+
+    def _write_stored(self, url_id: int, crawl: int) -> None:
+        visit = self._writer.read(lambda archive: archive.of_crawl(crawl).visit(url_id))
+        # `prune` may have dropped that crawl.
+        if visit is None or visit.final_id is None:
+            self._writer.offline_page_written(url_id)
+            return
+        final_id = visit.final_id
+        with self._noting_failure(visit.url):
+            fetched = self._writer.read(lambda archive: archive.of_crawl(crawl).fetched(final_id))
+            self._pages.write(fetched)
+            if visit.state == "redirected":
+                self._pages.forward(visit.url, fetched.final_url)
+            self._writer.offline_page_written(url_id)
+
+    def rewrite(self, fetched: Fetched) -> None:
+        with self._noting_failure(fetched.final_url):
+            self._pages.write(fetched)
+
+    def write_index(self) -> None:
+        self._writer.read(lambda archive: write_index(archive, archive.root))
+
+    def notices(self) -> list[str]:
+        if not self._failures:
+            return []
+        return [
+            f"{self._failures:,} saved pages could not be written to the offline copy; the next run tries again. "
+            f"The first was {self._first_failure}"
+        ]
+
+    @contextmanager
+    def _noting_failure(self, url: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if is_storage_error(error):
+                raise
+            logging.getLogger("crawler").exception("could not write the offline page of %s", url)
+            self._failures += 1
+            self._first_failure = self._first_failure or f"{url}: {error!r}"[:500]
