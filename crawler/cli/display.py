@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from crawler.cli.terminal import pluralize, print_message, printable
 
 if TYPE_CHECKING:
-    from crawler.config import Config
     from crawler.events import Events
     from crawler.model import Page, Progress, Summary
 

@@ -11,8 +11,8 @@ from crawler.archive.reader import Archive
 from crawler.config import Config
 from crawler.distributed.connection import cause_of, connect, database_location
 from crawler.distributed.heartbeat import bytes_stored, workers_of
-from crawler.model import Row
 from crawler.errors import ArchiveError, ConfigError
+from crawler.model import Row
 
 
 @contextmanager

@@ -166,10 +166,7 @@ def distances(graph, redirects, deepest):
 @pytest.mark.slow
 def test_depth_and_the_saved_set_do_not_depend_on_the_order_of_finishing(new_writer):
     for rng in map(random.Random, range(40)):
-        graph = {
-            node: {to: rng.choice([1, 1, 1, 0]) for to in rng.sample(NODES, rng.randint(1, 3))}
-            for node in NODES
-        }
+        graph = {node: {to: rng.choice([1, 1, 1, 0]) for to in rng.sample(NODES, rng.randint(1, 3))} for node in NODES}
         redirects = {node: rng.choice(NODES[4:]) for node in rng.sample(NODES[:4], rng.randint(0, 3))}
         writer, open_leases = new_writer(scope={"max_depth": (deepest := rng.randint(1, 4))}), []
         while open_leases := open_leases + list(iter(lambda writer=writer: writer.lease("h"), None)):

@@ -79,7 +79,9 @@ def test_a_host_that_keeps_failing_is_given_up(clock):
 @pytest.mark.parametrize(("retry_after", "given_up"), [(90, False), (7200, True)])
 def test_retry_after_is_obeyed_up_to_an_hour(clock, retry_after, given_up):
     pacer = HostPacer(Politeness(), clock)
-    assert fail(pacer, clock, FetchError("HTTP 503", retryable=True, status=503, retry_after=retry_after)) == retry_after
+    assert (
+        fail(pacer, clock, FetchError("HTTP 503", retryable=True, status=503, retry_after=retry_after)) == retry_after
+    )
     assert bool(pacer.given_up) == given_up
 
 
