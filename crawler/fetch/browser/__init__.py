@@ -1,1 +1,12 @@
-"""Fetching in Chromium. `visit.py` has the steps of one page; the code that runs in the page is in `js/`."""
+"""Fetches pages in Chromium, through Playwright and the Chrome DevTools Protocol (CDP).
+
+A "visit" is one page in one tab. `visit.py` has its steps, and is the best place to start reading.
+
+- Browsers and tabs: `browser_fetcher`, `pool`, `tab`, `launch`.
+- Loading the main document: `navigation_interceptor`, `document_reader`, `navigation`, `navigation_state`.
+- The page's other requests: `traffic`, `response_recorder`, `interception`.
+- Waiting until the page is ready: `readiness`, `readiness_stats`, `readiness_limits`, `deadline`.
+- Working on the loaded page: `preparation`, `steps`, `capture`, `discover`.
+
+`page_events` passes the tab's events to these parts. The code that runs inside the page is in `js/`.
+"""

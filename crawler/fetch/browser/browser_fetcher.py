@@ -1,4 +1,4 @@
-"""Fetching in the browser: a visit in a pooled tab, with whatever goes wrong put down to its cause."""
+"""Runs a visit in a tab from the pool, and decides whether a failure is the page's fault or the browser's."""
 
 import asyncio
 from collections import defaultdict
@@ -11,85 +11,98 @@ from crawler import urls
 from crawler.config import Config
 from crawler.errors import FetchError, RetryWithoutPenalty
 from crawler.fetch import FetchRequest
+from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.browser.pool import BrowserInstance, BrowserPool, is_cancelled
 from crawler.fetch.browser.readiness import StuckOnOtherHost
 from crawler.fetch.browser.readiness_stats import ReadinessStats
-from crawler.fetch.browser.routes import Application, NoApplication
+from crawler.fetch.browser.routes import NoApplication, SinglePageApp
 from crawler.fetch.browser.tab import ScriptError, Tab
-from crawler.fetch.browser.traffic import AssetCache
 from crawler.fetch.browser.visit import Visit
 from crawler.fetch.net.network import Network
 from crawler.model import Fetched
 
 
 class BrowserFetcher:
+    """Fetches pages in Chromium, and holds what visits share: the tabs, the asset cache and each site's statistics."""
+
     def __init__(self, config: Config, network: Network) -> None:
         self.pool = BrowserPool(config, network)
         self._config = config
-        self._network = network
-        self._habits: dict[str, ReadinessStats] = defaultdict(ReadinessStats)
-        self._memo = AssetCache()
-        self._applications: WeakKeyDictionary[Tab, Application] = WeakKeyDictionary()
+        self._session = network.session
+        self._stats_by_site: dict[str, ReadinessStats] = defaultdict(ReadinessStats)
+        self._asset_cache = AssetCache()
+        self._apps: WeakKeyDictionary[Tab, SinglePageApp] = WeakKeyDictionary()
 
     async def fetch(self, request: FetchRequest) -> Fetched:
-        return await self._visit(request, by_route=False)
+        return await self._fetch(request, by_route_change=False)
 
     async def change_route(self, request: FetchRequest) -> Fetched:
-        """Raises NoApplication unless the next free tab holds an application that reacts."""
-        return await self._visit(request, by_route=True)
+        """Raises NoApplication unless the next free tab holds a single-page application that can show the URL."""
+        return await self._fetch(request, by_route_change=True)
 
-    async def _visit(self, request: FetchRequest, *, by_route: bool) -> Fetched:
+    async def _fetch(self, request: FetchRequest, *, by_route_change: bool) -> Fetched:
         try:
             async with self.pool.tab() as (tab, instance):
-                application = self._applications.get(tab) if by_route else None
-                if by_route and not (application and application.can_show(request.url)):
-                    raise NoApplication
-                self._applications.pop(tab, None)
-                visit = Visit(tab, request, self._habits[urls.site(request.url)], self._memo, application)
-                may_stay = False
-                try:
-                    fetched = await self._run(visit, tab, instance)
-                    may_stay = not visit.is_restless
-                    if self._config.render == "auto" and fetched.captures and not request.skip_actions:
-                        fetched = application.completed(fetched) if application else fetched
-                        self._applications[tab], may_stay = application or Application.of(fetched), True
-                    return fetched
-                finally:
-                    tab.stop_listening()
-                    tab.pages += 1
-                    if not (may_stay or tab.is_broken or is_cancelled()):
-                        await tab.clear()
+                app = None
+                if by_route_change:
+                    app = self._apps.get(tab)
+                    if app is None or not app.can_show(request.url):
+                        raise NoApplication
+                self._apps.pop(tab, None)
+                return await self._fetch_in_tab(request, tab, instance, app)
         except StuckOnOtherHost:
             raise RetryWithoutPenalty("a file from another host held the page up") from None
         except Error as error:
             raise RetryWithoutPenalty(f"the browser failed: {error.message.splitlines()[0]}") from None
 
-    async def _run(self, visit: Visit, tab: Tab, instance: BrowserInstance) -> Fetched:
-        deaths: list[str] = []
+    async def _fetch_in_tab(
+        self, request: FetchRequest, tab: Tab, instance: BrowserInstance, app: SinglePageApp | None
+    ) -> Fetched:
+        stats = self._stats_by_site[urls.site(request.url)]
+        visit = Visit(tab, request, self._config, stats, self._asset_cache, app)
+        # Clearing a tab takes time, so a page stays in it if it is idle, or if its other routes may be wanted.
+        keep_page_open = False
         try:
-            # Calls to a crashed tab never return.
-            async with asyncio.timeout(None) as alarm:
+            fetched = await self._run_visit(visit, tab, instance)
+            keep_page_open = not visit.has_background_work
+            if self._config.render == "auto" and fetched.captures and not request.skip_actions:
+                if app:
+                    fetched = app.with_earlier_assets(fetched)
+                self._apps[tab] = app or SinglePageApp(fetched)
+                keep_page_open = True
+            return fetched
+        finally:
+            tab.end_visit()
+            if not (keep_page_open or tab.is_broken or is_cancelled()):
+                await tab.clear()
 
-                def on_death(how: str) -> None:
-                    deaths.append(how)
+    async def _run_visit(self, visit: Visit, tab: Tab, instance: BrowserInstance) -> Fetched:
+        crash_reasons: list[str] = []
+        try:
+            # Calls to a crashed tab never return. This timeout has no limit, and is made to expire on a crash.
+            async with asyncio.timeout(None) as timeout:
+
+                def on_crash(reason: str) -> None:
+                    crash_reasons.append(reason)
                     with suppress(RuntimeError):
-                        alarm.reschedule(0)
+                        timeout.reschedule(0)
 
-                tab.on_death = on_death
+                tab.on_crash = on_crash
                 fetched = await visit.run()
                 if self._config.login:
-                    self._network.session.secrets.add_cookies(await tab.page.context.cookies())
-                await asyncio.sleep(self._config.browser.slow_motion * self._config.browser.headed)
-                return self._network.session.secrets.redact_page(fetched)
+                    self._session.secrets.add_cookies(await tab.page.context.cookies())
+                await asyncio.sleep(self._config.browser.slow_motion if self._config.browser.headed else 0)
+                return self._session.secrets.redact_page(fetched)
         except ScriptError as error:
             raise FetchError(f"the page could not be captured: {error}") from None
         except (Error, TimeoutError) as error:
             tab.is_broken = True
-            # A dying browser takes its tabs first.
+            # When a browser crashes, its tabs fail a moment before it disconnects.
             await asyncio.sleep(0.2)
             if not instance.browser.is_connected():
                 raise RetryWithoutPenalty("the browser died") from None
-            raise FetchError(deaths[0] if deaths else str(error).partition("\n")[0], retryable=True) from None
+            reason = crash_reasons[0] if crash_reasons else str(error).partition("\n")[0]
+            raise FetchError(reason, retryable=True) from None
 
     async def close(self) -> None:
         await self.pool.close()

@@ -1,104 +1,140 @@
-"""Capturing a tab: its frames' trees as one, and its picture."""
+"""Captures a tab's DOM, with all of its frames, as one XML tree, and takes screenshots."""
 
 import base64
 import hashlib
 import re
+from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from playwright.async_api import Error
 
+from crawler.config.schema import Limits
 from crawler.errors import FetchError, over_limit
 from crawler.fetch.browser.tab import DocumentGone, Event, ScriptError, Tab
 from crawler.model import Capture, Response
 
-# Text and values are escaped, so `"` here can only be the serialiser's own.
-_FRAME = re.compile(rb'(<(?:i?frame|object|embed) [^<]*?) ?_frame="(\w+)"([^<>]*>)')
-_SHEETS = re.compile(r'(<[^<]*? _sheets=")([\d ]+)"')
-_SHOOT = re.compile(r'(<canvas [^<]*?)_shoot="([^"]+)"')
-_TALLEST_PICTURE = 10_000
+# These find the placeholder attributes that capture.js writes. The page's own text cannot match them, because
+# capture.js escapes `<` in text and `"` in attribute values.
+_FRAME_PLACEHOLDER = re.compile(rb'(<(?:i?frame|object|embed) [^<]*?) ?_frame="(\w+)"([^<>]*>)')
+_SHEETS_PLACEHOLDER = re.compile(r'(<[^<]*? _sheets=")([\d ]+)"')
+_CANVAS_PLACEHOLDER = re.compile(r'(<canvas [^<]*?)_shoot="([^"]+)"')
+_MAX_CANVAS_SCREENSHOTS = 20
+_MAX_SCREENSHOT_HEIGHT = 10_000
 
 
 @dataclass
 class Capturer:
-    """Gathers, over one visit, what its captures refer to."""
+    """Makes a visit's captures, and collects the style sheets, warnings and routes that come with them."""
 
     tab: Tab
-    sheets: dict[str, Response] = field(default_factory=dict)
+    adopted_sheets: dict[str, Response] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     routes: list[str] = field(default_factory=list)
 
-    async def capture(self) -> Capture:
-        limit = self.tab.config.limits.dom_bytes
-        xml = await self._document(self.tab.frame_id)
-        if len(xml) > limit:
-            raise FetchError(over_limit("the page's DOM", "dom_bytes", limit))
+    async def capture(self, limits: Limits) -> Capture:
+        xml = await self._capture_frame(self.tab.frame_id, limits)
+        if len(xml) > limits.dom_bytes:
+            raise FetchError(over_limit("the page's DOM", "dom_bytes", limits.dom_bytes))
         return Capture(xml)
 
-    async def _document(self, frame: str) -> bytes:
-        limits, inner = self.tab.config.limits, {}
-        for child in [child for child, parent in self.tab.frames.items() if parent == frame]:
-            try:
-                inner[child.encode()] = await self._document(child)
-                owner = await self.tab.send("DOM.getFrameOwner", frameId=child)
-                mark = "function (id) { globalThis.capture?.frameIds.set(this, id) }"
-                await self.tab.hand_over(owner["backendNodeId"], frame, mark, child)
-            except (DocumentGone, Error, ScriptError):
-                self.warnings += ["a frame could not be captured"] if child in self.tab.frames else []
-        taken = await self.tab.call("capture", {"depth": limits.dom_depth, "bytes": limits.dom_bytes}, frame=frame)
-        if key := taken.get("over"):
-            raise FetchError(over_limit("the page's DOM", key, getattr(limits, key)))
-        self.warnings += taken["warnings"]
-        self.routes += taken["routes"]
-        xml: str = await self._with_pictures(self._with_sheets(taken["xml"], taken["sheets"]))
-        if not inner:
+    async def _capture_frame(self, frame_id: str, limits: Limits) -> bytes:
+        """Returns the frame's XML, with each child frame's XML inside the element that holds that frame."""
+        child_xml = await self._capture_child_frames(frame_id, limits)
+        options = {"maxDepth": limits.dom_depth, "maxBytes": limits.dom_bytes}
+        result = await self.tab.call("capture", options, frame_id=frame_id)
+        if limit_name := result.get("exceededLimit"):
+            raise FetchError(over_limit("the page's DOM", limit_name, getattr(limits, limit_name)))
+        self.warnings += result["warnings"]
+        self.routes += result["routes"]
+        xml = self._with_sheet_names(result["xml"], result["sheets"])
+        xml = await self._with_canvas_screenshots(xml)
+        if not child_xml:
             return xml.encode()
-        return _FRAME.sub(lambda match: match[1].rstrip() + match[3] + inner.get(match[2], b""), xml.encode())
 
-    def _with_sheets(self, xml: str, texts: list[str]) -> str:
-        """Adopted sheets are kept as responses, so each is stored once however many roots and pages share it."""
-        names = []
-        for body in map(str.encode, texts):
-            names.append(name := f"sheet:{hashlib.sha256(body).hexdigest()[:16]}")
-            self.sheets[name] = Response(name, 200, {"content-type": "text/css"}, "Stylesheet", body)
-        if not names:
-            return xml
-        return _SHEETS.sub(lambda match: f'{match[1]}{" ".join(names[int(n)] for n in match[2].split())}"', xml)
+        def insert_child(match: re.Match[bytes]) -> bytes:
+            tag_start, child_id, tag_end = match.groups()
+            return tag_start.rstrip() + tag_end + child_xml.get(child_id, b"")
 
-    async def _with_pictures(self, xml: str) -> str:
-        """A canvas that holds another site's image cannot be read, only photographed."""
-        for match in list(_SHOOT.finditer(xml))[:20] if "_shoot=" in xml else ():
-            clip = dict(zip(("x", "y", "width", "height"), map(float, match[2].split()), strict=True))
+        return _FRAME_PLACEHOLDER.sub(insert_child, xml.encode())
+
+    async def _capture_child_frames(self, frame_id: str, limits: Limits) -> dict[bytes, bytes]:
+        """Returns each child frame's XML by its id, and tells capture.js which element holds which frame."""
+        child_xml = {}
+        child_ids = [child_id for child_id, parent_id in self.tab.child_frames.items() if parent_id == frame_id]
+        for child_id in child_ids:
             try:
-                image = base64.b64encode(await _photograph(self.tab, clip)).decode()
+                child_xml[child_id.encode()] = await self._capture_frame(child_id, limits)
+                owner = await self.tab.send("DOM.getFrameOwner", frameId=child_id)
+                set_frame_id = "function (id) { globalThis.capture?.frameIds.set(this, id) }"
+                await self.tab.call_on_node(owner["backendNodeId"], frame_id, set_frame_id, child_id)
+            except (DocumentGone, Error, ScriptError):
+                # A frame that the page has removed in the meantime is not missing from the capture.
+                if child_id in self.tab.child_frames:
+                    self.warnings.append("a frame could not be captured")
+        return child_xml
+
+    def _with_sheet_names(self, xml: str, sheets: list[str]) -> str:
+        """Replaces the numbers of adopted style sheets with names that are made from their content.
+
+        Each sheet is kept as a response, so it is stored once however many shadow roots and pages share it.
+        """
+        if not sheets:
+            return xml
+        names = []
+        for sheet in sheets:
+            body = sheet.encode()
+            name = f"sheet:{hashlib.sha256(body).hexdigest()[:16]}"
+            names.append(name)
+            self.adopted_sheets[name] = Response(name, 200, {"content-type": "text/css"}, "Stylesheet", body)
+
+        def insert_names(match: re.Match[str]) -> str:
+            return match[1] + " ".join(names[int(number)] for number in match[2].split()) + '"'
+
+        return _SHEETS_PLACEHOLDER.sub(insert_names, xml)
+
+    async def _with_canvas_screenshots(self, xml: str) -> str:
+        """A script may not read a canvas that holds another site's image, so a screenshot of it is used instead."""
+        if "_shoot=" not in xml:
+            return xml
+        for match in list(_CANVAS_PLACEHOLDER.finditer(xml))[:_MAX_CANVAS_SCREENSHOTS]:
+            area = dict(zip(("x", "y", "width", "height"), map(float, match[2].split()), strict=True))
+            try:
+                image = base64.b64encode(await _screenshot_of(self.tab, area)).decode()
                 xml = xml.replace(match[0], f'{match[1]}_image="data:image/png;base64,{image}"')
             except Error:
                 self.warnings.append("a canvas could not be captured")
         return xml
 
-    async def find_closed_roots(self) -> None:
-        """A closed root that the parser made passes no hook, and only CDP can see it."""
-        top = await self.tab.send("DOM.getDocument", depth=-1, pierce=True)
-        pending: list[tuple[Event, str]] = [(top["root"], self.tab.frame_id)]
-        for node, frame in pending:
+    async def find_closed_shadow_roots(self) -> None:
+        """Tell tracker.js about closed shadow roots that are declared in HTML. No hook sees them, but CDP does."""
+        document = await self.tab.send("DOM.getDocument", depth=-1, pierce=True)
+        queue: deque[tuple[Event, str]] = deque([(document["root"], self.tab.frame_id)])
+        while queue:
+            node, frame_id = queue.popleft()
             if node.get("shadowRootType") == "closed":
                 with suppress(Error):
-                    await self.tab.hand_over(node["backendNodeId"], frame, "function () { tracker.addRoot(this) }")
-            pending += [(child, frame) for child in (*node.get("children", ()), *node.get("shadowRoots", ()))]
-            pending += [(node["contentDocument"], node["frameId"])] if "contentDocument" in node else []
+                    await self.tab.call_on_node(
+                        node["backendNodeId"], frame_id, "function () { tracker.addRoot(this) }"
+                    )
+            for child in (*node.get("children", ()), *node.get("shadowRoots", ())):
+                queue.append((child, frame_id))
+            if "contentDocument" in node:
+                queue.append((node["contentDocument"], node["frameId"]))
         await self.tab.send("DOM.disable")
 
     async def screenshot(self) -> bytes:
         width, height = await self.tab.evaluate("[innerWidth, document.scrollingElement?.scrollHeight ?? 0]")
-        return await _photograph(self.tab, picture_area(width, height))
+        return await _screenshot_of(self.tab, picture_area(width, height))
 
 
 def picture_area(width: int, height: int) -> dict[str, float]:
-    return {"x": 0, "y": 0, "width": width, "height": min(max(height, 100), _TALLEST_PICTURE)}
+    """Returns the area that a screenshot covers on a page of this size."""
+    return {"x": 0, "y": 0, "width": width, "height": min(max(height, 100), _MAX_SCREENSHOT_HEIGHT)}
 
 
-async def _photograph(tab: Tab, clip: dict[str, float]) -> bytes:
-    shot = await tab.send(
-        "Page.captureScreenshot", clip=clip | {"scale": 1}, captureBeyondViewport=True, optimizeForSpeed=True
+async def _screenshot_of(tab: Tab, area: dict[str, float]) -> bytes:
+    reply = await tab.send(
+        "Page.captureScreenshot", clip=area | {"scale": 1}, captureBeyondViewport=True, optimizeForSpeed=True
     )
-    return base64.b64decode(shot["data"])
+    return base64.b64decode(reply["data"])

@@ -1,39 +1,42 @@
-"""Finding the routes that only a click reveals. Runs after the capture, which it cannot spoil."""
+"""Finds the routes that only a click reveals. This runs after the capture, so the clicks cannot change what is saved."""
 
 import time
 from contextlib import suppress
 
+from crawler.fetch.browser.deadline import Deadline
 from crawler.fetch.browser.readiness import ReadinessWaiter
-from crawler.fetch.browser.tab import DocumentGone, Tab, script
+from crawler.fetch.browser.tab import DocumentGone, Tab, read_scripts
 from crawler.rules.destructive import is_destructive_label
 
-_MOST_CLICKS = 100
+_MAX_CLICKS = 100
 
 
-async def discover(tab: Tab, settler: ReadinessWaiter) -> tuple[list[str], list[str]]:
-    """The routes, and warnings. All requests are held meanwhile, so that those that write can be stopped."""
-    await tab.intercept(everything=True)
+async def discover_routes(tab: Tab, waiter: ReadinessWaiter, deadline: Deadline) -> tuple[list[str], list[str]]:
+    """Clicks each control once. Returns the URLs that the clicks led to, and any warnings."""
+    # Every request is intercepted, so that those which could change something on the site can be aborted.
+    await tab.intercept(all_requests=True)
     routes: list[str] = []
     clicked: set[str] = set()
-    end = time.monotonic() + 2 * tab.config.browser.timeout
+    ends_at = time.monotonic() + 2 * deadline.timeout
     with suppress(DocumentGone):
-        await tab.evaluate(script("discovery") + ";0")
-        home = (await tab.call("discovery.where"))["url"]
-        while name := await _next_candidate(tab, clicked):
-            if len(clicked) == _MOST_CLICKS or time.monotonic() > end:
+        # The final 0 keeps the browser from sending the script's own value back.
+        await tab.evaluate(read_scripts("discovery") + ";0")
+        start_url = (await tab.call("discovery.status"))["url"]
+        while key := await _next_candidate(tab, clicked):
+            if len(clicked) == _MAX_CLICKS or time.monotonic() > ends_at:
                 return routes, [f"discover stopped after {len(clicked)} clicks; there may be more routes"]
-            clicked.add(name)
-            settler.renew_deadline()
-            await tab.call("discovery.click", name)
-            await settler.settle()
-            where = await tab.call("discovery.where")
-            routes = where["routes"]
-            if where["url"] != home:
-                await tab.call("discovery.goHome", home)
-                await settler.settle()
+            clicked.add(key)
+            deadline.restart()
+            await tab.call("discovery.click", key)
+            await waiter.wait_until_ready()
+            status = await tab.call("discovery.status")
+            routes = status["routes"]
+            if status["url"] != start_url:
+                await tab.call("discovery.returnToStart", start_url)
+                await waiter.wait_until_ready()
     return routes, []
 
 
 async def _next_candidate(tab: Tab, clicked: set[str]) -> str | None:
-    candidates = await tab.call("discovery.list")
-    return next((name for name, text in candidates if name not in clicked and not is_destructive_label(text)), None)
+    candidates = await tab.call("discovery.listCandidates")
+    return next((key for key, text in candidates if key not in clicked and not is_destructive_label(text)), None)

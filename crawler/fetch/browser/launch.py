@@ -1,4 +1,4 @@
-"""Finding Chromium, and starting it."""
+"""Finds Chromium, installs it if there is none, and starts it."""
 
 import os
 import shutil
@@ -10,70 +10,93 @@ from playwright.async_api import Browser, Error, Playwright
 
 from crawler.errors import BrowserError
 
-_SHELLS = ("chromium-headless-shell", "chrome-headless-shell")
-_FULL = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
-_INSTALLED = (
+_HEADLESS_SHELL_NAMES = ("chromium-headless-shell", "chrome-headless-shell")
+_FULL_BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
+_MACOS_AND_WINDOWS_PATHS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     r"C:\Program Files\Google\Chrome\Application\chrome.exe",
     r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
 )
 # fmt: off
-_OFF = (
-    # Playwright's own list, which a second --disable-features displaces.
+_DISABLED_FEATURES = (
+    # These repeat Playwright's own list, because a second --disable-features flag replaces the first.
     "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "HttpsUpgrades",
     "HttpsFirstBalancedModeAutoEnable", "LensOverlay", "MediaRouter", "PaintHolding", "Translate",
     "ThirdPartyStoragePartitioning", "AvoidCorsURLLoaderRestartOnRedirect", "OptimizationHints",
     "NetworkTimeServiceQuerying", "AimEnabled", "PreconnectToSearch",
-    # Frames stay in their page's process, where one session sees all their requests.
+    # Without these, frames stay in their page's process, where one CDP session sees all of their requests.
     "IsolateOrigins", "site-per-process", "IsolateSandboxedIframes", "OriginKeyedProcessesByDefault",
-    # A tab keeps its frame and its process from page to page, and loads no page ahead of the gate.
+    # Without these, a tab keeps its frame and its process from page to page, and never preloads a page
+    # that the crawler has not allowed.
     "RenderDocument", "ProactivelySwapBrowsingInstance", "BackForwardCache", "Prerender2",
     "SpareRendererForSitePerProcess",
 )
 # fmt: on
 _FLAGS = (
-    f"--disable-features={','.join(_OFF)}",
-    # The first is Playwright's own. The second saves a process, and a hop for every request.
+    f"--disable-features={','.join(_DISABLED_FEATURES)}",
+    # Playwright enables the first feature itself. The second runs the network service in the browser's process,
+    # which saves a process, and a message between processes for every request.
     "--enable-features=CDPScreenshotNewSurface,NetworkServiceInProcess2",
     "--disable-site-isolation-trials",
     "--blink-settings=lazyLoadEnabled=false",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
-_WITHOUT_A_WINDOW = ("--disable-gpu", "--disable-gpu-compositing", "--in-process-gpu")
+_HEADLESS_FLAGS = ("--disable-gpu", "--disable-gpu-compositing", "--in-process-gpu")
 
 
 def has_display() -> bool:
     return not sys.platform.startswith("linux") or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
-def find_browser(playwrights_own: str, *, headed: bool) -> str | None:
-    if chosen := os.environ.get("CRAWLER_BROWSER"):
-        if not (found := shutil.which(chosen)):
-            raise BrowserError(f"CRAWLER_BROWSER is {chosen}, which is not a program that can be run")
+def find_browser(bundled_path: str, *, headed: bool) -> str | None:
+    """Returns the path of a Chromium. `bundled_path` is where Playwright would install its own.
+
+    CRAWLER_BROWSER comes first. Without a window, a headless shell is preferred to a full browser.
+    """
+    if configured := os.environ.get("CRAWLER_BROWSER"):
+        found = shutil.which(configured)
+        if not found:
+            raise BrowserError(f"CRAWLER_BROWSER is {configured}, which is not a program that can be run")
         if not (headed and "headless" in Path(found).name):
             return found
-    own = Path(playwrights_own)
-    folder = next((parent for parent in own.parents if parent.name.startswith("chromium-")), own)
-    shells = folder.with_name(folder.name.replace("-", "_headless_shell-")).glob("*/*headless?shell*")
-    names = [own, *_FULL, *_INSTALLED] if headed else [*shells, own, *_SHELLS, *_FULL, *_INSTALLED]
-    return next(filter(None, (shutil.which(str(name)) for name in names)), None)
+    bundled = Path(bundled_path)
+    if headed:
+        candidates = [bundled, *_FULL_BROWSER_NAMES, *_MACOS_AND_WINDOWS_PATHS]
+    else:
+        candidates = [
+            *_bundled_headless_shells(bundled),
+            bundled,
+            *_HEADLESS_SHELL_NAMES,
+            *_FULL_BROWSER_NAMES,
+            *_MACOS_AND_WINDOWS_PATHS,
+        ]
+    for candidate in candidates:
+        if found := shutil.which(str(candidate)):
+            return found
+    return None
 
 
-def ensure_browser(playwrights_own: str, *, headed: bool) -> str:
-    """Use one that is there; else Playwright's download; else, as root on Debian, apt's."""
+def _bundled_headless_shells(bundled: Path) -> list[Path]:
+    """Playwright installs its headless shell beside its Chromium: chromium_headless_shell-N beside chromium-N."""
+    folder = next((parent for parent in bundled.parents if parent.name.startswith("chromium-")), bundled)
+    return list(folder.with_name(folder.name.replace("-", "_headless_shell-")).glob("*/*headless?shell*"))
+
+
+def ensure_browser(bundled_path: str, *, headed: bool) -> str:
+    """Returns the path of a Chromium. If there is none, tries Playwright's download and then, as root, apt."""
     package = "chromium" if headed else "chromium-headless-shell"
     download = [sys.executable, "-m", "playwright", "install", "chromium", "--no-shell" if headed else "--only-shell"]
-    is_root = _is_root() and shutil.which("apt-get")
-    if is_root:
-        download.append("--with-deps")
-    apt = ["sh", "-c", f"apt-get update -qq && apt-get install -qq -y --no-install-recommends {package}"]
-    for command in (download, apt) if is_root else (download,):
-        if find_browser(playwrights_own, headed=headed):
+    commands = [download]
+    if _is_root() and shutil.which("apt-get"):
+        apt = ["sh", "-c", f"apt-get update -qq && apt-get install -qq -y --no-install-recommends {package}"]
+        commands = [[*download, "--with-deps"], apt]
+    for command in commands:
+        if find_browser(bundled_path, headed=headed):
             break
         print(f"Installing Chromium, once: {' '.join(command)}", file=sys.stderr)
         environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
         subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    if found := find_browser(playwrights_own, headed=headed):
+    if found := find_browser(bundled_path, headed=headed):
         return found
     raise BrowserError(
         f"no Chromium found, and none could be installed. Run `{sys.executable} -m playwright install "
@@ -89,14 +112,19 @@ async def launch(playwright: Playwright, *, headed: bool = False) -> Browser:
     if headed and not has_display():
         raise BrowserError("a window needs a display, and DISPLAY is not set; on a server, use xvfb-run")
     path = ensure_browser(playwright.chromium.executable_path, headed=headed)
-    # Chromium has no sandbox for root, nor where a container forbids user namespaces.
-    for sandbox in (False,) if _is_root() else (True, False):
+    flags = list(_FLAGS)
+    if not headed:
+        flags += _HEADLESS_FLAGS
+    # Chromium's sandbox does not work for root, nor in a container that forbids user namespaces.
+    # If the start fails because of the sandbox, it is tried again without it.
+    sandbox_choices = [False] if _is_root() else [True, False]
+    for sandbox in sandbox_choices:
         try:
             return await playwright.chromium.launch(
                 executable_path=path,
                 headless=not headed,
                 chromium_sandbox=sandbox,
-                args=[*_FLAGS, *(() if headed else _WITHOUT_A_WINDOW)],
+                args=flags,
                 handle_sigint=False,
                 handle_sigterm=False,
             )
@@ -104,15 +132,15 @@ async def launch(playwright: Playwright, *, headed: bool = False) -> Browser:
             failure = error.message
             if "sandbox" not in failure.lower():
                 break
-    said = [line.strip() for line in failure.splitlines() if "[err]" in line] or failure.splitlines()
-    raise BrowserError(f"{path} did not start: {said[0]}")
+    error_lines = [line.strip() for line in failure.splitlines() if "[err]" in line] or failure.splitlines()
+    raise BrowserError(f"{path} did not start: {error_lines[0]}")
 
 
 if __name__ == "__main__":
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as started:
+    with sync_playwright() as sync_driver:
         try:
-            ensure_browser(started.chromium.executable_path, headed=False)
+            ensure_browser(sync_driver.chromium.executable_path, headed=False)
         except BrowserError as problem:
             sys.exit(str(problem))

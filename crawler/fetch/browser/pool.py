@@ -1,4 +1,4 @@
-"""Browsers, their contexts and their warm tabs: started when wanted, and retired before they bloat."""
+"""A pool of browsers and reusable tabs. They start when first needed, and are replaced before they grow too large."""
 
 import asyncio
 import math
@@ -15,38 +15,48 @@ from playwright.async_api import Browser, BrowserContext, Error, Playwright, asy
 from crawler.config import Config
 from crawler.errors import ConfigError
 from crawler.fetch.browser.launch import launch
-from crawler.fetch.browser.tab import Tab
+from crawler.fetch.browser.readiness_limits import DEFAULT_READINESS_LIMITS, ReadinessLimits
+from crawler.fetch.browser.tab import Tab, TabSettings
 from crawler.fetch.net.network import Network
 
 _TABS_PER_CONTEXT = 6
 _TABS_PER_BROWSER = 12
-_PAGES_PER_TAB = 100
-_PAGES_PER_BROWSER = 3000
-_PAGES_BETWEEN_WEIGHINGS = 100
-_MEMORY_PER_TAB = 250_000_000
+_MEMORY_PER_TAB_BYTES = 250_000_000
+
+
+@dataclass(frozen=True)
+class RetirementLimits:
+    """Tabs and browsers use more memory the longer they run. These limits say when each is replaced."""
+
+    max_pages_per_tab: int = 100
+    max_pages_per_browser: int = 3000
+    max_bytes_per_tab: int = _MEMORY_PER_TAB_BYTES
+    pages_between_checks: int = 100
+    """A browser is checked against its two limits only this often, because measuring its memory takes time."""
 
 
 def tab_count(config: Config) -> int:
-    by_memory = psutil.virtual_memory().available // (2 * _MEMORY_PER_TAB)
+    """By default there are three tabs for each core, as long as they fit into half of the free memory."""
+    by_memory = psutil.virtual_memory().available // (2 * _MEMORY_PER_TAB_BYTES)
     return config.browser.tabs or max(2, min(3 * (os.cpu_count() or 1), by_memory, 96))
 
 
 @dataclass(eq=False)
 class BrowserInstance:
-    """One browser process. Once retired it gets no more pages, and closes when the last has left."""
+    """One browser process. Once it is retired it gets no new pages, and it is closed when its last page is done."""
 
     browser: Browser
     user_agent: str
-    process: int
+    pid: int
     contexts: dict[int, BrowserContext] = field(default_factory=dict)
-    idle: dict[int, Tab] = field(default_factory=dict)
-    busy: int = 0
-    pages: int = 0
+    tabs_by_slot: dict[int, Tab] = field(default_factory=dict)
+    active_pages: int = 0
+    page_count: int = 0
     is_retired: bool = False
 
     async def close(self) -> None:
         with suppress(psutil.Error):
-            process = psutil.Process(self.process)
+            process = psutil.Process(self.pid)
             try:
                 await asyncio.wait_for(self.browser.close(), 2)
             except (Error, TimeoutError):
@@ -54,6 +64,7 @@ class BrowserInstance:
 
 
 async def context_options(playwright: Playwright, config: Config) -> dict[str, Any]:
+    """Returns the arguments for Playwright's `new_context` that set the device, the viewport and the locale."""
     browser = config.browser
     options: dict[str, Any] = {"viewport": {"width": 1280, "height": 800}}
     if browser.device:
@@ -71,53 +82,81 @@ async def context_options(playwright: Playwright, config: Config) -> dict[str, A
 
 
 async def check_device(config: Config) -> None:
+    """Raises ConfigError if Playwright does not know the config's device."""
     if config.browser.device:
         async with async_playwright() as playwright:
             await context_options(playwright, config)
 
 
-class BrowserPool:
-    """Each slot has its own tab. The lowest free slot is used first, so a gentle crawl opens few."""
+def _tab_settings(config: Config, readiness_limits: ReadinessLimits) -> TabSettings:
+    has_actions = bool(config.actions) or any(rule.actions for rule in config.rules)
+    is_displayed = config.browser.headed or config.snapshot.screenshot or bool(config.browser.device)
+    return TabSettings(
+        script_timeout=config.browser.timeout,
+        max_body_bytes=max(config.limits.asset_bytes, config.limits.dom_bytes),
+        needs_painting=has_actions or is_displayed,
+        readiness_limits=readiness_limits,
+    )
 
-    def __init__(self, config: Config, network: Network) -> None:
+
+class BrowserPool:
+    """Has `size` numbered slots. Each slot has one tab, in a fixed context of a fixed browser.
+
+    The lowest free slot is always used first, so a crawl with little concurrency opens few tabs.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        network: Network,
+        *,
+        retirement_limits: RetirementLimits | None = None,
+        readiness_limits: ReadinessLimits | None = None,
+    ) -> None:
         self._network = network
         self._config = config
+        self._retirement = retirement_limits or RetirementLimits()
+        self._tab_settings = _tab_settings(config, readiness_limits or DEFAULT_READINESS_LIMITS)
         self.size = tab_count(config)
-        # Contexts share no cookies, and a site may tie its session to the latest.
-        self._contexts = (
-            1 if config.login else min(config.browser.contexts or math.ceil(self.size / _TABS_PER_CONTEXT), self.size)
-        )
-        self._browsers = min(self._contexts, math.ceil(self.size / _TABS_PER_BROWSER))
-        self._free: asyncio.PriorityQueue[int] = asyncio.PriorityQueue()
+        if config.login:
+            # Contexts do not share cookies, and a site may accept only the latest session cookie that it has set.
+            self._context_count = 1
+        else:
+            self._context_count = min(config.browser.contexts or math.ceil(self.size / _TABS_PER_CONTEXT), self.size)
+        self._browser_count = min(self._context_count, math.ceil(self.size / _TABS_PER_BROWSER))
+        self._free_slots: asyncio.PriorityQueue[int] = asyncio.PriorityQueue()
         for slot in range(self.size):
-            self._free.put_nowait(slot)
-        self._current: dict[int, BrowserInstance] = {}
-        self._all: set[BrowserInstance] = set()
+            self._free_slots.put_nowait(slot)
+        # The browsers that get new pages, by number, and all that are open, including retired ones.
+        self._current_browsers: dict[int, BrowserInstance] = {}
+        self._open_browsers: set[BrowserInstance] = set()
         self._lock = asyncio.Lock()
         self._driver: asyncio.Task[Playwright] | None = None
 
     def start_driver(self) -> "asyncio.Task[Playwright]":
-        """Playwright takes a while to start, which can pass while seeds and robots.txt are read."""
-        self._driver = self._driver or asyncio.create_task(async_playwright().start())
+        """Playwright is slow to start. Calling this early lets it start while the seeds and robots.txt are read."""
+        if self._driver is None:
+            self._driver = asyncio.create_task(async_playwright().start())
         return self._driver
 
     async def playwright(self) -> Playwright:
         return await asyncio.shield(self.start_driver())
 
     async def instance(self, number: int = 0) -> BrowserInstance:
+        """Returns the browser with this number. Starts a new one if it is missing, retired or disconnected."""
         async with self._lock:
-            old = self._current.get(number)
+            old = self._current_browsers.get(number)
             if old is None or old.is_retired or not old.browser.is_connected():
-                self._current[number] = await self._start()
-                self._all.add(self._current[number])
-            return self._current[number]
+                self._current_browsers[number] = await self._start_browser()
+                self._open_browsers.add(self._current_browsers[number])
+            return self._current_browsers[number]
 
-    async def _start(self) -> BrowserInstance:
+    async def _start_browser(self) -> BrowserInstance:
         browser = await launch(await self.playwright(), headed=self._config.browser.headed)
         cdp = await browser.new_browser_cdp_session()
-        about, system = await asyncio.gather(cdp.send("Browser.getVersion"), cdp.send("SystemInfo.getProcessInfo"))
-        process = next(entry["id"] for entry in system["processInfo"] if entry["type"] == "browser")
-        return BrowserInstance(browser, about["userAgent"], process)
+        version, system = await asyncio.gather(cdp.send("Browser.getVersion"), cdp.send("SystemInfo.getProcessInfo"))
+        pid = next(entry["id"] for entry in system["processInfo"] if entry["type"] == "browser")
+        return BrowserInstance(browser, version["userAgent"], pid)
 
     async def new_context(self, instance: BrowserInstance) -> BrowserContext:
         network, options = self._network, await context_options(await self.playwright(), self._config)
@@ -131,91 +170,105 @@ class BrowserPool:
                 service_workers="block",
             )
         except Error as error:
+            # This matches both "Cookie" and "cookie".
             if "ookie" not in error.message:
                 raise
             raise ConfigError(f"the browser refuses the session's cookies: {error.message.splitlines()[0]}") from None
 
     @asynccontextmanager
     async def tab(self) -> AsyncIterator[tuple[Tab, BrowserInstance]]:
-        slot = await self._free.get()
-        number = (
-            slot % self._contexts
-            if self._config.browser.contexts
-            else min(slot // _TABS_PER_CONTEXT, self._contexts - 1)
-        )
+        """Waits for a free slot, and lends its tab for one page."""
+        slot = await self._free_slots.get()
+        context_number = self._context_number(slot)
         try:
-            instance = await self.instance(number % self._browsers)
-            instance.busy += 1
+            instance = await self.instance(context_number % self._browser_count)
+            instance.active_pages += 1
             try:
-                tab = instance.idle.pop(slot, None)
-                if tab is None or tab.is_broken or tab.pages >= _PAGES_PER_TAB:
-                    tab = await self._replace(tab, instance, number)
-                instance.idle[slot] = tab
+                tab = instance.tabs_by_slot.pop(slot, None)
+                if tab is None or tab.is_broken or tab.page_count >= self._retirement.max_pages_per_tab:
+                    tab = await self._replace_tab(tab, instance, context_number)
+                instance.tabs_by_slot[slot] = tab
                 yield tab, instance
             finally:
-                instance.busy -= 1
-                instance.pages += 1
+                instance.active_pages -= 1
+                instance.page_count += 1
                 if not is_cancelled():
-                    await self._tidy(instance, slot)
+                    await self._clean_up_after_page(instance, slot)
         finally:
-            self._free.put_nowait(slot)
+            self._free_slots.put_nowait(slot)
 
-    async def _replace(self, old: Tab | None, instance: BrowserInstance, number: int) -> Tab:
+    def _context_number(self, slot: int) -> int:
+        """Contexts that the config asks for are used in turn. Otherwise each is filled before the next is opened."""
+        if self._config.browser.contexts:
+            return slot % self._context_count
+        return min(slot // _TABS_PER_CONTEXT, self._context_count - 1)
+
+    async def _replace_tab(self, old: Tab | None, instance: BrowserInstance, context_number: int) -> Tab:
         if old:
             await old.close()
         try:
             async with asyncio.timeout(60):
                 async with self._lock:
-                    if number not in instance.contexts:
-                        instance.contexts[number] = await self.new_context(instance)
-                return await Tab.open(instance.contexts[number], self._config, self._network)
+                    if context_number not in instance.contexts:
+                        instance.contexts[context_number] = await self.new_context(instance)
+                return await Tab.open(instance.contexts[context_number], self._network, self._tab_settings)
         except (Error, TimeoutError) as error:
             instance.is_retired = True
             raise Error(f"no tab could be opened: {error}") from None
 
-    async def _tidy(self, instance: BrowserInstance, slot: int) -> None:
-        if (tab := instance.idle.get(slot)) and tab.is_broken:
-            await instance.idle.pop(slot).close()
-        is_due = instance.pages % _PAGES_BETWEEN_WEIGHINGS == 0 and not instance.is_retired
-        if is_due:
+    async def _clean_up_after_page(self, instance: BrowserInstance, slot: int) -> None:
+        tab = instance.tabs_by_slot.get(slot)
+        if tab and tab.is_broken:
+            await instance.tabs_by_slot.pop(slot).close()
+        if instance.page_count % self._retirement.pages_between_checks == 0 and not instance.is_retired:
             await self.keep_session()
-            is_heavy = _memory(instance.process) > _MEMORY_PER_TAB * (len(instance.idle) + 1)
-            instance.is_retired = is_heavy or instance.pages >= _PAGES_PER_BROWSER
-        await self._close_the_unused()
+            instance.is_retired = self._should_retire(instance)
+        await self._close_unused_browsers()
 
-    async def _close_the_unused(self) -> None:
-        for instance in list(self._all):
-            if not instance.busy and (instance.is_retired or not instance.browser.is_connected()):
-                self._all.discard(instance)
+    def _should_retire(self, instance: BrowserInstance) -> bool:
+        # The browser's own process is allowed as much memory as one tab.
+        max_bytes = self._retirement.max_bytes_per_tab * (len(instance.tabs_by_slot) + 1)
+        return (
+            instance.page_count >= self._retirement.max_pages_per_browser
+            or _private_memory_bytes(instance.pid) > max_bytes
+        )
+
+    async def _close_unused_browsers(self) -> None:
+        for instance in list(self._open_browsers):
+            if not instance.active_pages and (instance.is_retired or not instance.browser.is_connected()):
+                self._open_browsers.discard(instance)
                 await instance.close()
 
     async def keep_session(self) -> None:
-        instance = self._current.get(0)
+        """Copy the signed-in browser's cookies and storage to the session, so that the next browser has them."""
+        instance = self._current_browsers.get(0)
         if self._config.login and instance and not instance.is_retired and instance.contexts:
             with suppress(Error, TimeoutError):
                 state = await asyncio.wait_for(instance.contexts[0].storage_state(indexed_db=True), 2)
                 self._network.session.keep(dict(state))
 
     async def renew(self) -> None:
-        """Give later pages the session as it now stands."""
-        for instance in self._current.values():
+        """Retire every browser, so that later pages run in new ones that have the current session."""
+        for instance in self._current_browsers.values():
             instance.is_retired = True
-        await self._close_the_unused()
+        await self._close_unused_browsers()
 
     async def close(self) -> None:
         await self.keep_session()
-        await asyncio.gather(*(instance.close() for instance in self._all))
+        await asyncio.gather(*(instance.close() for instance in self._open_browsers))
         if self._driver:
             with suppress(Error, TimeoutError):
                 await asyncio.wait_for((await self._driver).stop(), 2)
 
 
 def is_cancelled() -> bool:
+    """Whether the current task is being cancelled, in which case slow clean-up should be skipped."""
     task = asyncio.current_task()
     return task is not None and task.cancelling() > 0
 
 
-def _memory(pid: int) -> int:
+def _private_memory_bytes(pid: int) -> int:
+    """Returns the memory that a process and all of its children use, without shared memory."""
     total = 0
     with suppress(psutil.Error):
         root = psutil.Process(pid)

@@ -1,7 +1,8 @@
-"""Preparing a settled page: the config's actions, and scrolling."""
+"""Prepares a loaded page for its capture: runs the config's actions, and scrolls to load lazy content."""
 
 import asyncio
 import re
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -9,74 +10,104 @@ from contextlib import suppress
 from playwright.async_api import Error
 
 from crawler.config import Action
+from crawler.config.schema import Limits
 from crawler.fetch.browser import steps
 from crawler.fetch.browser.capture import Capturer
-from crawler.fetch.browser.readiness import PATIENCE, ReadinessWaiter
+from crawler.fetch.browser.deadline import Deadline
+from crawler.fetch.browser.readiness import ReadinessWaiter
 from crawler.fetch.browser.tab import DocumentGone, ScriptError, Tab
 from crawler.model import Capture
 from crawler.tree.inner_text import lines_of
 from crawler.tree.selectors import select
 
-_SCROLL_ROUNDS = 20
-_SCROLL_SECONDS = 10.0
+_MAX_SCROLLED_FRAMES = 5
+_MAX_SCROLL_PASSES = 20
+_MAX_SCROLL_SECONDS = 10.0
+_MAX_SCROLL_PASS_SECONDS = 4
 _IS_DISABLED = """button => !!button.closest(':disabled, [disabled], [aria-disabled=true]')
-    || [button, button.parentElement].some(one => /(^|[\\s_-])disabled(\\s|$)/i.test(one?.className))"""
+    || [button, button.parentElement].some(element => /(^|[\\s_-])disabled(\\s|$)/i.test(element?.className))"""
+# Matches the text of a "load more" or "next" control, and an empty link target.
+_PAGER_CONTROL = re.compile(r"(?i)more|next|load|更多|下一页|加载|^#?$")
 
 
 class Preparer:
-    """`earlier` holds the captures whose content an action has since taken off the page."""
+    """Works on the page, and waits after each step until the page is ready again.
 
-    def __init__(self, tab: Tab, settler: ReadinessWaiter, capturer: Capturer) -> None:
+    An action waits up to `element_timeout` seconds for its element. `pause_after_action` lets a user follow the
+    actions in a browser window.
+    """
+
+    def __init__(
+        self,
+        tab: Tab,
+        waiter: ReadinessWaiter,
+        capturer: Capturer,
+        deadline: Deadline,
+        limits: Limits,
+        *,
+        element_timeout: float,
+        pause_after_action: float,
+    ) -> None:
         self._tab = tab
-        self._settler = settler
+        self._waiter = waiter
         self._capturer = capturer
-        self._browser = tab.config.browser
-        self._has_scrolled = False
-        self.earlier: list[Capture] = []
+        self._deadline = deadline
+        self._limits = limits
+        self._element_timeout = element_timeout
+        self._pause_after_action = pause_after_action
+        self._ran_scroll_action = False
+        # Captures with content that an action then removed from the page, such as the earlier pages of a list.
+        self.earlier_captures: list[Capture] = []
         self.warnings: list[str] = []
 
     async def capture(self) -> Capture:
+        """Capture the page. If it navigates during the capture, wait for the new document and capture that."""
         while True:
             try:
-                return await self._capturer.capture()
+                return await self._capturer.capture(self._limits)
             except DocumentGone:
-                await self._settler.settle()
+                await self._waiter.wait_until_ready()
 
     async def capture_when(self, is_complete: Callable[[Capture], bool]) -> tuple[Capture, bool]:
+        """Capture after each change until `is_complete` holds. Returns the last capture, and whether it ever held."""
         capture = await self.capture()
         if is_complete(capture):
             return capture, True
-        while await self._settler.wait_for_a_change():
-            if is_complete(capture := await self.capture()):
-                await self._settler.settle()
+        while await self._waiter.wait_for_change():
+            capture = await self.capture()
+            if is_complete(capture):
+                await self._waiter.wait_until_ready()
                 return await self.capture(), True
         return capture, False
 
     async def wait_for(self, selector: str, *, optional: bool = False) -> None:
-        _, is_there = await self.capture_when(lambda capture: bool(select(capture.root, selector)))
-        if not is_there and not optional:
+        _, has_matched = await self.capture_when(lambda capture: bool(select(capture.root, selector)))
+        if not has_matched and not optional:
             self.warnings.append(f"wait_for {selector}: it never matched")
 
     async def perform(self, action: Action) -> None:
-        self._settler.renew_deadline()
+        """An action that fails gives a warning, and does not fail the page."""
+        self._deadline.restart()
         try:
             if action.wait_for is not None:
                 await self.wait_for(action.wait_for, optional=action.optional)
             elif action.click_until_gone is not None:
-                await self._repeat(action, lambda: self._click_again(action), until_unchanged=True)
+                await self._repeat(action, self._click_if_enabled, stop_at_seen_content=True)
             elif action.scroll is not None:
-                self._has_scrolled = True
-                await self._repeat(action, lambda: self._scroll_on(action), until_unchanged=False)
+                self._ran_scroll_action = True
+                await self._repeat(action, self._scroll_one_screen, stop_at_seen_content=False)
             else:
-                await steps.perform(self._tab.page, action, min(self._browser.timeout, PATIENCE))
-                await self._settler.settle()
+                await steps.perform(self._tab.page, action, self._element_timeout)
+                await self._waiter.wait_until_ready()
         except steps.StepFailed as failure:
-            self.warnings += [] if action.optional else [f"action {failure}"]
-        await asyncio.sleep(self._browser.slow_motion if self._browser.headed else 0)
+            if not action.optional:
+                self.warnings.append(f"action {failure}")
+        await asyncio.sleep(self._pause_after_action)
 
-    async def _click_again(self, action: Action) -> bool:
+    async def _click_if_enabled(self, action: Action) -> bool:
+        """Returns whether there was a button to click."""
         try:
-            async with asyncio.timeout(self._browser.timeout + 5):
+            async with asyncio.timeout(self._deadline.timeout + 5):
                 button = await steps.visible_match(self._tab.page, action.subject, 0)
                 if button is None or await button.evaluate(_IS_DISABLED):
                     return False
@@ -85,62 +116,94 @@ class Preparer:
         except (Error, TimeoutError):
             raise steps.StepFailed(action, "it could not be clicked") from None
 
-    async def _scroll_on(self, action: Action) -> bool:
-        for frame in (self._tab.frame_id, *self._tab.frames):
+    async def _scroll_one_screen(self, action: Action) -> bool:
+        """Scrolls in the first frame that has a match. Returns whether anything moved."""
+        for frame_id in (self._tab.frame_id, *self._tab.child_frames):
             with suppress(DocumentGone, ScriptError):
-                if (moved := await self._tab.call("scrolling.step", action.scroll, frame=frame, waits=1)) is not None:
+                moved = await self._tab.call(
+                    "scrolling.scrollOneScreen", action.scroll, frame_id=frame_id, extra_seconds=1
+                )
+                if moved is not None:
                     return bool(moved)
         raise steps.StepFailed(action, "nothing matches")
 
-    async def _repeat(self, action: Action, step: Callable[[], Awaitable[bool]], *, until_unchanged: bool) -> None:
-        before = await self.capture()
-        shown, seen = _content(before), set()
+    async def _repeat(
+        self, action: Action, step: Callable[[Action], Awaitable[bool]], *, stop_at_seen_content: bool
+    ) -> None:
+        """Run `step` until it returns False, and keep each capture whose content the next step removes."""
+        capture = await self.capture()
+        content = _content_of(capture)
+        seen_hashes = set()
         for _ in range(action.max):
-            seen.add(hash(frozenset(shown.items())))
-            self._settler.renew_deadline()
-            if not await step():
+            seen_hashes.add(_hash_of(content))
+            self._deadline.restart()
+            if not await step(action):
                 return
-            await self._settler.settle()
-            now_shown = _content(after := await self.capture())
-            if _is_lost(shown, now_shown):
-                self.earlier.append(before)
-            if until_unchanged and hash(frozenset(now_shown.items())) in seen:
+            await self._waiter.wait_until_ready()
+            next_capture = await self.capture()
+            next_content = _content_of(next_capture)
+            if _was_content_removed(content, next_content):
+                self.earlier_captures.append(capture)
+            if stop_at_seen_content and _hash_of(next_content) in seen_hashes:
                 return
-            before, shown = after, now_shown
+            capture, content = next_capture, next_content
         self.warnings.append(f"action {action.verb} {action.subject}: stopped at max ({action.max}); there may be more")
 
     async def scroll_through(self) -> None:
-        frames = [frame for frame, status in self._settler.statuses.items() if status["scrolls"]]
-        for frame in frames[:5] if not self._has_scrolled else ():
+        """Scroll through each frame that reacts to scrolling, unless a scroll action has done the scrolling."""
+        if self._ran_scroll_action:
+            return
+        frame_ids = [frame_id for frame_id, status in self._waiter.statuses.items() if status["reactsToScrolling"]]
+        for frame_id in frame_ids[:_MAX_SCROLLED_FRAMES]:
             with suppress(DocumentGone):
-                await self._scroll_frame(frame)
+                await self._scroll_frame(frame_id)
 
-    async def _scroll_frame(self, frame: str) -> None:
-        self._settler.renew_deadline()
-        end, rounds = asyncio.get_running_loop().time() + _SCROLL_SECONDS, 0
-        while await self._tab.call("scrolling.sweep", 4000, frame=frame, waits=5):
-            await self._settler.settle()
-            if (rounds := rounds + 1) == _SCROLL_ROUNDS or asyncio.get_running_loop().time() > end:
+    async def _scroll_frame(self, frame_id: str) -> None:
+        self._deadline.restart()
+        ends_at = time.monotonic() + _MAX_SCROLL_SECONDS
+        passes = 0
+        while await self._tab.call(
+            "scrolling.scrollThroughUnseen",
+            _MAX_SCROLL_PASS_SECONDS * 1000,
+            frame_id=frame_id,
+            extra_seconds=_MAX_SCROLL_PASS_SECONDS + 1,
+        ):
+            await self._waiter.wait_until_ready()
+            passes += 1
+            if passes == _MAX_SCROLL_PASSES or time.monotonic() > ends_at:
                 self.warnings.append(
                     "the page still grew when scrolling stopped; for more, add the action scroll: body"
                 )
                 break
-        if rounds:
-            if await self._tab.call("scrolling.goBack", frame=frame, waits=2):
+        if passes:
+            rows_were_removed = await self._tab.call("scrolling.restorePositions", frame_id=frame_id, extra_seconds=2)
+            if rows_were_removed:
                 self.warnings.append("rows leave the page as it scrolls; to keep them all, add a scroll action")
-            await self._settler.settle()
+            await self._waiter.wait_until_ready()
 
 
-def _content(capture: Capture) -> Counter[str]:
+def _content_of(capture: Capture) -> Counter[str]:
+    """Counts the page's lines of text, link targets and image URLs."""
     addresses = (node.get("href") or node.get("src") or "" for node in capture.root.iter("a", "img"))
     return Counter([*lines_of(capture.root), *addresses])
 
 
-def _is_lost(before: Counter[str], after: Counter[str]) -> bool:
-    """When a list only grows, its button and its count change too, and those are no loss."""
-    lost, gained = before - after, after - before
-    if after.total() <= before.total() - 2 or lost.total() > 2:
-        return bool(lost)
-    renumbered = {re.sub(r"\d+", "", line) for line in gained} if after.total() > before.total() else set()
-    is_control = re.compile(r"(?i)more|next|load|更多|下一页|加载|^#?$").search
-    return any(re.sub(r"\d+", "", line) not in renumbered and not is_control(line) for line in lost)
+def _hash_of(content: Counter[str]) -> int:
+    return hash(frozenset(content.items()))
+
+
+def _was_content_removed(before: Counter[str], after: Counter[str]) -> bool:
+    """When a list only grows, its button may go and a count such as "Showing 20" may change. Neither is content."""
+    removed, added = before - after, after - before
+    if after.total() <= before.total() - 2 or removed.total() > 2:
+        return bool(removed)
+    added_without_digits = set()
+    if after.total() > before.total():
+        added_without_digits = {_without_digits(line) for line in added}
+    return any(
+        _without_digits(line) not in added_without_digits and not _PAGER_CONTROL.search(line) for line in removed
+    )
+
+
+def _without_digits(line: str) -> str:
+    return re.sub(r"\d+", "", line)

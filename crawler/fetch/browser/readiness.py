@@ -1,172 +1,219 @@
-"""Deciding that a page is ready: no request, timer or change is still likely to add content."""
+"""Waits until a page is ready, which means that no request, timer or animation is likely to add more content."""
 
 import asyncio
 import time
 from contextlib import suppress
-from typing import Any
+from typing import TypedDict
 
 from crawler import urls
+from crawler.fetch.browser.deadline import Deadline
 from crawler.fetch.browser.navigation import NavigationTracker
+from crawler.fetch.browser.readiness_limits import ReadinessLimits
 from crawler.fetch.browser.readiness_stats import ReadinessStats
+from crawler.fetch.browser.response_recorder import ResponseRecorder
 from crawler.fetch.browser.tab import DocumentGone, Tab
 from crawler.fetch.browser.traffic import Traffic
 
-# How long something may go on, with nothing gained, before it is taken never to end.
-PATIENCE = 5.0
-# How long a page may earn more patience by growing alone, as a live feed does for ever.
-_LONGEST_GROWTH = 10.0
-_SLICE = 0.5
-Status = dict[str, Any]
+# The longest single wait for the network or for the page, after which the time limits are checked again.
+_CHECK_INTERVAL_SECONDS = 0.5
+
+
+class SourceReport(TypedDict):
+    """What tracker.js has learnt about a frame's task sources. That file explains the term."""
+
+    useful: list[tuple[str, int]]  # The sources that brought content, each with the runs that this took.
+    polling: list[tuple[str, str]]  # The pending timers that make requests, each with the path that it requests.
+    endless: list[tuple[str, str, int]]  # The sources that were given up on, each with its path and useful runs.
+    isStillGrowing: bool  # A source is still adding content.
+
+
+class FrameStatus(TypedDict):
+    """The state of one frame, as tracker.js reports it."""
+
+    isBusy: bool  # A timer, a connection, an asynchronous call or an animation is being waited for.
+    hasNewTimer: bool  # One of these is a timer that has not run before, so it may well bring content.
+    hasBackgroundWork: bool  # Something may still run, whether or not it is being waited for.
+    readyState: str  # The value of `document.readyState`.
+    secondsSinceGrowth: float | None  # The time since content was last added.
+    edits: int  # The number of changes to the DOM so far.
+    reactsToScrolling: bool
+    sources: SourceReport
 
 
 class StuckOnOtherHost(Exception):
-    """The page cannot be parsed on while a file from another host hangs. That file is now blocked."""
+    """A script or style sheet from another host hangs, so the HTML cannot be parsed. A new visit will block it."""
 
 
 class ReadinessWaiter:
-    def __init__(self, tab: Tab, documents: NavigationTracker, traffic: Traffic, habits: ReadinessStats) -> None:
+    """Combines what the network shows (Traffic) with what happens inside the page (tracker.js)."""
+
+    def __init__(
+        self,
+        tab: Tab,
+        navigation: NavigationTracker,
+        traffic: Traffic,
+        recorder: ResponseRecorder,
+        stats: ReadinessStats,
+        deadline: Deadline,
+        limits: ReadinessLimits,
+    ) -> None:
         self._tab = tab
-        self._documents = documents
+        self._navigation = navigation
+        self._document = navigation.document
         self._traffic = traffic
-        self._habits = habits
+        self._recorder = recorder
+        self._stats = stats
+        self._deadline = deadline
+        self._limits = limits
         self.warnings: list[str] = []
-        self.statuses: dict[str, Status] = {}
+        # The latest status of each frame, by frame id.
+        self.statuses: dict[str, FrameStatus] = {}
 
-    @property
-    def time_left(self) -> float:
-        return self._documents.deadline - time.monotonic()
-
-    def renew_deadline(self) -> None:
-        self._documents.deadline = time.monotonic() + self._tab.config.browser.timeout
-
-    async def pause(self, longest: float) -> None:
-        """Until something happens on the network."""
-        self._traffic.changed.clear()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(longest):
-                await self._traffic.changed.wait()
-        if self._documents.error:
-            raise self._documents.error
-
-    async def settle(self) -> None:
-        began = time.monotonic()
+    async def wait_until_ready(self) -> None:
+        """Returns when the page is idle, when it has stopped making progress, or when the deadline has passed."""
+        started_at = time.monotonic()
         while True:
-            await self._network_quiet()
-            activity = self._traffic.activity
-            if not await self._ask_frames():
+            await self._wait_for_idle_network()
+            activity_before = self._traffic.activity_count
+            if not await self._update_statuses():
                 continue
-            if activity == self._traffic.activity and self._is_calm():
+            if activity_before == self._traffic.activity_count and self._is_idle():
                 break
-            if self._is_out_of_time():
-                self.warnings.append(f"not settled within browser.timeout ({self._tab.config.browser.timeout:g} s)")
+            if self._deadline.has_expired:
+                self.warnings.append(f"not settled within browser.timeout ({self._deadline.timeout:g} s)")
                 await self._give_up()
                 break
-            if self._has_lost_patience(began) and not await self._looks_unfinished():
+            if self._document.parsed_at is None:
+                self._raise_if_stuck_on_other_host()
+            elif self._has_stalled(max(started_at, self._document.parsed_at)) and not await self._awaits_slow_api():
                 await self._give_up()
                 break
         for status in self.statuses.values():
-            self._habits.note_loops(status["review"]["useful"], [])
-            self._habits.confirm(status["review"]["asking"])
+            self._stats.record_useful_runs(status["sources"]["useful"])
+            self._stats.record_polling(status["sources"]["polling"])
 
-    async def _network_quiet(self) -> None:
-        documents, end = self._documents, time.monotonic() + _SLICE
-        while (left := end - time.monotonic()) > 0:
-            compiling = self._traffic.compiled_at - time.monotonic()
-            if documents.is_navigating or documents.parsed_at is None or self._traffic.awaited():
-                await self.pause(min(left, 0.25))
-            elif compiling > 0:
-                await self.pause(min(left, compiling))
-            else:
-                break
-        if documents.error:
-            raise documents.error
+    async def wait_for_network_event(self, timeout: float) -> None:
+        """Returns when the network becomes idle or a navigation moves on. Raises the navigation's error, if any."""
+        self._traffic.changed.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._traffic.changed.wait()
+        if self._navigation.error:
+            raise self._navigation.error
 
-    async def _ask_frames(self) -> bool:
-        """Whether the page could be asked. A frame that is going away is asked next time."""
-        if self._documents.is_navigating and not self._is_out_of_time():
-            # The browser holds back questions to a tab that is navigating.
-            return False
-        excused = self._habits.excused_loops()
-        try:
-            top = await self._tab.call("tracker.settle", excused, _SLICE * 1000, waits=_SLICE)
-        except DocumentGone:
-            await self.pause(0.02)
-            return False
-        self.statuses = {self._tab.frame_id: top}
-        for frame in list(self._tab.frames):
-            with suppress(DocumentGone):
-                self.statuses[frame] = await self._tab.call("tracker.status", excused, frame=frame)
-        if not top["busy"] and not self._traffic.awaited() and not self._is_calm():
-            await self.pause(0.03)
-        return True
-
-    def _is_calm(self) -> bool:
-        top = self.statuses[self._tab.frame_id]
-        if top["loading"] != "loading" and self._documents.parsed_at is None and not self._traffic.awaited():
-            # A page that stopped its own loading never says that it is parsed.
-            self._documents.parsed_at = time.monotonic()
-        has_loaded = top["loading"] == "complete" or (top["loading"] == "interactive" and bool(self._traffic.pending))
-        is_busy = any(status["busy"] for status in self.statuses.values())
-        return has_loaded and not (is_busy or self._documents.is_navigating or self._traffic.awaited())
-
-    def _is_out_of_time(self) -> bool:
-        return self.time_left <= 0 and not self._documents.is_at_the_gate
-
-    def _has_lost_patience(self, began: float) -> bool:
-        now, parsed_at = time.monotonic(), self._documents.parsed_at
-        if parsed_at is None:
-            self._block_what_holds_up_parsing(now)
-            return False
-        start = max(began, parsed_at)
-        grew_at = max(
-            (now - status["grewAgo"] for status in self.statuses.values() if status["grewAgo"] is not None), default=0
-        )
-        progress_at = max(start, self._traffic.progress_at, min(grew_at, start + _LONGEST_GROWTH))
-        is_promised = any(status["promised"] for status in self.statuses.values())
-        is_fresh = any(now - request.started < PATIENCE and request.is_first for request in self._traffic.awaited())
-        is_expected = is_promised or is_fresh or self._documents.is_navigating or self._traffic.is_worth_more_time()
-        return now - progress_at > PATIENCE and not is_expected
-
-    def _block_what_holds_up_parsing(self, now: float) -> None:
-        longest = min(2 * PATIENCE, self._tab.config.browser.timeout / 2)
-        stuck = {
-            request.url
-            for request in self._traffic.pending.values()
-            if request.kind in ("Script", "Stylesheet")
-            and request.response is None
-            and now - request.started > longest
-            and urls.site(request.url) != urls.site(self._documents.url)
-            and not self._habits.has_answered(request.url)
-        }
-        if stuck - set(self._tab.blocked):
-            self._habits.unreachable |= stuck
-            raise StuckOnOtherHost
-
-    async def _looks_unfinished(self) -> bool:
-        """A page that is empty, or says that it is loading, waits for a slow API and not for a long poll."""
-        with suppress(DocumentGone):
-            is_asking = any(request.kind != "Image" for request in self._traffic.awaited())
-            return is_asking and bool(await self._tab.call("tracker.looksUnfinished"))
-        return True
-
-    async def _give_up(self) -> None:
-        self._traffic.give_up()
-        for frame, status in self.statuses.items():
-            with suppress(DocumentGone):
-                status["review"] = await self._tab.call("tracker.review", True, frame=frame)
-                self._habits.note_loops([], status["review"]["endless"])
-
-    async def wait_for_a_change(self) -> bool:
-        """False once the time is up, or nothing is left that could change the page."""
-        before, quiet_since = self._changes(), time.monotonic()
-        while self.time_left > 0 and time.monotonic() - quiet_since < PATIENCE:
-            await self.pause(0.1)
-            await self._ask_frames()
-            if self._changes() != before:
+    async def wait_for_change(self) -> bool:
+        """Returns True when the DOM changes or a response arrives, and False once neither can be expected in time."""
+        counts_before = self._change_counts()
+        idle_since = time.monotonic()
+        while self._deadline.seconds_left > 0 and time.monotonic() - idle_since < self._limits.no_progress_timeout:
+            await self.wait_for_network_event(0.1)
+            await self._update_statuses()
+            if self._change_counts() != counts_before:
                 return True
-            if self._traffic.pending or any(status["alive"] for status in self.statuses.values()):
-                quiet_since = time.monotonic()
+            if self.has_background_work:
+                idle_since = time.monotonic()
         return False
 
-    def _changes(self) -> object:
-        return len(self._traffic.responses), [status["edits"] for status in self.statuses.values()]
+    @property
+    def has_background_work(self) -> bool:
+        """Whether the page has any request or timer left, including those that are not waited for."""
+        return bool(self._traffic.pending) or any(status["hasBackgroundWork"] for status in self.statuses.values())
+
+    def _change_counts(self) -> tuple[int, list[int]]:
+        return len(self._recorder.responses), [status["edits"] for status in self.statuses.values()]
+
+    async def _wait_for_idle_network(self) -> None:
+        ends_at = time.monotonic() + _CHECK_INTERVAL_SECONDS
+        while (seconds_left := ends_at - time.monotonic()) > 0:
+            compile_seconds = self._traffic.scripts_compiled_at - time.monotonic()
+            if self._navigation.pending.is_active or self._document.parsed_at is None or self._traffic.awaited():
+                await self.wait_for_network_event(min(seconds_left, 0.25))
+            elif compile_seconds > 0:
+                await self.wait_for_network_event(min(seconds_left, compile_seconds))
+            else:
+                break
+        if self._navigation.error:
+            raise self._navigation.error
+
+    async def _update_statuses(self) -> bool:
+        """Ask each frame for its status. Returns False if the main frame could not be asked."""
+        if self._navigation.pending.is_active and not self._deadline.has_expired:
+            # The browser does not answer calls to a tab while it is navigating.
+            return False
+        endless = self._stats.endless_sources()
+        try:
+            main_status: FrameStatus = await self._tab.call(
+                "tracker.waitUntilIdle", endless, _CHECK_INTERVAL_SECONDS * 1000, extra_seconds=_CHECK_INTERVAL_SECONDS
+            )
+        except DocumentGone:
+            await self.wait_for_network_event(0.02)
+            return False
+        self.statuses = {self._tab.frame_id: main_status}
+        for frame_id in list(self._tab.child_frames):
+            # A frame that is replacing its document is asked again in the next round.
+            with suppress(DocumentGone):
+                self.statuses[frame_id] = await self._tab.call("tracker.status", endless, frame_id=frame_id)
+        if not main_status["isBusy"] and not self._traffic.awaited() and not self._is_idle():
+            # Nothing above has waited, for example because only a child frame is busy. Avoid a tight loop.
+            await self.wait_for_network_event(0.03)
+        return True
+
+    def _is_idle(self) -> bool:
+        ready_state = self.statuses[self._tab.frame_id]["readyState"]
+        if ready_state != "loading" and self._document.parsed_at is None and not self._traffic.awaited():
+            # A page that has stopped its own loading never sends DOMContentLoaded.
+            self._document.mark_parsed()
+        # A request that is not awaited, such as an image that hangs, keeps the state from becoming "complete".
+        has_loaded = ready_state == "complete" or (ready_state == "interactive" and bool(self._traffic.pending))
+        is_busy = any(status["isBusy"] for status in self.statuses.values())
+        return has_loaded and not (is_busy or self._navigation.pending.is_active or self._traffic.awaited())
+
+    def _has_stalled(self, started_at: float) -> bool:
+        """Whether the page has made no progress for too long, and nothing suggests that it will."""
+        now = time.monotonic()
+        growth_ages = [status["secondsSinceGrowth"] for status in self.statuses.values()]
+        last_growth_at = max((now - age for age in growth_ages if age is not None), default=0)
+        last_growth_at = min(last_growth_at, started_at + self._limits.max_growth_time)
+        last_progress_at = max(started_at, self._traffic.last_progress_at, last_growth_at)
+        return now - last_progress_at > self._limits.no_progress_timeout and not self._expects_content()
+
+    def _expects_content(self) -> bool:
+        has_new_timer = any(status["hasNewTimer"] for status in self.statuses.values())
+        has_new_request = any(
+            request.is_first_to_endpoint and request.age < self._limits.no_progress_timeout
+            for request in self._traffic.awaited()
+        )
+        is_navigating = self._navigation.pending.is_active
+        return has_new_timer or has_new_request or is_navigating or self._traffic.awaits_reliable_endpoint()
+
+    def _raise_if_stuck_on_other_host(self) -> None:
+        max_age = min(2 * self._limits.no_progress_timeout, self._deadline.timeout / 2)
+        hung_urls = {
+            request.url
+            for request in self._traffic.pending.values()
+            if request.resource_type in ("Script", "Stylesheet")
+            and request.response is None
+            and request.age > max_age
+            and urls.site(request.url) != urls.site(self._document.url)
+            and not self._stats.always_responds(request.url)
+        }
+        if hung_urls - set(self._tab.blocked_patterns):
+            self._stats.block(hung_urls)
+            raise StuckOnOtherHost
+
+    async def _awaits_slow_api(self) -> bool:
+        """If the page is empty or says that it is loading, its open request is a slow API and not a long poll."""
+        if all(request.resource_type == "Image" for request in self._traffic.awaited()):
+            return False
+        try:
+            return bool(await self._tab.call("tracker.looksUnfinished"))
+        except DocumentGone:
+            return True
+
+    async def _give_up(self) -> None:
+        """Stop waiting, and record what did not end, so that the site's later pages do not wait for it."""
+        self._traffic.abandon_awaited()
+        for frame_id, status in self.statuses.items():
+            with suppress(DocumentGone):
+                status["sources"] = await self._tab.call("tracker.sourceReport", True, frame_id=frame_id)
+                self._stats.record_endless_sources(status["sources"]["endless"])

@@ -1,57 +1,62 @@
-"""An application that a tab has loaded, and that can show another of its routes without loading again."""
+"""A single-page application that stays loaded in a tab, so that `render: auto` can reach its routes without a reload."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from html import escape
 
 from crawler import tree, urls
-from crawler.fetch.browser.tab import STATIC
+from crawler.fetch.browser.tab import STATIC_TYPES
 from crawler.model import Fetched, Response
 
-_MOST_ASSETS = 1000
+# An application that has loaded this many assets is not reused, so that the memory held for it stays bounded.
+_MAX_ASSETS = 1000
 
 
 class NoApplication(Exception):
-    """The tab holds no page that could change to this route."""
+    """The route cannot be reached by a route change in this tab, so the page must be loaded in full."""
 
 
-@dataclass
-class Application:
-    """`assets` are all that it has loaded: the browser asks for none of them again, though a route may show them."""
+class SinglePageApp:
+    """Remembers the assets that the application has loaded. A later route may use them without a new request."""
 
-    url: str
-    document: Response
-    assets: dict[str, Response]
-    pictures: set[str]
-    text: str = ""
-
-    @classmethod
-    def of(cls, fetched: Fetched) -> "Application":
-        application = cls(fetched.final_url, fetched.document, {}, set())
-        application._learn(fetched)
-        return application
+    def __init__(self, first_page: Fetched) -> None:
+        self.document = first_page.document
+        self._assets: dict[str, Response] = {}
+        # The assets that an <img> showed. Any other image belongs to a style sheet, and may be used on every route.
+        self._img_urls: set[str] = set()
+        self._url = ""
+        self._text = ""
+        self._remember(first_page)
 
     def can_show(self, url: str) -> bool:
-        return urls.origin(url) == urls.origin(self.url) and url != self.url and len(self.assets) < _MOST_ASSETS
+        return urls.origin(url) == urls.origin(self._url) and url != self._url and len(self._assets) < _MAX_ASSETS
 
-    def _learn(self, fetched: Fetched) -> None:
-        loaded = {one.url: one for one in fetched.responses if one.kind in STATIC and urls.is_web(one.url)}
-        self.assets |= loaded
-        self.pictures |= {url for url, one in loaded.items() if one.kind == "Image" and _is_named(url, fetched)}
-        self.url, self.text = fetched.final_url, tree.text_of(fetched.captures[-1].root)
+    def with_earlier_assets(self, fetched: Fetched) -> Fetched:
+        """Adds to a route's page the assets that earlier routes loaded and that it may use.
 
-    def completed(self, fetched: Fetched) -> Fetched:
-        """The route's page with the assets that it shows. Raises NoApplication if the route changed nothing."""
-        before, own = self.text, {one.url for one in fetched.responses}
-        self._learn(fetched)
-        if self.text == before or fetched.redirects:
+        Raises NoApplication if the route change did not change the page's text, or if it loaded another document.
+        """
+        previous_text = self._text
+        self._remember(fetched)
+        if self._text == previous_text or fetched.redirects:
             raise NoApplication
-        shown = {image.get("_src") for capture in fetched.captures for image in capture.root.iter("img")}
+        loaded_urls = {response.url for response in fetched.responses}
+        shown_urls = {image.get("_src") for capture in fetched.captures for image in capture.root.iter("img")}
         inherited = [
-            one for url, one in self.assets.items() if url not in own and (url not in self.pictures or url in shown)
+            asset
+            for url, asset in self._assets.items()
+            if url not in loaded_urls and (url not in self._img_urls or url in shown_urls)
         ]
         return replace(fetched, responses=(*inherited, *fetched.responses), via="route")
 
+    def _remember(self, fetched: Fetched) -> None:
+        for response in fetched.responses:
+            if response.kind in STATIC_TYPES and urls.is_web(response.url):
+                self._assets[response.url] = response
+                if response.kind == "Image" and _is_shown_by_img(response.url, fetched):
+                    self._img_urls.add(response.url)
+        self._url = fetched.final_url
+        self._text = tree.text_of(fetched.captures[-1].root)
 
-def _is_named(url: str, fetched: Fetched) -> bool:
-    """Whether an `img` shows it. Any other image is a style sheet's, and may be on every route."""
+
+def _is_shown_by_img(url: str, fetched: Fetched) -> bool:
     return any(f'_src="{escape(url, quote=False)}"'.encode() in capture.xml for capture in fetched.captures)

@@ -1,4 +1,4 @@
-"""Signing in, by script or by hand, in a context of its own whose traffic is never recorded."""
+"""Signs in, by the config's steps or by hand. It uses a separate browser context, whose traffic is never recorded."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -18,14 +18,22 @@ from crawler.fetch.net.network import Network
 from crawler.model import Fetched
 from crawler.tree.selectors import select
 
+_MAX_SIGN_IN_WAIT_SECONDS = 15
+_POLL_SECONDS = 0.1
+_IDLE_POLLS = 8
+# A password field that is still shown suggests that the sign-in has not finished, so the wait is longer.
+_IDLE_POLLS_WITH_PASSWORD_FIELD = 50
+
 
 def shows_signed_in(check: Check, fetched: Fetched) -> bool | None:
-    """None if the page shows neither sign, as a file or a bare page does."""
+    """Returns whether the page shows a signed-in user, or None if neither of the check's selectors matches."""
     if not fetched.captures:
         return None
     if check.absent and select(fetched.captures[0].root, check.absent):
         return False
-    return True if check.present and select(fetched.captures[0].root, check.present) else None
+    if check.present and select(fetched.captures[0].root, check.present):
+        return True
+    return None
 
 
 @asynccontextmanager
@@ -43,62 +51,70 @@ async def login_page(config: Config, pool: BrowserPool, network: Network, url: s
 
 
 async def _add_headers(page: Page, network: Network) -> None:
-    """By CDP, since headers added with `page.route` follow redirects to any host."""
+    """Adds the session's headers through CDP. With `page.route`, they would follow a redirect to any host."""
     cdp = await page.context.new_cdp_session(page)
 
     async def add(event: dict[str, Any]) -> None:
         headers = event["request"]["headers"] | network.session.headers_for(event["request"]["url"])
-        listed = [{"name": name, "value": value} for name, value in headers.items()]
+        cdp_headers = [{"name": name, "value": value} for name, value in headers.items()]
         with suppress(Error):
-            await cdp.send("Fetch.continueRequest", {"requestId": event["requestId"], "headers": listed})
+            await cdp.send("Fetch.continueRequest", {"requestId": event["requestId"], "headers": cdp_headers})
 
     cdp.on("Fetch.requestPaused", add)
     await cdp.send("Fetch.enable")
 
 
 async def state_of(page: Page) -> State:
+    """Returns the cookies and all storage, including the sessionStorage that Playwright leaves out."""
     state = dict(await page.context.storage_state(indexed_db=True))
     with suppress(Error):
-        kept = await page.evaluate("({ ...sessionStorage })")
-        state["sessionStorage"] = {urls.origin(page.url): kept} if kept else {}
+        items = await page.evaluate("({ ...sessionStorage })")
+        state["sessionStorage"] = {urls.origin(page.url): items} if items else {}
     return state
 
 
 async def sign_in(config: Config, pool: BrowserPool, network: Network, url: str) -> None:
     login, session, timeout = config.login, network.session, config.browser.timeout
     assert login
-    # A lapsed session can get in the way of a new one.
-    kept, session.state = session.state, {"cookies": [], "origins": []}
+    # Start with no cookies, because an expired session can prevent a new sign-in.
+    previous_state = session.state
+    session.state = {"cookies": [], "origins": []}
     try:
         async with login_page(config, pool, network, url) as page:
             for step in login.steps:
                 if step.fill and not session.is_trusted(page.url):
                     raise steps.StepFailed(step, f"{urls.site(page.url)} is not in login.hosts")
                 await steps.perform(page, step, timeout)
-            await _arrive(page, login.check, timeout)
+            await _wait_until_signed_in(page, login.check, timeout)
             state = await state_of(page)
     except (Error, steps.StepFailed) as error:
         raise StopCrawl(f"could not sign in: {str(error).splitlines()[0]}") from None
     finally:
-        session.state = kept
+        session.state = previous_state
     session.begin(state)
     await pool.renew()
 
 
-async def _arrive(page: Page, check: Check | None, timeout: float) -> None:
-    """Wait for what the last step set off: the sign of being in, or else for things to go quiet."""
-    state, quiet, loop = None, 0, asyncio.get_running_loop()
+async def _wait_until_signed_in(page: Page, check: Check | None, timeout: float) -> None:
+    """Wait until `check.present` matches, or until the requests, the URL and the cookies have stopped changing."""
+    loop = asyncio.get_running_loop()
+    previous_state = None
+    idle_polls = 0
     open_requests: set[object] = set()
     page.on("request", lambda request: open_requests.add(request))
     page.on("requestfinished", lambda request: open_requests.discard(request))
     page.on("requestfailed", lambda request: open_requests.discard(request))
-    end = loop.time() + min(timeout, 15)
-    while loop.time() < end:
-        await asyncio.sleep(0.1)
+    ends_at = loop.time() + min(timeout, _MAX_SIGN_IN_WAIT_SECONDS)
+    while loop.time() < ends_at:
+        await asyncio.sleep(_POLL_SECONDS)
         if check and check.present and await steps.visible_match(page, check.present, 0):
             return
-        now = page.url, await page.context.cookies()
-        quiet, state = 0 if open_requests or now != state else quiet + 1, now
-        is_still_asked = await steps.visible_match(page, "input[type=password]", 0)
-        if quiet >= (50 if is_still_asked else 8):
+        state = page.url, await page.context.cookies()
+        if open_requests or state != previous_state:
+            idle_polls = 0
+        else:
+            idle_polls += 1
+        previous_state = state
+        password_field = await steps.visible_match(page, "input[type=password]", 0)
+        if idle_polls >= (_IDLE_POLLS_WITH_PASSWORD_FIELD if password_field else _IDLE_POLLS):
             return

@@ -1,4 +1,4 @@
-"""The actions that a person does to a page, for crawls and for signing in."""
+"""Performs single actions, such as a click or a key press, during a crawl or a sign-in."""
 
 import asyncio
 import time
@@ -8,17 +8,19 @@ from playwright.async_api import Error, Locator, Page
 from crawler.config import Action
 from crawler.config.values import expand
 
+_REMOVE_ELEMENTS = "elements => { for (const element of elements) element.remove() }"
+
 
 class StepFailed(Exception):
     """Says which action failed, and why."""
 
-    def __init__(self, action: Action, why: str) -> None:
-        super().__init__(f"{action.verb} {str(action.subject)[:80]}: {why}")
+    def __init__(self, action: Action, reason: str) -> None:
+        super().__init__(f"{action.verb} {str(action.subject)[:80]}: {reason}")
 
 
 async def visible_match(page: Page, selector: str, timeout: float) -> Locator | None:
-    """The first visible match in any frame."""
-    end = time.monotonic() + timeout
+    """Returns the first visible match in any frame, and waits up to `timeout` seconds for one."""
+    ends_at = time.monotonic() + timeout
     while True:
         for frame in page.frames:
             match = frame.locator(f"css={selector.replace(':contains(', ':has-text(')}").filter(visible=True).first
@@ -28,7 +30,7 @@ async def visible_match(page: Page, selector: str, timeout: float) -> Locator | 
             except Error as error:
                 if page.is_closed() or "selector" in error.message:
                     raise
-        if time.monotonic() >= end:
+        if time.monotonic() >= ends_at:
             return None
         await asyncio.sleep(0.1)
 
@@ -37,12 +39,12 @@ async def click(target: Locator) -> None:
     try:
         await target.click(timeout=2000, no_wait_after=True)
     except Error:
-        # Something lies over it, such as a banner.
+        # Another element, such as a banner, covers the target. Send the event to the target directly.
         await target.dispatch_event("click", timeout=2000)
 
 
 async def perform(page: Page, action: Action, timeout: float) -> None:
-    """Any action but `click_until_gone` and `scroll`, which capture as they go."""
+    """Performs any action except `click_until_gone` and `scroll`. Those need captures, so Preparer runs them."""
     try:
         async with asyncio.timeout(timeout + 5 + (action.wait or 0)):
             await _perform(page, action, timeout)
@@ -54,20 +56,23 @@ async def perform(page: Page, action: Action, timeout: float) -> None:
 
 async def _perform(page: Page, action: Action, timeout: float) -> None:
     if action.wait is not None:
-        return await asyncio.sleep(action.wait)
-    if action.evaluate is not None:
+        await asyncio.sleep(action.wait)
+    elif action.evaluate is not None:
         await page.evaluate(action.evaluate)
-        return None
-    if action.remove is not None:
+    elif action.remove is not None:
         for frame in page.frames:
-            await frame.locator(f"css={action.remove}").evaluate_all("all => { for (const one of all) one.remove() }")
-        return None
-    if action.press is not None and action.within is None:
-        return await page.keyboard.press(action.press)
+            await frame.locator(f"css={action.remove}").evaluate_all(_REMOVE_ELEMENTS)
+    elif action.press is not None and action.within is None:
+        await page.keyboard.press(action.press)
+    else:
+        await _perform_on_element(page, action, timeout)
+
+
+async def _perform_on_element(page: Page, action: Action, timeout: float) -> None:
     target = await visible_match(page, action.within or action.subject, 0 if action.optional else timeout)
     if target is None:
         if action.optional:
-            return None
+            return
         raise StepFailed(action, "nothing visible matches")
     if action.fill is not None:
         await target.fill(expand(action.value or ""), timeout=timeout * 1000)
@@ -77,4 +82,3 @@ async def _perform(page: Page, action: Action, timeout: float) -> None:
         await target.press(action.press, timeout=timeout * 1000, no_wait_after=True)
     elif action.wait_for is None:
         await click(target)
-    return None

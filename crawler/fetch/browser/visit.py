@@ -1,211 +1,319 @@
-"""One visit in a tab: load, settle, prepare, capture."""
+"""One visit to a page: load it, wait until it is ready, run the actions, and capture it."""
 
 import asyncio
 import json
 import re
-import time
 from contextlib import suppress
 from dataclasses import replace
 
 from playwright.async_api import Error
 
 from crawler import urls
+from crawler.config import Config
 from crawler.errors import FetchError, RetryWithoutPenalty
 from crawler.fetch import FetchRequest, statuses
+from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.auth.secrets import public_headers
 from crawler.fetch.browser.capture import Capturer
-from crawler.fetch.browser.discover import discover
-from crawler.fetch.browser.interception import Subrequests
+from crawler.fetch.browser.deadline import Deadline
+from crawler.fetch.browser.discover import discover_routes
+from crawler.fetch.browser.document_reader import DocumentReader
+from crawler.fetch.browser.interception import SubrequestInterceptor
 from crawler.fetch.browser.navigation import NavigationTracker
+from crawler.fetch.browser.navigation_interceptor import NavigationInterceptor
+from crawler.fetch.browser.page_events import PageEventRouter
 from crawler.fetch.browser.preparation import Preparer
 from crawler.fetch.browser.readiness import ReadinessWaiter
-from crawler.fetch.browser.readiness_stats import ReadinessStats, endpoint
-from crawler.fetch.browser.routes import Application, NoApplication
-from crawler.fetch.browser.tab import DocumentGone, Event, Tab, script
-from crawler.fetch.browser.traffic import AssetCache, Traffic
+from crawler.fetch.browser.readiness_stats import ReadinessStats
+from crawler.fetch.browser.response_recorder import RecordingPolicy, ResponseRecorder
+from crawler.fetch.browser.routes import NoApplication, SinglePageApp
+from crawler.fetch.browser.tab import DocumentGone, Event, Tab, read_scripts
+from crawler.fetch.browser.traffic import Traffic
 from crawler.model import Capture, Fetched, Response, timestamp
 from crawler.rules import PageView, missing_required
 
-_CLOSED_ROOT = re.compile(rb"shadowrootmode=\\?[\"']?closed", re.IGNORECASE)
-_MOST_WARNINGS = 50
+_CLOSED_SHADOW_ROOT = re.compile(rb"shadowrootmode=\\?[\"']?closed", re.IGNORECASE)
+_MAX_WARNINGS = 50
+_MAX_USER_PAUSE_SECONDS = 86400
 
 
 class Visit:
+    """Builds the parts that one page needs, gives each its settings, and runs them in order.
+
+    `stats` and `asset_cache` are shared with other visits. If `app` is given, the tab already shows that
+    single-page application, and the visit changes its route instead of loading a document.
+    """
+
     def __init__(
         self,
         tab: Tab,
         request: FetchRequest,
-        habits: ReadinessStats,
-        memo: AssetCache,
-        application: Application | None = None,
+        config: Config,
+        stats: ReadinessStats,
+        asset_cache: AssetCache,
+        app: SinglePageApp | None = None,
     ) -> None:
-        """With an `application`, the page is reached by a change of route in it."""
-        self._application = application
         self._tab = tab
         self._request = request
-        self._habits = habits
-        self._config = tab.config
+        self._config = config
+        self._stats = stats
+        self._app = app
         self._fetched_at = timestamp()
-        self.traffic = Traffic(tab, habits, memo)
-        # A condition that we add to a request for another origin would fail its CORS check.
-        own = {url: one for url, one in request.conditional.items() if urls.origin(url) == urls.origin(request.url)}
-        self._subrequests = Subrequests(own, memo)
-        self.documents = NavigationTracker(tab, self.traffic, self._subrequests, request)
-        self.settler = ReadinessWaiter(tab, self.documents, self.traffic, habits)
-        self.capturer = Capturer(tab)
-        self._preparer = Preparer(tab, self.settler, self.capturer)
+        limits, network, readiness_limits = config.limits, tab.network, tab.readiness_limits
+
+        self._deadline = Deadline(config.browser.timeout)
+        self._traffic = Traffic(tab, stats, limits.asset_bytes, readiness_limits.quick_response_time)
+        policy = RecordingPolicy(config.snapshot, config.reads_responses, limits.asset_bytes)
+        self._recorder = ResponseRecorder(tab, policy, asset_cache, stats)
+        self._navigation = NavigationTracker(tab, self._traffic, request.url, limits.dom_bytes)
+        self._document = self._navigation.document
+        self._navigation_interceptor = NavigationInterceptor(
+            request, self._navigation, DocumentReader(limits, self._deadline), self._deadline, network.guard
+        )
+        # If the browser connects through the guard's relay, the relay checks every address itself.
+        self._subrequest_interceptor = SubrequestInterceptor(
+            _same_origin_responses(request), asset_cache, None if network.relay else network.guard
+        )
+        self._events = PageEventRouter(
+            tab,
+            network.session,
+            self._navigation,
+            self._navigation_interceptor,
+            self._subrequest_interceptor,
+            self._traffic,
+            self._recorder,
+        )
+        self._waiter = ReadinessWaiter(
+            tab, self._navigation, self._traffic, self._recorder, stats, self._deadline, readiness_limits
+        )
+        self._capturer = Capturer(tab)
+        self._preparer = Preparer(
+            tab,
+            self._waiter,
+            self._capturer,
+            self._deadline,
+            limits,
+            element_timeout=min(config.browser.timeout, readiness_limits.no_progress_timeout),
+            pause_after_action=config.browser.slow_motion if config.browser.headed else 0,
+        )
 
     @property
-    def is_restless(self) -> bool:
-        """Whether the page would go on doing things in an idle tab."""
-        return bool(self.traffic.pending) or any(status["alive"] for status in self.settler.statuses.values())
+    def has_background_work(self) -> bool:
+        """Whether the page would keep running if it were left in an idle tab."""
+        return self._waiter.has_background_work
 
-    async def run(self, begun: Event | None = None) -> Fetched:
-        """`begun` is the held request of a navigation that the tab has started by itself."""
-        await (self._change_route(self._application) if self._application else self._open(begun))
-        if self.documents.file:
-            return self._fetched(self.documents.file, ())
-        await self.settler.settle()
-        self._retry_if_overloaded()
-        await self.documents.bodies_read()
-        markup = (
-            one.body for one in (self.documents.document, *self.traffic.responses) if one and "html" in one.media_type
-        )
-        if any(body and b"closed" in body and _CLOSED_ROOT.search(body) for body in markup):
-            await self.capturer.find_closed_roots()
-        last = await (self._preparer.capture() if self._request.skip_actions else self._prepare())
-        await self.traffic.finish()
+    @property
+    def responses(self) -> tuple[Response, ...]:
+        """The responses to the page's subrequests so far."""
+        return tuple(self._recorder.responses)
+
+    async def run(self, started_navigation: Event | None = None) -> Fetched:
+        """`started_navigation` is the intercepted request of a navigation that the tab has started by itself."""
+        timeout = self._config.browser.timeout
+        if self._app:
+            await self._change_route(self._app)
+        else:
+            await self._load(started_navigation)
+        if self._document.file:
+            return self._result(self._document.file, ())
+
+        await self._waiter.wait_until_ready()
+        self._raise_for_temporary_errors()
+        await self._navigation.wait_for_body(timeout)
+        if self._html_declares_closed_shadow_root():
+            await self._capturer.find_closed_shadow_roots()
+        if self._request.skip_actions:
+            last_capture = await self._preparer.capture()
+        else:
+            last_capture = await self._prepare_and_capture()
+
+        await self._recorder.finish(self._traffic, timeout)
+        self._traffic.record_responding_endpoints()
         screenshot = await self._screenshot() if self._config.snapshot.screenshot else None
-        await self.documents.bodies_read()
-        assert self.documents.document
-        fetched = replace(
-            self._fetched(self.documents.document, (*self._preparer.earlier, last)), screenshot=screenshot
-        )
+        await self._navigation.wait_for_body(timeout)
+        assert self._document.response
+        fetched = self._result(self._document.response, (*self._preparer.earlier_captures, last_capture))
+        fetched = replace(fetched, screenshot=screenshot)
         if self._config.discover and not self._request.skip_actions:
-            self.documents.is_frozen = self._subrequests.reads_only = True
-            routes, warnings = await discover(self._tab, self.settler)
-            fetched = replace(fetched, routes=(*fetched.routes, *routes), warnings=(*fetched.warnings, *warnings))
+            return await self._with_discovered_routes(fetched)
         return fetched
 
-    async def _open(self, begun: Event | None) -> None:
-        tab, documents = self._tab, self.documents
-        if "#" in self._request.url and not begun:
+    async def _load(self, started_navigation: Event | None) -> None:
+        """Navigate, and return once the tab has a new document or a file has been downloaded."""
+        tab = self._tab
+        if "#" in self._request.url and not started_navigation:
+            # If only the fragment differed from the tab's URL, the browser would keep the old document.
             await tab.clear()
-        tab.old_loaders |= tab.loaders
-        await tab.block([*self._config.browser.block, *sorted(self._habits.unreachable)])
-        await tab.intercept(statics=bool(self._request.conditional))
-        documents.listen()
-        if begun:
-            documents.on_paused(begun)
-        navigation = tab.spawn(asyncio.sleep(0, {}) if begun else tab.send("Page.navigate", url=self._request.url))
-        navigation.add_done_callback(lambda _: self.traffic.changed.set())
-        while documents.document is None and documents.file is None:
-            await self.settler.pause(0.25)
-            if navigation.done() and (error := navigation.result().get("errorText")) and not documents.file:
-                raise (
-                    RetryWithoutPenalty("the tab's last page broke in")
-                    if "ABORTED" in error
-                    else statuses.network_error(error)
-                )
-            if time.monotonic() > documents.deadline and not documents.is_at_the_gate:
-                tab.is_broken = True
-                if not documents.was_asked and tab.pages:
-                    raise RetryWithoutPenalty("the tab's last page kept it busy")
-                raise FetchError(
-                    f"no answer within browser.timeout ({self._config.browser.timeout:g} s)", retryable=True
-                )
+        tab.ignore_earlier_requests()
+        await tab.block([*self._config.browser.block, *sorted(self._stats.blocked_urls)])
+        await tab.intercept(static_assets=bool(self._request.conditional))
+        self._events.listen()
+        navigate_task = None
+        if started_navigation:
+            self._events.on_intercepted(started_navigation)
+        else:
+            navigate_task = tab.spawn(tab.send("Page.navigate", url=self._request.url))
+            navigate_task.add_done_callback(lambda _: self._traffic.changed.set())
+        while self._document.response is None and self._document.file is None:
+            await self._waiter.wait_for_network_event(0.25)
+            if navigate_task and navigate_task.done():
+                self._raise_if_navigate_failed(navigate_task.result())
+            self._raise_if_load_timed_out()
 
-    async def _change_route(self, application: Application) -> None:
+    def _raise_if_navigate_failed(self, reply: Event) -> None:
+        error = reply.get("errorText")
+        # The navigation to a file is always aborted, once the file has been read.
+        if not error or self._document.file:
+            return
+        if "ABORTED" in error:
+            raise RetryWithoutPenalty("the tab's previous page interrupted the navigation")
+        raise statuses.network_error(error)
+
+    def _raise_if_load_timed_out(self) -> None:
+        if not self._deadline.has_expired:
+            return
+        self._tab.is_broken = True
+        if self._tab.page_count and not self._navigation.pending.is_waiting_for_server:
+            raise RetryWithoutPenalty("the tab's previous page kept it busy")
+        raise FetchError(f"no answer within browser.timeout ({self._deadline.timeout:g} s)", retryable=True)
+
+    async def _change_route(self, app: SinglePageApp) -> None:
         await self._request.gate(self._request.url)
-        self.settler.renew_deadline()
-        self.documents.listen()
-        self.documents.go_on_with(application.document)
+        self._deadline.restart()
+        self._events.listen()
+        self._navigation.reuse_document(app.document)
         try:
             await self._tab.call("tracker.changeRoute", self._request.url)
         except DocumentGone:
             raise NoApplication from None
 
-    def _retry_if_overloaded(self) -> None:
-        """A page whose data met a temporary error is worth another attempt, until that proves to last."""
-        for url, response in self.traffic.overloaded:
-            if urls.site(url) == urls.site(self.documents.url) and endpoint(url) not in self._habits.broken:
-                if self._request.is_last_attempt:
-                    self._habits.broken.add(endpoint(url))
-                    continue
-                error = statuses.status_error(response["status"], public_headers(response["headers"]))
-                raise FetchError(
-                    f"{error} for {url[:300]}", retryable=True, status=error.status, retry_after=error.retry_after
-                )
+    def _raise_for_temporary_errors(self) -> None:
+        """Have the page retried if one of its requests to its own site got a status such as 503.
 
-    async def _prepare(self) -> Capture:
+        If the error is still there on the last attempt, the page is kept, and no other page is retried for it.
+        """
+        for url, response in self._recorder.temporary_errors:
+            if urls.site(url) != urls.site(self._document.url) or self._stats.keeps_failing(url):
+                continue
+            if self._request.is_last_attempt:
+                self._stats.record_failing(url)
+                continue
+            error = statuses.status_error(response["status"], public_headers(response["headers"]))
+            raise FetchError(
+                f"{error} for {url[:300]}", retryable=True, status=error.status, retry_after=error.retry_after
+            )
+
+    def _html_declares_closed_shadow_root(self) -> bool:
+        """Finding such roots is slow, so it is done only if the HTML of the page or of a frame mentions one."""
+        for response in (self._document.response, *self._recorder.responses):
+            if not response or not response.body or "html" not in response.media_type:
+                continue
+            if b"closed" in response.body and _CLOSED_SHADOW_ROOT.search(response.body):
+                return True
+        return False
+
+    async def _prepare_and_capture(self) -> Capture:
         config, preparer = self._config, self._preparer
-        rules = config.rules_for(urls.split_anchor(self.documents.url)[0])
+        rules = config.rules_for(urls.split_anchor(self._document.url)[0])
         if config.wait_for:
             await preparer.wait_for(config.wait_for)
         if any(rule.when and (rule.wait_for or rule.actions) for rule in rules):
-            rules = self._view(await preparer.capture()).rules
-        for selector in filter(None, (rule.wait_for for rule in rules)):
-            await preparer.wait_for(selector)
+            # A rule with `when` applies only if the page's content matches, which takes a capture to find out.
+            rules = self._page_view(await preparer.capture()).rules
+        for rule in rules:
+            if rule.wait_for:
+                await preparer.wait_for(rule.wait_for)
         await self._remove_banners()
-        for action in (*config.actions, *(action for rule in rules for action in rule.actions)):
-            self.documents.is_frozen = True
+        rule_actions = [action for rule in rules for action in rule.actions]
+        for action in (*config.actions, *rule_actions):
+            self._document.make_final()
             await preparer.perform(action)
         if config.scroll:
             await preparer.scroll_through()
             await self._remove_banners()
-        # A short cut that lacks a field is not waited for: the full load that follows it is.
-        capture, is_complete = await preparer.capture_when(
-            lambda capture: bool(self._application) or not self._missing(capture)
-        )
-        if not is_complete and config.browser.headed and config.browser.pause_on_missing:
-            with suppress(DocumentGone):
-                await self._tab.evaluate(f"({script('pause')})({json.dumps(self._missing(capture))})", waits=86400)
-            capture = await preparer.capture()
-        return capture
+        return await self._capture_with_required_fields()
+
+    async def _capture_with_required_fields(self) -> Capture:
+        if self._app:
+            # If a changed route lacks a field, the page is loaded in full afterwards, and that visit does the waiting.
+            return await self._preparer.capture()
+        capture, is_complete = await self._preparer.capture_when(lambda capture: not self._missing_fields(capture))
+        if is_complete or not (self._config.browser.headed and self._config.browser.pause_on_missing):
+            return capture
+        show_button = f"({read_scripts('pause')})({json.dumps(self._missing_fields(capture))})"
+        with suppress(DocumentGone):
+            await self._tab.evaluate(show_button, extra_seconds=_MAX_USER_PAUSE_SECONDS)
+        return await self._preparer.capture()
 
     async def _remove_banners(self) -> None:
         if self._config.snapshot.remove_banners:
             with suppress(DocumentGone):
-                await self._tab.evaluate(script("banners"))
+                await self._tab.evaluate(read_scripts("banners"))
 
-    def _view(self, capture: Capture) -> PageView:
-        assert self.documents.document
-        return PageView(self._config, self._fetched(self.documents.document, (capture,)), capture)
+    def _page_view(self, capture: Capture) -> PageView:
+        assert self._document.response
+        return PageView(self._config, self._result(self._document.response, (capture,)), capture)
 
-    def _missing(self, capture: Capture) -> list[str]:
+    def _missing_fields(self, capture: Capture) -> list[str]:
+        """Returns the required fields that are neither in this capture nor in the visit's first one."""
         if not self._config.rules:
             return []
-        missing = missing_required(self._view(capture))
-        for earlier in self._preparer.earlier[:1] if missing else ():
-            missing = [name for name in missing if name in missing_required(self._view(earlier))]
+        missing = missing_required(self._page_view(capture))
+        if missing and self._preparer.earlier_captures:
+            missing_at_first = missing_required(self._page_view(self._preparer.earlier_captures[0]))
+            return [name for name in missing if name in missing_at_first]
         return missing
 
     async def _screenshot(self) -> bytes | None:
         try:
-            return await asyncio.wait_for(self.capturer.screenshot(), self._config.browser.timeout)
+            return await asyncio.wait_for(self._capturer.screenshot(), self._config.browser.timeout)
         except (Error, TimeoutError, DocumentGone):
-            self.capturer.warnings.append("the screenshot could not be taken")
+            self._capturer.warnings.append("the screenshot could not be taken")
             return None
 
-    def _fetched(self, document: Response, captures: tuple[Capture, ...]) -> Fetched:
-        documents = self.documents
-        parts = (documents, self._subrequests, self.settler, self._preparer, self.capturer, self.traffic)
-        warnings = [warning for part in parts for warning in part.warnings]
-        if any(status["review"]["growing"] for status in self.settler.statuses.values()):
+    async def _with_discovered_routes(self, fetched: Fetched) -> Fetched:
+        self._document.make_final()
+        self._subrequest_interceptor.block_writes()
+        routes, warnings = await discover_routes(self._tab, self._waiter, self._deadline)
+        return replace(fetched, routes=(*fetched.routes, *routes), warnings=(*fetched.warnings, *warnings))
+
+    def _warnings(self) -> tuple[str, ...]:
+        warnings = [
+            *self._navigation.warnings,
+            *self._subrequest_interceptor.warnings,
+            *self._waiter.warnings,
+            *self._preparer.warnings,
+            *self._capturer.warnings,
+            *self._recorder.warnings,
+        ]
+        if any(status["sources"]["isStillGrowing"] for status in self._waiter.statuses.values()):
             warnings.append("the page was still adding content")
-        warnings = list(dict.fromkeys(warnings))
-        if len(warnings) > _MOST_WARNINGS:
-            warnings[_MOST_WARNINGS:] = [f"and {len(warnings) - _MOST_WARNINGS} more"]
-        loaded = {(one.url, one.method, one.request_body, one.digest): one for one in self.traffic.responses}
+        distinct = tuple(dict.fromkeys(warnings))
+        if len(distinct) > _MAX_WARNINGS:
+            return (*distinct[:_MAX_WARNINGS], f"and {len(distinct) - _MAX_WARNINGS} more")
+        return distinct
+
+    def _result(self, document: Response, captures: tuple[Capture, ...]) -> Fetched:
+        redirects = self._document.redirects
+        distinct_responses = {
+            (response.url, response.method, response.request_body, response.digest): response
+            for response in self._recorder.responses
+        }
         return Fetched(
             document=document,
-            final_url=documents.url,
+            final_url=self._document.url,
             fetched_at=self._fetched_at,
             captures=captures,
-            responses=(*documents.hops, *loaded.values(), *self.capturer.sheets.values()),
-            redirects=tuple(hop.url for hop in documents.hops),
-            redirect_status=documents.hops[0].status if documents.hops else None,
-            routes=tuple(dict.fromkeys([*documents.routes, *self.capturer.routes])),
-            warnings=tuple(warnings),
-            latency=documents.latency,
+            responses=(*redirects, *distinct_responses.values(), *self._capturer.adopted_sheets.values()),
+            redirects=tuple(redirect.url for redirect in redirects),
+            redirect_status=redirects[0].status if redirects else None,
+            routes=tuple(dict.fromkeys([*self._navigation.routes, *self._capturer.routes])),
+            warnings=self._warnings(),
+            latency=self._navigation_interceptor.latency,
         )
+
+
+def _same_origin_responses(request: FetchRequest) -> dict[str, Response]:
+    """Only these can be requested conditionally: on another origin, the added header would fail the CORS check."""
+    origin = urls.origin(request.url)
+    return {url: response for url, response in request.conditional.items() if urls.origin(url) == origin}

@@ -1,6 +1,7 @@
-// Runs in the page's own world, before its scripts, and only reports: what is scheduled, asked and built.
-// All judgement is in tracker.js, in an isolated world that the page can neither see nor break.
-// Built-ins are saved here and none is looked up later, since pages overwrite them.
+// Wraps browser APIs, to report the timers, requests, connections and styles that the page creates.
+// It runs in the page's own JavaScript world, before the page's scripts. It decides nothing: tracker.js receives the
+// reports, in an isolated world that the page can neither see nor break, and explains the terms used here.
+// Pages overwrite built-ins, so all that are needed later are saved first.
 (() => {
   const { apply, construct, defineProperty, getOwnPropertyDescriptor } = Reflect;
   const { Proxy, Error, CustomEvent, SubmitEvent, HTMLElement, ShadowRoot, Request, Response } = window;
@@ -10,123 +11,144 @@
   const { then } = Promise.prototype;
   const { toString } = Function.prototype;
   const { includes, slice } = String.prototype;
+  // The two worlds share only the DOM. Reports are therefore events on this node, which is never in the document.
   const channel = document.createComment("");
   apply(dispatchEvent, window, [new FocusEvent("snapshot-crawler", { relatedTarget: channel })]);
 
-  const tell = (what, detail = "") =>
-    apply(dispatchEvent, channel, [new CustomEvent(what, { __proto__: null, detail })]);
-  // `submitter` is the one event field that carries a node across worlds and out of a closed root.
-  const show = (what, submitter) =>
-    apply(dispatchEvent, channel, [new SubmitEvent(what, { __proto__: null, submitter })]);
-  const quietly = (action) => {
+  // `type` names a handler in tracker.js, and `detail` holds the handler's arguments, separated by "\0".
+  const report = (type, detail = "") =>
+    apply(dispatchEvent, channel, [new CustomEvent(type, { __proto__: null, detail })]);
+  // `submitter` is the only event field that can carry a node to another world and out of a closed shadow root.
+  const reportElement = (type, element) =>
+    apply(dispatchEvent, channel, [new SubmitEvent(type, { __proto__: null, submitter: element })]);
+  const ignoreErrors = (action) => {
     try {
       return action();
     } catch {}
   };
-  const origin = (callback) => {
-    const source = typeof callback === "function" ? apply(toString, callback, []) : "";
+  // Returns the start of the callback's code and the current stack, from which tracker.js names a task source.
+  const codeAndStack = (callback) => {
+    const code = typeof callback === "function" ? apply(toString, callback, []) : "";
     const limit = Error.stackTraceLimit;
     Error.stackTraceLimit = 18;
-    const stack = quietly(() => `${new Error().stack}`);
+    const stack = ignoreErrors(() => `${new Error().stack}`);
     Error.stackTraceLimit = limit;
-    return `${apply(slice, source, [0, 300])}\0${stack}`;
+    return `${apply(slice, code, [0, 300])}\0${stack}`;
   };
-  const wrap = (owner, name, call) => {
-    if (owner?.[name]) owner[name] = new Proxy(owner[name], { __proto__: null, apply: call });
+  // Replaces a method, if the browser has it. A Proxy still looks like native code to the page.
+  const wrap = (owner, name, replacement) => {
+    if (owner?.[name]) owner[name] = new Proxy(owner[name], { __proto__: null, apply: replacement });
   };
-  const after = (owner, name, report) =>
+  const afterCall = (owner, name, hook) =>
     wrap(owner, name, (original, self, args) => {
       const result = apply(original, self, args);
       try {
-        report(self, args, result);
+        hook(self, args, result);
       } catch {}
       return result;
     });
-  const afterNew = (name, report) => {
-    const handler = {
+  // `accessor` is "get" or "set".
+  const afterAccess = (owner, name, accessor, hook) => {
+    const property = getOwnPropertyDescriptor(owner, name);
+    afterCall(property, accessor, hook);
+    if (property) defineProperty(owner, name, property);
+  };
+  const afterConstruct = (className, hook) => {
+    if (!window[className]) return;
+    const proxy = new Proxy(window[className], {
       __proto__: null,
       construct(original, args, target) {
-        const made = construct(original, args, target === proxy ? original : target);
-        quietly(() => report(made, args));
-        return made;
+        const instance = construct(original, args, target === proxy ? original : target);
+        ignoreErrors(() => hook(instance, args));
+        return instance;
       },
-    };
-    const proxy = window[name] && new Proxy(window[name], handler);
-    if (proxy) window[name] = proxy.prototype.constructor = proxy;
+    });
+    window[className] = proxy.prototype.constructor = proxy;
   };
-  const on = (target, type, listener) => apply(addEventListener, target, [type, listener]);
-  let count = 0;
+  const listen = (target, type, listener) => apply(addEventListener, target, [type, listener]);
+  let lastId = 0;
 
   // Timers
 
-  const timers = (start, stop, kind, delayOf, repeats = "") => {
-    wrap(window, start, (original, self, args) => {
+  // Each kind of timer has its own series of ids, which `idPrefix` keeps apart.
+  const hookTimer = (startName, cancelName, idPrefix, delayOf, mode = "once") => {
+    wrap(window, startName, (original, self, args) => {
       const callback = args[0];
       const isFunction = typeof callback === "function";
       if (isFunction)
         args[0] = function () {
-          tell("tick", kind + id);
+          report("operationRan", idPrefix + id);
           return apply(callback, this, arguments);
         };
       const id = apply(original, self, args);
-      tell("timer", `${kind}${id}\0${delayOf(args)}\0${isFunction ? repeats : "unseen"}\0${origin(callback)}`);
+      report("timerStarted", `${idPrefix}${id}\0${delayOf(args)}\0${isFunction ? mode : "string"}\0${codeAndStack(callback)}`);
       return id;
     });
-    after(window, stop, (_, args) => tell("end", kind + args[0]));
+    afterCall(window, cancelName, (_, args) => report("operationEnded", idPrefix + args[0]));
   };
-  const secondArgument = (args) => quietly(() => +args[1]) || 0;
-  timers("setTimeout", "clearTimeout", "t", secondArgument);
-  timers("setInterval", "clearInterval", "t", secondArgument, "repeats");
-  timers("requestAnimationFrame", "cancelAnimationFrame", "f", () => 16);
-  timers("requestIdleCallback", "cancelIdleCallback", "i", () => 0);
+  const secondArgument = (args) => ignoreErrors(() => +args[1]) || 0;
+  hookTimer("setTimeout", "clearTimeout", "timer", secondArgument);
+  hookTimer("setInterval", "clearInterval", "timer", secondArgument, "repeats");
+  hookTimer("requestAnimationFrame", "cancelAnimationFrame", "frame", () => 16);
+  hookTimer("requestIdleCallback", "cancelIdleCallback", "idle", () => 0);
 
-  // Work that ends off the main thread
+  // Asynchronous calls, whose work is done outside the main thread
 
-  const task = (name) => {
-    const id = `p${++count}`;
-    tell("task", `${id}\0${name}\0${origin()}`);
-    return () => tell("tick", id);
+  // Reports the start of a call, and returns a function that reports its end.
+  const startAsyncCall = (name) => {
+    const id = `call${++lastId}`;
+    report("asyncCallStarted", `${id}\0${name}\0${codeAndStack()}`);
+    return () => report("operationRan", id);
   };
-  // The page gets a promise that follows the original, so that a rejection it ignores is still reported.
-  const following = (promise, done) =>
+  // The page gets a new promise with the same result. If the page ignores a rejection, the browser therefore still
+  // reports it as unhandled.
+  const whenSettled = (promise, done) =>
     apply(then, promise, [
-      (value) => (done(), value),
+      (value) => {
+        done();
+        return value;
+      },
       (error) => {
         done();
         throw error;
       },
     ]);
-  const promising = (owner, ...names) => {
+  const hookPromises = (owner, ...names) => {
     for (const name of names)
       wrap(owner, name, (original, self, args) => {
         const promise = apply(original, self, args);
-        return following(promise, task(self instanceof Response ? `${name} ${self.url}` : name));
+        return whenSettled(promise, startAsyncCall(self instanceof Response ? `${name} ${self.url}` : name));
       });
   };
-  promising(Response.prototype, "json", "text", "arrayBuffer", "blob", "bytes", "formData");
-  promising(Blob.prototype, "text", "arrayBuffer", "bytes");
-  promising(ReadableStreamDefaultReader.prototype, "read");
-  promising(ReadableStream.prototype, "pipeTo");
-  promising(HTMLImageElement.prototype, "decode");
-  promising(window.WebAssembly, "compile", "instantiate", "compileStreaming", "instantiateStreaming");
-  promising(window.SubtleCrypto?.prototype, "decrypt", "encrypt", "digest", "sign", "verify", "importKey", "deriveKey");
-  promising(window.CacheStorage?.prototype, "open", "match");
-  promising(window.Cache?.prototype, "match", "put");
-  promising(window.Scheduler?.prototype, "postTask");
-  promising(window, "createImageBitmap");
-  const untilEvent = (owner, name, types, targetOf) =>
-    after(owner, name, (self, _, result) => {
-      const done = task(name);
-      for (let i = 0; i < types.length; i++) on(targetOf(self, result), types[i], done);
+  hookPromises(Response.prototype, "json", "text", "arrayBuffer", "blob", "bytes", "formData");
+  hookPromises(Blob.prototype, "text", "arrayBuffer", "bytes");
+  hookPromises(ReadableStreamDefaultReader.prototype, "read");
+  hookPromises(ReadableStream.prototype, "pipeTo");
+  hookPromises(HTMLImageElement.prototype, "decode");
+  hookPromises(window.WebAssembly, "compile", "instantiate", "compileStreaming", "instantiateStreaming");
+  hookPromises(window.SubtleCrypto?.prototype, "decrypt", "encrypt", "digest", "sign", "verify", "importKey", "deriveKey");
+  hookPromises(window.CacheStorage?.prototype, "open", "match");
+  hookPromises(window.Cache?.prototype, "match", "put");
+  hookPromises(window.Scheduler?.prototype, "postTask");
+  hookPromises(window, "createImageBitmap");
+  // Hooks a method whose work ends with one of `eventTypes`, sent to the object that `targetOf` returns.
+  const hookUntilEvent = (owner, name, eventTypes, targetOf) =>
+    afterCall(owner, name, (self, _, result) => {
+      const done = startAsyncCall(name);
+      for (let i = 0; i < eventTypes.length; i++) listen(targetOf(self, result), eventTypes[i], done);
     });
-  untilEvent(IDBFactory.prototype, "open", ["success", "error"], (_, request) => request);
-  untilEvent(IDBDatabase.prototype, "transaction", ["complete", "abort"], (_, transaction) => transaction);
+  hookUntilEvent(IDBFactory.prototype, "open", ["success", "error"], (_, request) => request);
+  hookUntilEvent(IDBDatabase.prototype, "transaction", ["complete", "abort"], (_, transaction) => transaction);
   for (const name of ["readAsText", "readAsDataURL", "readAsArrayBuffer"])
-    untilEvent(FileReader.prototype, name, ["loadend"], (reader) => reader);
+    hookUntilEvent(FileReader.prototype, name, ["loadend"], (reader) => reader);
   wrap(HTMLCanvasElement.prototype, "toBlob", (original, self, args) => {
     const callback = args[0];
-    const done = task("toBlob");
-    if (typeof callback === "function") args[0] = (blob) => (done(), callback(blob));
+    const done = startAsyncCall("toBlob");
+    if (typeof callback === "function")
+      args[0] = (blob) => {
+        done();
+        return callback(blob);
+      };
     try {
       return apply(original, self, args);
     } catch (error) {
@@ -135,101 +157,107 @@
     }
   });
 
-  // Requests, only so that what follows from one is put down to the timer that made it
+  // Requests. traffic.py waits for them. They are reported here only so that the changes which follow a response
+  // can be attributed to the timer that made the request.
 
-  const ask = (url) => {
-    const id = `r${++count}`;
-    quietly(() => tell("ask", `${id}\0${url instanceof Request ? url.url : url}`));
-    return () => tell("answer", id);
+  const startRequest = (url) => {
+    const id = `request${++lastId}`;
+    ignoreErrors(() => report("requestSent", `${id}\0${url instanceof Request ? url.url : url}`));
+    return () => report("responseReceived", id);
   };
-  wrap(window, "fetch", (original, self, args) => following(apply(original, self, args), ask(args[0])));
-  after(XMLHttpRequest.prototype, "open", (request, args) => on(request, "readystatechange", ask(args[1])));
+  wrap(window, "fetch", (original, self, args) => whenSettled(apply(original, self, args), startRequest(args[0])));
+  afterCall(XMLHttpRequest.prototype, "open", (request, args) => listen(request, "readystatechange", startRequest(args[1])));
 
-  // Sockets, event streams and workers
+  // Connections: sockets, event streams and workers
 
-  const lines = new WeakMap();
-  const { get: lineOf, set: setLine } = WeakMap.prototype;
-  const line = (kind) => (target, args) => {
-    const id = `l${++count}`;
-    const port = kind === "SharedWorker" ? target.port : target;
-    apply(setLine, lines, [port, id]);
-    tell("line", `${id}\0${kind}\0${args[0]}`);
-    on(port, "message", () => tell("tick", id));
-    for (let i = 0; i < 2; i++) on(target, i ? "close" : "error", () => tell("end", id));
+  const connectionIds = new WeakMap();
+  const { get: weakMapGet, set: weakMapSet } = WeakMap.prototype;
+  for (const className of ["WebSocket", "EventSource", "Worker", "SharedWorker"])
+    afterConstruct(className, (connection, args) => {
+      const id = `connection${++lastId}`;
+      const port = className === "SharedWorker" ? connection.port : connection;
+      apply(weakMapSet, connectionIds, [port, id]);
+      report("connectionOpened", `${id}\0${className}\0${args[0]}`);
+      listen(port, "message", () => report("operationRan", id));
+      listen(connection, "error", () => report("operationEnded", id));
+      listen(connection, "close", () => report("operationEnded", id));
+    });
+  const reportForConnection = (type) => (connection) => {
+    const id = apply(weakMapGet, connectionIds, [connection]);
+    if (id) report(type, id);
   };
-  const onLine = (what) => (target) => {
-    const id = apply(lineOf, lines, [target]);
-    if (id) tell(what, id);
-  };
-  for (const kind of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) afterNew(kind, line(kind));
-  after(WebSocket.prototype, "send", onLine("sent"));
-  after(Worker.prototype, "postMessage", onLine("sent"));
-  after(WebSocket.prototype, "close", onLine("end"));
-  after(EventSource.prototype, "close", onLine("end"));
-  after(Worker.prototype, "terminate", onLine("end"));
+  afterCall(WebSocket.prototype, "send", reportForConnection("messageSent"));
+  afterCall(Worker.prototype, "postMessage", reportForConnection("messageSent"));
+  afterCall(WebSocket.prototype, "close", reportForConnection("operationEnded"));
+  afterCall(EventSource.prototype, "close", reportForConnection("operationEnded"));
+  afterCall(Worker.prototype, "terminate", reportForConnection("operationEnded"));
 
-  // Signs that scrolling, or a rendered frame, would bring more
+  // Listeners and observers, which show that scrolling or a rendered frame may bring more content
 
-  after(EventTarget.prototype, "addEventListener", (target, args) => {
+  afterCall(EventTarget.prototype, "addEventListener", (target, args) => {
     const type = args[0];
-    if (type === "scroll" || type === "scrollend" || type === "wheel")
-      target instanceof HTMLElement ? show("scroller", target) : type !== "wheel" && tell("scrolls");
-    else if (typeof type === "string" && type !== "message" && type !== "open" && type !== "error") {
-      const id = target && target.withCredentials !== undefined && apply(lineOf, lines, [target]);
-      if (id) on(target, type, () => tell("tick", id));
+    if (type === "scroll" || type === "scrollend" || type === "wheel") {
+      if (target instanceof HTMLElement) reportElement("scrollListenerAdded", target);
+      else if (type !== "wheel") report("pageScrollListenerAdded");
+      return;
+    }
+    // An EventSource can also deliver its messages as events with names that the server chooses.
+    const isOtherEvent = typeof type === "string" && type !== "message" && type !== "open" && type !== "error";
+    if (isOtherEvent && target?.withCredentials !== undefined) {
+      const id = apply(weakMapGet, connectionIds, [target]);
+      if (id) listen(target, type, () => report("operationRan", id));
     }
   });
-  const watched = (what) => (_, args) => (args[0] instanceof HTMLElement ? show(what, args[0]) : tell("scrolls"));
-  after(IntersectionObserver.prototype, "observe", watched("watched"));
-  after(ResizeObserver.prototype, "observe", () => tell("paints"));
-  const afterAccess = (owner, name, side, report) => {
-    const property = getOwnPropertyDescriptor(owner, name);
-    after(property, side, report);
-    if (property) defineProperty(owner, name, property);
-  };
-  afterAccess(window, "onscroll", "set", () => tell("scrolls"));
-  afterAccess(Document.prototype, "onscroll", "set", () => tell("scrolls"));
-  afterAccess(HTMLElement.prototype, "onscroll", "set", (element) => show("scroller", element));
+  afterCall(IntersectionObserver.prototype, "observe", (_, args) => {
+    if (args[0] instanceof HTMLElement) reportElement("intersectionObserved", args[0]);
+    else report("pageScrollListenerAdded");
+  });
+  afterCall(ResizeObserver.prototype, "observe", () => report("frameNeeded"));
+  afterAccess(window, "onscroll", "set", () => report("pageScrollListenerAdded"));
+  afterAccess(Document.prototype, "onscroll", "set", () => report("pageScrollListenerAdded"));
+  afterAccess(HTMLElement.prototype, "onscroll", "set", (element) => reportElement("scrollListenerAdded", element));
 
-  // What the DOM does not show
+  // State that a capture needs, but that cannot be read from the DOM later
 
-  const showRoot = (root) => {
-    // Nothing can observe the root yet, so the page never learns of this child.
+  afterCall(Element.prototype, "attachShadow", (_, __, root) => {
+    if (!(root instanceof ShadowRoot)) return;
+    // Only an element can be reported, so the root gets a temporary child. Nothing can observe the root yet,
+    // so the page never notices this.
     const child = apply(appendChild, root, [apply(createElement, document, ["i"])]);
-    show("root", child);
+    reportElement("shadowRootAttached", child);
     apply(removeChild, root, [child]);
-  };
-  after(Element.prototype, "attachShadow", (_, __, root) => root instanceof ShadowRoot && showRoot(root));
-  after(window.CustomStateSet?.prototype, "add", (_, args) => tell("state", `${args[0]}`));
+  });
+  afterCall(window.CustomStateSet?.prototype, "add", (_, args) => report("customStateAdded", `${args[0]}`));
 
-  const edited = (sheet, source) => {
-    if (sheet?.ownerNode instanceof HTMLElement) show("edited", sheet.ownerNode);
-    if (typeof source === "string" && apply(includes, source, ["var("])) tell("source", source);
+  const reportStyleEdit = (sheet, css) => {
+    if (sheet?.ownerNode instanceof HTMLElement) reportElement("styleSheetEdited", sheet.ownerNode);
+    // The browser cannot always give back a rule that uses var(), so styles.js needs the original text.
+    if (typeof css === "string" && apply(includes, css, ["var("])) report("cssInserted", css);
   };
   for (const name of ["insertRule", "deleteRule", "addRule", "removeRule", "replace", "replaceSync"])
-    after(CSSStyleSheet.prototype, name, (sheet, args) => edited(sheet, args[0]));
+    afterCall(CSSStyleSheet.prototype, name, (sheet, args) => reportStyleEdit(sheet, args[0]));
   for (const name of ["insertRule", "deleteRule"])
-    after(CSSGroupingRule.prototype, name, (rule, args) => edited(rule.parentStyleSheet, args[0]));
-  afterAccess(CSSStyleRule.prototype, "style", "get", (rule) => edited(rule.parentStyleSheet));
-  afterAccess(CSSStyleRule.prototype, "selectorText", "set", (rule) => edited(rule.parentStyleSheet));
+    afterCall(CSSGroupingRule.prototype, name, (rule, args) => reportStyleEdit(rule.parentStyleSheet, args[0]));
+  afterAccess(CSSStyleRule.prototype, "style", "get", (rule) => reportStyleEdit(rule.parentStyleSheet));
+  afterAccess(CSSStyleRule.prototype, "selectorText", "set", (rule) => reportStyleEdit(rule.parentStyleSheet));
 
-  afterNew("FontFace", (font, args) => {
-    const shape = `${font.weight}\0${font.style}\0${font.unicodeRange}`;
-    tell("font", { __proto__: null, family: font.family, source: args[1], shape });
+  afterConstruct("FontFace", (font, args) => {
+    const descriptors = `${font.weight}\0${font.style}\0${font.unicodeRange}`;
+    report("fontCreated", { __proto__: null, family: font.family, source: args[1], descriptors });
   });
-  // A WebGL canvas is otherwise blank by the time that it is read.
+  // Without `preserveDrawingBuffer`, a WebGL canvas is blank by the time that it is captured.
   wrap(HTMLCanvasElement.prototype, "getContext", (original, self, args) => {
     if (typeof args[0] === "string" && apply(includes, args[0], ["webgl"]))
       args[1] = { ...args[1], preserveDrawingBuffer: true };
     return apply(original, self, args);
   });
 
-  // As a pop-up blocker would. The address is kept as a link.
+  // Refuse to open a new window, as a pop-up blocker would. Its URL is kept as a link.
   wrap(window, "open", (original, self, args) => {
     const name = `${args[1] ?? ""}`;
-    const staysHere = name === "_self" || name === "_top" || name === "_parent" || window[name]?.window;
-    if (staysHere) return apply(original, self, args);
-    if (args[0]) tell("route", `${args[0]}`);
+    const targetsExistingFrame = name === "_self" || name === "_top" || name === "_parent" || window[name]?.window;
+    if (targetsExistingFrame) return apply(original, self, args);
+    if (args[0]) report("windowOpened", `${args[0]}`);
     return null;
   });
 })();

@@ -1,85 +1,113 @@
-// Scrolls as a reader would, so that the page brings in what it holds back.
+// Scrolls as a reader would, so that the page loads its lazy content.
+// A "scroller" is an element that scrolls, or the page itself.
 globalThis.scrolling ??= (() => {
-  const MOST_STOPS = 40;
+  const MAX_STEPS_PER_PASS = 40;
   const { state } = tracker;
-  const starts = new Map();
-  const reached = new Map();
-  const visited = new WeakSet();
-  let places = new WeakMap();
-  addEventListener("popstate", () => (starts.clear(), reached.clear(), (places = new WeakMap())));
+  const originalPositions = new Map(); // scroller → its scrollTop before the crawler moved it
+  const furthestPositions = new Map(); // scroller → how far down it has been scrolled
+  const revealedScrollers = new WeakSet(); // inner scrollers that have been brought into view
+  let visitedOffsets = new WeakMap(); // observed element → its offset in its scroller when it was last visited
+  // A new route shows new content, so start again.
+  addEventListener("popstate", () => {
+    originalPositions.clear();
+    furthestPositions.clear();
+    visitedOffsets = new WeakMap();
+  });
   const page = () => document.scrollingElement ?? document.documentElement;
-  const scrolls = (element) => tracker.canScroll(element) && /auto|scroll/.test(getComputedStyle(element).overflowY);
+  const isScroller = (element) => tracker.canScroll(element) && /auto|scroll/.test(getComputedStyle(element).overflowY);
   const parentOf = (element) => element.assignedSlot ?? element.parentElement ?? element.getRootNode().host;
   const heightOf = (scroller) => (scroller === page() ? innerHeight : scroller.clientHeight);
 
-  function scrollerAround(element) {
-    while (element && element !== document.documentElement && !scrolls(element)) element = parentOf(element);
+  function closestScroller(element) {
+    while (element && element !== document.documentElement && !isScroller(element)) element = parentOf(element);
     return element && element !== document.documentElement ? element : page();
   }
 
-  async function move(scroller, top) {
-    if (!starts.has(scroller)) starts.set(scroller, scroller.scrollTop);
+  async function scrollAndWait(scroller, top) {
+    if (!originalPositions.has(scroller)) originalPositions.set(scroller, scroller.scrollTop);
     scroller.scrollTo({ top, behavior: "instant" });
-    await tracker.frame();
-    // A handler may look at the page only after a pause.
-    for (let turns = 0; turns < 12 && tracker.shortWork(); turns++) await tracker.sleep(25);
+    await tracker.nextFrame();
+    // A debounced scroll handler looks at the page only after a short timer.
+    for (let checks = 0; checks < 12 && tracker.hasShortTimer(); checks++) await tracker.sleep(25);
   }
 
-  // One pass over all that has not been seen. Returns whether there was any.
-  async function sweep(longest) {
-    const end = performance.now() + longest;
-    const listening = [...(state.scrolls ? [page()] : []), ...[...state.scrollers].filter(scrolls)];
+  // Scrolls everything that has a scroll handler to its end, step by step. Returns whether anything moved.
+  async function scrollListenersToEnd(deadline) {
+    const scrollers = [...state.scrollListeners].filter(isScroller);
+    if (state.listensToPageScroll) scrollers.unshift(page());
     let moved = false;
-    for (const scroller of listening) {
-      const [height, last] = [heightOf(scroller), scroller.scrollHeight - heightOf(scroller)];
-      let top = reached.get(scroller) ?? 0;
-      const step = Math.max(height, (last - top) / MOST_STOPS);
-      while (top < last - 1 && performance.now() < end) {
-        await move(scroller, (top = Math.min(top + step, last)));
-        reached.set(scroller, top);
+    for (const scroller of scrollers) {
+      const bottom = scroller.scrollHeight - heightOf(scroller);
+      let top = furthestPositions.get(scroller) ?? 0;
+      const step = Math.max(heightOf(scroller), (bottom - top) / MAX_STEPS_PER_PASS);
+      while (top < bottom - 1 && performance.now() < deadline) {
+        top = Math.min(top + step, bottom);
+        await scrollAndWait(scroller, top);
+        furthestPositions.set(scroller, top);
         moved = true;
       }
-    }
-    for (const element of [...state.watched]) {
-      if (!element.isConnected) state.watched.delete(element);
-      if (performance.now() >= end || !element.getClientRects().length) continue;
-      const scroller = scrollerAround(parentOf(element));
-      const frame = scroller === page() ? 0 : scroller.getBoundingClientRect().top;
-      const offset = element.getBoundingClientRect().top - frame;
-      const place = Math.round(offset + scroller.scrollTop);
-      if (places.get(element) === place) continue;
-      places.set(element, place);
-      if (offset >= 0 && offset < heightOf(scroller) * 0.8 && scroller === page()) continue;
-      if (scroller !== page() && !visited.has(scroller)) {
-        visited.add(scroller);
-        const box = scroller.getBoundingClientRect();
-        if (box.top > innerHeight * 0.8) await move(page(), page().scrollTop + box.top);
-      }
-      const before = scroller.scrollTop;
-      await move(scroller, place - heightOf(scroller) * 0.2);
-      moved ||= scroller.scrollTop !== before;
     }
     return moved;
   }
 
-  // Returns whether rows left the page on the way, as they do in a virtual list.
-  async function goBack() {
-    const removals = state.removals;
-    for (const [scroller, top] of starts) await move(scroller, top);
-    return state.removals - removals > 4;
+  // Brings each target of an IntersectionObserver into view. Returns whether anything moved.
+  async function visitObservedElements(deadline) {
+    let moved = false;
+    for (const element of [...state.observedElements]) {
+      if (!element.isConnected) state.observedElements.delete(element);
+      if (performance.now() >= deadline || !element.getClientRects().length) continue;
+      const scroller = closestScroller(parentOf(element));
+      const scrollerTop = scroller === page() ? 0 : scroller.getBoundingClientRect().top;
+      const offsetInView = element.getBoundingClientRect().top - scrollerTop;
+      const offset = Math.round(offsetInView + scroller.scrollTop);
+      if (visitedOffsets.get(element) === offset) continue;
+      visitedOffsets.set(element, offset);
+      const isInView = scroller === page() && offsetInView >= 0 && offsetInView < heightOf(scroller) * 0.8;
+      if (isInView) continue;
+      if (scroller !== page() && !revealedScrollers.has(scroller)) {
+        revealedScrollers.add(scroller);
+        const box = scroller.getBoundingClientRect();
+        if (box.top > innerHeight * 0.8) await scrollAndWait(page(), page().scrollTop + box.top);
+      }
+      const before = scroller.scrollTop;
+      await scrollAndWait(scroller, offset - heightOf(scroller) * 0.2);
+      if (scroller.scrollTop !== before) moved = true;
+    }
+    return moved;
   }
 
-  // One screen further in what `selector` matches. Returns null without a match, else whether it moved.
-  async function step(selector) {
-    const match = tracker.scopes().map((scope) => scope.querySelector(selector)).find(Boolean);
+  // Scrolls once through all that has not been in view, for at most `timeout` ms. Returns whether anything moved.
+  async function scrollThroughUnseen(timeout) {
+    const deadline = performance.now() + timeout;
+    const movedListeners = await scrollListenersToEnd(deadline);
+    const movedToObserved = await visitObservedElements(deadline);
+    return movedListeners || movedToObserved;
+  }
+
+  // Scrolls everything back. Returns whether that removed rows from the DOM, as it does in a virtual list.
+  async function restorePositions() {
+    const removedBefore = state.removedElements;
+    for (const [scroller, top] of originalPositions) await scrollAndWait(scroller, top);
+    return state.removedElements - removedBefore > 4;
+  }
+
+  // Returns the element itself if it scrolls, else a scroller inside it, else the closest scroller around it.
+  function scrollerFor(element) {
+    const isPage = element === document.documentElement || element === document.body;
+    if (isPage || isScroller(element)) return closestScroller(element);
+    return [...element.querySelectorAll("*")].find(isScroller) ?? closestScroller(element);
+  }
+
+  // Scrolls what `selector` matches down by one screen. Returns whether it moved, or null if nothing matches.
+  async function scrollOneScreen(selector) {
+    const match = tracker.documentAndShadowRoots().map((root) => root.querySelector(selector)).find(Boolean);
     if (!match) return null;
-    const isPage = match === document.documentElement || match === document.body;
-    const scroller = (!isPage && !scrolls(match) && [...match.querySelectorAll("*")].find(scrolls)) || scrollerAround(match);
+    const scroller = scrollerFor(match);
     const before = scroller.scrollTop;
-    await move(scroller, before + heightOf(scroller) * 0.8);
-    starts.delete(scroller);
+    await scrollAndWait(scroller, before + heightOf(scroller) * 0.8);
+    originalPositions.delete(scroller);
     return scroller.scrollTop > before;
   }
 
-  return { sweep, goBack, step };
+  return { scrollThroughUnseen, restorePositions, scrollOneScreen };
 })();

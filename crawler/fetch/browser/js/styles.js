@@ -1,9 +1,10 @@
-// Style that a page made with scripts, and that its markup therefore does not show.
+// Reads the styles that a page made with scripts, which its markup therefore does not contain.
 globalThis.styles ??= (() => {
   const { state } = tracker;
-  const originals = new Map();
-  const indexed = new Set();
-  // cssText spells a shorthand that holds var(), once a part is overridden, as empty longhands.
+  const originalRules = new Map(); // a rule's cssText → the text that the page wrote
+  const indexedCss = new Set();
+  // If a shorthand property uses var() and one of its parts is then overridden, `cssText` gives the other parts
+  // empty values. Such a rule has to be taken from the text that the page wrote.
   const isLossy = (text) => /: ;/.test(text);
 
   function topLevelRules(source) {
@@ -11,7 +12,9 @@ globalThis.styles ??= (() => {
     let [depth, start] = [0, 0];
     for (const { 0: token, index } of source.matchAll(/\/\*[^]*?\*\/|"(?:\\[^]|[^"\\])*"|'(?:\\[^]|[^'\\])*'|\\[^]|[{};]/g)) {
       if (token === "{") depth++;
-      else if (token === "}" ? --depth <= 0 : token === ";" && !depth) {
+      if (token === "}") depth--;
+      const endsRule = (token === "}" && depth <= 0) || (token === ";" && depth === 0);
+      if (endsRule) {
         rules.push(source.slice(start, index + 1));
         [depth, start] = [0, index + 1];
       }
@@ -19,37 +22,39 @@ globalThis.styles ??= (() => {
     return rules;
   }
 
-  function sourceOf(text, ownSource) {
+  // Finds what the page wrote for the rule with this cssText. `elementCss` is the text of the sheet's <style>.
+  function originalRuleText(text, elementCss) {
     const scratch = new CSSStyleSheet();
-    for (const source of [...state.sources.splice(0), ownSource]) {
-      if (indexed.has(source)) continue;
-      indexed.add(source);
+    for (const source of [...state.insertedCss.splice(0), elementCss]) {
+      if (indexedCss.has(source)) continue;
+      indexedCss.add(source);
       for (const rule of topLevelRules(source).filter((rule) => rule.includes("var("))) {
         scratch.replaceSync(rule);
-        if (scratch.cssRules.length) originals.set(scratch.cssRules[0].cssText, rule);
+        if (scratch.cssRules.length) originalRules.set(scratch.cssRules[0].cssText, rule);
       }
     }
-    return originals.get(text);
+    return originalRules.get(text);
   }
 
-  function ruleText(rule, ownSource) {
+  function ruleText(rule, elementCss) {
     const text = rule.cssText;
     if (!isLossy(text)) return text;
     const isGroup = rule instanceof CSSGroupingRule && !(rule instanceof CSSStyleRule);
-    const inner = () => [...rule.cssRules].map((child) => ruleText(child, ownSource)).join("\n");
-    return sourceOf(text, ownSource) ?? (isGroup ? `${text.slice(0, text.indexOf("{"))}{${inner()}}` : text);
+    const inner = () => [...rule.cssRules].map((child) => ruleText(child, elementCss)).join("\n");
+    return originalRuleText(text, elementCss) ?? (isGroup ? `${text.slice(0, text.indexOf("{"))}{${inner()}}` : text);
   }
 
-  function sheetText(sheet, ownSource = "") {
-    return [...sheet.cssRules].map((rule) => ruleText(rule, ownSource)).join("\n");
+  function sheetText(sheet, elementCss = "") {
+    return [...sheet.cssRules].map((rule) => ruleText(rule, elementCss)).join("\n");
   }
 
+  // Returns @font-face rules for the fonts that scripts have added to the document.
   function fontRules() {
     const inUse = new Set([...document.fonts].map((font) => font.family));
     return state.fonts
       .filter((font) => font && inUse.has(font.family))
-      .map(({ family, source, shape }) => {
-        const [weight, style, range] = shape.split("\0");
+      .map(({ family, source, descriptors }) => {
+        const [weight, style, range] = descriptors.split("\0");
         const bytes = () => (source.buffer ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength) : new Uint8Array(source));
         const data = () => btoa(Array.from(bytes(), (byte) => String.fromCharCode(byte)).join(""));
         const src = typeof source === "string" ? source : `url(data:font/ttf;base64,${data()})`;
@@ -59,30 +64,31 @@ globalThis.styles ??= (() => {
       .join("\n");
   }
 
-  function computed(element, names) {
+  function computedCss(element, names) {
     const style = getComputedStyle(element);
     return names.map((name) => `${name}:${style.getPropertyValue(name)}!important;`).join("");
   }
 
-  // For each element, what script animations and the top layer do to it.
+  // Returns a map from elements to extra inline CSS. It reproduces the effect of script animations, and shows
+  // open dialogs and popovers above the page.
   function overrides() {
     const extra = new Map();
     const add = (element, text) => extra.set(element, (extra.get(element) ?? "") + text);
-    for (const scope of tracker.scopes()) {
-      for (const { effect, constructor } of scope.getAnimations()) {
+    for (const root of tracker.documentAndShadowRoots()) {
+      for (const { effect, constructor } of root.getAnimations()) {
         if (constructor !== Animation || !effect?.target || effect.pseudoElement) continue;
         const names = new Set(effect.getKeyframes().flatMap(Object.keys));
         for (const name of ["offset", "computedOffset", "easing", "composite"]) names.delete(name);
-        add(effect.target, computed(effect.target, [...names].map((name) => name.replace(/[A-Z]/g, "-$&").toLowerCase())));
+        add(effect.target, computedCss(effect.target, [...names].map((name) => name.replace(/[A-Z]/g, "-$&").toLowerCase())));
       }
-      for (const element of scope.querySelectorAll(":modal, :popover-open")) {
+      for (const element of root.querySelectorAll(":modal, :popover-open")) {
         const backdrop = getComputedStyle(element, "::backdrop").backgroundColor;
-        add(element, computed(element, ["display", "position", "inset", "opacity", "max-width", "max-height"]));
+        add(element, computedCss(element, ["display", "position", "inset", "opacity", "max-width", "max-height"]));
         add(element, `z-index:2147483647;outline:100vmax solid ${backdrop};`);
       }
     }
     return extra;
   }
 
-  return { sheetText, fontRules, computed, overrides };
+  return { sheetText, fontRules, computedCss, overrides };
 })();

@@ -1,316 +1,444 @@
-// Judges, from what hooks.js reports and the DOM shows, whether the page may still add content.
-// A "loop" is one source of work: a timer's call site, a socket, a worker. Each time that it runs is a tick.
+// Decides whether the page may still add content, from what hooks.js reports and from changes to the DOM.
+// It runs in an isolated world: it shares the page's DOM, but none of the page's JavaScript objects.
+//
+// Terms:
+// - An "operation" is something that will call the page's code later. It is a timer, an asynchronous call (such as
+//   `response.json()`), or a connection (a WebSocket, an EventSource or a worker).
+// - A "task source" is where operations come from, for example one `setTimeout` call in the code with one delay. Its
+//   name is the same on every page of a site, so readiness_stats.py can remember the sources that never end.
+// - A "run" is one call of the page's code by a task source: a timer fires, or a message arrives.
 globalThis.tracker ??= (() => {
-  const LONGEST_TIMER = 4000;
-  const LINGER = 400; // for a further message, after one that changed the page
-  const LONGEST_REPLY = 1500;
+  // These are in milliseconds. readiness_limits.py sets and explains them.
+  const { maxTimerDelay, nextMessageTimeout, replyTimeout } = globalThis.readinessLimits;
+  // A request, an asynchronous call or a DOM change that comes this soon after a run was caused by that run.
+  const CALL_ATTRIBUTION_MS = 8;
+  const CHANGE_ATTRIBUTION_MS = 100;
   const now = () => performance.now();
-  const waits = new Map();
-  const loops = new Map();
-  const requests = new Map();
-  const touched = new Map();
-  const later = new Map();
+  const operations = new Map(); // id → pending operation
+  const taskSources = new Map(); // name → task source
+  const requestSources = new Map(); // request id → the task source that made the request
+  const nodeChanges = new Map(); // node → summary of its changes so far
+  const longTimers = new Map(); // id → delay, for timers that are too long to wait for
+  // What the other scripts in this world need to know about the page.
   const state = {
-    roots: new Map(), // shadow host → root
-    edited: new Set(),
-    sources: [],
-    states: new Set(),
-    fonts: [],
-    routes: new Set(),
-    scrollers: new Set(),
-    watched: new Set(),
-    scrolls: false,
-    paints: false,
-    changes: 0, // to content
-    edits: 0, // to anything
-    removals: 0,
+    roots: new Map(), // shadow host → shadow root, closed roots included
+    editedStyleElements: new Set(), // <style> and <link> elements whose sheet a script has changed
+    insertedCss: [], // the CSS text with var() that scripts have inserted
+    customStates: new Set(), // the names that :state() may match
+    fonts: [], // fonts made with `new FontFace`
+    routes: new Set(), // URLs that the page tried to open
+    scrollListeners: new Set(), // elements that have a scroll handler
+    observedElements: new Set(), // targets of an IntersectionObserver
+    listensToPageScroll: false,
+    needsFrame: false, // whether some callback runs only when the browser renders a frame
+    contentChanges: 0, // counts changes to text and children
+    edits: 0, // counts all changes, also those to attributes
+    removedElements: 0,
   };
-  let habits = {};
-  let cause = null;
-  let causeAt = 0;
-  let grewAt = 0;
-  let wake = () => {};
+  // Task sources that never ended on earlier pages: name → how many of their runs are worth waiting for.
+  let endlessSources = {};
+  let lastRunSource = null;
+  let lastRunAt = 0;
+  let lastGrowthAt = 0;
+  let wakeUp = () => {};
 
-  if (window === top && !document.referrer && performance.getEntriesByType("navigation")[0]?.type === "navigate")
+  // Tabs are reused, so clear what the previous page left, and restore the storage of the signed-in session.
+  if (window === top && !document.referrer && performance.getEntriesByType("navigation")[0]?.type === "navigate") {
     try {
       window.name = "";
       sessionStorage.clear();
       Object.assign(sessionStorage, globalThis.signedInStorage?.[location.origin]);
     } catch {}
+  }
 
   const hash = (text) => {
     let value = 0;
     for (let i = 0; i < text.length; i++) value = (Math.imul(value, 31) + text.charCodeAt(i)) | 0;
     return value.toString(36);
   };
-  const absolute = (url) => URL.parse(url, document.baseURI);
+  const absoluteUrl = (url) => URL.parse(url, document.baseURI);
+  const sourceThatRanWithin = (milliseconds) => (now() - lastRunAt < milliseconds ? lastRunSource : null);
 
-  // The same code must get the same name on every page, wherever in the HTML it stands.
-  function callSite(source, stack) {
+  // Task sources and their operations
+
+  // How many stack frames are needed to identify a callback. Usually its code is enough. But a promise's resolver,
+  // or the wrapper that a framework puts around every callback, has the same code wherever it is used.
+  function identifyingFrameCount(code, frames) {
+    if (!code || code.includes("[native code]")) return 3;
+    const isWrapper = /\barguments\b/.test(code);
+    if (!isWrapper) return 0;
+    const fileOf = (frame) => frame.replace(/.*?(https?:|blob:)|:\d+:\d+\)?$/g, "");
+    const firstOutsideWrapper = frames.findIndex((frame) => fileOf(frame) !== fileOf(frames[0]));
+    return firstOutsideWrapper === -1 ? frames.length : firstOutsideWrapper + 1;
+  }
+
+  // Names the place in the code that started an operation. The same code must get the same name on every page,
+  // so numbers in the code and positions inside the HTML are left out.
+  function callSiteName(code, stack) {
     const frames = stack.split("\n").slice(1).filter((frame) => /https?:|blob:/.test(frame));
-    const here = location.href.split("#")[0];
-    // A promise's resolver, or the wrapper that a framework puts around every callback, says nothing by itself.
-    const file = (frame) => frame.replace(/.*?(https?:|blob:)|:\d+:\d+\)?$/g, "");
-    const beyondWrapper = () => frames.findIndex((frame) => file(frame) !== file(frames[0])) + 1 || frames.length;
-    const depth = !source || source.includes("[native code]") ? 3 : /\barguments\b/.test(source) ? beyondWrapper() : 0;
-    const site = frames.slice(0, depth).map((frame) => (frame.includes(`${here}:`) ? "" : frame.replace(/.*\//, "")));
-    return hash(source.replace(/\d+/g, "") + site.join());
+    const pageUrl = location.href.split("#")[0];
+    const positions = frames
+      .slice(0, identifyingFrameCount(code, frames))
+      .map((frame) => (frame.includes(`${pageUrl}:`) ? "" : frame.replace(/.*\//, "")));
+    return hash(code.replace(/\d+/g, "") + positions.join());
   }
 
-  function loopNamed(name, family) {
-    if (!loops.has(name)) loops.set(name, { name, family, ticks: 0, asked: "", useful: false });
-    return loops.get(name);
+  // A timer's source also has a `callSite`: a second source, which stands for the same code with any delay.
+  // `requestPath` is the path that the source last requested.
+  function taskSourceNamed(name, callSite) {
+    if (!taskSources.has(name)) taskSources.set(name, { name, callSite, runs: 0, requestPath: "", changedContent: false });
+    return taskSources.get(name);
   }
 
-  function begin(id, wait) {
-    const { loop } = wait;
-    waits.set(id, { ...wait, isFirst: !loop.ticks && (loop.family?.ticks ?? 0) < 3, since: now() });
+  function addOperation(id, operation) {
+    const { source } = operation;
+    const isFirstRun = !source.runs && (source.callSite?.runs ?? 0) < 3;
+    operations.set(id, { ...operation, isFirstRun, waitingSince: now() });
   }
 
-  const reports = {
-    timer(id, delay, mode, source, stack) {
-      if (delay > LONGEST_TIMER) return void later.set(id, +delay);
-      const site = callSite(source, stack);
-      begin(id, { kind: "timer", delay: +delay, mode, loop: loopNamed(`${site}/${delay}`, loopNamed(site)) });
-      if (mode === "unseen") sleep(+delay).then(() => reports.tick(id));
+  // Handlers for the reports of hooks.js that carry text. Every argument is a string.
+  const textHandlers = {
+    // `mode` is "once", "repeats", or "string" for a timer that was given a string of code.
+    timerStarted(id, delay, mode, code, stack) {
+      if (delay > maxTimerDelay) {
+        longTimers.set(id, +delay);
+        return;
+      }
+      const callSite = callSiteName(code, stack);
+      const source = taskSourceNamed(`${callSite}/${delay}`, taskSourceNamed(callSite));
+      addOperation(id, { kind: "timer", delay: +delay, mode, source });
+      // hooks.js cannot see a string of code run, so assume that it runs on time.
+      if (mode === "string") sleep(+delay).then(() => textHandlers.operationRan(id));
     },
-    task(id, name, source, stack) {
-      const loop = loopNamed(`${name.split("?")[0]} ${callSite(source, stack)}`);
-      begin(id, { kind: "task", loop, parent: now() - causeAt < 8 ? cause : null });
+    asyncCallStarted(id, name, code, stack) {
+      const source = taskSourceNamed(`${name.split("?")[0]} ${callSiteName(code, stack)}`);
+      addOperation(id, { kind: "asyncCall", source, startedBy: sourceThatRanWithin(CALL_ATTRIBUTION_MS) });
     },
-    line(id, kind, url) {
-      const address = absolute(url);
+    // Ids and tokens in the URL differ from page to page, so they are left out of the name and the path.
+    connectionOpened(id, type, url) {
+      const address = absoluteUrl(url);
       const name = address?.protocol.match(/^(http|ws)/) ? address.host + address.pathname : "inline";
-      const loop = loopNamed(`${kind} ${name.replace(/\w*\d\w*/g, "0")}`);
-      if (name !== "inline") loop.asked = (address.pathname + address.search).replace(/[\w.-]{10,}/g, "");
-      begin(id, { kind: "line", mode: "repeats", sends: 0, loop });
+      const source = taskSourceNamed(`${type} ${name.replace(/\w*\d\w*/g, "0")}`);
+      if (name !== "inline") source.requestPath = (address.pathname + address.search).replace(/[\w.-]{10,}/g, "");
+      addOperation(id, { kind: "connection", mode: "repeats", messagesSent: 0, source });
     },
-    sent(id) {
-      const wait = waits.get(id);
-      if (wait) Object.assign(wait, { owed: true }, ++wait.sends <= 3 && { askedAt: now() });
+    messageSent(id) {
+      const connection = operations.get(id);
+      if (!connection) return;
+      connection.awaitsReply = true;
+      connection.messagesSent++;
+      // Only the first messages restart the wait for a reply, so that a heartbeat cannot extend it for ever.
+      if (connection.messagesSent <= 3) connection.sentAt = now();
     },
-    tick(id) {
-      const wait = waits.get(id);
-      if (!wait) return void (later.delete(id), (cause = null));
-      wait.loop.ticks++;
-      if (wait.loop.family) wait.loop.family.ticks++;
-      Object.assign(wait, { isFirst: false, owed: false, since: now() });
-      [cause, causeAt] = [wait.parent ?? wait.loop, now()];
-      if (wait.mode !== "repeats") waits.delete(id);
-      wake();
+    operationRan(id) {
+      const operation = operations.get(id);
+      if (!operation) {
+        longTimers.delete(id);
+        lastRunSource = null;
+        return;
+      }
+      const { source } = operation;
+      source.runs++;
+      if (source.callSite) source.callSite.runs++;
+      Object.assign(operation, { isFirstRun: false, awaitsReply: false, waitingSince: now() });
+      lastRunSource = operation.startedBy ?? source;
+      lastRunAt = now();
+      if (operation.mode !== "repeats") operations.delete(id);
+      wakeUp();
     },
-    end(id) {
-      later.delete(id);
-      waits.delete(id);
-      wake();
+    operationEnded(id) {
+      longTimers.delete(id);
+      operations.delete(id);
+      wakeUp();
     },
-    ask(id, url) {
-      const loop = now() - causeAt < 8 ? cause : null;
-      if (loop) loop.asked = absolute(url)?.pathname ?? "";
-      requests.set(id, loop);
+    requestSent(id, url) {
+      const source = sourceThatRanWithin(CALL_ATTRIBUTION_MS);
+      if (source) source.requestPath = absoluteUrl(url)?.pathname ?? "";
+      requestSources.set(id, source);
     },
-    answer(id) {
-      [cause, causeAt] = [requests.get(id), now()];
+    // What the page does with a response counts as the work of the source that made the request.
+    responseReceived(id) {
+      lastRunSource = requestSources.get(id);
+      lastRunAt = now();
     },
-    scrolls: () => (state.scrolls = true),
-    paints: () => (state.paints = true),
-    state: (name) => state.states.add(name),
-    source: (...text) => state.sources.push(text.join("\0")),
-    route: (url) => absolute(url) && state.routes.add(absolute(url).href),
+    pageScrollListenerAdded() {
+      state.listensToPageScroll = true;
+    },
+    frameNeeded() {
+      state.needsFrame = true;
+    },
+    customStateAdded: (name) => state.customStates.add(name),
+    cssInserted: (...parts) => state.insertedCss.push(parts.join("\0")),
+    windowOpened(url) {
+      const address = absoluteUrl(url);
+      if (address) state.routes.add(address.href);
+    },
   };
-  const shown = {
-    root: (child) => addRoot(child.parentNode),
-    edited: (element) => state.edited.add(element),
-    scroller: (element) => state.scrollers.add(element),
-    watched: (element) => state.watched.add(element),
+  // Handlers for the reports of hooks.js that carry an element.
+  const elementHandlers = {
+    shadowRootAttached: (child) => addRoot(child.parentNode),
+    styleSheetEdited: (element) => state.editedStyleElements.add(element),
+    scrollListenerAdded: (element) => state.scrollListeners.add(element),
+    intersectionObserved: (element) => state.observedElements.add(element),
   };
+  // hooks.js sends this event once, to hand over the node on which it dispatches all of its reports.
   addEventListener(
     "snapshot-crawler",
     ({ relatedTarget: channel }) => {
-      for (const name in reports)
-        channel.addEventListener(name, (event) => reports[name](...event.detail.split("\0")));
-      for (const name in shown) channel.addEventListener(name, (event) => shown[name](event.submitter));
-      channel.addEventListener("font", (event) => state.fonts.push(event.detail));
+      for (const name in textHandlers)
+        channel.addEventListener(name, (event) => textHandlers[name](...event.detail.split("\0")));
+      for (const name in elementHandlers) channel.addEventListener(name, (event) => elementHandlers[name](event.submitter));
+      channel.addEventListener("fontCreated", (event) => state.fonts.push(event.detail));
     },
     { once: true },
   );
 
-  // Changes
+  // Changes to the DOM
 
-  const observer = new MutationObserver(noteChanges);
+  const observer = new MutationObserver(recordMutations);
   const observe = (root) =>
     observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
   function addRoot(root) {
     state.roots.set(root.host, root);
     observe(root);
   }
+  // Observing starts once the HTML is parsed, because the parser's own insertions are not changes by the page.
   if (document.readyState === "loading") document.addEventListener("readystatechange", () => observe(document), { once: true });
   else observe(document);
 
   const isContent = (node) => !/^(SCRIPT|STYLE|LINK|META|#comment)$/.test(node.nodeName);
-  function noteChanges(records) {
-    const gains = new Map();
+  function recordMutations(records) {
+    // Node → children added minus children removed. The value is undefined if only attributes changed.
+    const childDeltas = new Map();
     for (const { type, target, addedNodes, removedNodes } of records) {
       const node = type === "characterData" ? target.parentNode : target;
       if (!node || !isContent(node) || node === document.head) continue;
-      if (type === "attributes") gains.set(node, gains.get(node));
-      else {
-        const [added, removed] = [addedNodes, removedNodes].map((nodes) => [...nodes].filter(isContent));
-        if (type === "childList" && !added.length && !removed.length) continue;
-        state.removals += removed.filter((child) => child.nodeType === 1).length;
-        gains.set(node, (gains.get(node) ?? 0) + added.length - removed.length);
+      if (type === "attributes") {
+        if (!childDeltas.has(node)) childDeltas.set(node, undefined);
+        continue;
       }
+      const added = [...addedNodes].filter(isContent);
+      const removed = [...removedNodes].filter(isContent);
+      if (type === "childList" && !added.length && !removed.length) continue;
+      state.removedElements += removed.filter((child) => child.nodeType === Node.ELEMENT_NODE).length;
+      childDeltas.set(node, (childDeltas.get(node) ?? 0) + added.length - removed.length);
     }
-    const loop = now() - causeAt < 100 ? cause : null;
-    for (const [node, gain] of gains) noteChange(node, gain, loop);
-    wake();
+    const source = sourceThatRanWithin(CHANGE_ATTRIBUTION_MS);
+    for (const [node, childDelta] of childDeltas) recordNodeChange(node, childDelta, source);
+    wakeUp();
   }
 
-  // A clock or a slide show keeps changing without ever holding more; content grows.
-  function noteChange(node, gain, loop) {
-    const past = touched.get(node) ?? { count: 0, letters: 3, children: 0, most: 0 };
-    const change = { ...past, count: past.count + 1, at: now(), loop, tick: loop?.ticks };
-    touched.set(node, change);
+  // Records a change, and whether the node "grew": it has more children, or longer text, than ever before.
+  // Content that is still arriving grows. A clock or a slide show keeps changing, but does not grow.
+  function recordNodeChange(node, childDelta, source) {
+    // Up to three letters, such as a clock's "PM", do not count as growth.
+    const previous = nodeChanges.get(node) ?? { count: 0, maxLetters: 3, children: 0, maxChildren: 0 };
+    const change = { ...previous, count: previous.count + 1, changedAt: now(), source, run: source?.runs };
+    nodeChanges.set(node, change);
     state.edits++;
-    if (gain === undefined) return;
-    state.changes++;
-    change.isText = true;
-    change.children += gain;
-    change.most = Math.max(change.children, past.most);
+    if (childDelta === undefined) return;
+    state.contentChanges++;
+    change.contentChanged = true;
+    change.children += childDelta;
+    change.maxChildren = Math.max(change.children, previous.maxChildren);
     const letters = node.firstElementChild ? "" : node.textContent.replace(/\P{L}/gu, "");
-    Object.assign(change, { letters: Math.max(letters.length, past.letters), start: letters.slice(0, 20) });
-    const isLonger = change.letters > past.letters && letters.startsWith(past.start ?? "");
-    change.grew = node.firstElementChild ? change.most > past.most || !past.isText : isLonger;
-    if (change.grew) grewAt = now();
-    if (loop) loop.useful = true;
+    change.maxLetters = Math.max(letters.length, previous.maxLetters);
+    change.firstLetters = letters.slice(0, 20);
+    if (node.firstElementChild) change.grew = change.maxChildren > previous.maxChildren || !previous.contentChanged;
+    else change.grew = change.maxLetters > previous.maxLetters && letters.startsWith(previous.firstLetters ?? "");
+    if (change.grew) lastGrowthAt = now();
+    if (source) source.changedContent = true;
   }
 
   // Waiting
 
   const sleep = (delay) => scheduler.postTask(() => {}, { delay });
-  // Runs only once every task that the page has queued, as through a MessageChannel, has run.
-  const drained = () => Promise.race([scheduler.postTask(() => {}, { priority: "background" }), sleep(150)]);
-  // Scroll handlers and observers run only with a frame. A busy machine is slow to make one; a hidden page makes none.
-  let getsFrames = true;
-  async function frame() {
-    const longest = !getsFrames || document.hidden ? 200 : window === top ? 3000 : 1000;
-    getsFrames = Boolean(await Promise.race([new Promise(requestAnimationFrame), sleep(longest)]));
-    await drained();
+  // Resolves once every task that the page has queued, for example through a MessageChannel, has run.
+  const queuedTasksDone = () => Promise.race([scheduler.postTask(() => {}, { priority: "background" }), sleep(150)]);
+
+  // Scroll handlers and observers run only when the browser renders a frame. A busy machine is slow to render one,
+  // and a hidden page renders none.
+  let lastFrameArrived = true;
+  async function nextFrame() {
+    let timeout = window === top ? 3000 : 1000;
+    if (!lastFrameArrived || document.hidden) timeout = 200;
+    lastFrameArrived = Boolean(await Promise.race([new Promise(requestAnimationFrame), sleep(timeout)]));
+    await queuedTasksDone();
   }
 
-  function isExcused({ loop, owed, askedAt }) {
-    // A line that is idle on one page may be asked something on the next.
-    if (owed && now() - askedAt < LONGEST_REPLY) return false;
-    const ticks = habits[`${loop.name} ${loop.asked}`] ?? habits[loop.name] ?? habits[loop.family?.name];
-    return ticks !== undefined && (!ticks || (loop.useful && loop.ticks >= ticks) || loop.ticks >= 2 * ticks + 2);
+  // Whether the operation's source never ended on earlier pages, and has had the runs that brought content there.
+  function isKnownEndless({ source, awaitsReply, sentAt }) {
+    // A connection that was idle on one page may be sent a request on the next.
+    if (awaitsReply && now() - sentAt < replyTimeout) return false;
+    const usefulRuns =
+      endlessSources[`${source.name} ${source.requestPath}`] ?? endlessSources[source.name] ?? endlessSources[source.callSite?.name];
+    if (usefulRuns === undefined) return false;
+    if (usefulRuns === 0) return true;
+    // A source that has brought no content on this page yet gets extra runs.
+    return source.runs >= (source.changedContent ? usefulRuns : 2 * usefulRuns + 2);
   }
-  const hasAnswered = (wait) => wait.kind === "line" && wait.loop.useful && !wait.owed && now() - wait.since > LINGER;
-  const awaited = () => [...waits.values()].filter((wait) => !isExcused(wait) && !hasAnswered(wait));
+  // Whether this is a connection that has delivered content and has been silent since.
+  const isFinishedConnection = ({ kind, source, awaitsReply, waitingSince }) =>
+    kind === "connection" && source.changedContent && !awaitsReply && now() - waitingSince > nextMessageTimeout;
+  const awaitedOperations = () =>
+    [...operations.values()].filter((operation) => !isKnownEndless(operation) && !isFinishedConnection(operation));
+  const hasShortTimer = () =>
+    awaitedOperations().some(({ kind, mode, delay }) => kind === "timer" && mode !== "repeats" && delay <= 500);
 
-  const scopes = () => [document, ...[...state.roots.values()].filter((root) => root.host.isConnected)];
-  const firstAnimated = new WeakMap();
-  // What is animated again and again, as a carousel is, makes no entrance.
-  function isEntrance(animation) {
+  const documentAndShadowRoots = () => [document, ...[...state.roots.values()].filter((root) => root.host.isConnected)];
+
+  // Only an element's first animation is waited for. An element that is animated again and again, as in a carousel,
+  // is not new content that is appearing.
+  const animationDeadlines = new WeakMap();
+  function isAwaitedAnimation(animation) {
     const { endTime, localTime } = animation.effect?.getComputedTiming() ?? {};
     const target = animation.effect?.target;
-    if (animation.playState !== "running" || !target || !(endTime - localTime <= LONGEST_TIMER)) return false;
-    // Its end is announced only with a frame.
-    state.paints = true;
-    if (!firstAnimated.has(target)) firstAnimated.set(target, now() + endTime - localTime + 1000);
-    return now() < firstAnimated.get(target);
+    const endsSoon = endTime - localTime <= maxTimerDelay;
+    if (animation.playState !== "running" || !target || !endsSoon) return false;
+    // The `animationend` event is sent only when a frame is rendered.
+    state.needsFrame = true;
+    if (!animationDeadlines.has(target)) animationDeadlines.set(target, now() + endTime - localTime + 1000);
+    return now() < animationDeadlines.get(target);
   }
-  addEventListener("animationstart", () => (state.paints = true), true);
-  const isAnimating = () => scopes().some((scope) => scope.getAnimations().some(isEntrance));
+  addEventListener("animationstart", textHandlers.frameNeeded, true);
+  const isAnimating = () => documentAndShadowRoots().some((root) => root.getAnimations().some(isAwaitedAnimation));
 
-  function status(known) {
-    habits = known;
-    // Only layout makes the browser ask for fonts and background images.
-    document.documentElement?.getBoundingClientRect();
-    for (const element of document.querySelectorAll("[onscroll]"))
-      element === document.body ? (state.scrolls = true) : state.scrollers.add(element);
-    const pending = awaited();
-    return {
-      busy: pending.length > 0 || isAnimating(),
-      promised: pending.some((wait) => wait.kind === "timer" && wait.isFirst && now() - wait.since < wait.delay + 1000),
-      loading: document.readyState,
-      grewAgo: grewAt ? (now() - grewAt) / 1000 : null,
-      edits: state.edits,
-      alive: waits.size > 0 || [...later.values()].some((delay) => delay < 60_000),
-      review: review(false),
-      scrolls: state.scrolls || state.watched.size > 0 || [...state.scrollers].some(canScroll),
-    };
-  }
   const canScroll = (element) => element.scrollHeight > element.clientHeight + 4 && element.clientHeight > 40;
 
-  async function settle(known, longest) {
-    habits = known;
-    const end = now() + longest;
-    for (let calm = 0; calm < 2 && now() < end; ) {
-      const changes = state.changes;
-      if (awaited().length) await Promise.race([new Promise((resolve) => (wake = resolve)), sleep(100)]);
-      else if (calm && isAnimating()) (calm = -1), await sleep(50);
-      else if (calm && (state.paints || state.watched.size)) await frame();
-      await drained();
-      const restless = waits.size > 0 && now() - grewAt > 50;
-      calm = awaited().length || (changes !== state.changes && !restless) ? 0 : calm + 1;
+  // Returns the state of this frame. `FrameStatus` in readiness.py explains each field.
+  function status(knownEndlessSources) {
+    endlessSources = knownEndlessSources;
+    // The browser requests fonts and background images only during layout, so force one.
+    document.documentElement?.getBoundingClientRect();
+    for (const element of document.querySelectorAll("[onscroll]")) {
+      if (element === document.body) state.listensToPageScroll = true;
+      else state.scrollListeners.add(element);
     }
-    return status(known);
-  }
-
-  // How many ticks of each loop brought something that then stayed.
-  function usefulTicks() {
-    const useful = new Map();
-    for (const { loop, tick, count, at, isText, grew } of touched.values()) {
-      if (!loop) continue;
-      const goesOn = count > 1 && (tick >= loop.ticks - 1 || now() - at < 1000) && isPending(loop);
-      const isSlideShow = !isText && loop.name.split("/")[1] >= 500;
-      const ticks = goesOn ? (grew ? 3 : 0) : isSlideShow ? 0 : tick;
-      useful.set(loop, Math.max(useful.get(loop) ?? 0, ticks));
-    }
-    return useful;
-  }
-  const isPending = (loop) => [...waits.values()].some((wait) => wait.loop === loop);
-
-  // `gaveUp`: whatever is still awaited has shown that it does not end.
-  function review(gaveUp) {
-    const useful = usefulTicks();
-    const endless = gaveUp ? awaited().map(({ loop }) => (loop.ticks || !loop.family ? loop : loop.family)) : [];
+    const awaited = awaitedOperations();
+    const isNewTimer = ({ kind, isFirstRun, waitingSince, delay }) =>
+      kind === "timer" && isFirstRun && now() - waitingSince < delay + 1000;
     return {
-      useful: [...useful].filter(([loop, ticks]) => ticks && loop.ticks > 1).map(([loop, ticks]) => [loop.name, ticks]),
-      asking: [...waits.values()].filter(({ kind, loop }) => kind === "timer" && loop.asked).map(({ loop }) => [loop.name, loop.asked]),
-      endless: endless.map((loop) => [loop.name, loop.asked, useful.get(loop) ?? 0]),
-      growing: [...touched.values()].some(({ loop, grew, count, at }) => grew && count > 2 && now() - at < 1500 && isPending(loop)),
+      isBusy: awaited.length > 0 || isAnimating(),
+      hasNewTimer: awaited.some(isNewTimer),
+      readyState: document.readyState,
+      secondsSinceGrowth: lastGrowthAt ? (now() - lastGrowthAt) / 1000 : null,
+      edits: state.edits,
+      hasBackgroundWork: operations.size > 0 || [...longTimers.values()].some((delay) => delay < 60_000),
+      sources: sourceReport(false),
+      reactsToScrolling:
+        state.listensToPageScroll || state.observedElements.size > 0 || [...state.scrollListeners].some(canScroll),
     };
   }
 
+  // Waits until the frame is idle in two checks in a row, or for `timeout` milliseconds. Returns its status.
+  async function waitUntilIdle(knownEndlessSources, timeout) {
+    endlessSources = knownEndlessSources;
+    const deadline = now() + timeout;
+    let idleChecks = 0;
+    while (idleChecks < 2 && now() < deadline) {
+      const changesBefore = state.contentChanges;
+      if (awaitedOperations().length) {
+        await Promise.race([new Promise((resolve) => (wakeUp = resolve)), sleep(100)]);
+      } else if (idleChecks && isAnimating()) {
+        idleChecks = -1; // This check does not count as idle.
+        await sleep(50);
+      } else if (idleChecks && (state.needsFrame || state.observedElements.size)) {
+        await nextFrame();
+      }
+      await queuedTasksDone();
+      // While an endless source such as a clock is running, only growth counts as a change.
+      const ignoresChanges = operations.size > 0 && now() - lastGrowthAt > 50;
+      const hasChanged = changesBefore !== state.contentChanges && !ignoresChanges;
+      if (awaitedOperations().length || hasChanged) idleChecks = 0;
+      else idleChecks++;
+    }
+    return status(knownEndlessSources);
+  }
+
+  // What later pages can learn from this one
+
+  const hasPendingOperation = (source) => [...operations.values()].some((operation) => operation.source === source);
+
+  // Returns, for each task source, how many runs it needed to make its last lasting change.
+  function countUsefulRuns() {
+    const usefulRuns = new Map();
+    for (const { source, run, count, changedAt, contentChanged, grew } of nodeChanges.values()) {
+      if (!source) continue;
+      const isRecent = run >= source.runs - 1 || now() - changedAt < 1000;
+      const keepsChanging = count > 1 && isRecent && hasPendingOperation(source);
+      const timerDelay = source.name.split("/")[1];
+      const isSlideShow = !contentChanged && timerDelay >= 500;
+      let runs = run;
+      // A live feed is worth its first few items. A clock is worth none.
+      if (keepsChanging) runs = grew ? 3 : 0;
+      else if (isSlideShow) runs = 0;
+      usefulRuns.set(source, Math.max(usefulRuns.get(source) ?? 0, runs));
+    }
+    return usefulRuns;
+  }
+
+  // `SourceReport` in readiness.py explains each field. With `gaveUp`, the crawler has stopped waiting, so every
+  // source that is still awaited is reported as endless.
+  function sourceReport(gaveUp) {
+    const usefulRuns = countUsefulRuns();
+    // A pending timer that never ran with this delay may get a new delay each time, so its call site is reported.
+    const sourceToReport = ({ source }) => (source.runs || !source.callSite ? source : source.callSite);
+    const endless = gaveUp ? awaitedOperations().map(sourceToReport) : [];
+    return {
+      useful: [...usefulRuns].filter(([source, runs]) => runs && source.runs > 1).map(([source, runs]) => [source.name, runs]),
+      polling: [...operations.values()]
+        .filter(({ kind, source }) => kind === "timer" && source.requestPath)
+        .map(({ source }) => [source.name, source.requestPath]),
+      endless: endless.map((source) => [source.name, source.requestPath, usefulRuns.get(source) ?? 0]),
+      isStillGrowing: [...nodeChanges.values()].some(
+        ({ source, grew, count, changedAt }) => grew && count > 2 && now() - changedAt < 1500 && hasPendingOperation(source),
+      ),
+    };
+  }
+
+  // Makes a single-page application show `url`, with the events that the browser's Back button would send.
   function changeRoute(url) {
     const oldURL = location.href;
-    touched.clear();
-    requests.clear();
+    nodeChanges.clear();
+    requestSources.clear();
     state.routes.clear();
-    for (const loop of loops.values()) if (!isPending(loop)) loop.ticks = 0;
+    for (const source of taskSources.values()) if (!hasPendingOperation(source)) source.runs = 0;
     scrollTo({ top: 0, behavior: "instant" });
     history.pushState(null, "", url);
     dispatchEvent(new PopStateEvent("popstate"));
     if (oldURL.split("#")[0] === url.split("#")[0]) dispatchEvent(new HashChangeEvent("hashchange", { oldURL, newURL: url }));
   }
 
+  // Whether the page is empty, or shows a message such as "Loading".
   function looksUnfinished() {
     const text = document.body?.innerText.trim() ?? "";
     const isEmpty = !text && !document.querySelector("img, canvas, svg, video, iframe, frame") && !state.roots.size;
     return isEmpty || (text.length < 2000 && /^\W*(loading|please wait|(正在|数据)?加载中?|请稍[候后等]).{0,12}$/im.test(text));
   }
 
-  // A link to a new window is noted, and no window opened.
+  // When a link to a new window is clicked, record its URL and open no window.
   addEventListener("click", (event) => {
     const link = event.composedPath().find((node) => node.matches?.("a[href]"));
-    const target = link && (link.target || document.querySelector("base[target]")?.target);
+    if (!link) return;
+    const target = link.target || document.querySelector("base[target]")?.target;
     if (target === "_blank" && !event.defaultPrevented) {
       event.preventDefault();
-      reports.route(link.href);
+      textHandlers.windowOpened(link.href);
     }
   });
 
-  const shortWork = () => awaited().some((wait) => wait.kind === "timer" && wait.mode !== "repeats" && wait.delay <= 500);
-  return { state, settle, status, review, changeRoute, looksUnfinished, addRoot, scopes, canScroll, sleep, frame, shortWork };
+  return {
+    state,
+    waitUntilIdle,
+    status,
+    sourceReport,
+    changeRoute,
+    looksUnfinished,
+    addRoot,
+    documentAndShadowRoots,
+    canScroll,
+    sleep,
+    nextFrame,
+    hasShortTimer,
+  };
 })();
