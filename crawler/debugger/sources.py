@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from crawler import tree, urls
-from crawler.archive.catalogue import visits
 from crawler.archive.layout import SCRATCH
 from crawler.archive.reader import Archive
 from crawler.config import Config
@@ -141,8 +140,7 @@ class SavedPage:
         self._folder = folder
         self._offline_writer = OfflineWriter(folder, archive.config, scope, None)
         self._urls_by_path = {
-            self._offline_writer.path_of(visit.url): visit.url
-            for visit in archive.visits(visits.c.final_id.is_not(None))
+            self._offline_writer.path_of(visit.url): visit.url for visit in archive.visits_with_final_id()
         }
         self._elements: list[Element] = []
         self._numbers: dict[Element, int] = {}
@@ -159,8 +157,7 @@ class SavedPage:
         self._tab.spawn(command)
 
     async def open(self, url: str, config: Config) -> None:
-        url_id = self._archive.id_of(url)
-        visit = self._archive.visit(url_id) if url_id else None
+        visit = self._archive.visit_by_url(url)
         if not visit or not visit.final_id:
             raise ArchiveError(f"{url} is not saved in {self._archive.root}; `crawler explain` says why")
         self.fetched = fetched = self._archive.fetched(visit.final_id)

@@ -1,4 +1,4 @@
-"""Finds the routes that only a click reveals. This runs after the capture, so the clicks cannot change what is saved."""
+"""Finds the routes that only a click reveals. It runs after the capture, so clicks cannot change what is saved."""
 
 import time
 from contextlib import suppress

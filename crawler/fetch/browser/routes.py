@@ -1,4 +1,4 @@
-"""A single-page application that stays loaded in a tab, so that `render: auto` can reach its routes without a reload."""
+"""A single-page application that stays loaded in a tab, so that `render: auto` reaches its routes with no reload."""
 
 from dataclasses import replace
 from html import escape

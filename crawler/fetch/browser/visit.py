@@ -166,7 +166,8 @@ class Visit:
         if not error or self._document.file:
             return
         if "ABORTED" in error:
-            raise RetryWithoutPenalty("the tab's previous page interrupted the navigation")
+            # The page that the tab showed before has interrupted this navigation with one of its own.
+            raise RetryWithoutPenalty("the tab's last page broke in")
         raise statuses.network_error(error)
 
     def _raise_if_load_timed_out(self) -> None:
@@ -174,7 +175,7 @@ class Visit:
             return
         self._tab.is_broken = True
         if self._tab.page_count and not self._navigation.pending.is_waiting_for_server:
-            raise RetryWithoutPenalty("the tab's previous page kept it busy")
+            raise RetryWithoutPenalty("the tab's last page kept it busy")
         raise FetchError(f"no answer within browser.timeout ({self._deadline.timeout:g} s)", retryable=True)
 
     async def _change_route(self, app: SinglePageApp) -> None:

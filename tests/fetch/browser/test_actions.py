@@ -3,7 +3,10 @@
 import pytest
 
 from tests.support.crawls import crawl
+from tests.support.readiness import LONG_TIMER_MS, use_short_readiness_limits
 from tests.support.server import script, site_of_cases, text
+
+pytestmark = pytest.mark.browser
 
 ROWS = "const rows = (from, to) => Array.from({length: to - from}, (_, i) => `<li>Row ${from + i}</li>`).join('');"
 VIRTUAL = script(
@@ -25,7 +28,7 @@ CASES = {
     "postback": {"": "<li>Row 0</li><form method=post action=two><button id=b>Next</button></form>", "two": "<li>Row 1</li>"},
     "form": {"": script("q.onkeydown = e => e.key == 'Enter' && setTimeout(() => say(q.value + s.value + window.x), 300)",
                         "<input id=q><select id=s><option>a<option value=b>Bee</select><p id=out></p><p class=ad>advert")},
-    "late": {"": script("setTimeout(() => out.innerHTML = '<b>arrived</b>', 4500)")},
+    "late": {"": script(f"setTimeout(() => out.innerHTML = '<b>arrived</b>', {LONG_TIMER_MS})")},
     "absent": {"": "<p>plain"},
 }  # fmt: skip
 EACH = {"each": "li", "fields": {"row": {"regex": r"\d+", "type": "int"}}}
@@ -43,7 +46,7 @@ RULES = [
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
-    with site_of_cases(CASES) as site:
+    with site_of_cases(CASES) as site, use_short_readiness_limits():
         yield crawl(site, tmp_path_factory.mktemp("actions"), rules=RULES)
 
 
@@ -65,15 +68,15 @@ def test_later_parts_can_be_browsed(result, offline):
     assert page.locator("li").all_inner_texts() == ["Row 2", "Row 3"]
 
 
-def test_a_virtual_list_is_not_cut_short_in_silence(result):
+def test_a_virtual_list_without_a_scroll_action_gives_a_warning(result):
     assert "add a scroll action" in result.pages["/unscripted-virtual/"].warnings[0]
 
 
-def test_form_steps(result):
+def test_form_actions_fill_select_press_and_remove(result):
     assert "茶b7" in result.html("/form/") and "advert" not in result.html("/form/")
 
 
-def test_wait_for(result):
+def test_wait_for_waits_for_a_timer_that_is_otherwise_too_long(result):
     assert "<b>arrived</b>" in result.html("/late/")
 
 

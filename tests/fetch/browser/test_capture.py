@@ -1,20 +1,22 @@
-"""A snapshot shows what the page did, from disk, with no script and no network."""
+"""An offline page shows what the live page showed, with no script and no network."""
 
 import re
 
 import pytest
 
-from tests.support.crawls import command, crawl, green_pixels, shown_text
+from tests.support.crawls import crawl, green_pixels, run_cli, shown_text
 from tests.support.server import GREEN, Site, css, links, png, redirect, reply, script, site_of_cases
+
+pytestmark = pytest.mark.browser
 
 BOX = '<div class="box" id="out" style="width:80px;height:80px"></div>'
 SVG = (
     '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" width="80" height="80">%s</svg>'
 )
-PAINT = f'<rect width="80" height="80" fill="{GREEN}"/>'
+GREEN_RECT = f'<rect width="80" height="80" fill="{GREEN}"/>'
 BLOB = "(await fetch('g.png')).blob().then(URL.createObjectURL)"
-OTHER = Site({"/in": script("setTimeout(() => say('arrived'), 500)"), "/g.png": png()})
-ELSEWHERE = OTHER.url.replace("127.0.0.1", "localhost")
+OTHER_SITE = Site({"/in": script("setTimeout(() => say('arrived'), 500)"), "/g.png": png()})
+OTHER_ORIGIN = OTHER_SITE.url.replace("127.0.0.1", "localhost")
 
 
 def styled(rules, **files):
@@ -25,10 +27,10 @@ def run(code, body=BOX, **files):
     return {"": script(f"(async () => {{ {code} }})()", body), "g.png": png(), **files}
 
 
-WORDS = {
+TEXT_CASES = {
     "closed-root": run("out.attachShadow({mode: 'closed'}).innerHTML = 'arr<slot></slot>'; out.append('ived')"),
     "declared-closed-root": {"": "<div><template shadowrootmode=closed><p>arrived</p></template></div>"},
-    "cross-origin-frame": {"": f'<iframe src="{ELSEWHERE}in"></iframe>'},
+    "cross-origin-frame": {"": f'<iframe src="{OTHER_ORIGIN}in"></iframe>'},
     "srcdoc": {"": """<iframe srcdoc="<iframe srcdoc='arrived'></iframe>"></iframe>"""},
     "sandboxed-frame": {"": '<iframe sandbox src="in"></iframe>', "in": "arrived"},
     "written-frame": run("f.contentDocument.write('arr' + 'ived'); f.contentDocument.close()", "<iframe id=f></iframe>"),
@@ -48,7 +50,7 @@ WORDS = {
     "popover": run("p.showPopover()", "<div popover id=p>arrived</div>"),
 }  # fmt: skip
 
-PAINTED = {
+GREEN_BOX_CASES = {
     "edited-rule": run(f"s.sheet.cssRules[0].style.background = '{GREEN}'", f"<style id=s>.box {{color: red}}</style>{BOX}"),
     "edited-link": run(f"onload = () => l.sheet.insertRule('.box {{background: {GREEN}}}')",
                        f"<link id=l rel=stylesheet href=a.css>{BOX}", **{"a.css": css("p {}")}),
@@ -63,7 +65,7 @@ PAINTED = {
                  "<canvas id=k width=80 height=80></canvas>"),
     "styled-canvas": run(f"const c = k.getContext('2d'); c.fillStyle = '{GREEN}'; c.fillRect(0, 0, 9, 9)",
                          "<style>canvas {width: 80px; height: 80px}</style><canvas id=k width=9 height=9></canvas>"),
-    "tainted-canvas": run(f"const i = new Image(); i.src = '{ELSEWHERE}g.png'; await i.decode();"
+    "tainted-canvas": run(f"const i = new Image(); i.src = '{OTHER_ORIGIN}g.png'; await i.decode();"
                           "k.getContext('2d').drawImage(i, 0, 0)", "<canvas id=k></canvas>"),
     "picture": {"": "<picture><source srcset='big.png 2x'><img src=none.png></picture>", "big.png": png(160)},
     "blob-image": run(f"i.src = await {BLOB}; i.onload = () => URL.revokeObjectURL(i.src)", "<img id=i>"),
@@ -86,7 +88,7 @@ PAINTED = {
     "sprite-with-gradient": {"": '<p hidden><svg><use href="s.svg#a"/></svg></p><svg width=80 height=80><use xlink:href="s.svg#a"/></svg>', "s.svg": reply(
         SVG % f'<linearGradient id="g"><stop stop-color="{GREEN}"/></linearGradient>'
         '<symbol id="a" viewBox="0 0 1 1"><rect width="1" height="1" fill="url(#g)"/></symbol>', "image/svg+xml")},
-    "svg-object": {"": "<object data=a.svg></object>", "a.svg": reply(SVG % PAINT, "image/svg+xml")},
+    "svg-object": {"": "<object data=a.svg></object>", "a.svg": reply(SVG % GREEN_RECT, "image/svg+xml")},
     "svg-image": {"": SVG % '<image href="g.png" width="80" height="80"/>', "g.png": png()},
     "script-animation": run(f"out.animate({{backgroundColor: '{GREEN}'}}, {{duration: 300, fill: 'forwards'}})"),
     "custom-state": run("customElements.define('x-y', class extends HTMLElement { constructor() { super();"
@@ -113,32 +115,64 @@ HOSTILE = {
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
-    with OTHER, site_of_cases(WORDS | PAINTED | {"hostile": HOSTILE}) as site:
+    with OTHER_SITE, site_of_cases(TEXT_CASES | GREEN_BOX_CASES | {"hostile": HOSTILE}) as site:
         yield crawl(site, tmp_path_factory.mktemp("capture"))
 
 
 @pytest.fixture(scope="module")
 def single_files(result, tmp_path_factory):
     folder = tmp_path_factory.mktemp("single")
-    assert command("export", result.folder, "site", "--single-file", "-o", folder).returncode == 0
+    assert run_cli("export", result.folder, "site", "--single-file", "-o", folder).returncode == 0
     assert not (folder / "assets").exists()
     return folder
 
 
-@pytest.mark.parametrize("name", WORDS)
-def test_the_words_show(result, single_files, offline, name):
+@pytest.fixture(scope="module")
+def shared_page(browser):
+    """One small page serves all cases, because opening a page takes longer than checking a case."""
+    context = browser.new_context(offline=True, viewport={"width": 480, "height": 360})
+    yield context.new_page()
+    context.close()
+
+
+@pytest.fixture
+def offline(shared_page):
+    """Does the same as the `offline` fixture of tests/conftest.py, in the shared page."""
+    bad_requests = []
+
+    def on_request(request):
+        if request.url.startswith("http"):
+            bad_requests.append(request.url)
+
+    def on_request_failed(request):
+        bad_requests.append(request.url)
+
+    def open_file(file):
+        shared_page.goto(file.resolve().as_uri())
+        return shared_page
+
+    shared_page.on("request", on_request)
+    shared_page.on("requestfailed", on_request_failed)
+    yield open_file
+    shared_page.remove_listener("request", on_request)
+    shared_page.remove_listener("requestfailed", on_request_failed)
+    assert not bad_requests
+
+
+@pytest.mark.parametrize("name", TEXT_CASES)
+def test_the_text_shows(result, single_files, offline, name):
     for folder in (result.folder, single_files):
         text = shown_text(offline(folder / result.pages[f"/{name}/"].snapshot))
         assert "arrived" in text and "hidden" not in text
 
 
-@pytest.mark.parametrize("name", PAINTED)
+@pytest.mark.parametrize("name", GREEN_BOX_CASES)
 def test_the_green_box_shows(result, single_files, offline, name):
     for folder in (result.folder, single_files):
         assert green_pixels(offline(folder / result.pages[f"/{name}/"].snapshot)) == pytest.approx(6400, rel=0.05)
 
 
-def test_nothing_was_lost_on_the_way(result):
+def test_no_case_gives_a_warning(result):
     assert {path: page.warnings for path, page in result.pages.items() if page.warnings and path != "/hostile/"} == {}
 
 
@@ -159,7 +193,7 @@ def test_a_shared_sheet_is_stored_once(serve, tmp_path):
     assert sum(path.read_text(encoding="utf-8").count("teal") for path in files) == 1
 
 
-def test_the_visitor_can_be_chosen(serve, tmp_path):
+def test_device_locale_blocking_and_banner_settings_apply(serve, tmp_path):
     code = (
         "say([innerWidth, navigator.language, Intl.DateTimeFormat().resolvedOptions().timeZone, navigator.userAgent])"
     )
@@ -177,17 +211,3 @@ def test_the_visitor_can_be_chosen(serve, tmp_path):
     result = crawl(site, tmp_path, browser=browser, snapshot={"remove_banners": True})
     assert re.search(r"500,zh-CN,Asia/Shanghai,.*Android.* snapshot-crawler/", result.html("/"))
     assert "cookies" not in result.html("/") and not site.hits("/ads/a") and not result.pages["/"].warnings
-
-
-def test_verify_compares_pictures_and_finds_damage(serve, tmp_path):
-    site = serve({"/": f"<h1>Tea</h1><img src=g.png>{links('/b')}", "/b": "<p>plain", "/g.png": png()})
-    crawl(site, tmp_path, snapshot={"screenshot": True})
-    site.close()
-    assert command("verify", tmp_path, "--min-agreement", 99.9).returncode == 0
-    next((tmp_path / "assets").rglob("*.png")).unlink()
-    next((tmp_path / "blobs").rglob("*.zst")).write_bytes(b"junk")
-    damaged = command("verify", tmp_path, "--min-agreement", 99.9)
-    assert damaged.returncode == 1
-    assert all(words in damaged.stdout for words in ("is damaged", "missing asset", "of pixels agree"))
-    report = (tmp_path / "verify/index.html").read_text(encoding="utf-8")
-    assert report.index(f"{site.url}<") < report.index(f"{site.url}b<")

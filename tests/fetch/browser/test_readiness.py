@@ -1,16 +1,21 @@
-"""With no config, a page is saved once its content is there, and what never ends is not waited out."""
+"""A page is saved once its content has arrived, and requests or timers that never end do not hold it up."""
 
 import asyncio
+from contextlib import ExitStack
 
 import pytest
 from aiohttp import web
 
-from tests.support.crawls import crawl
-from tests.support.server import NEVER, in_turn, js, links, png, reply, script, site_of_cases, text
+import crawler
+from tests.support.crawls import Result, crawl, settings
+from tests.support.readiness import LONG_TIMER_MS, use_short_readiness_limits
+from tests.support.server import NEVER, Site, in_turn, js, links, png, reply, script, site_of_cases, text
+
+pytestmark = pytest.mark.browser
 
 LOAD = "fetch('data').then(r => r.text()).then(say)"
 DATA = text("arrived")
-STRICT = {"Content_Security_Policy": "default-src 'self'; require-trusted-types-for 'script'"}
+STRICT_CSP = {"Content_Security_Policy": "default-src 'self'; require-trusted-types-for 'script'"}
 
 
 async def events(request):
@@ -39,7 +44,14 @@ async def trickle(request):
     return response
 
 
+# The slowest cases come first, so that their waits overlap with the other cases.
 CASES = {
+    "slow-api-behind-a-spinner": {"": script(LOAD, "<p id=out>Loading…"), "data": text("arrived", after=7)},
+    "long-poll": {"": script(f"fetch('poll'); {LOAD}"), "poll": NEVER, "data": DATA},
+    "hung-image": {"": script(LOAD, "<img src=i><p id=out>"), "i": NEVER, "data": DATA},
+    "hung-frame": {"": script(LOAD, "<iframe src=in></iframe><p id=out>"), "in": NEVER, "data": DATA},
+    "heartbeat": {"": script(f"setInterval(() => fetch('beat?t=' + Date.now()), 30); {LOAD}"),
+                  "beat": text("", after=0.05), "data": DATA},
     "timer-chain": {"": script(f"setTimeout(() => setTimeout(() => {LOAD}, 2800), 2700)"), "data": DATA},
     "string-timer": {"": script("setTimeout(\"say('arr' + 'ived')\", 600)")},
     "xhr-chain": {
@@ -72,8 +84,8 @@ CASES = {
     "streamed-body": {"": script(LOAD), "data": trickle},
     "message-channel": {"": script("""const c = new MessageChannel(), end = Date.now() + 120;
         c.port1.onmessage = () => Date.now() < end ? c.port2.postMessage(0) : say('arrived'); c.port2.postMessage(0)""")},
-    "frames-of-animation": {"": script("let n = 0; (function f() { ++n < 40 ? requestAnimationFrame(f) : say('arrived') })()")},
-    "entrance": {"": script("out.onanimationend = () => say('arrived')",
+    "animation-frames": {"": script("let n = 0; (function f() { ++n < 40 ? requestAnimationFrame(f) : say('arrived') })()")},
+    "css-animation": {"": script("out.onanimationend = () => say('arrived')",
                             "<style>@keyframes in {from {opacity: 0}} p {animation: in 1s}</style><p id=out>waiting")},
     "indexed-db": {"": script("""const r = indexedDB.open('d'); r.onupgradeneeded = () => r.result.createObjectStore('s');
         r.onsuccess = () => r.result.transaction('s').objectStore('s').count().onsuccess = () => say('arrived')""")},
@@ -82,7 +94,7 @@ CASES = {
     "slow-refresh": {"": '<meta http-equiv=refresh content="2;url=to">wait', "to": "arrived"},
     "refresh-header": {"": reply("wait", Refresh="0; url=to"), "to": "arrived"},
     "reload-once": {"": script("if (sessionStorage.seen) say('arrived'); else { sessionStorage.seen = 1; location.reload() }")},
-    "strict-csp": {"": reply("<p id=out></p><script src=s></script>", **STRICT), "data": DATA,
+    "strict-csp": {"": reply("<p id=out></p><script src=s></script>", **STRICT_CSP), "data": DATA,
                    "s": js("setTimeout(() => fetch('data').then(r => r.text()).then(t => out.textContent = t), 500)")},
     "broken-builtins": {"": script("""const later = setTimeout, get = fetch;
         for (const name of ['Map', 'WeakMap', 'Promise', 'MutationObserver', 'CustomEvent', 'Reflect', 'JSON', 'Error',
@@ -99,14 +111,8 @@ CASES = {
         '<div style="height:3000px"></div><p id=out>waiting</p><div style="height:3000px"></div>')},
     "inner-scroller": {"": script("new IntersectionObserver(([e]) => e.isIntersecting && say('arrived')).observe(out)",
         '<div style="height:200px;overflow:auto"><div style="height:2000px"></div><p id=out>waiting</p></div>')},
-    "hung-frame": {"": script(LOAD, "<iframe src=in></iframe><p id=out>"), "in": NEVER, "data": DATA},
     "reloads-for-ever": {"": script("say('arrived'); setTimeout(() => location.reload(), 300)")},
     "scroll-attribute": {"": script("", """<div style="height:99px;overflow:auto" onscroll="say('arrived')"><p id=out style="height:999px"></div>""")},
-    "long-poll": {"": script(f"fetch('poll'); {LOAD}"), "poll": NEVER, "data": DATA},
-    "hung-image": {"": script(LOAD, "<img src=i><p id=out>"), "i": NEVER, "data": DATA},
-    "heartbeat": {"": script(f"setInterval(() => fetch('beat?t=' + Date.now()), 30); {LOAD}"),
-                  "beat": text("", after=0.05), "data": DATA},
-    "slow-api-behind-a-spinner": {"": script(LOAD, "<p id=out>Loading…"), "data": text("arrived", after=7)},
     "service-worker": {"": script(f"navigator.serviceWorker.register('w.js'); {LOAD}"), "w.js": js(""), "data": DATA},
     "dialogs-and-windows": {"": script(f"alert(1); open('ad'); a.click(); onbeforeunload = () => 1; {LOAD}",
                                        "<a id=a href=ad target=_blank></a><p id=out>"), "ad": "ad", "data": DATA},
@@ -116,6 +122,7 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def result(tmp_path_factory):
+    """All cases are crawled together, with the default time limits."""
     with site_of_cases(CASES) as site:
         yield crawl(site, tmp_path_factory.mktemp("ready"), politeness={"per_host": 6}, browser={"tabs": 6})
 
@@ -131,52 +138,75 @@ def test_only_abandoned_requests_are_warned_of(result):
     assert warned["/long-poll/"][0].startswith("not waited for") and warned["/long-poll/"][0].endswith("/poll")
 
 
-@pytest.mark.parametrize(
-    "endless",
-    [
-        "fetch('/poll?t=' + Date.now())",
-        "setInterval(() => clock.textContent = new Date().toISOString(), 250)",
-        "setInterval(() => fetch('/beat'), 500)",
-        "(function f() { clock.style.opacity = Math.random(); requestAnimationFrame(f) })()",
-        "new EventSource('/poll')",
-    ],
-)
-def test_what_never_ends_is_paid_for_once(serve, tmp_path, endless):
-    # Timers this long are not waited for, so the mark shows whether something else held the page.
-    page = script(f"{endless}; setTimeout(() => say('overstayed'), 4200)", "<p id=out></p><p id=clock></p>")
-    site = serve({"/": links("/a", "/b", "/c"), "*": page, "/poll": NEVER, "/beat": text("ok")})
-    result = crawl(site, tmp_path, politeness={"per_host": 1})
-    assert ["overstayed" in result.html(path) for path in ("/a", "/b", "/c")] == [True, False, False]
+ENDLESS_SCRIPTS = {
+    "long-poll": "fetch('/poll?t=' + Date.now())",
+    "clock": "setInterval(() => clock.textContent = new Date().toISOString(), 250)",
+    "heartbeat": "setInterval(() => fetch('/beat'), 500)",
+    "animation": "(function f() { clock.style.opacity = Math.random(); requestAnimationFrame(f) })()",
+    "event-stream": "new EventSource('/poll')",
+}
+# The first script of each pair runs on both pages and never ends. The second runs on the second page, and brings content.
+SIMILAR_SCRIPTS = {
+    "socket": ("const s = new WebSocket('/s'); s.onmessage = e => say(e.data)", "s.onopen = () => s.send(1)"),
+    "api": (
+        "const ask = body => fetch('/api', {method: 'POST', body}).then(r => r.text()); ask('poll')",
+        "ask('data').then(say)",
+    ),
+    "timer": ("setInterval(() => 0, 1000)", "setTimeout(() => say('arrived'), 1000)"),
+}
 
 
-@pytest.mark.parametrize(
-    ("everywhere", "later"),
-    [
-        ("const s = new WebSocket('/s'); s.onmessage = e => say(e.data)", "s.onopen = () => s.send(1)"),
-        (
-            "const ask = body => fetch('/api', {method: 'POST', body}).then(r => r.text()); ask('poll')",
-            "ask('data').then(say)",
-        ),
-        ("setInterval(() => 0, 1000)", "setTimeout(() => say('arrived'), 1000)"),
-    ],
-)
-def test_what_is_learnt_on_one_page_costs_no_content_on_the_next(serve, tmp_path, everywhere, later):
+def crawl_sites(files_by_name, folder):
+    """Crawls several sites at once, each one page at a time. Returns a result for each site, by name."""
+    with ExitStack() as stack, use_short_readiness_limits():
+        sites = {name: stack.enter_context(Site(files)) for name, files in files_by_name.items()}
+        seeds = [site.url for site in sites.values()]
+        config = settings(next(iter(sites.values())), seeds=seeds, politeness={"per_host": 1}, browser={"tabs": 3})
+        crawler.crawl(config, folder)
+    return {name: Result(folder, site.origin) for name, site in sites.items()}
+
+
+@pytest.fixture(scope="module")
+def endless_results(tmp_path_factory):
+    def files(endless):
+        # This timer is too long to be waited for, so its text is saved only if something else held the page.
+        page = script(f"{endless}; setTimeout(() => say('held'), {LONG_TIMER_MS})", "<p id=out></p><p id=clock></p>")
+        return {"/": links("/a", "/b", "/c"), "*": page, "/poll": NEVER, "/beat": text("ok")}
+
+    sites = {name: files(endless) for name, endless in ENDLESS_SCRIPTS.items()}
+    return crawl_sites(sites, tmp_path_factory.mktemp("endless"))
+
+
+@pytest.mark.parametrize("name", ENDLESS_SCRIPTS)
+def test_only_the_first_page_waits_for_what_never_ends(endless_results, name):
+    assert [">held<" in endless_results[name].html(path) for path in ("/a", "/b", "/c")] == [True, False, False]
+
+
+@pytest.fixture(scope="module")
+def similar_results(tmp_path_factory):
     async def api(request):
-        return await (NEVER if await request.text() == "poll" else text("arrived", after=1.3))(request)
+        handler = NEVER if await request.text() == "poll" else text("arrived", after=0.8)
+        return await handler(request)
 
-    site = serve(
-        {
-            "/": script(everywhere, links("/b")),
-            "/b": script(f"{everywhere}; {later}"),
+    def files(endless, useful):
+        return {
+            "/": script(endless, links("/b")),
+            "/b": script(f"{endless}; {useful}"),
             "/s": answering_socket,
             "/api": api,
         }
-    )
-    assert "arrived" in crawl(site, tmp_path).html("/b")
+
+    sites = {name: files(*scripts) for name, scripts in SIMILAR_SCRIPTS.items()}
+    return crawl_sites(sites, tmp_path_factory.mktemp("similar"))
 
 
-def test_a_required_field_outwaits_patience(serve, tmp_path):
-    site = serve({"/": script(LOAD, "<h1>Tea</h1><p id=out></p>"), "/data": text("42", after=7)})
+@pytest.mark.parametrize("name", SIMILAR_SCRIPTS)
+def test_what_is_learnt_on_one_page_costs_no_content_on_the_next(similar_results, name):
+    assert "arrived" in similar_results[name].html("/b")
+
+
+def test_a_required_field_is_waited_for_past_the_no_progress_timeout(serve, tmp_path, short_readiness_limits):
+    site = serve({"/": script(LOAD, "<h1>Tea</h1><p id=out></p>"), "/data": text("42", after=3.2)})
     rules = [{"name": "r", "fields": {"n": {"css": "#out", "type": "int", "required": True}}}]
     result = crawl(site, tmp_path, rules=rules)
     assert (result.fields("n"), result.pages["/"].warnings) == ([42], [])
@@ -189,7 +219,7 @@ def test_a_required_field_that_never_comes_is_a_warning(serve, tmp_path):
     assert result.pages["/"].warnings == ["r.n: required, but missing (no match)"]
 
 
-def test_a_hung_script_from_another_host_does_not_cost_the_page(serve, tmp_path):
+def test_a_hung_script_from_another_host_is_blocked_and_the_page_is_saved(serve, tmp_path, short_readiness_limits):
     other = serve({"/lib.js": NEVER})
     site = serve({"*": f'<script src="{other.url}lib.js"></script><p>arrived {links("/b")}'})
     result = crawl(site, tmp_path, browser={"timeout": 4})
@@ -197,12 +227,12 @@ def test_a_hung_script_from_another_host_does_not_cost_the_page(serve, tmp_path)
     assert "its host does not answer" in result.pages["/b"].warnings[0]
 
 
-def test_data_that_meets_a_passing_fault_is_asked_for_again(serve, tmp_path):
+def test_a_page_is_retried_when_its_data_gets_a_temporary_error(serve, tmp_path, short_backoff):
     site = serve({"/": script(LOAD), "/data": in_turn(text("busy", status=503), DATA)})
     assert "arrived" in crawl(site, tmp_path).html("/")
 
 
-def test_each_visit_starts_clean(serve, tmp_path):
+def test_a_visit_sees_no_state_from_the_previous_page(serve, tmp_path):
     page = script("""say(`[${sessionStorage.x}|${window.name}|${window.y}]`); sessionStorage.x = window.name = window.y = 1""",
                   f"<p id=out></p>{links('/a', '/#/one', '/#/two')}")  # fmt: skip
     result = crawl(serve({"*": page}), tmp_path, politeness={"per_host": 1})

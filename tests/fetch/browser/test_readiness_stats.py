@@ -1,0 +1,93 @@
+"""What is learnt from one page about requests and timers that never end."""
+
+import pytest
+
+from crawler.fetch.browser.readiness_stats import ReadinessStats, endpoint_of, without_cache_busters
+
+API = "http://example.com/api"
+
+
+@pytest.fixture
+def stats():
+    return ReadinessStats()
+
+
+@pytest.mark.parametrize("query", ["?t=1", "?_=1700000000000", "?random=0.1234567", "?callback=jsonp7"])
+def test_cache_busters_are_removed(query):
+    assert without_cache_busters(API + query) == API
+
+
+def test_a_real_parameter_is_kept():
+    assert without_cache_busters(f"{API}?page=2&t=5") == f"{API}?page=2"
+
+
+def test_an_endpoint_has_no_ids_and_no_query():
+    assert endpoint_of(f"{API}/items/17?full=1") == endpoint_of(f"{API}/items/42")
+    assert endpoint_of(f"{API}/items/17") != endpoint_of(f"{API}/users/17")
+    assert endpoint_of("blob:http://example.com/1") == "blob"
+
+
+def test_one_hung_request_says_nothing_about_its_endpoint(stats):
+    stats.record_hung(f"{API}?q=a")
+    assert stats.never_responds(f"{API}?q=a")
+    assert not stats.never_responds(f"{API}?q=b")
+
+
+def test_two_hung_requests_mark_their_endpoint_until_it_responds(stats):
+    stats.record_hung(f"{API}?q=a")
+    stats.record_hung(f"{API}?q=b")
+    assert stats.never_responds(f"{API}?q=c")
+    stats.record_response(f"{API}?q=d")
+    assert not stats.never_responds(f"{API}?q=c")
+    assert stats.never_responds(f"{API}?q=a")
+
+
+def test_an_endpoint_is_reliable_only_while_none_of_its_requests_hangs(stats):
+    assert not stats.always_responds(API)
+    stats.record_response(f"{API}?q=a")
+    assert stats.always_responds(API)
+    stats.record_hung(f"{API}?q=b")
+    assert not stats.always_responds(API)
+    stats.record_response(f"{API}?q=b")
+    assert stats.always_responds(API) and not stats.never_responds(f"{API}?q=b")
+
+
+def test_repeating_is_known_by_request_or_by_endpoint(stats):
+    first, second = f"{API}?q=a", f"{API}?q=b"
+    stats.record_repeating(first)
+    assert stats.is_repeating(first, first) and not stats.is_repeating(second, second)
+    stats.record_repeating(endpoint_of(API))
+    assert stats.is_repeating(second, second)
+
+
+def test_quick_responses_and_lasting_errors_apply_to_the_endpoint(stats):
+    stats.record_quick_response(f"{API}/items/1")
+    stats.record_failing(f"{API}/users/1")
+    assert stats.has_responded_quickly(f"{API}/items/2") and not stats.has_responded_quickly(f"{API}/users/2")
+    assert stats.keeps_failing(f"{API}/users/2") and not stats.keeps_failing(f"{API}/items/2")
+
+
+def test_an_endless_source_gets_the_most_runs_that_were_ever_useful(stats):
+    stats.record_useful_runs([("timer", 4), ("finite timer", 2)])
+    stats.record_endless_sources([("timer", "", 1), ("clock", "", 0)])
+    assert stats.endless_sources() == {"timer": 4, "clock": 0}
+
+
+def test_a_polling_source_is_endless_for_one_path_until_a_second_page_confirms_it(stats):
+    stats.record_endless_sources([("poll", "/beat", 0)])
+    stats.record_polling([("poll", "/job")])
+    assert stats.endless_sources() == {"poll /beat": 0}
+    stats.record_polling([("poll", "/beat")])
+    assert stats.endless_sources() == {"poll": 0}
+
+
+def test_a_source_that_is_endless_for_two_paths_is_endless_for_all(stats):
+    stats.record_endless_sources([("poll", "/a", 0), ("poll", "/b", 0)])
+    assert stats.endless_sources() == {"poll": 0}
+
+
+def test_the_oldest_sources_are_forgotten(stats):
+    stats.record_endless_sources((f"timer {number}", "", 0) for number in range(5000))
+    sources = stats.endless_sources()
+    assert len(sources) == 2000
+    assert "timer 4999" in sources and "timer 0" not in sources
