@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 import crawler
-from tests.support.crawls import blob_files, crawl, json_lines, run_cli
+from tests.support.crawls import blob_files, both_renderers, crawl, json_lines, run_cli
 from tests.support.server import in_turn, links, png, reply, script, text
 
 
@@ -21,7 +21,7 @@ def test_a_refresh_that_is_cut_short_resumes(serve, tmp_path):
     assert json.loads(run_cli("status", tmp_path, "--json").stdout)["crawl"] == 2 and len(site.hits("/")) == 2
 
 
-@pytest.mark.parametrize("render", ["browser", "http"])
+@both_renderers
 def test_unchanged_responses_are_not_sent_again_but_pages_are_rendered_again(serve, tmp_path, render):
     sent = []
 

@@ -9,8 +9,13 @@ RULES = [{"name": "page", "match": "/p/*", "fields": {"n": {"css": "h1", "type":
 
 
 @pytest.fixture
-def fleet_for(tmp_path, storage):
-    """Returns a function that makes a `Fleet` for a site. Its workers are killed when the test ends."""
+def fleet_for(tmp_path, postgres, monkeypatch):
+    """Returns a function that makes a `Fleet` for a site. Its workers are killed when the test ends.
+
+    Blobs go to a folder, because the S3 server is slow to start. For a bucket, pass the `storage` fixture as `storage`.
+    """
+    monkeypatch.setenv("PGPASSWORD", postgres.password)
+    storage = {"database": postgres.new_database(), "blobs": str(tmp_path / "blobs"), "lease": 3}
     fleets = []
 
     def make(site, **config):

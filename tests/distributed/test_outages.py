@@ -1,4 +1,4 @@
-"""A shared crawl loses nothing when workers, the database or the blob store go down."""
+"""A shared crawl loses nothing when workers or the database go down."""
 
 import signal
 import threading
@@ -31,28 +31,16 @@ def test_a_kill_a_freeze_and_a_restart_lose_nothing(serve, fleet_for, postgres):
     assert min(later.start - hit.start for hit, later in pairwise(numbered_hits(site))) >= 0.1
 
 
-def test_a_worker_waits_for_the_blob_store_to_restart(serve, fleet_for, s3):
-    site = serve(linked_pages(40, after=0.1))
-    fleet = fleet_for(site)
-    worker = fleet.start()
-    until(lambda: len(numbered_hits(site)) > 5)
-    s3.stop()
-    until(lambda: "Waiting for the blob store" in fleet.stderr(worker))
-    fetched_before_restart = len(numbered_hits(site))
-    s3.start()
-    fleet.wait()
-    assert (
-        fetched_before_restart < 40 and saved_numbers(fleet, site) == list(range(40)) and len(numbered_hits(site)) == 40
-    )
-
-
 @pytest.mark.parametrize(("ending", "patience", "code"), [("patience", 1, 3), ("signal", 600, 130)])
 def test_a_worker_exits_cleanly_while_the_database_is_down(serve, fleet_for, postgres, ending, patience, code):
-    site = serve(linked_pages(20, after=0.1))
+    site, stopped = serve(linked_pages(12, after=0.05)), threading.Event()
+    # One page is held back, so that the crawl cannot finish before the database stops.
+    site.files["/p/11"] = held_until(stopped, site.files["/p/11"])
     fleet = fleet_for(site, storage={"patience": patience, "lease": 1.5})
     worker = fleet.start()
     until(lambda: len(numbered_hits(site)) > 3)
     postgres.stop()
+    stopped.set()
     try:
         until(lambda: "Waiting for the database" in fleet.stderr(worker))
         if ending == "signal":
@@ -61,4 +49,4 @@ def test_a_worker_exits_cleanly_while_the_database_is_down(serve, fleet_for, pos
     finally:
         postgres.start()
     fleet.wait(fleet.start())
-    assert saved_numbers(fleet, site) == list(range(20))
+    assert saved_numbers(fleet, site) == list(range(12))

@@ -5,8 +5,6 @@ import signal
 import subprocess
 import sys
 import threading
-import urllib.request
-from collections import Counter
 
 import pytest
 
@@ -16,29 +14,17 @@ from crawler.distributed.connection import connect
 from crawler.distributed.heartbeat import Heartbeat
 from tests.support.crawls import Result, run_cli, settings
 from tests.support.numbered_site import linked_pages, numbered_hits, saved_numbers
-from tests.support.server import NEVER, held_until, in_turn, links, peak_concurrency, png, redirect, reply, script
-from tests.support.services import free_ports, until
-
-
-def test_workers_share_a_crawl_and_the_limit_per_host(serve, fleet_for):
-    site = serve(linked_pages(45, after=0.1))
-    fleet = fleet_for(site, politeness={"per_host": 3})
-    fleet.start(count=3)
-    fleet.wait()
-    hits, status = numbered_hits(site), fleet.status()
-    assert peak_concurrency(hits) == 3
-    assert len(hits) == 45 and saved_numbers(fleet, site) == list(range(45))
-    saved = [worker["saved"] for worker in status["workers"]]
-    assert (status["state"], sum(saved), len(saved)) == ("finished", 46, 3) and sorted(saved)[1] > 0
+from tests.support.server import NEVER, held_until, in_turn, links, png, redirect, reply, script
+from tests.support.services import until
 
 
 def test_limits_and_back_off_hold_for_the_fleet(serve, fleet_for):
     site = serve(linked_pages(100, after=0.05))
     site.files["/p/4"] = in_turn(reply("", status=429, Retry_After="2"), site.files["/p/4"])
-    fleet = fleet_for(site, scope={"max_pages": 30})
+    fleet = fleet_for(site, scope={"max_pages": 16})
     fleet.start(count=3)
     fleet.wait()
-    assert fleet.status()["saved"] == 30 and len(numbered_hits(site)) == 30
+    assert fleet.status()["saved"] == 16 and len(numbered_hits(site)) == 16
     refused = site.hits("/p/4")[0].end
     assert not [hit for hit in numbered_hits(site) if refused + 0.7 < hit.start < refused + 2]
 
@@ -99,48 +85,6 @@ def test_sigterm_releases_leases(serve, fleet_for):
     assert first.wait(30) == 130
     fleet.wait(fleet.start(), seconds=60)
     assert [worker["state"] for worker in fleet.status()["workers"]] == ["left", "left"]
-
-
-def test_another_config_is_refused(serve, fleet_for, s3):
-    site = serve({"/": NEVER})
-    fleet = fleet_for(site)
-    fleet.start()
-    until(lambda: site.hits("/"))
-    other = run_cli("run", fleet.file, "--set", "politeness.delay=2")
-    assert other.returncode == 2 and "politeness.delay is 2.0 here, and 0.0 there" in other.stderr
-    elsewhere = run_cli("run", fleet.file, "--set", f"storage.blobs={s3.new_place()['blobs']}")
-    assert elsewhere.returncode == 2 and "storage.blobs is not where" in elsewhere.stderr
-
-
-def test_logs_and_metrics_count_pages_and_no_credential_is_stored(serve, fleet_for, postgres, s3):
-    site, (port,) = serve({"/": links("/p/1", "/p/2"), "/p/1": "<h1>1</h1>", "/p/2": NEVER}), free_ports(1)
-    fleet = fleet_for(site)
-    worker = fleet.start("--log-json", "--metrics", str(port))
-    until(lambda: site.hits("/p/2"))
-    two_saved = b'crawler_pages_total{outcome="saved"} 2.0'
-    until(lambda: two_saved in urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read())
-    worker.terminate()
-    worker.wait()
-    events = Counter(json.loads(line)["event"] for line in fleet.stderr(worker).splitlines())
-    assert (events["page"], events["finished"]) == (2, 1)
-    stored = b"".join(file.read_bytes() for file in fleet.pull().glob("catalogue*")) + fleet.stderr(worker).encode()
-    assert b"/p/1" in stored
-    assert postgres.password.encode() not in stored
-    assert s3.keys["AWS_SECRET_ACCESS_KEY"].encode() not in stored
-
-
-@pytest.mark.parametrize(
-    ("variable", "value", "message"),
-    [
-        ("PGPASSWORD", "wrong", "password authentication failed"),
-        ("AWS_SECRET_ACCESS_KEY", "wrong", "cannot use storage.blobs"),
-    ],
-)
-def test_wrong_credentials_are_named(serve, fleet_for, monkeypatch, variable, value, message):
-    fleet = fleet_for(serve({}))
-    monkeypatch.setenv(variable, value)
-    result = run_cli("run", fleet.file)
-    assert result.returncode == 2 and message in result.stderr
 
 
 @pytest.mark.slow

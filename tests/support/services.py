@@ -118,40 +118,63 @@ class Postgres(_Server):
         return self.url(name)
 
 
+class _SeaweedStorage(_Server):
+    """The master, volume server and filer of SeaweedFS, in one process."""
+
+    _STOP_SIGNAL = "SIGKILL"
+
+    def __init__(self, weed, ports):
+        self._folder, self._options = Path(tempfile.mkdtemp(prefix="seaweed-")), {}
+        names = [f"{part}.port{kind}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
+        ports = dict(zip(names, ports, strict=True))
+        self._filer_port = ports["filer.port"]
+        self.filer_address = f"127.0.0.1:{ports['filer.port']}.{ports['filer.port.grpc']}"
+        self._command = [
+            *(weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
+            *("-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64"),
+            *("-volume.max=30", "-volume.minFreeSpace=100MiB", "-filer", "-filer.localSocket=filer.sock"),
+            *(f"-{name}={port}" for name, port in ports.items()),
+        ]
+
+    def _is_ready(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self._filer_port)):
+            return True
+
+
 class SeaweedFS(_Server):
+    """An S3 server. `stop` and `start` act on its S3 gateway, which is all that a client can see.
+
+    The storage behind the gateway keeps running, because it delays writes for 15 seconds after every start.
+    """
+
     _STOP_SIGNAL = "SIGKILL"
 
     def __init__(self):
         if not (weed := shutil.which("weed") or shutil.which("weed", path=Path(__file__).parents[2] / ".tools/bin")):
             raise Missing("SeaweedFS is not installed: micromamba create -p .tools -c conda-forge seaweedfs")
-        self._folder, self._options = Path(tempfile.mkdtemp(prefix="seaweed-")), {}
+        self._folder, self._options = Path(tempfile.mkdtemp(prefix="seaweed-s3-")), {}
         self.keys = {"AWS_ACCESS_KEY_ID": "crawler", "AWS_SECRET_ACCESS_KEY": secrets.token_hex(8)}
         credentials = dict(zip(("accessKey", "secretKey"), self.keys.values(), strict=True))
         identity = {"name": "crawler", "credentials": [credentials], "actions": ["Admin", "Read", "Write", "List"]}
         (self._folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-        names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
-        ports = dict(zip(names, free_ports(len(names)), strict=True))
-        self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+        port, grpc_port, *storage_ports = free_ports(8)
+        self._storage = _SeaweedStorage(weed, storage_ports)
+        self.endpoint = f"http://127.0.0.1:{port}"
         self._command = [
-            *(
-                weed,
-                "server",
-                "-dir=.",
-                "-ip=127.0.0.1",
-                "-ip.bind=127.0.0.1",
-                "-master.telemetry=false",
-                "-master.peers=none",
-            ),
-            *(
-                "-s3",
-                "-s3.config=s3.json",
-                "-s3.port.iceberg=0",
-                "-s3.localSocket=s3.sock",
-                "-filer.localSocket=filer.sock",
-            ),
-            *("-master.volumeSizeLimitMB=64", "-volume.max=30", "-volume.minFreeSpace=100MiB"),
-            *(f"-{name}={port}" for name, port in ports.items()),
+            *(weed, "s3", "-config=s3.json", f"-filer={self._storage.filer_address}", "-localSocket=s3.sock"),
+            *("-ip.bind=127.0.0.1", f"-port={port}", f"-port.grpc={grpc_port}", "-port.iceberg=0"),
         ]
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            stack.enter_context(self._storage)
+            self.start()
+            self._stop_storage = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        with self._stop_storage:
+            super().__exit__()
 
     def _is_ready(self):
         """Tries a write. SeaweedFS creates the bucket when an administrator first writes to it."""
