@@ -3,7 +3,7 @@
 seeds: [https://docs.example.com/docs/]
 scope:
   include: [/docs/*]
-  exclude: ['re:/docs/v\d+/']                 # old versions
+  exclude: ['re:/docs/v\d+/']                 # leaves out the old versions
 snapshot: {remove_banners: true}
 diff: {ignore: [.last-updated]}
 rules:

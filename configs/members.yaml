@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../docs/config.schema.json
-# A site behind a login. Set SITE_USER and SITE_PASSWORD in the environment;
-# or leave `steps` out, and sign in by hand with `crawler login configs/members.yaml`.
+# A site behind a login. Set SITE_USER and SITE_PASSWORD in the environment.
+# To sign in by hand instead, leave out `steps` and run `crawler login configs/members.yaml`.
 seeds: [https://members.example.com/]
 login:
   url: https://members.example.com/login

@@ -28,4 +28,4 @@ rules:
       description: .description
       tags: {css: .tags a, all: true}
     follow:
-      - {css: "input[type=hidden][name=wsdl]", attr: value}    # saved as a file
+      - {css: "input[type=hidden][name=wsdl]", attr: value}    # follows this URL, and saves the WSDL as a file

@@ -1,16 +1,16 @@
 # yaml-language-server: $schema=../docs/config.schema.json
-# A shop: categories, paginated listings, product details.
+# A shop that has categories, paginated listings and a page for each product.
 seeds: [https://shop.example.com/]
 scope:
   exclude: [/cart*, /checkout*, "*sort=*"]
-expect: {min_records: 1, max_failures: 5%}    # exit 1 if the site has changed or blocks us
+expect: {min_records: 1, max_failures: 5%}    # exits 1 if the site has changed or blocks us
 rules:
   - name: listing
     match: /category/*
     follow:
       - css: .products a
-        carry: {category: h1}                 # goes into the product's record
-      - {css: a.next, pagination: true}       # uses up no depth
+        carry: {category: h1}                 # adds the heading of the listing to each product
+      - {css: a.next, pagination: true}       # the next page adds no depth
   - name: product
     match: /product/*
     gone_if: .discontinued
@@ -21,4 +21,4 @@ rules:
       grams: {label: 重量, type: int}
       specs: {css: table.specs, pairs: true}
       reviews: {css: .reviews li, all: true}
-    follow: []
+    follow: []                                # follows no links from a product page
