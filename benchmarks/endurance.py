@@ -11,9 +11,9 @@ import psutil
 
 from benchmarks.measure import measure, our_command
 from benchmarks.sites import SHOP_RULES, served
+from crawler.archive.batching import batches
 from crawler.archive.database import open_to_write
-from crawler.archive.queue import batches
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.config import load_config
 from crawler.errors import ArchiveError
@@ -24,12 +24,12 @@ def long_crawl(folder: Path) -> dict[str, object]:
     samples: list[tuple[float, int, int]] = []
 
     def record_sample(memory: int) -> None:
-        with suppress(ArchiveError), closing(Archive.open(folder / "out")) as archive:
+        with suppress(ArchiveError), closing(ArchiveReader.open(folder / "out")) as archive:
             samples.append((time.monotonic(), archive.counts()["saved"], memory))
 
     with served("shop", products=2700) as seed:
         cost = measure(our_command({"seeds": [seed], "rules": SHOP_RULES}, folder), 1800, record_sample)
-    with closing(Archive.open(folder / "out")) as archive:
+    with closing(ArchiveReader.open(folder / "out")) as archive:
         figures: dict[str, object] = {"pages": archive.counts()["saved"], "peak_mb": round(cost.peak_bytes / 1e6)}
     # Memory rises and falls as tabs are replaced, so each figure is the mean over 500 pages.
     for start in range(250, 2750, 500):
@@ -47,7 +47,7 @@ def lease_milliseconds(folder: Path, queued: int) -> float:
     with open_to_write(folder) as db:
         writer = ArchiveWriter(db, folder, load_config("https://example.com/"))
         for batch in batches((Link(f"https://example.com/item/{n}", cost=0) for n in range(queued)), 2000):
-            writer.add(batch, None)
+            writer.add_seeds(batch)
         started = time.perf_counter()
         for _ in range(2000):
             writer.lease("example.com")

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.commands.verify import check_blobs
 from tests.support.server import Site, links, redirect, script
 
@@ -30,7 +30,7 @@ def _files(pages: int) -> dict[str, Any]:
 
 
 def _contents(folder: Path) -> dict[str, Any]:
-    with closing(Archive.open(folder)) as archive:
+    with closing(ArchiveReader.open(folder)) as archive:
         return {
             "pages": sorted((page.url, page.outcome, page.depth) for page in archive.pages()),
             "records": sorted((record["_url"], str(record["value"])) for record in archive.records()),

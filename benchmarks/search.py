@@ -13,9 +13,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from crawler import urls
+from crawler.archive.batching import batches
 from crawler.archive.database import open_to_write
-from crawler.archive.queue import batches
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter, OfflinePaths
 from crawler.config import load_config
 from crawler.model import Capture, Extraction, Fetched, Lease, Link, Response, timestamp
@@ -115,7 +115,7 @@ def main() -> None:
         root = options.keep or Path(scratch)
         if not (root / "catalogue.sqlite").exists():
             fill(root, options.pages)
-        with closing(Archive.open(root)) as archive, closing(Index(root)) as index:
+        with closing(ArchiveReader.open(root)) as archive, closing(Index(root)) as index:
             started = time.monotonic()
             index.update(archive, no_bar)
             size = sum(file.stat().st_size for file in (root / "views").rglob("*") if file.is_file())

@@ -68,7 +68,7 @@ def _is_in_event_loop() -> bool:
 class Archive:
     """One crawl of an archive, for reading. Made by `open_archive`."""
 
-    def __init__(self, archive_reader: reader.Archive) -> None:
+    def __init__(self, archive_reader: reader.ArchiveReader) -> None:
         self._reader = archive_reader
         self.path = archive_reader.root
 
@@ -93,4 +93,4 @@ class Archive:
 
 def open_archive(path: PathLike, *, crawl: int | None = None) -> Archive:
     """Open the latest crawl, or the one with this number. A crawl may be writing to it meanwhile."""
-    return Archive(reader.Archive.open(path, crawl))
+    return Archive(reader.ArchiveReader.open(path, crawl))

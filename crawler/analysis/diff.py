@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError
 from crawler.model import Capture, Row
 from crawler.tree import selectors
@@ -24,11 +24,11 @@ class _Version:
     final_url: str | None
 
 
-def _latest_versions(archive: Archive, crawls: Sequence[int]) -> dict[int, _Version]:
+def _latest_versions(archive: ArchiveReader, crawls: Sequence[int]) -> dict[int, _Version]:
     """Return each URL's latest version in these crawls. A failure counts only if it shows that the page is gone."""
     versions = {}
     for crawl in crawls:
-        for visit in archive.of_crawl(crawl).visits_in_state("saved", "redirected", "failed"):
+        for visit in archive.for_crawl(crawl).visits_in_state("saved", "redirected", "failed"):
             if reasons.is_gone(visit.status, visit.reason):
                 versions[visit.url_id] = _Version(crawl, visit.url, "gone", visit.final_url)
             elif visit.state != "failed":
@@ -36,7 +36,7 @@ def _latest_versions(archive: Archive, crawls: Sequence[int]) -> dict[int, _Vers
     return versions
 
 
-def changes(archive: Archive, old: int, new: int, ignore: Sequence[str]) -> Iterator[Row]:
+def changes(archive: ArchiveReader, old: int, new: int, ignore: Sequence[str]) -> Iterator[Row]:
     """Yield the changes to records, and then those to other pages. `ignore` holds CSS selectors of text to skip."""
     try:
         for selector in ignore:
@@ -65,12 +65,12 @@ def changes(archive: Archive, old: int, new: int, ignore: Sequence[str]) -> Iter
             yield {"url": current.url, "change": "changed", "diff": text}
 
 
-def _records_by_key(archive: Archive, pages: dict[int, _Version]) -> dict[tuple[str, str], list[Row]]:
+def _records_by_key(archive: ArchiveReader, pages: dict[int, _Version]) -> dict[tuple[str, str], list[Row]]:
     """Return the records of these versions of the pages, by rule and key."""
     crawl_by_url = {version.url: version.crawl for version in pages.values() if version.state == "saved"}
     records = defaultdict(list)
     for crawl in sorted(set(crawl_by_url.values())):
-        for record in archive.of_crawl(crawl).records():
+        for record in archive.for_crawl(crawl).records():
             if crawl_by_url.get(record["_url"]) == crawl:
                 records[record["_rule"], record["_key"]].append(record)
     return records
@@ -81,7 +81,7 @@ def _fields(record: Row | None) -> Row:
 
 
 def _record_changes(
-    archive: Archive, before: dict[int, _Version], after: dict[int, _Version]
+    archive: ArchiveReader, before: dict[int, _Version], after: dict[int, _Version]
 ) -> Iterator[tuple[Row, set[str]]]:
     """Yield each change to a record, with the URLs of the pages that hold its old and new versions."""
     old_records, new_records = _records_by_key(archive, before), _records_by_key(archive, after)
@@ -136,17 +136,17 @@ def _by_content(records: list[Row]) -> dict[str, Row]:
     return distinct
 
 
-def _content_blobs(archive: Archive, url_id: int) -> tuple[list[str], str | None]:
+def _content_blobs(archive: ArchiveReader, url_id: int) -> tuple[list[str], str | None]:
     """Return the digests of a page's captures and the digest of a file's body. A URL has only one of the two."""
     if captures := archive.capture_blobs(url_id):
         return captures, None
     return [], archive.stored_body(url_id).blob
 
 
-def page_diff(archive: Archive, url_id: int, old: int, new: int, ignore: Sequence[str]) -> str:
+def page_diff(archive: ArchiveReader, url_id: int, old: int, new: int, ignore: Sequence[str]) -> str:
     """Return a unified diff of a page's text in two crawls that saved it. It is empty if the text is the same."""
-    old_captures, old_file = _content_blobs(archive.of_crawl(old), url_id)
-    new_captures, new_file = _content_blobs(archive.of_crawl(new), url_id)
+    old_captures, old_file = _content_blobs(archive.for_crawl(old), url_id)
+    new_captures, new_file = _content_blobs(archive.for_crawl(new), url_id)
     if (old_captures, old_file) == (new_captures, new_file):
         return ""
     if old_file or new_file:
@@ -156,7 +156,7 @@ def page_diff(archive: Archive, url_id: int, old: int, new: int, ignore: Sequenc
     return "\n".join(list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:])
 
 
-def _text_lines(archive: Archive, captures: list[str], ignore: Sequence[str]) -> list[str]:
+def _text_lines(archive: ArchiveReader, captures: list[str], ignore: Sequence[str]) -> list[str]:
     lines = []
     for digest in captures:
         root = Capture(archive.blobs.get(digest)).root

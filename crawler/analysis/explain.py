@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 
 from crawler import urls
-from crawler.archive.reader import Archive, page_of
+from crawler.archive.reader import ArchiveReader, page_of
 from crawler.archive.rows import Visit
 from crawler.config.values import web_url
 from crawler.errors import ConfigError
@@ -13,7 +13,7 @@ from crawler.frontier.scope import Scope
 _MAX_LINKS_SHOWN = 5
 
 
-def explain(archive: Archive, address: str) -> Iterator[str]:
+def explain(archive: ArchiveReader, address: str) -> Iterator[str]:
     """Yield the lines that `crawler explain` prints."""
     try:
         url = web_url(address)
@@ -27,7 +27,7 @@ def explain(archive: Archive, address: str) -> Iterator[str]:
         yield from _explain_never_queued(archive, url)
 
 
-def _explain_visit(archive: Archive, visit: Visit) -> Iterator[str]:
+def _explain_visit(archive: ArchiveReader, visit: Visit) -> Iterator[str]:
     page = page_of(visit)
     state = "queued" if visit.state == "leased" else visit.state
     yield f"  {state}: {visit.reason}" if visit.reason else f"  {state}"
@@ -52,7 +52,7 @@ def _explain_visit(archive: Archive, visit: Visit) -> Iterator[str]:
     yield from _path_to(archive, visit)
 
 
-def _path_to(archive: Archive, visit: Visit) -> Iterator[str]:
+def _path_to(archive: ArchiveReader, visit: Visit) -> Iterator[str]:
     path = {visit.url_id: visit}
     while visit.parent_id and visit.parent_id not in path:
         visit = archive.existing_visit(visit.parent_id)
@@ -66,7 +66,7 @@ def _path_to(archive: Archive, visit: Visit) -> Iterator[str]:
         yield f"    → {child.url} ({how})"
 
 
-def _explain_never_queued(archive: Archive, url: str) -> Iterator[str]:
+def _explain_never_queued(archive: ArchiveReader, url: str) -> Iterator[str]:
     links = list(islice(archive.link_reader.find(target=urls.split_anchor(url)[0]), _MAX_LINKS_SHOWN))
     redirected = next((visit for visit in archive.visits_with_redirects() if url in (visit.redirects or ())), None)
     if redirected:
@@ -74,7 +74,7 @@ def _explain_never_queued(archive: Archive, url: str) -> Iterator[str]:
     elif links:
         yield "  not saved: no link to it was followed"
         yield from (f"  link {link.text!r} on {link.source}: {link.reason}" for link in links)
-        if source := archive.id_of(links[0].source):
+        if source := archive.find_url_id(links[0].source):
             yield "  path from a seed to the first of those pages:"
             yield from _path_to(archive, archive.existing_visit(source))
     else:

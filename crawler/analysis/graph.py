@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.model import Row
 from crawler.urls import reasons
 
@@ -27,7 +27,7 @@ class Graph:
     anchors: dict[int, Counter[str]]
 
 
-def graph_of(archive: Archive, *, with_anchors: bool = False) -> Graph:
+def graph_of(archive: ArchiveReader, *, with_anchors: bool = False) -> Graph:
     positions = {url_id: position for position, url_id in enumerate(archive.saved_ids())}
     if not positions:
         return Graph({}, {}, {})
@@ -63,7 +63,7 @@ def _pagerank(edges: "array[int]", page_count: int) -> tuple[list[float], list[i
     return ranks.tolist(), numpy.bincount(targets, minlength=page_count).tolist()
 
 
-def broken_links(archive: Archive) -> Iterator[Row]:
+def broken_links(archive: ArchiveReader) -> Iterator[Row]:
     """Yield each link to a URL that failed, with the page that holds it."""
     failed = {visit.url_id: visit for visit in archive.visits_in_state("failed")}
     if not failed:

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, NullPool, create_engine, event, insert, inspe
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from crawler.archive import catalogue
-from crawler.archive.layout import CATALOGUE, LOCK, SCRATCH, VIEWS
+from crawler.archive.layout import CATALOGUE, LOCK, TEMPORARY_FOLDER, VIEWS
 from crawler.errors import ArchiveError
 
 _ARCHIVE_FILE_NAMES = {"index.html", "pages", "assets", "files", "blobs", "verify", VIEWS}
@@ -55,8 +55,8 @@ def open_to_write(root: Path) -> Iterator[Connection]:
             is_new = not has_catalogue(connection, root)
             connection.rollback()
             raw.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-32000")
-        shutil.rmtree(root / SCRATCH, ignore_errors=True)
-        (root / SCRATCH).mkdir(exist_ok=True)
+        shutil.rmtree(root / TEMPORARY_FOLDER, ignore_errors=True)
+        (root / TEMPORARY_FOLDER).mkdir(exist_ok=True)
         try:
             if is_new:
                 with connection.begin():
@@ -68,7 +68,7 @@ def open_to_write(root: Path) -> Iterator[Connection]:
                 connection.rollback()
                 raw.executescript("PRAGMA busy_timeout=0; PRAGMA wal_checkpoint(TRUNCATE)")
             connection.close()
-            shutil.rmtree(root / SCRATCH, ignore_errors=True)
+            shutil.rmtree(root / TEMPORARY_FOLDER, ignore_errors=True)
 
 
 def _make_folder(root: Path) -> None:

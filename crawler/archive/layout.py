@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 CATALOGUE = "catalogue.sqlite"
 LOCK = "catalogue.lock"
-SCRATCH = ".drafts"
+TEMPORARY_FOLDER = ".drafts"
 VIEWS = "views"
 
 
@@ -34,7 +34,7 @@ def snapshot_path(key: str) -> str:
 
 def write_atomically(root: Path, path: str, data: bytes, *, durable: bool = False) -> None:
     """Write so that the file is either complete or absent. With `durable`, it also survives a power cut."""
-    temporary = os.path.join(root, SCRATCH, uuid.uuid4().hex)
+    temporary = os.path.join(root, TEMPORARY_FOLDER, uuid.uuid4().hex)
     target = os.path.join(root, path)
     try:
         with open(temporary, "wb") as file:

@@ -2,15 +2,15 @@
 
 import uuid
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from cachetools import FIFOCache
 from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
 from crawler import urls
 from crawler.archive import catalogue
+from crawler.archive.batching import batches
 from crawler.archive.candidates import Candidates, PatternRelevance, priority_after_link
 from crawler.archive.catalogue import links, visits
 from crawler.archive.clock import Now
@@ -19,7 +19,6 @@ from crawler.config import Config
 from crawler.model import Lease, Link, Row
 from crawler.urls import reasons
 
-T = TypeVar("T")
 NO_LEASE = {"token": None, "leased_until": None}
 _MAX_CACHED_URLS = 50_000
 
@@ -67,12 +66,6 @@ _DEEPEST = _SHALLOWEST.where(visits.c.depth == _GREATEST_DEPTH.scalar_subquery()
 _DUE_BY_ID = _SHALLOWEST.where(visits.c.url_id == bindparam("id")).order_by(None)
 _LEASE = _UPDATE.values(state="leased", token=bindparam("new_token"), leased_until=Now() + bindparam("seconds"))
 _SECONDS_UNTIL_DUE = select(func.min(visits.c.not_before) - Now()).where(_QUEUED_AT_HOST)
-
-
-def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch
 
 
 class Queue:

@@ -51,7 +51,7 @@ _CAPTURES, _RESPONSES = (
 )
 
 
-class Archive:
+class ArchiveReader:
     """One crawl of an archive, as it stood when it was opened.
 
     A method that returns an iterator reads its rows only as they are needed.
@@ -66,14 +66,14 @@ class Archive:
         self._cached_blob = lru_cache(maxsize=32)(self.blobs.get)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], crawl: int | None = None) -> "Archive":
+    def open(cls, path: str | os.PathLike[str], crawl: int | None = None) -> "ArchiveReader":
         """Open one crawl of a local archive. The default is the latest crawl."""
-        return cls.among(open_to_read(Path(path)), path, crawl)
+        return cls.from_connection(open_to_read(Path(path)), path, crawl)
 
     @classmethod
-    def among(
+    def from_connection(
         cls, db: Connection, path: str | os.PathLike[str], crawl: int | None, blobs: BlobStore | None = None
-    ) -> "Archive":
+    ) -> "ArchiveReader":
         """Read one crawl through an open connection. If there is no such crawl, close the connection and raise."""
         ids = db.scalars(select(crawls.c.id).order_by(crawls.c.id)).all()
         if not ids or (crawl is not None and crawl not in ids):
@@ -86,9 +86,9 @@ class Archive:
     def close(self) -> None:
         self.db.close()
 
-    def of_crawl(self, crawl: int) -> "Archive":
+    def for_crawl(self, crawl: int) -> "ArchiveReader":
         """Return a reader for another crawl, which shares this connection."""
-        return Archive(self.root, self.db, crawl, self.blobs)
+        return ArchiveReader(self.root, self.db, crawl, self.blobs)
 
     def _rows(self, query: Executable, **values: int) -> Result[Any]:
         return self.db.execute(query, {"crawl": self.crawl, **values})
@@ -97,33 +97,33 @@ class Archive:
         """Return every crawl of the archive, oldest first."""
         return [CrawlRow._make(row) for row in self.db.execute(_CRAWLS)]
 
-    def about(self) -> CrawlRow:
+    def crawl_row(self) -> CrawlRow:
         """Return the row of the crawl that this reader reads."""
         return CrawlRow._make(self.db.execute(_CRAWLS.where(crawls.c.id == self.crawl)).one())
 
     @cached_property
     def config(self) -> Config:
-        return Config.model_validate(self.about().config)
+        return Config.model_validate(self.crawl_row().config)
 
-    def visits(self, *where: ColumnElement[bool]) -> Iterator[Visit]:
+    def _visits(self, *where: ColumnElement[bool]) -> Iterator[Visit]:
         """Yield visits in the order of discovery. Code outside this package uses the named queries below."""
         yield from map(Visit._make, self._rows(_VISITS.where(*where).order_by(visits.c.url_id)))
 
     def visits_in_state(self, *states: State) -> Iterator[Visit]:
-        return self.visits(visits.c.state.in_(states))
+        return self._visits(visits.c.state.in_(states))
 
     def finished_visits(self) -> Iterator[Visit]:
-        return self.visits(visits.c.state.not_in(PENDING_STATES))
+        return self._visits(visits.c.state.not_in(PENDING_STATES))
 
     def visits_with_final_id(self) -> Iterator[Visit]:
         """Yield the visits that were saved, and those that redirected to another URL of the crawl."""
-        return self.visits(visits.c.final_id.is_not(None))
+        return self._visits(visits.c.final_id.is_not(None))
 
     def visits_with_warnings(self) -> Iterator[Visit]:
-        return self.visits(visits.c.warnings.is_not(None))
+        return self._visits(visits.c.warnings.is_not(None))
 
     def visits_with_redirects(self) -> Iterator[Visit]:
-        return self.visits(visits.c.redirects.is_not(None))
+        return self._visits(visits.c.redirects.is_not(None))
 
     def visit(self, url_id: int) -> Visit | None:
         """Return None if this crawl never queued the URL."""
@@ -135,10 +135,10 @@ class Archive:
         return Visit._make(self._rows(_VISIT, id=url_id).one())
 
     def visit_by_url(self, url: str) -> Visit | None:
-        url_id = self.id_of(url)
+        url_id = self.find_url_id(url)
         return None if url_id is None else self.visit(url_id)
 
-    def id_of(self, url: str) -> int | None:
+    def find_url_id(self, url: str) -> int | None:
         """Return the id of a URL, which is the same in every crawl, or None if no crawl has queued it."""
         key = key_digest(self.config.scope.identity().key(url))
         found: int | None = self.db.scalar(select(catalogue.urls.c.id).where(catalogue.urls.c.key == key))
@@ -232,7 +232,7 @@ class Archive:
     def responses(self, url_id: int) -> list[Response]:
         return [self._response(row) for row in self._rows(_RESPONSES, id=url_id)]
 
-    def earlier_responses(self, url_id: int) -> list[Response]:
+    def previous_responses(self, url_id: int) -> list[Response]:
         """Return a page's responses from the last earlier crawl that saved it, or none if a blob is missing."""
         before = select(crawls.c.id).where(crawls.c.id < self.crawl)
         saved = (

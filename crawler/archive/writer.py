@@ -17,7 +17,7 @@ from crawler.archive.contents import ContentWriter
 from crawler.archive.crawls import crawl_state, current_crawl
 from crawler.archive.pending_offline import PendingOfflinePages
 from crawler.archive.queue import NO_LEASE, Queue, QueueEntry
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.config import Config
 from crawler.model import Extraction, Fetched, Lease, Link, Page, Row, timestamp
 from crawler.urls import reasons
@@ -73,7 +73,7 @@ class ArchiveWriter:
             self.seeded_with = state.seeded_with
             self.read_with = state.read_with
             self.was_finished = state.finished_at is not None
-            self._reader = Archive(root, db, self.crawl, self.blobs)
+            self._reader = ArchiveReader(root, db, self.crawl, self.blobs)
             self._queue = Queue(db, self.crawl, config)
             self._contents = ContentWriter(db, self.crawl, self._queue, self._put_blob)
             self._pending_offline = PendingOfflinePages(db)
@@ -101,7 +101,7 @@ class ArchiveWriter:
             return reasons.MAX_BYTES
         return None
 
-    def read(self, query: Callable[[Archive], T]) -> T:
+    def read(self, query: Callable[[ArchiveReader], T]) -> T:
         with self._db.begin():
             return query(self._reader)
 

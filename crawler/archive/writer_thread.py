@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.model import Fetched, Lease
 
@@ -53,7 +53,7 @@ class WriterThread:
     def limit_reached(self) -> str | None:
         return self._writer.limit_reached()
 
-    async def read(self, query: Callable[[Archive], T]) -> T:
+    async def read(self, query: Callable[[ArchiveReader], T]) -> T:
         return await self.run(self._writer.read, query)
 
     async def lease(self, host: str) -> Lease | float | None:

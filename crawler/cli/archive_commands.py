@@ -19,9 +19,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 def explain(archive: ArchiveArgument, url: str, crawl: Crawl = None) -> None:
     """Say why a URL was, or was not, saved."""
     from crawler.analysis.explain import explain
-    from crawler.archive.reader import Archive
+    from crawler.archive.reader import ArchiveReader
 
-    with closing(Archive.open(archive, crawl)) as reader:
+    with closing(ArchiveReader.open(archive, crawl)) as reader:
         print(printable("\n".join(explain(reader, url))))
 
 
@@ -37,11 +37,11 @@ def verify(
     """Check every blob, open every snapshot offline, and compare it with its screenshot."""
     import asyncio
 
-    from crawler.archive.reader import Archive
+    from crawler.archive.reader import ArchiveReader
     from crawler.commands import verify
 
     report = report or archive / "verify"
-    with closing(Archive.open(archive)) as reader:
+    with closing(ArchiveReader.open(archive)) as reader:
         count, faults = verify.check_blobs(reader)
         print_message(f"{pluralize(count, 'blob')} checked, {len(faults):,} faulty.")
         with progress_bar("Opening snapshots", reader.counts()["saved"]) as advance:
@@ -97,10 +97,10 @@ def diff(
 ) -> None:
     """Show what changed between two crawls."""
     from crawler.analysis.diff import changes, format_change
-    from crawler.archive.reader import Archive
+    from crawler.archive.reader import ArchiveReader
     from crawler.export.tables import write_jsonl
 
-    with closing(Archive.open(archive, new)) as reader:
+    with closing(ArchiveReader.open(archive, new)) as reader:
         crawl_ids = [crawl.id for crawl in reader.crawls()]
         if old is None:
             old = max((crawl_id for crawl_id in crawl_ids if crawl_id < reader.crawl), default=None)
@@ -116,7 +116,7 @@ def diff(
                 write_jsonl([change], sys.stdout)
             else:
                 print(printable(format_change(change)))
-        unfinished = "" if reader.about().finished_at else ", which is unfinished"
+        unfinished = "" if reader.crawl_row().finished_at else ", which is unfinished"
         print_message(f"{pluralize(count, 'change')} from crawl {old} to crawl {reader.crawl}{unfinished}.")
     raise typer.Exit(1 if exit_code and count else 0)
 

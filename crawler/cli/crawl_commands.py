@@ -217,10 +217,10 @@ def debug(
 
     async def session() -> None:
         async with Debugger.open(config, url, archive, overrides_of(settings, browser__headed=headed)) as debugger:
-            await debugger.go(debugger.url)
+            await debugger.load(debugger.url)
             if headed:
                 print_message(f"Edit {config} and save it: the panel follows. Close the window to end.")
-                await debugger.keep_up(print_message)
+                await debugger.run(print_message)
                 return
             screenshot.write_bytes(await debugger.annotated_screenshot())
             print(json.dumps(debugger.report, ensure_ascii=False) if as_json else printable(as_text(debugger.report)))

@@ -16,7 +16,7 @@ from crawler.cli.terminal import print_message, print_unreadable, progress_bar
 from crawler.errors import ConfigError
 
 if TYPE_CHECKING:
-    from crawler.archive.reader import Archive
+    from crawler.archive.reader import ArchiveReader
     from crawler.export.tables import Table
 
 What = StrEnum("What", "pages links records text duplicates broken site warc wacz")
@@ -40,11 +40,11 @@ def export(
     all_crawls: Annotated[bool, typer.Option("--all-crawls", help="For a table: the rows of every crawl.")] = False,
 ) -> None:
     """Write a table, the offline copy, a WARC or a WACZ."""
-    from crawler.archive.reader import Archive
+    from crawler.archive.reader import ArchiveReader
 
-    with closing(Archive.open(archive, crawl)) as reader:
+    with closing(ArchiveReader.open(archive, crawl)) as reader:
         if what not in ("site", "warc", "wacz"):
-            crawls = [reader.of_crawl(row.id) for row in reader.crawls()] if all_crawls else [reader]
+            crawls = [reader.for_crawl(row.id) for row in reader.crawls()] if all_crawls else [reader]
             extension = output.suffix[1:].lower() if output else ""
             _write_table(_table(crawls, what, rule), file_format or extension, output)
         elif output is None or all_crawls:
@@ -53,7 +53,7 @@ def export(
             _write_crawl(reader, what, output, single_file)
 
 
-def _table(crawls: list["Archive"], what: str, rule: str | None) -> "Table":
+def _table(crawls: list["ArchiveReader"], what: str, rule: str | None) -> "Table":
     from crawler.export import view_tables
     from crawler.export.tables import links_table, records_table
 
@@ -89,7 +89,7 @@ def _write_table(table: "Table", file_format: str, output: Path | None) -> None:
                 tables.write_jsonl(table.rows(), text)
 
 
-def _write_crawl(archive: "Archive", what: str, output: Path, single_file: bool) -> None:
+def _write_crawl(archive: "ArchiveReader", what: str, output: Path, single_file: bool) -> None:
     if what == "site":
         from crawler.archive.database import is_being_written
         from crawler.offline.rebuild import export_site
@@ -97,7 +97,7 @@ def _write_crawl(archive: "Archive", what: str, output: Path, single_file: bool)
         if is_being_written(output):
             raise ConfigError(f"a run is writing to {output}; choose another folder")
         with progress_bar("Writing pages", archive.counts()["saved"]) as advance:
-            export_site(archive, output, single_file=single_file, done=advance)
+            export_site(archive, output, single_file=single_file, advance=advance)
         print_message(f"Browse: {(output / 'index.html').resolve().as_uri()}")
         return
     from crawler.export.wacz import write_wacz

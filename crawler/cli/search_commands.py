@@ -20,14 +20,14 @@ def search(
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="The most hits to show.")] = 10,
 ) -> None:
     """Search the text of pages and files."""
-    from crawler.archive.reader import Archive
+    from crawler.archive.reader import ArchiveReader
     from crawler.errors import ConfigError
     from crawler.export.tables import write_jsonl
     from crawler.search.index import Index
 
     if mistyped := [word for word in query[1:] if word.startswith("--") and word[2:3].isalpha()]:
         raise ConfigError(f"search has no option {mistyped[0]}; it has --json and --limit")
-    with closing(Archive.open(archive)) as reader, closing(Index(archive)) as index:
+    with closing(ArchiveReader.open(archive)) as reader, closing(Index(archive)) as index:
         print_unreadable(index.update(reader, progress_bar))
         results = index.search(" ".join(query), limit)
     if as_json:
@@ -41,9 +41,9 @@ def search(
 
 def _print_hit(hit: "Hit") -> None:
     from crawler import urls
-    from crawler.text.matching import pieces
+    from crawler.text.matching import split_at_spans
 
-    parts = pieces(printable(hit.snippet), hit.highlights)
+    parts = split_at_spans(printable(hit.snippet), hit.highlights)
     if sys.stdout.isatty():
         snippet = "".join(typer.style(text, fg="yellow", bold=True) if is_match else text for text, is_match in parts)
     else:
@@ -68,10 +68,10 @@ def group(
 
     from crawler.analysis.field_values import format_value
     from crawler.analysis.groups import group_records
-    from crawler.archive.reader import Archive
+    from crawler.archive.reader import ArchiveReader
     from crawler.export.tables import records_table, write_jsonl
 
-    with closing(Archive.open(archive, crawl)) as reader:
+    with closing(ArchiveReader.open(archive, crawl)) as reader:
         records = list(records_table([reader], rule).rows())
     rules_with_field = {record["_rule"] for record in records if by in record}
     groups = group_records([record for record in records if record["_rule"] in rules_with_field] or records, by, of)

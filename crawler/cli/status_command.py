@@ -13,7 +13,7 @@ from crawler.cli.display import top_reasons
 from crawler.cli.terminal import printable
 
 if TYPE_CHECKING:
-    from crawler.archive.reader import Archive
+    from crawler.archive.reader import ArchiveReader
 
 _MAX_PAST_WORKERS = 20
 
@@ -26,7 +26,7 @@ def status(
 ) -> None:
     """Show how far a crawl has come, what it left out, and its workers."""
     from crawler.archive.database import is_being_written
-    from crawler.archive.reader import Archive
+    from crawler.archive.reader import ArchiveReader
 
     if archive.is_file():
         from crawler.config import load_config
@@ -37,14 +37,14 @@ def status(
             is_running = any(worker["state"] == "running" for worker in workers)
             _report(opened, is_running, stored_bytes, workers, as_json)
     else:
-        with closing(Archive.open(archive, crawl)) as opened:
-            _report(opened, is_being_written(archive), opened.about().bytes, [], as_json)
+        with closing(ArchiveReader.open(archive, crawl)) as opened:
+            _report(opened, is_being_written(archive), opened.crawl_row().bytes, [], as_json)
 
 
 def _report(
-    archive: "Archive", is_running: bool, stored_bytes: int, workers: list[dict[str, Any]], as_json: bool
+    archive: "ArchiveReader", is_running: bool, stored_bytes: int, workers: list[dict[str, Any]], as_json: bool
 ) -> None:
-    crawl, counts, records = archive.about(), archive.counts(), archive.record_counts()
+    crawl, counts, records = archive.crawl_row(), archive.counts(), archive.record_counts()
     if crawl.finished_at:
         state = "finished"
     elif is_running:

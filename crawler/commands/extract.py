@@ -9,7 +9,7 @@ from pathlib import Path
 from crawler import rules
 from crawler.archive.database import open_to_write
 from crawler.archive.queue import QueueEntry
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.config import Config, load_config
 from crawler.fetch.browser.traffic import DATA
@@ -27,7 +27,7 @@ class FillRates:
     filled: Counter[tuple[str, str]] = field(default_factory=Counter)
     misses: dict[tuple[str, str], dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
 
-    def count(self, archive: Archive) -> None:
+    def count(self, archive: ArchiveReader) -> None:
         for record in archive.records():
             self.records[record["_rule"]] += 1
             for name, value in record.items():
@@ -50,8 +50,8 @@ class FillRates:
 
 
 def extract(root: Path, config_file: Path | None, *, all_crawls: bool, bar: ProgressBar) -> FillRates:
-    with closing(Archive.open(root)) as archive:
-        stored, about, numbers = archive.config, archive.about(), [crawl.id for crawl in archive.crawls()]
+    with closing(ArchiveReader.open(root)) as archive:
+        stored, about, numbers = archive.config, archive.crawl_row(), [crawl.id for crawl in archive.crawls()]
     if config_file is None and about.config_file and (root / about.config_file).is_file():
         config_file = root / about.config_file
     new = load_config(config_file) if config_file else stored
@@ -85,7 +85,7 @@ def _apply_rules(writer: ArchiveWriter, new: Config, bar: ProgressBar) -> int:
     def extract_page(fetched: Fetched, entry: QueueEntry) -> Extraction:
         return rules.read(config, fetched, entry.carried, links=carries_fields)
 
-    saved, outdated = writer.read(Archive.saved_ids), writer.outdated_records
+    saved, outdated = writer.read(ArchiveReader.saved_ids), writer.outdated_records
     with bar("Extracting", len(saved)) as advance:
         for url_id in saved:
             outdated.discard(url_id)

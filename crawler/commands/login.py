@@ -32,7 +32,7 @@ async def sign_in_manually(config: Config, notify: Callable[[str], None]) -> Pat
             raise CrawlerError(f"could not open {url}: {error.message.splitlines()[0]}") from None
         if not any(state.values()):
             raise CrawlerError("the window was closed before the site had set any cookie; nothing was kept")
-        fetchers.network.session.keep(state)
+        fetchers.network.session.save(state)
         return fetchers.network.session.path
 
 

@@ -6,34 +6,36 @@ from pathlib import Path
 from crawler.archive.blobs import Blobs
 from crawler.archive.crawls import drop_crawls
 from crawler.archive.database import open_to_write
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.offline.rebuild import export_site
-from crawler.search.views_folder import forget_views
+from crawler.search.views_folder import delete_index
 
 
 def prune(root: Path, keep: int) -> tuple[list[int], int]:
     """Return the numbers of the dropped crawls, and how many blobs were removed."""
     # This fails for a folder that is no archive, which opening it for writing would turn into one.
-    Archive.open(root).close()
+    ArchiveReader.open(root).close()
     with open_to_write(root) as db:
         with db.begin():
-            crawls = Archive(root, db, 0).crawls()
+            crawls = ArchiveReader(root, db, 0).crawls()
             # A crawl that is unfinished, or that saved nothing, cannot replace an older one that is complete.
             complete = [
-                crawl.id for crawl in crawls if crawl.finished_at and Archive(root, db, crawl.id).counts()["saved"]
+                crawl.id
+                for crawl in crawls
+                if crawl.finished_at and ArchiveReader(root, db, crawl.id).counts()["saved"]
             ]
             kept = complete[-keep:]
             dropped = [crawl.id for crawl in crawls if kept and crawl.id < kept[0]]
             drop_crawls(db, dropped)
-        archive = Archive(root, db, crawls[-1].id)
+        archive = ArchiveReader(root, db, crawls[-1].id)
         blobs = Blobs(root)
         unused = set(blobs) - archive.blobs_in_use()
         for digest in unused:
             blobs.remove(digest)
         if dropped or unused:
-            forget_views(root)
+            delete_index(root)
             for folder in ("pages", "assets", "files"):
                 shutil.rmtree(root / folder, ignore_errors=True)
             for crawl in (crawl for crawl in crawls if crawl.id not in dropped):
-                export_site(archive.of_crawl(crawl.id), root)
+                export_site(archive.for_crawl(crawl.id), root)
     return dropped, len(unused)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crawler.archive.blobs import Blobs
 from crawler.archive.database import open_to_write
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.config import Config
 from crawler.distributed.connection import database_location
 from crawler.distributed.copying import COPIED_TABLES, copy_blobs, copy_rows, refuse_to_overwrite
@@ -33,8 +33,8 @@ def pull(config: Config, root: Path, bar: ProgressBar) -> tuple[int, int, bool]:
                 crawls = shared.crawls()
             shared.db.rollback()
             for crawl in crawls:
-                archive = Archive(root, db, crawl.id)
+                archive = ArchiveReader(root, db, crawl.id)
                 pages = archive.counts()["saved"]
                 with bar("Writing pages", pages) as advance:
-                    export_site(archive, root, done=advance)
+                    export_site(archive, root, advance=advance)
     return pages, len(missing), crawls[-1].finished_at is not None

@@ -12,7 +12,7 @@ from PIL import Image, ImageChops
 from playwright.async_api import BrowserContext, Error, Page, async_playwright
 
 from crawler.archive.blobs import Blobs
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.rows import Visit
 from crawler.errors import ArchiveError
 from crawler.fetch.browser.capture import picture_area
@@ -47,7 +47,7 @@ class SnapshotCheck:
     agreement: float | None = None
 
 
-def check_blobs(archive: Archive) -> tuple[int, list[str]]:
+def check_blobs(archive: ArchiveReader) -> tuple[int, list[str]]:
     """Return the number of blobs in use, and a message for each one that is missing or damaged."""
     faults, used = [], archive.blobs_in_use()
     for digest in sorted(used):
@@ -59,7 +59,7 @@ def check_blobs(archive: Archive) -> tuple[int, list[str]]:
     return len(used), faults
 
 
-async def check_snapshots(archive: Archive, report: Path, advance: Callable[[], None]) -> list[SnapshotCheck]:
+async def check_snapshots(archive: ArchiveReader, report: Path, advance: Callable[[], None]) -> list[SnapshotCheck]:
     """Open every snapshot offline. If the crawl took screenshots, write a comparison to the folder `report`."""
     checks: list[SnapshotCheck] = []
     saved = iter(list(archive.visits_in_state("saved")))
@@ -82,7 +82,7 @@ def _worst_first(checks: list[SnapshotCheck]) -> list[SnapshotCheck]:
 
 
 async def _check_in_tab(
-    archive: Archive,
+    archive: ArchiveReader,
     context: BrowserContext,
     saved: Iterator[Visit],
     checks: list[SnapshotCheck],

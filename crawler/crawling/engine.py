@@ -24,7 +24,7 @@ from crawler.frontier.pacing import MAX_RETRY_AFTER_SECONDS
 from crawler.model import Fetched, Lease, Response
 from crawler.urls import reasons
 
-_PAGE_BACKOFF = Backoff(first=2, factor=2, longest=60)
+_PAGE_BACKOFF = Backoff(initial=2, factor=2, maximum=60)
 # If the browser dies or the session ends this many times while one page is open, that page is probably the cause.
 _MAX_RETRIES_WITHOUT_PENALTY = 4
 _MIN_REPORTED_PAUSE_SECONDS = 10
@@ -101,7 +101,7 @@ class Engine:
         # A signed-in crawl stores bodies with their secrets redacted, so those differ from what the server has.
         if self.archive.is_first_crawl or self.config.signs_in:
             return {}
-        return conditional.reusable(await self.archive.read(lambda reader: reader.earlier_responses(lease.url_id)))
+        return conditional.reusable(await self.archive.read(lambda reader: reader.previous_responses(lease.url_id)))
 
     async def _save(self, lease: Lease, fetched: Fetched) -> Committed:
         try:

@@ -45,14 +45,14 @@ class OfflineUpdater:
             self._write_stored(url_id, crawl)
 
     def _write_stored(self, url_id: int, crawl: int) -> None:
-        visit = self._writer.read(lambda archive: archive.of_crawl(crawl).visit(url_id))
+        visit = self._writer.read(lambda archive: archive.for_crawl(crawl).visit(url_id))
         # `prune` may have dropped that crawl.
         if visit is None or visit.final_id is None:
             self._writer.offline_page_written(url_id)
             return
         final_id = visit.final_id
         with self._noting_failure(visit.url):
-            fetched = self._writer.read(lambda archive: archive.of_crawl(crawl).fetched(final_id))
+            fetched = self._writer.read(lambda archive: archive.for_crawl(crawl).fetched(final_id))
             self._pages.write(fetched)
             if visit.state == "redirected":
                 self._pages.forward(visit.url, fetched.final_url)

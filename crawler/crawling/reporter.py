@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from crawler import events
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
 from crawler.events import Events
@@ -50,7 +50,7 @@ class Reporter:
         progress = Progress(counts["saved"], counts["redirected"], counts["failed"], counts["skipped"], queued, rate)
         self._emitter.emit(events.PROGRESS, progress)
 
-    def summary(self, archive: Archive, state: RunState, reason: str | None) -> Summary:
+    def summary(self, archive: ArchiveReader, state: RunState, reason: str | None) -> Summary:
         counts, records = archive.counts(), archive.record_counts()
         is_finished = state in ("finished", "already finished")
         notices = list(self._notices)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from crawler import events
 from crawler.archive.database import is_disk_full, is_storage_error
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
@@ -57,7 +57,7 @@ async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, ret
     was_interrupted = False
     try:
         async with backend.open(root, refresh=refresh) as (writer, thread):
-            sites |= await thread.read(Archive.seed_hosts)
+            sites |= await thread.read(ArchiveReader.seed_hosts)
             async with Fetchers.open(config, sites) as fetchers:
                 reporter = Reporter(config, emitter, writer, fetchers.redact)
                 if not backend.is_local:
@@ -147,8 +147,8 @@ class _Run:
             return await self._seed_and_visit()
         finally:
             progress.cancel()
-            for choice in self._fetchers.auto.choices():
-                self._reporter.notify(choice)
+            for notice in self._fetchers.auto.notices():
+                self._reporter.notify(notice)
             if self._monitor:
                 self._monitor.close()
 

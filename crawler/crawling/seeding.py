@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from crawler.archive.queue import batches
-from crawler.archive.reader import Archive
+from crawler.archive.batching import batches
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
@@ -53,7 +53,7 @@ class Seeder:
         hosts, rules = self._settings_fingerprints()
         old_hosts, _, old_rules = (writer.read_with or f"{hosts}:{rules}").partition(":")
         await thread.run(writer.reopen, retry_failed=retry_failed, rules_changed=rules != old_rules)
-        if rules != old_rules and (saved := await thread.read(Archive.saved_ids)):
+        if rules != old_rules and (saved := await thread.read(ArchiveReader.saved_ids)):
             self._notify(f"The scope or the rules have changed: reading the {len(saved):,} saved pages again.")
             await thread.run(writer.clear_carried_fields)
             for url_id in saved:

@@ -108,9 +108,11 @@ def _each_report(each: Field, items: list[Any], page: PageView, locate: Locate) 
 
 def _field_report(name: str, spec: Field, items: list[Any], page: PageView, locate: Locate) -> Report:
     results = [read_field(spec, item, page) for item in items]
-    filled = [result for result in results if result.lost is None]
+    filled = [result for result in results if result.missing_reason is None]
     example = (filled or results)[0]
-    problem = next((result.lost for result in results if result.lost), None) or next(iter(example.problems), None)
+    problem = next((result.missing_reason for result in results if result.missing_reason), None) or next(
+        iter(example.problems), None
+    )
     if 0 < len(filled) < len(items):
         problem = f"empty in {len(items) - len(filled)} of {len(items)} items: {problem}"
     matches = [match for result in results for match in result.matches]

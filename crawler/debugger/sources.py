@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from crawler import tree, urls
-from crawler.archive.layout import SCRATCH
-from crawler.archive.reader import Archive
+from crawler.archive.layout import TEMPORARY_FOLDER
+from crawler.archive.reader import ArchiveReader
 from crawler.config import Config
 from crawler.config.schema import Limits
 from crawler.errors import ArchiveError
@@ -134,7 +134,7 @@ class SavedPage:
     Each element of the copy has a number in an attribute. That number is its address in the capture.
     """
 
-    def __init__(self, tab: Tab, archive: Archive, scope: Scope, folder: Path) -> None:
+    def __init__(self, tab: Tab, archive: ArchiveReader, scope: Scope, folder: Path) -> None:
         self._tab = tab
         self._archive = archive
         self._folder = folder
@@ -146,7 +146,7 @@ class SavedPage:
         self._numbers: dict[Element, int] = {}
         self._shown_file_url = ""
         self.fetched: Fetched | None = None
-        (folder / SCRATCH).mkdir()
+        (folder / TEMPORARY_FOLDER).mkdir()
         tab.listeners["Fetch.requestPaused"] = self._allow_only_local_files
 
     def _allow_only_local_files(self, event: Event) -> None:

@@ -14,7 +14,7 @@ from urllib.parse import urljoin
 from playwright.async_api import Error
 
 from crawler import urls
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.config import Config, load_config
 from crawler.crawling.fetchers import Fetchers
 from crawler.debugger.report import MAX_HIGHLIGHTS, Report, build_report, empty_report
@@ -89,7 +89,7 @@ class Debugger:
         async with AsyncExitStack() as stack:
             sites, fetch_config, saved = seed_sites(config), config, None
             if archive:
-                saved = stack.enter_context(closing(Archive.open(archive)))
+                saved = stack.enter_context(closing(ArchiveReader.open(archive)))
                 sites = sites | saved.seed_hosts()
                 fetch_config = _without_network_settings(config)
             fetchers = await stack.enter_async_context(Fetchers.open(fetch_config, sites))
@@ -103,7 +103,7 @@ class Debugger:
             debugger._file_content = debugger._read_file()
             yield debugger
 
-    async def go(self, url: str) -> None:
+    async def load(self, url: str) -> None:
         """Load a page as a crawl would, and fetch its site's robots.txt."""
         self.url, self._page_error = url, None
         config = self.config.model_copy(
@@ -148,7 +148,7 @@ class Debugger:
         await self.show(with_panel=False)
         return await Capturer(self.tab).screenshot()
 
-    async def keep_up(self, notify: Callable[[str], None]) -> None:
+    async def run(self, notify: Callable[[str], None]) -> None:
         """Keep the panel up to date until the window is closed."""
         while not self.tab.is_broken:
             try:
@@ -164,7 +164,7 @@ class Debugger:
     async def _update(self) -> None:
         """React to a navigation, a changed config file, a changed page or a picked element."""
         if url := self.page.next_url():
-            await self.go(url)
+            await self.load(url)
             return
         state = await self._poll()
         if state is None:
@@ -176,7 +176,7 @@ class Debugger:
         is_file_changed = self._reload_file()
         route_url = self.page.route_taken(state)
         if route_url or state["reload"] or old_settings != _loading_settings(self.config):
-            await self.go(route_url or self.url)
+            await self.load(route_url or self.url)
             await self.show()
             return
         has_new_error = self._page_error is not None and self.report["notes"] != [self._page_error]

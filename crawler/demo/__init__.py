@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.errors import ArchiveError
 
 CONFIG = Path(__file__).with_name("shop.yaml")
@@ -90,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _earlier_port(archive: Path) -> int:
     """Return the port of an earlier demo in this archive, or 0. It must be used again, as it is part of every URL."""
-    with suppress(ArchiveError), closing(Archive.open(archive)) as earlier:
+    with suppress(ArchiveError), closing(ArchiveReader.open(archive)) as earlier:
         return urlsplit(earlier.config.seeds[0].url or "").port or 0
     return 0
 

@@ -24,8 +24,8 @@ T = TypeVar("T")
 _CONFLICT_STATES = ("40001", "40P01", "23505")
 _CONFLICTS_BEFORE_LOCKING = 4
 _MAX_CONFLICTS = 100
-_CONFLICT_BACKOFF = Backoff(first=0.005, factor=1.5, longest=0.25)
-_OUTAGE_BACKOFF = Backoff(first=0.15, factor=1.5, longest=1)
+_CONFLICT_BACKOFF = Backoff(initial=0.005, factor=1.5, maximum=0.25)
+_OUTAGE_BACKOFF = Backoff(initial=0.15, factor=1.5, maximum=1)
 _SECONDS_BETWEEN_NOTICES = 30
 # Without these, a broken connection could go unnoticed for hours.
 _KEEPALIVE_OPTIONS = {

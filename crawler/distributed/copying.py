@@ -8,10 +8,10 @@ from pathlib import Path
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from crawler.archive import catalogue
+from crawler.archive.batching import batches
 from crawler.archive.blobs import BlobStore, blob_name, decompressed
 from crawler.archive.catalogue import crawls, meta, visits
 from crawler.archive.layout import write_atomically
-from crawler.archive.queue import batches
 from crawler.distributed.heartbeat import bytes_stored
 from crawler.errors import ArchiveError
 

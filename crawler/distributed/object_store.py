@@ -13,7 +13,7 @@ import zstandard
 from cachetools import FIFOCache
 
 from crawler.archive.blobs import Blobs, BlobStore, blob_name, decompressed
-from crawler.archive.layout import SCRATCH
+from crawler.archive.layout import TEMPORARY_FOLDER
 from crawler.config import Config
 from crawler.config.values import expand
 from crawler.distributed import require
@@ -38,7 +38,7 @@ def open_store(config: Config) -> BlobStore:
 class _Folder(Blobs):
     def put(self, data: bytes, *, compress: bool, digest: str | None = None) -> tuple[str, int]:
         try:
-            (self._root / SCRATCH).mkdir(parents=True, exist_ok=True)
+            (self._root / TEMPORARY_FOLDER).mkdir(parents=True, exist_ok=True)
             return super().put(data, compress=compress, digest=digest)
         except OSError as error:
             raise BlobStoreUnavailable(f"{self._root}: {error.strerror}") from None

@@ -7,7 +7,7 @@ from sqlalchemy.exc import DBAPIError
 
 from crawler.archive.blobs import BlobStore
 from crawler.archive.database import has_catalogue
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.config import Config
 from crawler.distributed.connection import cause_of, connect, database_location
 from crawler.distributed.heartbeat import bytes_stored, workers_of
@@ -16,7 +16,7 @@ from crawler.model import Row
 
 
 @contextmanager
-def open_shared(config: Config, crawl: int | None = None, store: BlobStore | None = None) -> Iterator[Archive]:
+def open_shared(config: Config, crawl: int | None = None, store: BlobStore | None = None) -> Iterator[ArchiveReader]:
     if config.storage is None:
         raise ConfigError(
             f"the config has no storage section, so its crawl is a folder: snapshots/{config.name} or --out"
@@ -26,13 +26,13 @@ def open_shared(config: Config, crawl: int | None = None, store: BlobStore | Non
         with closing(connect(config.storage, "REPEATABLE READ")) as db:
             if not has_catalogue(db, location):
                 raise ArchiveError(f"{location} holds no crawl yet")
-            yield Archive.among(db, location, crawl, store)
+            yield ArchiveReader.from_connection(db, location, crawl, store)
     except DBAPIError as error:
         if error.connection_invalidated or "psycopg" in type(error.orig).__module__:
             raise ArchiveError(f"cannot read {location}: {cause_of(error)}") from None
         raise
 
 
-def shared_status(archive: Archive) -> tuple[list[Row], int]:
+def shared_status(archive: ArchiveReader) -> tuple[list[Row], int]:
     """Return a row for each worker of the crawl, and the bytes that all of them have stored."""
     return workers_of(archive.db, archive.crawl), bytes_stored(archive.db, archive.crawl)

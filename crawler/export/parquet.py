@@ -9,7 +9,7 @@ from arro3.core import Array, DataType, RecordBatch, RecordBatchReader, list_arr
 from arro3.io import write_parquet as write_batches
 
 from crawler.analysis.field_values import as_text
-from crawler.archive.queue import batches
+from crawler.archive.batching import batches
 from crawler.export.tables import Table
 
 _ROWS_PER_BATCH = 20_000

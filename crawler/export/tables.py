@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TextIO
 
 from crawler.analysis.field_values import as_text
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError
 from crawler.model import Row
 
@@ -36,11 +36,11 @@ class Table:
         return list(names)
 
 
-def links_table(crawls: list[Archive]) -> Table:
+def links_table(crawls: list[ArchiveReader]) -> Table:
     return Table("links", lambda: (link for archive in crawls for link in archive.links()), _LINK_COLUMNS)
 
 
-def records_table(crawls: list[Archive], rule: str | None = None) -> Table:
+def records_table(crawls: list[ArchiveReader], rule: str | None = None) -> Table:
     rules = [defined for archive in crawls for defined in archive.config.rules]
     names = dict.fromkeys(defined.name for defined in rules)
     if rule is not None and rule not in names:

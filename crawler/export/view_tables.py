@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import fields
 
 from crawler.analysis.graph import broken_links, graph_of
-from crawler.archive.reader import Archive, page_of
+from crawler.archive.reader import ArchiveReader, page_of
 from crawler.export.tables import Table
 from crawler.model import Page, ProgressBar, Row
 
@@ -13,7 +13,7 @@ from crawler.model import Page, ProgressBar, Row
 ReportUnreadable = Callable[[list[tuple[str, str]]], None]
 
 
-def pages_table(crawls: list[Archive]) -> Table:
+def pages_table(crawls: list[ArchiveReader]) -> Table:
     graphs = [graph_of(archive) for archive in crawls]
 
     def rows() -> Iterator[Row]:
@@ -26,12 +26,12 @@ def pages_table(crawls: list[Archive]) -> Table:
     return Table("pages", rows, columns, frozenset({"fetched_at"}))
 
 
-def broken_table(crawls: list[Archive]) -> Table:
+def broken_table(crawls: list[ArchiveReader]) -> Table:
     columns = ("target", "status", "error", "source", "text")
     return Table("broken", lambda: (row for archive in crawls for row in broken_links(archive)), columns)
 
 
-def text_table(crawls: list[Archive], bar: ProgressBar, report_unreadable: ReportUnreadable) -> Table:
+def text_table(crawls: list[ArchiveReader], bar: ProgressBar, report_unreadable: ReportUnreadable) -> Table:
     from crawler.search.text_store import TextStore
 
     root = crawls[0].root
@@ -48,21 +48,21 @@ def text_table(crawls: list[Archive], bar: ProgressBar, report_unreadable: Repor
             for sources, duplicates in per_crawl:
                 urls_by_id = {source.url_id: source.url for source in sources}
                 for source in sources:
-                    passage, duplicate = texts.passage(source.content_key), duplicates.get(source.url_id)
+                    page_text, duplicate = texts.page_text(source.content_key), duplicates.get(source.url_id)
                     yield {
                         "url": source.url,
-                        "title": passage.title_at(source.url),
-                        "text": passage.text,
-                        "markdown": passage.markdown,
-                        "type": passage.kind,
-                        "error": passage.error,
+                        "title": page_text.title_or_file_name(source.url),
+                        "text": page_text.text,
+                        "markdown": page_text.markdown,
+                        "type": page_text.kind,
+                        "error": page_text.error,
                         "duplicate_of": urls_by_id[duplicate.original] if duplicate else None,
                     }
 
     return Table("text", rows, ("url", "title", "text", "markdown", "type", "error", "duplicate_of"))
 
 
-def duplicates_table(crawls: list[Archive], bar: ProgressBar) -> Table:
+def duplicates_table(crawls: list[ArchiveReader], bar: ProgressBar) -> Table:
     from crawler.search.text_store import TextStore
 
     rows: list[Row] = []
@@ -72,5 +72,5 @@ def duplicates_table(crawls: list[Archive], bar: ProgressBar) -> Table:
             urls_by_id = {source.url_id: source.url for source in sources}
             for url_id, duplicate in sorted(texts.duplicates(sources).items(), key=lambda item: item[1].original):
                 pair = {"url": urls_by_id[url_id], "duplicate_of": urls_by_id[duplicate.original]}
-                rows.append(pair | {"exact": duplicate.is_exact, "similarity": round(duplicate.share, 2)})
+                rows.append(pair | {"exact": duplicate.is_exact, "similarity": round(duplicate.similarity, 2)})
     return Table("duplicates", lambda: iter(rows), ("url", "duplicate_of", "exact", "similarity"))

@@ -13,7 +13,7 @@ from typing import IO, Any, BinaryIO
 from urllib.parse import unquote_plus, urlencode, urlsplit
 
 from crawler import urls
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.export.warc import Entry, WarcFile, request_type
 from crawler.model import timestamp
 
@@ -34,7 +34,7 @@ class _HashingWriter:
         self.size += len(data)
 
 
-def write_wacz(archive: Archive, file: BinaryIO) -> None:
+def write_wacz(archive: ArchiveReader, file: BinaryIO) -> None:
     resources: list[dict[str, Any]] = []
     # SQLite keeps a database with no name in a temporary file, so it can sort an index that does not fit in memory.
     with zipfile.ZipFile(file, "w") as package, closing(sqlite3.connect("")) as index:
@@ -81,7 +81,7 @@ def write_wacz(archive: Archive, file: BinaryIO) -> None:
         )
 
 
-def _pages(archive: Archive) -> Iterable[dict[str, Any]]:
+def _pages(archive: ArchiveReader) -> Iterable[dict[str, Any]]:
     yield {"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}
     for number, page in enumerate(page for page in archive.pages() if page.outcome == "saved"):
         yield {"id": str(number), "url": page.final_url, "ts": page.fetched_at, "title": page.title or page.url}

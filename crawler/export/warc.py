@@ -13,7 +13,7 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import BufferWARCWriter
 
 from crawler import urls
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.model import Fetched, Response
 from crawler.tree.markup import document_html
 
@@ -69,7 +69,7 @@ class WarcFile:
             url, kind, io.BytesIO(body), len(body), warc_headers_dict=fields, **options
         )
 
-    def add_crawl(self, archive: Archive) -> Iterator[Entry]:
+    def add_crawl(self, archive: ArchiveReader) -> Iterator[Entry]:
         """Write the crawl's records as the result is consumed, and yield an index entry for each."""
         for url_id in archive.saved_ids():
             fetched, screenshot = archive.fetched(url_id), archive.existing_visit(url_id).screenshot
@@ -154,7 +154,7 @@ def _headers(response: Response) -> list[tuple[str, str]]:
     ]
 
 
-def write_warc(archive: Archive, file: BinaryIO, name: str) -> None:
+def write_warc(archive: ArchiveReader, file: BinaryIO, name: str) -> None:
     """Write a crawl as WARC. Each record is gzipped, unless the name ends in .warc."""
     for _ in WarcFile(file, name, gzip=not name.lower().endswith(".warc")).add_crawl(archive):
         pass

@@ -92,7 +92,7 @@ class AutoFetcher:
         state.pages_by_method[fetched.via] += 1
         return fetched
 
-    def choices(self) -> list[str]:
+    def notices(self) -> list[str]:
         """Return a notice for each of the most common patterns, which says how its pages were fetched."""
         by_page_count = sorted(self._patterns.items(), key=lambda item: -item[1].pages_by_method.total())
         notices = []

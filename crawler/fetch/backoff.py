@@ -12,18 +12,18 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Backoff:
-    """The first wait is `first` seconds. Each later one is `factor` times as long, up to `longest`."""
+    """The first wait is `initial` seconds. Each later one is `factor` times as long, up to `maximum`."""
 
-    first: float
+    initial: float
     factor: float
-    longest: float
+    maximum: float
 
     def delay(self, earlier_failures: int) -> float:
         # The exponent is limited because a float overflows after about a thousand doublings.
-        return min(self.first * self.factor ** min(earlier_failures, 100), self.longest)
+        return min(self.initial * self.factor ** min(earlier_failures, 100), self.maximum)
 
 
-_REQUEST_BACKOFF = Backoff(first=1, factor=2, longest=60)
+_REQUEST_BACKOFF = Backoff(initial=1, factor=2, maximum=60)
 
 
 async def with_retries(request: Callable[[], Awaitable[T]], retries: int) -> T:
@@ -34,5 +34,5 @@ async def with_retries(request: Callable[[], Awaitable[T]], retries: int) -> T:
         except FetchError as error:
             if not error.retryable:
                 raise
-            await asyncio.sleep(min(error.retry_after or _REQUEST_BACKOFF.delay(attempt), _REQUEST_BACKOFF.longest))
+            await asyncio.sleep(min(error.retry_after or _REQUEST_BACKOFF.delay(attempt), _REQUEST_BACKOFF.maximum))
     return await request()

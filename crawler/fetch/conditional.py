@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 from crawler.model import Response
 
 # The resource types that are requested conditionally. XHR and fetch data is always requested in full.
-KINDS = ("Document", "Stylesheet", "Script", "Image", "Font")
+RESOURCE_TYPES = ("Document", "Stylesheet", "Script", "Image", "Font")
 
 
 def reusable(responses: Iterable[Response]) -> dict[str, Response]:
@@ -18,11 +18,11 @@ def reusable(responses: Iterable[Response]) -> dict[str, Response]:
         if (response.method, response.status) == ("GET", 200)
         and response.body
         and not response.transcoded
-        and conditions(response)
+        and request_headers(response)
     }
 
 
-def conditions(stored: Response) -> dict[str, str]:
+def request_headers(stored: Response) -> dict[str, str]:
     """Return the request headers that ask whether a stored response is still valid, or none if that is unsafe."""
     headers = stored.headers
     if "no-store" in headers.get("cache-control", ""):

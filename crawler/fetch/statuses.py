@@ -10,12 +10,10 @@ from crawler.mime.headers import is_attachment, media_type
 from crawler.model import Response
 from crawler.rules.challenges import challenge_in_error
 
-REDIRECTS = (301, 302, 303, 307, 308)
-MOST_HOPS = 20
 # This much of an error page is read, to see whether it is a bot challenge.
-ERROR_BODY_BYTES = 200_000
+MAX_ERROR_BODY_BYTES = 200_000
 # In bytes per second. A download that is at least this fast may take longer than the timeout.
-SLOWEST_DOWNLOAD = 50_000
+MIN_DOWNLOAD_BYTES_PER_SECOND = 50_000
 _RETRYABLE_STATUSES = (408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 # These two hold parts of the names of Chromium's network errors.
 _UNREACHABLE_ERRORS = (

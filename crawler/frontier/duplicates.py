@@ -28,7 +28,7 @@ class DuplicateSections:
             return
         if len(self._index) > _MAX_INDEXED_PAGES:
             self._index, self._recent = DuplicateIndex(), {}
-        is_duplicate = self._index.meet(url, text_fingerprint) is not None
+        is_duplicate = self._index.find_or_add(url, text_fingerprint) is not None
         sections = _sections(url)
         for position, (section, factor) in enumerate(sections.items()):
             threshold = self._limits.pages * factor

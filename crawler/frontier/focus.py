@@ -14,7 +14,7 @@ from crawler.rules.links import links_with_elements
 from crawler.text import tokens
 from crawler.text.content import content_of, plain_text
 from crawler.tree import Element
-from crawler.tree.inner_text import BLOCKS
+from crawler.tree.inner_text import BLOCK_TAGS
 from crawler.urls.patterns import UrlPattern
 
 # A link's score adds up its own text, its URL, the text around it, and the relevance of the page that it is on.
@@ -75,7 +75,7 @@ class TopicScorer:
 
 
 def _block_of(element: Element) -> Element:
-    return next((ancestor for ancestor in element.iterancestors() if ancestor.tag in BLOCKS), element)
+    return next((ancestor for ancestor in element.iterancestors() if ancestor.tag in BLOCK_TAGS), element)
 
 
 def _text_of_block(block: Element) -> str:

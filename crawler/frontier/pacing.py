@@ -14,7 +14,7 @@ MAX_RETRY_AFTER_SECONDS = 3600.0
 # After a 429, the delay between requests doubles, within these bounds. Each good answer then shortens it again.
 MIN_THROTTLE_SECONDS, MAX_THROTTLE_SECONDS = 0.25, 10.0
 THROTTLE_DECAY, NEGLIGIBLE_THROTTLE_SECONDS = 0.9, 0.05
-_HOST_BACKOFF = Backoff(first=1, factor=1.5, longest=20)
+_HOST_BACKOFF = Backoff(initial=1, factor=1.5, maximum=20)
 _MAX_FAILURES_IN_A_ROW = 30
 # A page gets its tab this long before the delay is over, because the tab takes a moment to send the request.
 _HEAD_START_SECONDS = 0.25
@@ -52,7 +52,7 @@ class HostPacer:
         if len(self._latencies) >= 3:
             latency = statistics.median(self._latencies)
             if latency > max(_MIN_SLOW_LATENCY_SECONDS, _SLOWDOWN_FACTOR * self._best_latency):
-                delay = max(delay, min(latency, _HOST_BACKOFF.longest))
+                delay = max(delay, min(latency, _HOST_BACKOFF.maximum))
         return delay
 
     def _next_request_at(self) -> float:

@@ -81,7 +81,7 @@ class Robots:
                 raise FetchError(f"HTTP {answer.response.status}", retryable=True)
             if answer.response.status < 300 and answer.response.body:
                 body = answer.response.body
-                if answer.is_cut:
+                if answer.is_truncated:
                     # Drop the last line, because half a rule would mean something else.
                     body = body[:_MAX_BYTES].rpartition(b"\n")[0]
         except Refused:

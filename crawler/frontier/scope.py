@@ -45,7 +45,7 @@ class Scope:
             return reason
         if self._rules.include and not first_match(self._rules.include, url):
             return reasons.INCLUDE
-        return traps.by_form(url, growth, self._rules.traps)
+        return traps.trap_in_url(url, growth, self._rules.traps)
 
     def check_link(self, link: Link, source: str, growth: int) -> Link:
         """Return the link with the scope's verdict. `growth` is that of the page `source`, which the link is on.

@@ -28,7 +28,7 @@ _MAX_HASHES_PER_PATTERN = 500
 _MAX_EMPTY_PAGE_BYTES = 500_000
 
 
-def by_form(url: str, growth: int, limits: Traps) -> str | None:
+def trap_in_url(url: str, growth: int, limits: Traps) -> str | None:
     """Return the name of the limit that the URL breaks. `growth` counts the links in a row that lengthened it."""
     if growth > limits.growth:
         return f"{reasons.TRAP}.growth"

@@ -17,7 +17,7 @@ from crawler.archive.layout import write_atomically
 from crawler.model import Response
 
 # Every file of the offline copy is two folders deep, so the same relative path works in all of them.
-UP = "../../"
+PATH_TO_ROOT = "../../"
 # This stands for an asset that was not captured. It loads nothing.
 EMPTY_URL = "data:,"
 # For a file on disk, a browser needs the right extension for these types. It recognises other images and fonts by their
@@ -60,7 +60,7 @@ class Assets:
         if path not in self._written:
             self.write(path, body, digest)
             self._written[path] = True
-        return UP + path
+        return PATH_TO_ROOT + path
 
     def write(self, path: str, body: bytes, digest: str) -> None:
         target = self._root / path
@@ -99,7 +99,7 @@ def _lookup_key(url: str) -> bytes:
     return unquote_to_bytes(urls.without_fragment(url))
 
 
-class Loaded:
+class LoadedResponses:
     """The responses that one page loaded, by the URL that it requested."""
 
     def __init__(self, responses: tuple[Response, ...]) -> None:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from crawler import tree
 from crawler.offline import nesting
-from crawler.offline.elements import REWRITERS, XLINK, Attributes, Output, Surroundings, output_for, safe_css
+from crawler.offline.elements import REWRITERS, XLINK, Attributes, DocumentContext, Output, output_for, safe_css
 from crawler.tree import SHADOW, Element
 from crawler.tree.markup import VOID, escape_text, start_tag
 
@@ -50,7 +50,7 @@ def _tag_name(key: str) -> str:
     return name if re.fullmatch(r"[a-z][^\s/<>\x00]*", name) else "span"
 
 
-def write_document(context: Surroundings, footer: str = "") -> str:
+def write_document(context: DocumentContext, footer: str = "") -> str:
     root = context.root
     doctype = root.get("_doctype", "")
     pieces = []
@@ -81,14 +81,14 @@ def write_document(context: Surroundings, footer: str = "") -> str:
     return "".join(pieces)
 
 
-def _adopted(scope: Element, context: Surroundings) -> str:
+def _adopted(scope: Element, context: DocumentContext) -> str:
     """Return `link` tags for the adopted style sheets of a document or a shadow root."""
     sheets = filter(None, map(context.loaded.get, scope.get("_sheets", "").split()))
     addresses = (context.sheets.file(sheet, context.loaded, context.base) for sheet in sheets)
     return "".join(start_tag("link", [("rel", "stylesheet"), ("href", address)]) for address in addresses)
 
 
-def _attributes(element: Element, context: Surroundings) -> Attributes:
+def _attributes(element: Element, context: DocumentContext) -> Attributes:
     attributes = {}
     for key, value in element.items():
         if name := _attribute_name(key):
@@ -110,7 +110,7 @@ def _simple_start_tag(tag: str, attributes: tuple[tuple[str, str], ...]) -> str 
     return start_tag(tag, attributes) if all(key in ("class", "id", "title") for key, _ in attributes) else None
 
 
-def _write(elements: list[Element], parent: str, context: Surroundings, pieces: list[str]) -> None:
+def _write(elements: list[Element], parent: str, context: DocumentContext, pieces: list[str]) -> None:
     """Append the HTML of the elements to `pieces`. This uses no recursion, because a page may be nested very deeply."""
     pending: _Pending = [(element, parent, frozenset()) for element in reversed(elements)]
     while pending:

@@ -9,8 +9,8 @@ from itertools import count
 
 from crawler import tree, urls
 from crawler.offline import sprites
-from crawler.offline.assets import EMPTY_URL, Assets, Loaded
-from crawler.offline.stylesheets import Sheets
+from crawler.offline.assets import EMPTY_URL, Assets, LoadedResponses
+from crawler.offline.stylesheets import StyleSheets
 from crawler.tree import Element
 
 XLINK = tree.xml_name("xlink:href")
@@ -32,7 +32,7 @@ class Output:
 
 
 @dataclass
-class Surroundings:
+class DocumentContext:
     """One document, and what its elements need from outside it.
 
     `link` returns the offline URL for a link, and `frame` returns the HTML of a frame's document. `icons` holds the id
@@ -40,9 +40,9 @@ class Surroundings:
     """
 
     root: Element
-    loaded: Loaded
+    loaded: LoadedResponses
     assets: Assets
-    sheets: Sheets
+    sheets: StyleSheets
     link: Callable[[str, Element], str]
     frame: Callable[[Element], str]
     icons: dict[tuple[Element | None, str], str] = field(default_factory=dict)
@@ -69,26 +69,26 @@ class Surroundings:
         return self.assets.media(response) + "".join(url.partition("#")[1:])
 
 
-def output_for(element: Element, tag: str, attributes: Attributes, context: Surroundings) -> Output | None:
+def output_for(element: Element, tag: str, attributes: Attributes, context: DocumentContext) -> Output | None:
     """Return what to write for an element, or None to leave it out. `attributes` holds its harmless attributes."""
     return REWRITERS[tag](element, Output(tag, attributes), context)
 
 
-def _omit(element: Element, output: Output, context: Surroundings) -> Output | None:
+def _omit(element: Element, output: Output, context: DocumentContext) -> Output | None:
     """Replace the element by an empty template, which shows nothing but still counts for `:nth-child` and `+`."""
     if next(element.iterancestors()).tag == "head":
         return None
     return Output("template", {}, "")
 
 
-def _link(element: Element, output: Output, context: Surroundings) -> Output:
+def _link(element: Element, output: Output, context: DocumentContext) -> Output:
     if (reference := element.get("href", element.get(XLINK))) is not None:
         output.attributes["href"] = context.link(reference, element)
         output.attributes.pop("download", None)
     return output
 
 
-def _image(element: Element, output: Output, context: Surroundings) -> Output:
+def _image(element: Element, output: Output, context: DocumentContext) -> Output:
     if reference := element.get("_src") or element.get("src"):
         output.attributes["src"] = local = context.image_url(reference)
         response = context.loaded.get(context.resolve(reference)) if local != reference else None
@@ -112,17 +112,17 @@ def _pixel_width(body: bytes) -> int | None:
         return None
 
 
-def _input(element: Element, output: Output, context: Surroundings) -> Output:
+def _input(element: Element, output: Output, context: DocumentContext) -> Output:
     return _image(element, output, context) if element.get("type", "").lower() == "image" else output
 
 
-def _svg_image(element: Element, output: Output, context: Surroundings) -> Output:
+def _svg_image(element: Element, output: Output, context: DocumentContext) -> Output:
     reference = element.get("href") or element.get(XLINK) or "#"
     output.attributes["href"] = reference if reference.startswith("#") else context.image_url(reference)
     return output
 
 
-def _use(element: Element, output: Output, context: Surroundings) -> Output:
+def _use(element: Element, output: Output, context: DocumentContext) -> Output:
     reference = (element.get("href") or element.get(XLINK) or "#").strip()
     address, _, name = reference.partition("#")
     output.attributes["href"] = f"#{name}"
@@ -140,7 +140,7 @@ def _use(element: Element, output: Output, context: Surroundings) -> Output:
     return output
 
 
-def _canvas(element: Element, output: Output, context: Surroundings) -> Output:
+def _canvas(element: Element, output: Output, context: DocumentContext) -> Output:
     """Replace a canvas by its captured image, because without scripts a canvas shows nothing."""
     captured = element.get("_image")
     if not captured:
@@ -148,7 +148,7 @@ def _canvas(element: Element, output: Output, context: Surroundings) -> Output:
     return Output("img", output.attributes | {"src": context.image_url(captured), "alt": ""}, "")
 
 
-def _style(element: Element, output: Output, context: Surroundings) -> Output | None:
+def _style(element: Element, output: Output, context: DocumentContext) -> Output | None:
     if element.get("_disabled") is not None:
         return _omit(element, output, context)
     return Output("style", output.attributes, safe_css(context.css(element.get("_css") or "".join(element.itertext()))))
@@ -162,7 +162,7 @@ def safe_css(css: str) -> str:
     return re.sub(r"<(?=[/!?a-zA-Z])(?!width|height|inline-size|block-size|aspect-ratio)", r"\\3c ", css)
 
 
-def _resource_link(element: Element, output: Output, context: Surroundings) -> Output | None:
+def _resource_link(element: Element, output: Output, context: DocumentContext) -> Output | None:
     relations, reference = element.get("rel", "").lower().split(), element.get("_href") or element.get("href", "")
     if "stylesheet" not in relations or element.get("_disabled") is not None or "disabled" in output.attributes:
         return _omit(element, output, context)
@@ -186,11 +186,11 @@ def _resource_link(element: Element, output: Output, context: Surroundings) -> O
     return output
 
 
-def _meta(element: Element, output: Output, context: Surroundings) -> Output | None:
+def _meta(element: Element, output: Output, context: DocumentContext) -> Output | None:
     return _omit(element, output, context) if {"http-equiv", "charset"} & set(output.attributes) else output
 
 
-def _frame(element: Element, output: Output, context: Surroundings) -> Output:
+def _frame(element: Element, output: Output, context: DocumentContext) -> Output:
     document = next((child for child in element if isinstance(child.tag, str) and tree.is_document(child)), None)
     reference = element.get("src") or element.get("data")
     if document is None and output.tag in ("object", "embed"):
@@ -209,24 +209,24 @@ def _frame(element: Element, output: Output, context: Surroundings) -> Output:
     return Output(output.tag, output.attributes, "")
 
 
-def _video(element: Element, output: Output, context: Surroundings) -> Output:
+def _video(element: Element, output: Output, context: DocumentContext) -> Output:
     if poster := element.get("poster"):
         output.attributes["poster"] = context.image_url(poster)
     return output
 
 
-def _form(element: Element, output: Output, context: Surroundings) -> Output:
+def _form(element: Element, output: Output, context: DocumentContext) -> Output:
     """Turn a form inside another form into a `div`, because the parser would drop its tag."""
     if next(element.iterancestors("form"), None) is not None:
         return Output("div", output.attributes)
     return output
 
 
-def _renamed(tag: str) -> Callable[[Element, Output, Surroundings], Output]:
+def _renamed(tag: str) -> Callable[[Element, Output, DocumentContext], Output]:
     return lambda element, output, context: Output(tag, output.attributes)
 
 
-REWRITERS: dict[str, Callable[[Element, Output, Surroundings], Output | None]] = {
+REWRITERS: dict[str, Callable[[Element, Output, DocumentContext], Output | None]] = {
     **dict.fromkeys(("script", "noscript", "noframes", "noembed", "template", "portal", "fencedframe"), _omit),
     **dict.fromkeys(("a", "area"), _link),
     **dict.fromkeys(("iframe", "frame", "object", "embed"), _frame),

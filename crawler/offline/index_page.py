@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crawler import urls
 from crawler.archive.layout import write_atomically
-from crawler.archive.reader import Archive, page_of
+from crawler.archive.reader import ArchiveReader, page_of
 from crawler.offline.document import HEAD
 from crawler.offline.templates import template
 
@@ -14,9 +14,9 @@ _ROWS_PER_FILE = 2000
 _MAX_UNSAVED_ROWS = 500
 
 
-def write_index(archive: Archive, root: Path) -> None:
+def write_index(archive: ArchiveReader, root: Path) -> None:
     """Write index.html. A long list continues in index-2.html, and so on."""
-    counts, crawl = archive.counts(), archive.about()
+    counts, crawl = archive.counts(), archive.crawl_row()
     files = ["index.html", *(f"index-{n}.html" for n in range(2, math.ceil(counts["saved"] / _ROWS_PER_FILE) + 1))]
     saved = map(page_of, archive.visits_in_state("saved"))
     unsaved = {

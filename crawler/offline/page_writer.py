@@ -15,11 +15,11 @@ from crawler.config import Config
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched
 from crawler.offline import placeholders
-from crawler.offline.assets import UP, Assets, Loaded
+from crawler.offline.assets import PATH_TO_ROOT, Assets, LoadedResponses
 from crawler.offline.document import write_document
-from crawler.offline.elements import Surroundings
+from crawler.offline.elements import DocumentContext
 from crawler.offline.paths import download_name, offline_paths
-from crawler.offline.stylesheets import Sheets
+from crawler.offline.stylesheets import StyleSheets
 from crawler.rules import PageView
 from crawler.rules.links import links_with_elements
 from crawler.tree import Element
@@ -36,7 +36,7 @@ class OfflineWriter:
         self._scope = scope
         self._identity = config.scope.identity()
         self._assets = Assets(root, blobs, inline=single_file)
-        self._sheets = Sheets(self._assets)
+        self._sheets = StyleSheets(self._assets)
         self._existing_files: FIFOCache[str, bool] = FIFOCache(50_000)
 
     def path_of(self, url: str) -> str:
@@ -48,18 +48,20 @@ class OfflineWriter:
         if paths.file:
             response = fetched.document
             self._assets.write(paths.file, response.body or b"", response.digest or "")
-            html = placeholders.about_file(download_name(fetched), UP + paths.file, response)
+            html = placeholders.file_page(download_name(fetched), PATH_TO_ROOT + paths.file, response)
             write_atomically(self._root, paths.snapshot, html.encode())
             return paths
-        views, loaded = PageView.of(self._config, fetched), Loaded(fetched.responses)
+        views, loaded = PageView.of(self._config, fetched), LoadedResponses(fetched.responses)
         stem = paths.snapshot.removesuffix(".html")
         files = [paths.snapshot, *(f"{stem}-{number}.html" for number in range(2, len(views) + 1))]
         for position, view in enumerate(views):
-            footer = placeholders.parts_bar([UP + file for file in files], position) if len(views) > 1 else ""
+            footer = (
+                placeholders.captures_nav([PATH_TO_ROOT + file for file in files], position) if len(views) > 1 else ""
+            )
             write_atomically(self._root, files[position], self.html(view, loaded, footer).encode())
         return paths
 
-    def html(self, view: PageView, loaded: Loaded, footer: str = "") -> str:
+    def html(self, view: PageView, loaded: LoadedResponses, footer: str = "") -> str:
         """Return one capture as HTML whose links and assets are local."""
         # A link that a rule rewrites must lead to the page that the crawl saved, and not to its own address.
         rewritten: dict[Element, str] = {}
@@ -83,7 +85,7 @@ class OfflineWriter:
                     return f"{resolved[page]}#{anchor}"
                 return resolved[page]
 
-            return write_document(Surroundings(root, loaded, self._assets, self._sheets, link, document), footer)
+            return write_document(DocumentContext(root, loaded, self._assets, self._sheets, link, document), footer)
 
         return document(view.root, footer)
 
@@ -97,12 +99,14 @@ class OfflineWriter:
         path = self.path_of(url)
         if path not in self._existing_files:
             if not (self._root / path).exists():
-                write_atomically(self._root, path, placeholders.unsaved(url).encode())
+                write_atomically(self._root, path, placeholders.unsaved_page(url).encode())
             self._existing_files[path] = True
-        return UP + path
+        return PATH_TO_ROOT + path
 
     def forward(self, url: str, final_url: str) -> None:
         """Write the page of a redirected URL, which leads the reader on to its target."""
         write_atomically(
-            self._root, self.path_of(url), placeholders.forwarding(UP + self.path_of(final_url), final_url).encode()
+            self._root,
+            self.path_of(url),
+            placeholders.redirect_page(PATH_TO_ROOT + self.path_of(final_url), final_url).encode(),
         )

@@ -28,22 +28,22 @@ def _refresh(address: str) -> str:
     return f'<meta http-equiv="refresh" content="0; url={escape(address)}">'
 
 
-def unsaved(url: str) -> str:
+def unsaved_page(url: str) -> str:
     return _page("This page is not in the archive", f"<p>Open it live: {_link(url, urls.readable(url))}")
 
 
-def forwarding(path: str, url: str) -> str:
+def redirect_page(path: str, url: str) -> str:
     return _page("This page redirects", f"<p>to {_link(path, urls.readable(url))}", _refresh(path))
 
 
-def about_file(name: str, path: str, response: Response) -> str:
+def file_page(name: str, path: str, response: Response) -> str:
     details = f"{escape(response.media_type or 'unknown type')}, {len(response.body or b''):,} bytes"
     preview = f'<p><img src="{escape(path)}" alt="">' if response.media_type.startswith("image/") else ""
     body = f"<p>{_link(path, 'Open the saved file')} ({details})<p>From {escape(urls.readable(response.url))}{preview}"
     return _page(name or "File", body)
 
 
-def parts_bar(paths: list[str], position: int) -> str:
+def captures_nav(paths: list[str], position: int) -> str:
     """Return the links between the captures of a page that never shows all its content at once."""
     before = _link(paths[position - 1], "← ") if position else ""
     after = _link(paths[position + 1], " →") if position + 1 < len(paths) else ""

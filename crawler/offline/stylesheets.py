@@ -7,16 +7,16 @@ from cachetools import LRUCache
 
 from crawler import urls
 from crawler.model import Response
-from crawler.offline.assets import EMPTY_URL, Assets, Loaded, data_url
+from crawler.offline.assets import EMPTY_URL, Assets, LoadedResponses, data_url
 from crawler.tree.css_references import Reference
-from crawler.tree.css_references import template as parse
+from crawler.tree.css_references import split_at_urls as parse
 
 _MAX_POOLED_ASSETS = 2000
 _MAX_IMPORT_DEPTH = 16
 _parse_long = lru_cache(maxsize=64)(parse)
 
 
-class Sheets:
+class StyleSheets:
     """Rewrites and stores the style sheets of all pages of one offline copy."""
 
     def __init__(self, assets: Assets) -> None:
@@ -30,12 +30,14 @@ class Sheets:
         # This becomes true when a selector tests `href` or `src`. Elements then keep their original URLs for it.
         self.has_url_selectors = False
 
-    def text(self, css: str, base: str, loaded: Loaded) -> str:
+    def text(self, css: str, base: str, loaded: LoadedResponses) -> str:
         """Return CSS with offline URLs in place of its own, which are relative to `base`."""
         template = _parse_long(css) if len(css) > 500 else parse(css)
         return self._fill(template, self._offline_urls(template, base, loaded, ()))
 
-    def file(self, response: Response, loaded: Loaded, base: str | None = None, importers: tuple[str, ...] = ()) -> str:
+    def file(
+        self, response: Response, loaded: LoadedResponses, base: str | None = None, importers: tuple[str, ...] = ()
+    ) -> str:
         """Store a rewritten sheet and return its offline URL. `importers` are the URLs of the sheets that import it."""
         if response.digest not in self._parsed:
             self._parsed[response.digest] = parse(response.css)
@@ -63,11 +65,11 @@ class Sheets:
         return css
 
     def _offline_urls(
-        self, template: tuple[str | Reference, ...], base: str, loaded: Loaded, importers: tuple[str, ...]
+        self, template: tuple[str | Reference, ...], base: str, loaded: LoadedResponses, importers: tuple[str, ...]
     ) -> list[str]:
         return [self._offline_url(piece, base, loaded, importers) for piece in template if isinstance(piece, Reference)]
 
-    def _offline_url(self, reference: Reference, base: str, loaded: Loaded, importers: tuple[str, ...]) -> str:
+    def _offline_url(self, reference: Reference, base: str, loaded: LoadedResponses, importers: tuple[str, ...]) -> str:
         if reference.address.startswith(("#", "data:")):
             return re.sub(r'["\\\n]', lambda match: f"\\{ord(match[0]):x} ", reference.address)
         url = urls.resolve(reference.address, base) or ""

@@ -28,17 +28,17 @@ _BOOLEANS = {
 
 
 @dataclass
-class Found:
+class FieldResult:
     """The result of reading a field.
 
-    `lost` says why there is no value, and is None if there is one. `problems` holds the warnings, such as a text that
+    `missing_reason` says why there is no value, and is None if there is one. `problems` holds the warnings, such as a text that
     could not be converted.
     """
 
     value: Any = None
     currency: Any = None
     matches: list[Any] = field(default_factory=list)
-    lost: str | None = None
+    missing_reason: str | None = None
     problems: list[str] = field(default_factory=list)
 
 
@@ -58,12 +58,12 @@ def read_fields(fields: dict[str, Field], scope: Any, page: PageView, problems: 
     return row
 
 
-def read_field(spec: Field, scope: Any, page: PageView) -> Found:
+def read_field(spec: Field, scope: Any, page: PageView) -> FieldResult:
     """Read a field with the first of its selectors that gives a value."""
-    best = Found(lost="no match")
+    best = FieldResult(missing_reason="no match")
     for matches in alternatives(spec, scope, page):
         found = _read_matches(spec, matches, page)
-        if found.lost is None:
+        if found.missing_reason is None:
             return found
         if not best.matches:
             best = found
@@ -72,7 +72,7 @@ def read_field(spec: Field, scope: Any, page: PageView) -> Found:
     elif spec.all:
         best.value = []
     if spec.required and spec.default is None and not best.problems:
-        best.problems.append(f"required, but missing ({best.lost})")
+        best.problems.append(f"required, but missing ({best.missing_reason})")
     return best
 
 
@@ -178,24 +178,24 @@ def _flatten(spec: Field, values: list[Any]) -> list[Any]:
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 
-def _read_matches(spec: Field, matches: list[Any], page: PageView) -> Found:
-    found = Found(matches=matches, lost="no match")
+def _read_matches(spec: Field, matches: list[Any], page: PageView) -> FieldResult:
+    found = FieldResult(matches=matches, missing_reason="no match")
     values = []
     for match in matches:
         try:
             raw = _raw_value(spec, match, page, found.problems)
             values.append(_convert(spec, raw, match, page))
         except _NoValue as reason:
-            found.lost = str(reason)
+            found.missing_reason = str(reason)
             continue
         except ValueError as error:
-            found.lost = f"{str(raw)[:60]!r} is no {spec.type}: {error}"
-            found.problems.append(found.lost)
+            found.missing_reason = f"{str(raw)[:60]!r} is no {spec.type}: {error}"
+            found.problems.append(found.missing_reason)
             values.append((None, None))
         if not spec.all:
             break
     if any(value is not None for value, _ in values):
-        found.lost = None
+        found.missing_reason = None
         found.value = [value for value, _ in values] if spec.all else values[0][0]
         found.currency = [currency for _, currency in values] if spec.all else values[0][1]
     return found

@@ -186,7 +186,7 @@ def _carry_reader(follow: Follow, selected: list[tuple[Element, Link]], page: Pa
         row: Row = {}
         for name, spec in follow.carry.items():
             card = filter(card_targets.get, (element, *element.iterancestors()))
-            scope = next((node for node in card if read_field(spec, node, page).lost is None), None)
+            scope = next((node for node in card if read_field(spec, node, page).missing_reason is None), None)
             row |= outside_the_cards(name) if scope is None else read_fields({name: spec}, scope, page, [])
         return row
 

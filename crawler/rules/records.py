@@ -67,7 +67,7 @@ def _page_rows(rule: Rule, pages: list[PageView], problems: list[str]) -> list[R
     row: Row = {}
     for name, spec in rule.fields.items():
         results = [read_field(spec, page.root, page) for page in pages]
-        filled = [found for found in results if found.lost is None] or results[:1]
+        filled = [found for found in results if found.missing_reason is None] or results[:1]
         row[name] = _joined([found.value or [] for found in filled]) if spec.all or spec.table else filled[0].value
         if spec.type == "price":
             row[f"{name}_currency"] = filled[0].currency
@@ -122,5 +122,5 @@ def _missing(fields: dict[str, Field], scope: Any, page: PageView) -> list[str]:
     return [
         name
         for name, found in results.items()
-        if (found.lost and fields[name].required) or any("required, but" in text for text in found.problems)
+        if (found.missing_reason and fields[name].required) or any("required, but" in text for text in found.problems)
     ]

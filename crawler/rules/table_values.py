@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from crawler.tree import Element, text_of
-from crawler.tree.inner_text import UNREAD, lines_of
+from crawler.tree.inner_text import INVISIBLE_TAGS, lines_of
 from crawler.tree.table_grid import cells_of, grid_of, rows_of
 
 _LABELLED = re.compile(r"([^:：]{1,60}?)\s*[:：](?!//)\s*(.+)")
@@ -65,7 +65,7 @@ def beside_label(scope: Element, label: str) -> Iterator[Element | str]:
     spaced = r"\s*".join(map(re.escape, "".join(_label(label).split())))
     pattern = re.compile(rf"\s*{spaced}\s*(?:[:：]\s*(.*)|$)", re.IGNORECASE | re.DOTALL)
     for element in scope.iter():
-        if not isinstance(element.tag, str) or element.tag in UNREAD or element.tag == "title":
+        if not isinstance(element.tag, str) or element.tag in INVISIBLE_TAGS or element.tag == "title":
             continue
         runs = [(element.text, None), *((child.tail, child) for child in element)]
         for text, before in runs:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from crawler.analysis.graph import graph_of
-from crawler.archive.queue import batches
-from crawler.archive.reader import Archive
+from crawler.archive.batching import batches
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.rows import PENDING_STATES
 from crawler.model import ProgressBar
 from crawler.search import ranking
@@ -93,9 +93,9 @@ class Index:
         self._texts.close()
         self._db.close()
 
-    def update(self, archive: Archive, bar: ProgressBar) -> list[tuple[str, str]]:
+    def update(self, archive: ArchiveReader, bar: ProgressBar) -> list[tuple[str, str]]:
         """Index what has changed. Return the URL of each new file that could not be read, with the reason."""
-        crawl, unreadable = archive.about(), []
+        crawl, unreadable = archive.crawl_row(), []
         counts = archive.counts()
         stamp = json.dumps([*map(str, crawl), counts["saved"], counts["redirected"], counts["failed"]])
         with FileLock(self._folder / "index.lock"):
@@ -107,7 +107,7 @@ class Index:
         self._index.reload()
         return unreadable
 
-    def _synchronise(self, archive: Archive, bar: ProgressBar) -> list[Source]:
+    def _synchronise(self, archive: ArchiveReader, bar: ProgressBar) -> list[Source]:
         """Bring the index up to date with the crawl, and return the sources whose content is new."""
         sources, graph = self._texts.update(archive, bar), graph_of(archive, with_anchors=True)
         stored = {row["id"]: (row["mark"], row["indexed"]) for row in self._db.execute("SELECT * FROM pages")}
@@ -130,10 +130,10 @@ class Index:
     def _add(self, pages: list[_OutdatedPage], advance: Callable[[], None]) -> None:
         with self._index.writer(heap_size=200_000_000, num_threads=1) as writer:
             for source, anchors, _ in pages:
-                passage = self._texts.passage(source.content_key)
+                page_text = self._texts.page_text(source.content_key)
                 writer.delete_documents_by_term("id", source.url_id)
-                title = passage.title_at(source.url)
-                writer.add_document(ranking.build_document(source.url_id, source.url, title, passage, anchors))
+                title = page_text.title_or_file_name(source.url)
+                writer.add_document(ranking.build_document(source.url_id, source.url, title, page_text, anchors))
                 advance()
         rows = [(source.url_id, source.url, source.snapshot, source.content_key, digest) for source, _, digest in pages]
         with self._db:
@@ -186,16 +186,16 @@ class Index:
         return list(groups.values())
 
     def _hit(self, group: _Group, matcher: Matcher) -> Hit:
-        page, passage = group.page, self._texts.passage(group.page["mark"])
-        snippet, spans = matcher.snippet(passage.text, passage.rest)
-        title = passage.title_at(page["url"])
+        page, page_text = group.page, self._texts.page_text(group.page["mark"])
+        snippet, spans = matcher.snippet(page_text.text, page_text.other_text)
+        title = page_text.title_or_file_name(page["url"])
         return Hit(
             page["url"],
             title,
             round(group.score, 4),
             snippet,
             spans,
-            passage.kind,
+            page_text.kind,
             page["snapshot"],
             group.duplicate_urls,
         )
@@ -206,7 +206,7 @@ def _prior(relative_rank: float) -> float:
     return 1 + 0.05 * math.log1p(relative_rank)
 
 
-def _is_pending(archive: Archive, url_id: int) -> bool:
+def _is_pending(archive: ArchiveReader, url_id: int) -> bool:
     """Return whether an unfinished crawl may still save this page. Until then, its old text stays in the index."""
     visit = archive.visit(url_id)
-    return archive.about().finished_at is None and (visit is None or visit.state in PENDING_STATES)
+    return archive.crawl_row().finished_at is None and (visit is None or visit.state in PENDING_STATES)

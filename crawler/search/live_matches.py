@@ -7,7 +7,7 @@ from crawler import tree
 from crawler.config.schema import Limits
 from crawler.errors import ConfigError
 from crawler.model import Fetched
-from crawler.text.files import Unreadable, read_document
+from crawler.text.files import UnreadableFile, read_document
 
 
 class Finder:
@@ -22,7 +22,7 @@ class Finder:
         """Return the text around the first match, or None. It searches a page's text and title, or a file's text."""
         texts = [*(tree.text_of(capture.root) for capture in fetched.captures), fetched.title or ""]
         if not fetched.captures:
-            with suppress(Unreadable):
+            with suppress(UnreadableFile):
                 texts.append(" ".join(read_document(fetched.document, limits).text.split()))
         for text in texts:
             if match := self._pattern.search(text):

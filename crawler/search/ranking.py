@@ -12,7 +12,7 @@ from tantivy import Occur
 from crawler.search.query import Phrase, Query, name_term, site_terms
 from crawler.text import tokens
 from crawler.text.files import extension_of
-from crawler.text.page_text import Passage
+from crawler.text.page_text import PageText
 
 # The weights of the fields that keep their terms in order. A Chinese word is matched there as a phrase of single
 # characters, so it is found however the text around it is split into words.
@@ -53,14 +53,14 @@ def weighted_anchors(anchors: Counter[str]) -> list[str]:
     return [text for text, count in sorted(anchors.items()) for _ in range(1 + int(math.log(count, 3)))]
 
 
-def build_document(url_id: int, url: str, title: str, passage: Passage, anchors: list[str]) -> tantivy.Document:
+def build_document(url_id: int, url: str, title: str, page_text: PageText, anchors: list[str]) -> tantivy.Document:
     fields = {
         "title": " ".join(tokens.terms(title)),
         "anchors": _ANCHOR_SEPARATOR.join(" ".join(tokens.terms(anchor)) for anchor in anchors),
-        "text": " ".join(tokens.terms(passage.text)),
-        "rest": " ".join(tokens.terms(passage.rest)),
+        "text": " ".join(tokens.terms(page_text.text)),
+        "rest": " ".join(tokens.terms(page_text.other_text)),
         "title_words": " ".join(tokens.words(title, with_parts=True)),
-        "chinese_words": " ".join(tokens.chinese_words(passage.text)),
+        "chinese_words": " ".join(tokens.chinese_words(page_text.text)),
         # The first part of the title counts as much as three links.
         "names": " ".join(map(name_term, [*anchors, *_TITLE_PARTS.split(title)[:1] * 3])),
     }
@@ -70,9 +70,9 @@ def build_document(url_id: int, url: str, title: str, passage: Passage, anchors:
         entry.add_text(name, value)
     for term in site_terms(url):
         entry.add_text("site", term)
-    extension = "" if passage.kind == "html" else extension_of(url)
+    extension = "" if page_text.kind == "html" else extension_of(url)
     # Without its final x, "docx" is also found by `type:doc`.
-    for kind in {passage.kind, passage.kind.removesuffix("x"), extension}:
+    for kind in {page_text.kind, page_text.kind.removesuffix("x"), extension}:
         entry.add_text("type", kind)
     return entry
 

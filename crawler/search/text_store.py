@@ -14,20 +14,20 @@ from pathlib import Path
 import zstandard
 from filelock import FileLock
 
+from crawler.archive.batching import batches
 from crawler.archive.blobs import Blobs
-from crawler.archive.queue import batches
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.config.schema import Limits
 from crawler.errors import ArchiveError
 from crawler.model import Capture, ProgressBar, Response
 from crawler.search.views_folder import connect, index_folder
-from crawler.text.files import Unreadable, extension_of, read_document
-from crawler.text.near_duplicates import DuplicateIndex, Fingerprint, Likeness, fingerprint
-from crawler.text.page_text import Passage, passage_of
+from crawler.text.files import UnreadableFile, extension_of, read_document
+from crawler.text.near_duplicates import DuplicateIndex, DuplicateMatch, Fingerprint, fingerprint
+from crawler.text.page_text import PageText, page_text_of
 
 # The column `mark` holds `Source.content_key`.
 _TABLES = """
-CREATE TABLE IF NOT EXISTS texts (mark BLOB UNIQUE, error TEXT, digest BLOB, sketch BLOB, passage BLOB);
+CREATE TABLE IF NOT EXISTS texts (mark BLOB UNIQUE, error TEXT, digest BLOB, sketch BLOB, page_text BLOB);
 """
 # For fewer pages than this, starting worker processes takes longer than it saves.
 _MIN_PAGES_FOR_PROCESSES = 150
@@ -50,7 +50,7 @@ class Source:
     content_key: bytes
 
 
-def sources_of(archive: Archive) -> list[Source]:
+def sources_of(archive: ArchiveReader) -> list[Source]:
     captures = archive.all_capture_blobs()
     limits, sources = archive.config.limits, []
     for visit in archive.visits_in_state("saved"):
@@ -77,7 +77,7 @@ class TextStore:
     def close(self) -> None:
         self._db.close()
 
-    def update(self, archive: Archive, bar: ProgressBar) -> list[Source]:
+    def update(self, archive: ArchiveReader, bar: ProgressBar) -> list[Source]:
         """Extract each text that is not stored yet. Return every saved page and file of the crawl."""
         sources = sources_of(archive)
         with FileLock(self._folder / "texts.lock"):
@@ -90,16 +90,16 @@ class TextStore:
                     advance()
         return sources
 
-    def passage(self, content_key: bytes) -> Passage:
-        (compressed,) = self._db.execute("SELECT passage FROM texts WHERE mark = ?", [content_key]).fetchone()
-        return Passage(*json.loads(zstandard.decompress(compressed)))
+    def page_text(self, content_key: bytes) -> PageText:
+        (compressed,) = self._db.execute("SELECT page_text FROM texts WHERE mark = ?", [content_key]).fetchone()
+        return PageText(*json.loads(zstandard.decompress(compressed)))
 
     def unreadable(self, sources: Iterable[Source]) -> list[tuple[str, str]]:
         """Return the URL of each source whose text could not be extracted, with the reason."""
         errors = dict(self._db.execute("SELECT mark, error FROM texts WHERE error IS NOT NULL"))
         return [(source.url, errors[source.content_key]) for source in sources if source.content_key in errors]
 
-    def duplicates(self, sources: Iterable[Source]) -> dict[int, Likeness[int]]:
+    def duplicates(self, sources: Iterable[Source]) -> dict[int, DuplicateMatch[int]]:
         """Find the duplicate pages, by `url_id`.
 
         The original of a group is the page nearest to a seed. Among equals, it is the one with the shortest URL.
@@ -110,7 +110,7 @@ class TextStore:
             digest, sketch = self._db.execute(
                 "SELECT digest, sketch FROM texts WHERE mark = ?", [source.content_key]
             ).fetchone()
-            if digest and (duplicate := originals.meet(source.url_id, Fingerprint(digest, sketch))):
+            if digest and (duplicate := originals.find_or_add(source.url_id, Fingerprint(digest, sketch))):
                 found[source.url_id] = duplicate
         return found
 
@@ -139,14 +139,14 @@ def _extract_row(root: Path, limits: Limits, source: Source) -> tuple[object, ..
     try:
         bodies = [Blobs(root).get(blob) for blob in source.blobs]
         if source.file_type is None:
-            passage = passage_of([Capture(body) for body in bodies])
+            page_text = page_text_of([Capture(body) for body in bodies])
         else:
             response = Response(source.url, 200, {"content-type": source.file_type}, "Document", b"".join(bodies))
-            passage = read_document(response, limits)
-    except (Unreadable, ArchiveError) as error:
-        passage = Passage("html" if source.file_type is None else extension_of(source.url), error=str(error))
+            page_text = read_document(response, limits)
+    except (UnreadableFile, ArchiveError) as error:
+        page_text = PageText("html" if source.file_type is None else extension_of(source.url), error=str(error))
     digest = sketch = None
-    if text_fingerprint := fingerprint(passage.text):
+    if text_fingerprint := fingerprint(page_text.text):
         digest, sketch = text_fingerprint.digest, text_fingerprint.sketch
-    compressed = zstandard.compress(json.dumps(astuple(passage), ensure_ascii=False).encode())
-    return source.content_key, passage.error, digest, sketch, compressed
+    compressed = zstandard.compress(json.dumps(astuple(page_text), ensure_ascii=False).encode())
+    return source.content_key, page_text.error, digest, sketch, compressed

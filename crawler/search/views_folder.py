@@ -36,12 +36,12 @@ def index_folder(root: Path) -> Path:
     """Return the folder for this version of the index. Creating it deletes the folders of other versions."""
     folder = views_folder(root) / f"built-{_VERSION}"
     if not folder.exists():
-        forget_views(root)
+        delete_index(root)
         folder.mkdir(exist_ok=True)
     return folder
 
 
-def forget_views(root: Path) -> None:
+def delete_index(root: Path) -> None:
     """Delete the index and the stored text. The history of queries is kept."""
     for folder in (root / VIEWS).glob("built-*"):
         shutil.rmtree(folder, ignore_errors=True)

@@ -5,10 +5,21 @@ from dataclasses import dataclass, field
 
 from crawler import tree, urls
 from crawler.tree import Element
-from crawler.tree.inner_text import BLOCKS, UNREAD, rendered_children
+from crawler.tree.inner_text import BLOCK_TAGS, INVISIBLE_TAGS, rendered_children
 
-_BOX_TAGS = (BLOCKS - {"br"}) | {"center", "frame", "html", "iframe", "menu"}
-_IGNORED_TAGS = UNREAD | {"audio", "canvas", "datalist", "object", "rp", "rt", "select", "svg", "textarea", "video"}
+_BOX_TAGS = (BLOCK_TAGS - {"br"}) | {"center", "frame", "html", "iframe", "menu"}
+_IGNORED_TAGS = INVISIBLE_TAGS | {
+    "audio",
+    "canvas",
+    "datalist",
+    "object",
+    "rp",
+    "rt",
+    "select",
+    "svg",
+    "textarea",
+    "video",
+}
 _MARKUP = {"b": "**", "strong": "**", "em": "*", "i": "*", "code": "`", "kbd": "`", "tt": "`"}
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _HIDDEN_CLASS = re.compile(

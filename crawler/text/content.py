@@ -32,11 +32,11 @@ _PRICE = re.compile(r"^\D{0,12}(?:[¥￥$€£]\s?\d[\d.,]*|\d[\d.,]*\s?[万]?[�
 
 @dataclass(frozen=True)
 class Content:
-    """The text of a page. `rest` is its other text, such as captions and comments, without the navigation."""
+    """The text of a page. `other_text` is its other text, such as captions and comments, without the navigation."""
 
     heading: Block | None
     main: list[Block]
-    rest: list[Block]
+    other_text: list[Block]
 
 
 def content_of(root: Element) -> Content:

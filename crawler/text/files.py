@@ -16,7 +16,7 @@ from crawler.config.schema import Limits
 from crawler.errors import CrawlerError, over_limit
 from crawler.model import Response
 from crawler.text.markdown import escaped
-from crawler.text.page_text import Passage
+from crawler.text.page_text import PageText
 
 _ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 # The format is found from the names of the parts inside the file. Servers often send the wrong media type for office
@@ -30,7 +30,7 @@ _FORMAT_BY_PART = {
 }
 
 
-class Unreadable(CrawlerError):
+class UnreadableFile(CrawlerError):
     """No text can be read from a file. The message gives the reason."""
 
 
@@ -51,28 +51,28 @@ def extension_of(url: str) -> str:
     return posixpath.splitext(urlsplit(url).path)[1][1:].lower()
 
 
-def read_document(response: Response, limits: Limits) -> Passage:
-    """Return the text of a PDF, office or text file. Raise Unreadable if that is not possible."""
+def read_document(response: Response, limits: Limits) -> PageText:
+    """Return the text of a PDF, office or text file. Raise UnreadableFile if that is not possible."""
     body, kinds = response.body or b"", kinds_of(response)
     if not body:
-        raise Unreadable("the file is empty")
+        raise UnreadableFile("the file is empty")
     if body.startswith(_COMPOUND) and "EncryptedPackage".encode("utf-16-le") in body:
-        raise Unreadable("the file needs a password")
+        raise UnreadableFile("the file needs a password")
     if not kinds:
-        raise Unreadable(f"not a format that is read: {response.media_type or 'no type'}")
+        raise UnreadableFile(f"not a format that is read: {response.media_type or 'no type'}")
     if kinds == ["txt"]:
         parsed = {"kind": "txt", "text": html_to_unicode(response.headers.get("content-type"), body)[1]}
         if parsed["text"].count("\ufffd") > len(parsed["text"]) / 10:
-            raise Unreadable("the text is not UTF-8, and its server named no other encoding")
+            raise UnreadableFile("the text is not UTF-8, and its server named no other encoding")
     else:
         parsed = _parse_in_subprocess(body, kinds, limits)
     if "error" in parsed:
-        raise Unreadable(parsed["error"])
+        raise UnreadableFile(parsed["error"])
     text = "\n".join(parsed["text"].replace("\0", "").splitlines()).strip()
     if not text:
-        raise Unreadable("the file holds no text; it may be a scan")
+        raise UnreadableFile("the file holds no text; it may be a scan")
     markdown = parsed.get("markdown") or "\n".join(escaped(line.strip()) for line in text.splitlines())
-    return Passage(parsed["kind"], parsed.get("title", ""), text, markdown.strip())
+    return PageText(parsed["kind"], parsed.get("title", ""), text, markdown.strip())
 
 
 def _parse_in_subprocess(body: bytes, kinds: list[str], limits: Limits) -> dict[str, str]:
@@ -91,12 +91,12 @@ def _parse_in_subprocess(body: bytes, kinds: list[str], limits: Limits) -> dict[
     try:
         return dict(json.loads(output.result()[0]))
     except ValueError:
-        raise Unreadable(f"the {kinds[0].upper()} parser crashed on it") from None
+        raise UnreadableFile(f"the {kinds[0].upper()} parser crashed on it") from None
 
 
 def _check_limits(limits: Limits, pid: int, deadline: float) -> None:
     if time.monotonic() > deadline:
-        raise Unreadable(f"reading it takes longer than limits.document_time ({limits.document_time:g} s)")
+        raise UnreadableFile(f"reading it takes longer than limits.document_time ({limits.document_time:g} s)")
     with suppress(psutil.Error):
         if psutil.Process(pid).memory_info().rss > limits.document_memory:
-            raise Unreadable(over_limit("the memory to read it", "document_memory", limits.document_memory))
+            raise UnreadableFile(over_limit("the memory to read it", "document_memory", limits.document_memory))

@@ -70,7 +70,7 @@ class Matcher:
         return snippet, self.spans(snippet)
 
 
-def pieces(text: str, spans: Iterable[Span]) -> Iterator[tuple[str, bool]]:
+def split_at_spans(text: str, spans: Iterable[Span]) -> Iterator[tuple[str, bool]]:
     """Cut the whole text into pieces, and yield each with whether it is one of the spans."""
     done = 0
     for start, end in spans:

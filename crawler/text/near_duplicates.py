@@ -42,11 +42,11 @@ def fingerprint(text: str) -> Fingerprint | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Likeness(Generic[K]):
-    """Says which text another one duplicates. `share` is their similarity, from 0 to 1."""
+class DuplicateMatch(Generic[K]):
+    """Says which text another one duplicates. `similarity` is their similarity, from 0 to 1."""
 
     original: K
-    share: float
+    similarity: float
     is_exact: bool
 
 
@@ -58,13 +58,13 @@ class DuplicateIndex(Generic[K]):
     """
 
     def __init__(self) -> None:
-        self._exact: dict[bytes, Likeness[K]] = {}
+        self._exact: dict[bytes, DuplicateMatch[K]] = {}
         self._bands: dict[int, tuple[tuple[K, bytes], ...]] = {}
 
     def __len__(self) -> int:
         return len(self._exact)
 
-    def meet(self, key: K, fingerprint: Fingerprint) -> Likeness[K] | None:
+    def find_or_add(self, key: K, fingerprint: Fingerprint) -> DuplicateMatch[K] | None:
         """Return the original that this text duplicates.
 
         If there is none, add the text as an original and return None.
@@ -78,9 +78,9 @@ class DuplicateIndex(Generic[K]):
         if similarities:
             nearest = max(similarities, key=similarities.__getitem__)
             if similarities[nearest] >= _MIN_SIMILARITY:
-                self._exact[fingerprint.digest] = Likeness(nearest, similarities[nearest], False)
+                self._exact[fingerprint.digest] = DuplicateMatch(nearest, similarities[nearest], False)
                 return self._exact[fingerprint.digest]
-        self._exact[fingerprint.digest] = Likeness(key, 1.0, True)
+        self._exact[fingerprint.digest] = DuplicateMatch(key, 1.0, True)
         # The bands that are new share this one tuple, which saves memory.
         entry = ((key, fingerprint.sketch),)
         for band in bands:

@@ -11,10 +11,10 @@ from crawler.text.markdown import markdown_of
 
 
 @dataclass(frozen=True)
-class Passage:
+class PageText:
     """The text of a page or a file.
 
-    `kind` is `html` or the file's format. `text` and `markdown` hold the main content. `rest` holds the other text,
+    `kind` is `html` or the file's format. `text` and `markdown` hold the main content. `other_text` holds the other text,
     which is searched too. If `error` is set, there is no text.
     """
 
@@ -22,24 +22,24 @@ class Passage:
     title: str = ""
     text: str = ""
     markdown: str = ""
-    rest: str = ""
+    other_text: str = ""
     error: str | None = None
 
-    def title_at(self, url: str) -> str:
+    def title_or_file_name(self, url: str) -> str:
         """Return the title. For a file that has none, return the file name from its URL."""
         if self.title or self.kind == "html":
             return self.title
         return urls.readable(url.rpartition("/")[2])
 
 
-def passage_of(captures: Sequence[Capture]) -> Passage:
+def page_text_of(captures: Sequence[Capture]) -> PageText:
     """Return the text of a page. Each later capture adds only what the earlier ones did not show."""
     contents = [content_of(capture.root) for capture in captures]
     heading, title = contents[0].heading, captures[0].root.get("_title", "")
     main = _without_repeats([content.main for content in contents])
     with_heading = main if heading is None or heading in main else [heading, *main]
-    rest = plain_text(_without_repeats([content.rest for content in contents]))
-    return Passage(
+    rest = plain_text(_without_repeats([content.other_text for content in contents]))
+    return PageText(
         "html", title or (heading.text if heading else ""), plain_text(main), markdown_of(with_heading), rest
     )
 

@@ -29,7 +29,7 @@ class Reference:
     is_mask: bool = False
 
 
-def template(css: str) -> tuple[str | Reference, ...]:
+def split_at_urls(css: str) -> tuple[str | Reference, ...]:
     """Split a style sheet into pieces of text and the references between them."""
     if not _NEEDS_REWRITING.search(css):
         return (css,)

@@ -4,8 +4,8 @@ from crawler.tree.nodes import SHADOW, Element
 
 # fmt: off
 # A browser does not show the text inside these elements.
-UNREAD = frozenset({"script", "style", "noscript", "template", "head", "noframes"})
-BLOCKS = frozenset({
+INVISIBLE_TAGS = frozenset({"script", "style", "noscript", "template", "head", "noframes"})
+BLOCK_TAGS = frozenset({
     "address", "article", "aside", "blockquote", "body", "br", "caption", "dd", "details", "dialog", "div",
     "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6",
     "header", "hr", "li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td",
@@ -34,8 +34,8 @@ def _raw_text(element: Element) -> str:
         node = pending.pop()
         if isinstance(node, str):
             pieces.append(node)
-        elif isinstance(tag := node.tag, str) and tag not in UNREAD:
-            if tag in BLOCKS:
+        elif isinstance(tag := node.tag, str) and tag not in INVISIBLE_TAGS:
+            if tag in BLOCK_TAGS:
                 pieces.append(_BREAK)
                 pending.append(_BREAK)
             pending.extend(reversed(rendered_children(node)))

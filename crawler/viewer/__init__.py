@@ -9,7 +9,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.errors import ArchiveError, ConfigError
 from crawler.viewer import health_screens, page_screens, record_screens, search_screens, snapshots
 from crawler.viewer.request_context import NotFound, RequestContext, ViewerState
@@ -36,7 +36,7 @@ _SCREENS: dict[str, Callable[[RequestContext], web.Response]] = {
 
 
 def serve(root: Path, port: int | None, log: Callable[[str], None]) -> None:
-    Archive.open(root).close()
+    ArchiveReader.open(root).close()
     with _listener(port) as listener, closing(ViewerState(root)) as state:
         log(f"Serving {root} at http://127.0.0.1:{listener.getsockname()[1]}/ (Ctrl-C ends it)")
         web.run_app(application(state), sock=listener, print=None, access_log=None, shutdown_timeout=1)
@@ -64,7 +64,7 @@ def _handler(
     state: ViewerState, screen: Callable[[RequestContext], web.Response]
 ) -> Callable[[web.Request], Awaitable[web.Response]]:
     def respond(request: web.Request) -> web.Response:
-        with closing(Archive.open(state.root)) as archive:
+        with closing(ArchiveReader.open(state.root)) as archive:
             context = RequestContext(request, state, archive)
             try:
                 return screen(context)

@@ -8,7 +8,7 @@ from itertools import islice
 from aiohttp import web
 
 from crawler.archive.database import is_being_written
-from crawler.archive.reader import Archive, page_of, reason_kind, warning_kind
+from crawler.archive.reader import ArchiveReader, page_of, reason_kind, warning_kind
 from crawler.archive.rows import PENDING_STATES, Visit
 from crawler.model import Page
 from crawler.search.text_store import TextStore, sources_of
@@ -20,7 +20,7 @@ _RATE_SECONDS = 30
 
 def overview(context: RequestContext) -> web.Response:
     archive, now = context.archive, datetime.now(UTC)
-    crawl = archive.about()
+    crawl = archive.crawl_row()
     if crawl.finished_at:
         state = "finished"
     elif is_being_written(archive.root):
@@ -61,7 +61,7 @@ def page_list(context: RequestContext) -> web.Response:
     return context.render("page_list.html", rows=rows[:_ROWS_PER_PAGE], state=state, reason=reason, **paging)
 
 
-def _visits_in_list(archive: Archive, name: str) -> Iterator[Visit]:
+def _visits_in_list(archive: ArchiveReader, name: str) -> Iterator[Visit]:
     match name:
         case "saved" | "redirected" | "failed" | "skipped":
             return archive.visits_in_state(name)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from crawler import tree
 from crawler.text.matching import Matcher, Span
 from crawler.tree import Element
-from crawler.tree.inner_text import BLOCKS, UNREAD
+from crawler.tree.inner_text import BLOCK_TAGS, INVISIBLE_TAGS
 
 FIRST_HIT = "snapshot-crawler-hit"
 _MARK_STYLE = "background:#ffe14d!important;color:#000!important;scroll-margin:30vh"
 # Inside these elements, a <mark> would be shown as literal text or not at all.
-_UNMARKABLE = UNREAD | {"title", "textarea", "select", "svg", "math", "iframe"}
+_UNMARKABLE = INVISIBLE_TAGS | {"title", "textarea", "select", "svg", "math", "iframe"}
 _MAX_MARKS = 2000
 # This goes between blocks. It is longer than any gap allowed inside a phrase, so no phrase matches across blocks.
 _BLOCK_BREAK = "\n" * 8
@@ -57,7 +57,7 @@ def _pieces(root: Element) -> Iterator[_Piece]:
         # A frame has no text to mark, but the document inside it does.
         if not is_markable and not any(map(tree.is_document, node)):
             continue
-        if node.tag in BLOCKS:
+        if node.tag in BLOCK_TAGS:
             yield _Piece(_BLOCK_BREAK)
             stack.append(_Piece(_BLOCK_BREAK))
         if is_markable:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.search.index import Index
 
 
@@ -44,9 +44,9 @@ class Indexer:
     def _update(self) -> None:
         started = time.monotonic()
         try:
-            with closing(Archive.open(self._root)) as archive, closing(Index(self._root)) as index:
+            with closing(ArchiveReader.open(self._root)) as archive, closing(Index(self._root)) as index:
                 index.update(archive, self._bar)
-                is_crawl_unfinished = archive.about().finished_at is None
+                is_crawl_unfinished = archive.crawl_row().finished_at is None
             self.is_ready, self.error = True, None
             if is_crawl_unfinished:
                 # Indexing takes at most a quarter of the time, so that a running crawl keeps most of the machine.

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from crawler import urls
 from crawler.analysis.diff import page_diff
-from crawler.archive.reader import Archive, page_of
+from crawler.archive.reader import ArchiveReader, page_of
 from crawler.archive.rows import Visit
 from crawler.viewer.request_context import NotFound, RequestContext
 
@@ -22,7 +22,7 @@ class Version:
     crawl. `versions` holds the page's visit from every crawl that saved it.
     """
 
-    archive: Archive
+    archive: ArchiveReader
     visit: Visit
     versions: list[Visit]
 
@@ -30,7 +30,7 @@ class Version:
 def find_version(context: RequestContext) -> Version | None:
     """Find the page that the parameters `url` and `crawl` name, following its redirects."""
     url, latest = urls.resolve(context.text("url")) or "", context.archive
-    if not urls.is_web(url) or (url_id := latest.id_of(url)) is None:
+    if not urls.is_web(url) or (url_id := latest.find_url_id(url)) is None:
         return None
     # For each crawl that reached the page, this holds the id under which that crawl saved it.
     final_ids = {visit.crawl_id: visit.final_id for visit in _visits_in_all_crawls(latest, url_id) if visit.final_id}
@@ -39,13 +39,13 @@ def find_version(context: RequestContext) -> Version | None:
     crawl = context.number("crawl")
     if crawl not in final_ids:
         crawl = max(final_ids)
-    archive, final_id = latest.of_crawl(crawl), final_ids[crawl]
+    archive, final_id = latest.for_crawl(crawl), final_ids[crawl]
     saved = [visit for visit in _visits_in_all_crawls(latest, final_id) if visit.state == "saved"]
     return Version(archive, archive.existing_visit(final_id), saved)
 
 
-def _visits_in_all_crawls(archive: Archive, url_id: int) -> list[Visit]:
-    visits = (archive.of_crawl(crawl.id).visit(url_id) for crawl in archive.crawls())
+def _visits_in_all_crawls(archive: ArchiveReader, url_id: int) -> list[Visit]:
+    visits = (archive.for_crawl(crawl.id).visit(url_id) for crawl in archive.crawls())
     return [visit for visit in visits if visit]
 
 

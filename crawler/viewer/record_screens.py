@@ -84,7 +84,7 @@ def compare(context: RequestContext) -> web.Response:
 
 def history(context: RequestContext) -> web.Response:
     rule, key, archive = context.text("rule"), context.text("key"), context.archive
-    rows = [row for crawl in archive.crawls() for row in archive.of_crawl(crawl.id).records_by_key(rule, key)]
+    rows = [row for crawl in archive.crawls() for row in archive.for_crawl(crawl.id).records_by_key(rule, key)]
     if not rows:
         raise NotFound("There is no such record.")
     charted = next(iter(number_fields(rows)), None)

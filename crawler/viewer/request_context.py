@@ -12,9 +12,9 @@ from aiohttp import web
 
 from crawler import urls
 from crawler.analysis.field_values import format_value, is_number
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError, CrawlerError
-from crawler.text.matching import pieces
+from crawler.text.matching import split_at_spans
 from crawler.viewer.indexer import Indexer
 from crawler.viewer.query_history import QueryHistory
 
@@ -44,7 +44,7 @@ class RequestContext:
 
     request: web.Request
     state: ViewerState
-    archive: Archive
+    archive: ArchiveReader
 
     def text(self, name: str) -> str:
         """Return a query parameter, or an empty string."""
@@ -85,7 +85,7 @@ def url_for(path: str, /, *pairs: tuple[str, str], **values: Any) -> str:
 def _templates() -> jinja2.Environment:
     loader = jinja2.PackageLoader("crawler.viewer")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.globals.update(url_for=url_for, pieces=pieces, is_number=is_number)
+    environment.globals.update(url_for=url_for, split_at_spans=split_at_spans, is_number=is_number)
     environment.filters.update(
         readable=urls.readable,
         format_value=format_value,

@@ -19,7 +19,7 @@ def results(context: RequestContext) -> web.Response:
         first_pages = list(islice(archive.visits_in_state("saved"), 12))
         history = {"Recent searches": state.queries.recent(), "Frequent searches": state.queries.frequent()}
         return context.render(
-            "home.html", counts=archive.counts(), crawl=archive.about(), first_pages=first_pages, history=history
+            "home.html", counts=archive.counts(), crawl=archive.crawl_row(), first_pages=first_pages, history=history
         )
     if not state.indexer.is_ready:
         return context.render("indexing.html", indexer=state.indexer)

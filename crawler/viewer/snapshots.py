@@ -9,11 +9,11 @@ from aiohttp import web
 from crawler.config import Config
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched
-from crawler.offline.assets import Loaded, data_url
+from crawler.offline.assets import LoadedResponses, data_url
 from crawler.offline.page_writer import OfflineWriter
 from crawler.rules import PageView
 from crawler.search.query import parse
-from crawler.text.files import Unreadable, read_document
+from crawler.text.files import UnreadableFile, read_document
 from crawler.text.matching import Matcher
 from crawler.viewer.highlighting import FIRST_HIT, highlight
 from crawler.viewer.page_screens import require_version
@@ -61,7 +61,7 @@ def content(context: RequestContext) -> web.Response:
         is_anchor = href.startswith("#") and not href.startswith(("#/", "#!"))
         link.set("target", "_self" if is_anchor else "_top")
     crawl = None if archive.crawl == context.archive.crawl else archive.crawl
-    html = _SnapshotRenderer(archive.root, archive.config, crawl).html(views[0], Loaded(fetched.responses))
+    html = _SnapshotRenderer(archive.root, archive.config, crawl).html(views[0], LoadedResponses(fetched.responses))
     return web.Response(text=html, content_type="text/html", headers=_SANDBOX_HEADERS)
 
 
@@ -71,7 +71,7 @@ def _file_as_text(context: RequestContext, fetched: Fetched, matcher: Matcher) -
         return context.render("document.html", picture=data_url(document.body or b"", document.media_type))
     try:
         text = read_document(document, context.archive.config.limits).text
-    except Unreadable as error:
+    except UnreadableFile as error:
         return context.render("document.html", error=error)
     return context.render("document.html", text=text, spans=matcher.spans(text), first_hit=FIRST_HIT)
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from tests.support.crawls import crawl
 from tests.support.server import Site, links, redirect, text
 
@@ -19,7 +19,7 @@ def site():
 @pytest.fixture(scope="module")
 def reader(site, tmp_path_factory):
     folder = crawl(site, tmp_path_factory.mktemp("reader"), render="http").folder
-    with closing(Archive.open(folder)) as reader:
+    with closing(ArchiveReader.open(folder)) as reader:
         yield reader
 
 
@@ -34,14 +34,14 @@ def test_visits_are_selected_by_name(site, reader):
 
 
 def test_links_lead_through_redirects(site, reader):
-    home, new = reader.id_of(site.url), reader.id_of(f"{site.origin}/new")
+    home, new = reader.find_url_id(site.url), reader.find_url_id(f"{site.origin}/new")
     assert [link.text for link in reader.link_reader.find(source_id=home)] == ["/old", "/gone", "/a.txt"]
     assert reader.link_reader.backlinks(new) == [(home, "/old")]
     assert (home, new) in {(edge.source_id, edge.final_id) for edge in reader.link_reader.edges(reader.config)}
 
 
 def test_a_page_has_captures_and_a_file_has_a_body(site, reader):
-    page, file = reader.id_of(site.url), reader.id_of(f"{site.origin}/a.txt")
+    page, file = reader.find_url_id(site.url), reader.find_url_id(f"{site.origin}/a.txt")
     assert reader.all_capture_blobs()[page] == reader.capture_blobs(page) != []
     assert reader.capture_blobs(file) == []
     assert reader.blobs.get(reader.stored_body(file).blob) == b"a"

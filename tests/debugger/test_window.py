@@ -31,8 +31,8 @@ def write_config(file, site, fields):
 def run_in_window(file, steps, archive=None):
     async def session():
         async with Debugger.open(str(file), None, archive, {"browser.headed": True}) as debugger:
-            await debugger.go(debugger.url)
-            loop, page = asyncio.create_task(debugger.keep_up(print)), debugger.tab.page
+            await debugger.load(debugger.url)
+            loop, page = asyncio.create_task(debugger.run(print)), debugger.tab.page
             result = await steps(page, page.locator("snapshot-crawler-panel aside"), debugger)
             await page.close()
             await asyncio.wait_for(loop, 20)

@@ -24,7 +24,7 @@ MONDAY, TUESDAY = "Mon, 01 Jan 2024 00:00:00 GMT", "Tue, 02 Jan 2024 00:00:00 GM
     ],
 )
 def test_conditions(headers, expected):
-    assert conditional.conditions(replace(STORED, headers=headers)) == expected
+    assert conditional.request_headers(replace(STORED, headers=headers)) == expected
 
 
 @pytest.mark.parametrize(

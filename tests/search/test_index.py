@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.archive.reader import Archive
+from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError
 from crawler.search.index import Index
 from tests.support.crawls import crawl, run_cli
@@ -50,7 +50,7 @@ def archive(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def index(archive):
-    with closing(Archive.open(archive[0])) as reader, closing(Index(archive[0])) as index:
+    with closing(ArchiveReader.open(archive[0])) as reader, closing(Index(archive[0])) as index:
         index.update(reader, no_bar)
         yield index
 
@@ -133,7 +133,7 @@ def test_the_index_follows_the_archive_and_reads_only_what_is_new(serve, tmp_pat
         return no_bar()
 
     def found(*queries):
-        with closing(Archive.open(tmp_path)) as reader, closing(Index(tmp_path)) as index:
+        with closing(ArchiveReader.open(tmp_path)) as reader, closing(Index(tmp_path)) as index:
             index.update(reader, recording_bar)
             return [index.search(query).total for query in queries]
 

@@ -4,7 +4,7 @@ import zipfile
 from functools import cache
 from pathlib import Path
 
-from crawler.text.page_text import passage_of
+from crawler.text.page_text import page_text_of
 from tests.support.pages import capture_of
 from tests.support.server import links
 
@@ -17,7 +17,7 @@ def paragraphs(texts):
 
 def text_of(*captures):
     """Returns the text of a page, given the HTML of each of its captures."""
-    return passage_of([capture_of(html) for html in captures])
+    return page_text_of([capture_of(html) for html in captures])
 
 
 @cache

@@ -60,7 +60,7 @@ def test_threads_notices_and_manuals_lose_nothing():
 def test_comments_are_kept_beside_the_main_text_and_menus_are_not():
     comment = prose(8, 30)
     page = text_of(f"{MENU}<article><h1>Title</h1>{paragraphs(STORY)}</article><div id=comments><p>{comment}</div>")
-    assert (page.title, page.rest.splitlines()) == ("Title", ["Title", comment])
+    assert (page.title, page.other_text.splitlines()) == ("Title", ["Title", comment])
 
 
 def test_a_later_capture_adds_only_new_blocks():

@@ -4,10 +4,10 @@ import pytest
 
 from crawler.config.schema import Limits
 from crawler.model import Response
-from crawler.text.files import Unreadable, read_document
+from crawler.text.files import UnreadableFile, read_document
 from tests.text.samples import document
 
-KINDS = {f"report.{kind}": kind for kind in ("pdf", "doc", "docx", "xls", "xlsx", "ppt", "pptx")}
+RESOURCE_TYPES = {f"report.{kind}": kind for kind in ("pdf", "doc", "docx", "xls", "xlsx", "ppt", "pptx")}
 RENAMED = {"a.wps": "doc", "a.et": "xls", "a.dps": "ppt", "download?id=1": "docx"}
 
 
@@ -22,7 +22,7 @@ def assert_is_the_report(result, kind):
         assert words in result.text and words in result.markdown
 
 
-@pytest.mark.parametrize(("name", "kind"), (KINDS | RENAMED).items())
+@pytest.mark.parametrize(("name", "kind"), (RESOURCE_TYPES | RENAMED).items())
 def test_the_format_is_detected_from_the_content(name, kind):
     assert_is_the_report(read(name, document(f"report.{kind}")), kind)
 
@@ -51,11 +51,11 @@ UNREADABLE = {
 @pytest.mark.parametrize("name", UNREADABLE)
 def test_an_unreadable_file_gives_the_reason(name):
     body, reason = UNREADABLE[name]
-    with pytest.raises(Unreadable, match=reason):
+    with pytest.raises(UnreadableFile, match=reason):
         read(name, body)
 
 
 @pytest.mark.parametrize(("key", "value"), [("document_time", "1ms"), ("document_memory", "1MB")])
 def test_the_parser_is_stopped_at_its_limit(key, value):
-    with pytest.raises(Unreadable, match=f"limits.{key}"):
+    with pytest.raises(UnreadableFile, match=f"limits.{key}"):
         read("a.pdf", document("report.pdf"), **{key: value})

@@ -24,7 +24,7 @@ def test_duplicates_are_grouped():
     index, duplicates = DuplicateIndex(), set()
     for path, html in pages.items():
         signature = fingerprint(text_of(html).text)
-        if signature and (match := index.meet(path, signature)):
+        if signature and (match := index.find_or_add(path, signature)):
             duplicates.add((path, match.original, match.is_exact))
     assert duplicates == {("/a-print", "/a", True), ("/a-revised", "/a", False), ("/zh-copy", "/zh", False)}
 
@@ -35,4 +35,4 @@ def test_a_text_without_words_has_no_fingerprint():
 
 def test_a_page_is_not_a_duplicate_of_itself():
     index, text = DuplicateIndex(), prose(1, 400)
-    assert [index.meet("/a", fingerprint(version)) for version in (text, text, f"{text} Updated.")] == [None] * 3
+    assert [index.find_or_add("/a", fingerprint(version)) for version in (text, text, f"{text} Updated.")] == [None] * 3

@@ -3,7 +3,7 @@
 import pytest
 
 from crawler import tree, urls
-from crawler.tree.css_references import Reference, template
+from crawler.tree.css_references import Reference, split_at_urls
 from crawler.tree.inner_text import lines_of
 from crawler.tree.markup import document_html, inner_html
 from crawler.tree.parsing import TooDeep, to_xml
@@ -42,7 +42,7 @@ def test_a_spanning_cell_fills_each_position():
 
 
 def test_a_style_sheet_is_split_at_its_urls():
-    pieces = template('@charset "gbk";@import "a.css";x:defined,x:state(on),[href$=pdf]{mask:url(b.svg)}')
+    pieces = split_at_urls('@charset "gbk";@import "a.css";x:defined,x:state(on),[href$=pdf]{mask:url(b.svg)}')
     assert [piece for piece in pieces if isinstance(piece, Reference)] == [
         Reference("a.css", is_sheet=True),
         Reference("b.svg", is_mask=True),

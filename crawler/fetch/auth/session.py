@@ -67,12 +67,12 @@ class Session:
         name = domain.lstrip(".").removeprefix("www.")
         return any(f".{host}".endswith(f".{name}") or self._in_scope(f"http://{name}/") for host in hosts)
 
-    def begin(self, state: State) -> None:
+    def start(self, state: State) -> None:
         """Use the state from a new sign-in, and treat its tokens as secrets."""
         self.secrets.add_state(state)
-        self.keep(state)
+        self.save(state)
 
-    def keep(self, state: State) -> None:
+    def save(self, state: State) -> None:
         """Update the session, and save it unless it is empty."""
         self.state |= state
         if self.state["cookies"] or self.state["origins"] or self.state.get("sessionStorage"):

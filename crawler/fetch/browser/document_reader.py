@@ -85,7 +85,7 @@ class DocumentReader:
 
     def _allow_time_for(self, received_bytes: int) -> None:
         """A download that keeps up a minimum speed may take longer than the timeout."""
-        self._deadline.extend(received_bytes / statuses.SLOWEST_DOWNLOAD)
+        self._deadline.extend(received_bytes / statuses.MIN_DOWNLOAD_BYTES_PER_SECOND)
 
     def _checked_content_length(self, response: Response, limit_name: str) -> int:
         """Returns the declared size, or 0 if there is none. Raises FetchError if it is over the limit."""
@@ -104,5 +104,5 @@ def size_error(limit_name: str, limit: int, status: int) -> FetchError:
 async def _error_body(intercepted: InterceptedRequest) -> bytes:
     """Returns the start of an error page, which may show that the error is a bot challenge."""
     with suppress(FetchError, TimeoutError):
-        return await asyncio.wait_for(intercepted.take_body(statuses.ERROR_BODY_BYTES), _ERROR_BODY_TIMEOUT_SECONDS)
+        return await asyncio.wait_for(intercepted.take_body(statuses.MAX_ERROR_BODY_BYTES), _ERROR_BODY_TIMEOUT_SECONDS)
     return b""

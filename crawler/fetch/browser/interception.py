@@ -133,13 +133,13 @@ class SubrequestInterceptor:
 
     async def handle(self, intercepted: InterceptedRequest) -> None:
         stored = None
-        if intercepted.method == "GET" and intercepted.event["resourceType"] in conditional.KINDS:
+        if intercepted.method == "GET" and intercepted.event["resourceType"] in conditional.RESOURCE_TYPES:
             stored = self._stored_responses.get(intercepted.url)
         if stored and self._is_unchanged(intercepted, stored):
             self._asset_cache.confirm(stored)
             await intercepted.fulfil(conditional.as_served(stored))
         elif intercepted.has_response or await self._may_send(intercepted):
-            await intercepted.resume(conditional.conditions(stored) if stored else None)
+            await intercepted.resume(conditional.request_headers(stored) if stored else None)
         else:
             await intercepted.abort()
 

@@ -60,7 +60,7 @@ class NavigationInterceptor:
             return
         self._sent_at = time.monotonic()
         stored = self._stored_response(intercepted)
-        await intercepted.resume(conditional.conditions(stored) if stored else None)
+        await intercepted.resume(conditional.request_headers(stored) if stored else None)
 
     def _is_reload(self, url: str) -> bool:
         if self._document.response is None or self._document.is_final or self._pending.redirects:

@@ -245,7 +245,7 @@ class BrowserPool:
         if self._config.login and instance and not instance.is_retired and instance.contexts:
             with suppress(Error, TimeoutError):
                 state = await asyncio.wait_for(instance.contexts[0].storage_state(indexed_db=True), 2)
-                self._network.session.keep(dict(state))
+                self._network.session.save(dict(state))
 
     async def renew(self) -> None:
         """Retire every browser, so that later pages run in new ones that have the current session."""

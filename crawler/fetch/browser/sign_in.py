@@ -91,7 +91,7 @@ async def sign_in(config: Config, pool: BrowserPool, network: Network, url: str)
         raise StopCrawl(f"could not sign in: {str(error).splitlines()[0]}") from None
     finally:
         session.state = previous_state
-    session.begin(state)
+    session.start(state)
     await pool.renew()
 
 

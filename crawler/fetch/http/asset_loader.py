@@ -60,7 +60,7 @@ class AssetDownloader:
         max_bytes = self._config.limits.asset_bytes
         async with self._site_slots[urls.site(url)]:
             result = await self._client.get(url, lambda _: max_bytes, None, conditional)
-        if result.is_cut:
+        if result.is_truncated:
             raise FetchError(over_limit("its size", "asset_bytes", max_bytes))
         response = replace(result.response, kind=kind)
         if response.status < 500 and response.status != 429:

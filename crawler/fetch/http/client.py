@@ -34,7 +34,7 @@ class HttpResult:
     url: str
     redirects: tuple[Response, ...]
     # Whether the body was over the size limit. If so, `response.body` holds only its start.
-    is_cut: bool
+    is_truncated: bool
 
 
 class _GuardedResolver(aiohttp.ThreadedResolver):
@@ -93,12 +93,12 @@ class HttpClient:
                 await gate(url)
             request_url = urls.without_fragment(url)
             previous = stored.get(request_url) if stored else None
-            conditions = conditional.conditions(previous) if previous else {}
-            response, is_cut = await self._request(request_url, limit, conditions)
+            conditions = conditional.request_headers(previous) if previous else {}
+            response, is_truncated = await self._request(request_url, limit, conditions)
             if previous and response.status == 304:
                 response = previous
             if not is_redirect(response):
-                return HttpResult(response, url, tuple(redirects), is_cut)
+                return HttpResult(response, url, tuple(redirects), is_truncated)
             redirects.append(response)
             url = _redirect_target(response, url)
         raise too_many_redirects()
@@ -138,7 +138,7 @@ class HttpClient:
                 body, max_bytes = bytearray(), limit(headers)
                 while len(body) <= max_bytes and (chunk := await reply.content.readany()):
                     body += chunk
-                    deadline.reschedule((deadline.when() or 0) + len(chunk) / statuses.SLOWEST_DOWNLOAD)
+                    deadline.reschedule((deadline.when() or 0) + len(chunk) / statuses.MIN_DOWNLOAD_BYTES_PER_SECOND)
                 return Response(url, reply.status, headers, "Document", bytes(body)), len(body) > max_bytes
         except TimeoutError:
             raise FetchError(f"no answer within browser.timeout ({timeout:g} s)", retryable=True) from None

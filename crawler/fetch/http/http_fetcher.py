@@ -83,10 +83,10 @@ class HttpFetcher:
         """Return None for a file that is not a web page. Raises FetchError for an error status or a body too large."""
         response, limits = result.response, self._config.limits
         if response.status in (204, 205) or response.status >= 400:
-            body = (response.body or b"")[: statuses.ERROR_BODY_BYTES]
+            body = (response.body or b"")[: statuses.MAX_ERROR_BODY_BYTES]
             raise statuses.status_error(response.status, response.headers, body)
         is_page = statuses.is_page(response.headers) or statuses.is_untyped_markup(response)
-        if result.is_cut:
+        if result.is_truncated:
             key = "dom_bytes" if is_page else "file_bytes"
             raise FetchError(over_limit("its size", key, getattr(limits, key)), status=response.status)
         return served_html.parse_document(response, result.url, limits.dom_depth) if is_page else None

@@ -68,7 +68,7 @@ def asset_references(root: tree.Element) -> Iterator[tuple[str, str]]:
 
 def css_asset_references(css: str) -> Iterator[tuple[str, str]]:
     """Do the same for CSS. Images and fonts have the type `Other`, because CSS does not say whether they are used."""
-    for piece in css_references.template(css):
+    for piece in css_references.split_at_urls(css):
         if isinstance(piece, css_references.Reference):
             yield piece.address, "Stylesheet" if piece.is_sheet else "Other"
 
