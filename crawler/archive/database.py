@@ -115,6 +115,10 @@ def is_storage_error(error: BaseException) -> bool:
     return is_disk_full(error) or isinstance(error, OSError | OperationalError)
 
 
+def is_database_error(error: BaseException) -> bool:
+    return isinstance(error, DatabaseError)
+
+
 def is_disk_full(error: BaseException) -> bool:
     """Whether a write failed because there was no space. SQLite reports a quota or a size limit as an I/O error."""
     cause = getattr(error, "orig", error)

@@ -50,6 +50,14 @@ _CAPTURES, _RESPONSES = (
     for table in (captures, responses)
 )
 
+_ADDRESS_IN_REASON = re.compile(
+    r"(?: for| at| to|:)? \w+://\S+"  # a URL
+    r"|,? url=\S+"
+    r"|(?<=host) \S+:\d+"  # a host with its port
+    r"| \('[^']*', \d+(?:, \d+)*\)"  # a socket address
+    r"|(?<= valid) for '[^']*'"  # the host that a certificate does not match
+)
+
 
 class ArchiveReader:
     """One crawl of an archive, as it stood when it was opened.
@@ -155,6 +163,12 @@ class ArchiveReader:
         """Return the ids of the saved pages, those nearest to a seed first."""
         saved = select(visits.c.url_id).where(visits.c.crawl_id == self.crawl, visits.c.state == "saved")
         return list(self.db.scalars(saved.order_by(visits.c.depth, visits.c.url_id)))
+
+    def first_saved_url(self, host: str) -> str | None:
+        """Return the URL of the host's saved page that is nearest to a seed."""
+        saved = select(visits.c.final_url).filter_by(crawl_id=self.crawl, state="saved", host=host)
+        url: str | None = self.db.scalar(saved.order_by(visits.c.depth, visits.c.url_id).limit(1))
+        return url
 
     def seed_hosts(self) -> set[str]:
         hosts = select(visits.c.host).where(visits.c.crawl_id == self.crawl, visits.c.is_seed)
@@ -294,8 +308,12 @@ class ArchiveReader:
 
 
 def reason_kind(reason: str) -> str:
-    """Remove the part of a reason that names a URL, so that similar reasons can be counted together."""
-    return reason.partition(" (redirect to ")[0]
+    """Return the cause in a reason, without the URLs and addresses in it, so that like causes are counted together."""
+    reason = reason.partition(" (redirect to ")[0]
+    if reason.startswith("scope."):
+        # What follows such a key is one of its patterns, which is part of the cause.
+        return reason
+    return _ADDRESS_IN_REASON.sub("", reason)
 
 
 def warning_kind(warning: str) -> str:

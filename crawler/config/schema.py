@@ -69,7 +69,9 @@ class Traps(Section):
     """Limits that stop the crawl from following endless series of URLs, such as a calendar."""
 
     repeats: Positive = 3
-    """How many times one path segment, or one query parameter with its value, may occur in a URL."""
+    """How many times a URL may repeat a path segment or a parameter with its value, or escape the same text."""
+    copies: Positive = 3
+    """The number of copies of one page after which its links that only make its URL longer are not followed."""
     growth: Positive = 20
     """The maximum number of links in a row that each only make the previous URL longer."""
     calendar: Positive = 100

@@ -9,14 +9,15 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from crawler import urls
-from crawler.archive.database import is_storage_error
+from crawler.archive.database import is_database_error, is_disk_full, is_storage_error
 from crawler.archive.writer import Committed
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
+from crawler.crawling.outage_detector import OutageDetector
 from crawler.crawling.processor import PageProcessor
 from crawler.crawling.reporter import Reporter
 from crawler.crawling.session_monitor import SessionMonitor
-from crawler.errors import FetchError, Refused, RetryWithoutPenalty, StopCrawl
+from crawler.errors import CrawlerError, FetchError, Refused, RetryWithoutPenalty, StopCrawl
 from crawler.fetch import FetchRequest, conditional
 from crawler.fetch.backoff import Backoff
 from crawler.frontier.frontier import Frontier
@@ -41,6 +42,9 @@ class Engine:
     session_monitor: SessionMonitor | None
     _retries_without_penalty: Counter[int] = field(default_factory=Counter)
 
+    def __post_init__(self) -> None:
+        self._outages = OutageDetector(self.archive, self.frontier, self._fetch_or_fail)
+
     async def run(self) -> None:
         try:
             async with asyncio.TaskGroup() as visits:
@@ -48,6 +52,8 @@ class Engine:
                     visits.create_task(self._visit(lease))
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
+        finally:
+            self._outages.close()
 
     async def _visit(self, lease: Lease) -> None:
         started = time.monotonic()
@@ -89,12 +95,22 @@ class Engine:
                 release_host_slot=partial(self.frontier.release_host_slot, lease),
                 host_slot=partial(self.frontier.host_slot, lease.host),
             )
-            fetched = await self.fetch(request)
+            fetched = await self._fetch_or_fail(request)
             self.frontier.note_success(lease, fetched.latency)
             self.processor.check_content(fetched)
         except (Refused, FetchError) as error:
             return error
+        except Exception as error:
+            return _as_page_error(error, lease.url)
         return fetched
+
+    async def _fetch_or_fail(self, request: FetchRequest) -> Fetched:
+        try:
+            return await self.fetch(request)
+        except (Refused, FetchError):
+            raise
+        except Exception as error:
+            raise _as_page_error(error, request.url) from None
 
     async def _conditional_responses(self, lease: Lease) -> dict[str, Response]:
         """Return the responses of an earlier crawl that a 304 would let us use again."""
@@ -133,10 +149,10 @@ class Engine:
             self._retries_without_penalty[lease.url_id] += 1
             await self.archive.release(lease)
             return Committed()
-        if error.is_host_error:
-            pause = await self.frontier.back_off(lease, error, started)
-            if pause >= _MIN_REPORTED_PAUSE_SECONDS:
-                self.reporter.notify(f"{lease.host} gave {error}: pausing it for {pause:,.0f} s.", in_summary=False)
+        if error.retryable and not isinstance(error, RetryWithoutPenalty):
+            if await self._is_outage(lease, error, started):
+                await self.archive.release(lease)
+                return Committed()
         elif error.status:
             # An error page, such as a 404, still shows that the host is working.
             self.frontier.note_success(lease, None)
@@ -144,3 +160,35 @@ class Engine:
         if error.retryable and lease.attempts < self.config.politeness.retries:
             retry_in = min(error.retry_after or _PAGE_BACKOFF.delay(lease.attempts), MAX_RETRY_AFTER_SECONDS)
         return await self.archive.fail(lease, self.reporter.redact(str(error)), error.status, retry_in)
+
+    async def _is_outage(self, lease: Lease, error: FetchError, started: float) -> bool:
+        """Whether the page failed because its whole host is down. This also pauses a host that is in trouble."""
+        pacer = self.frontier.pacer(lease.host)
+        if not error.is_host_error and pacer.last_success_at > started and not pacer.is_down:
+            return False
+        was_down = pacer.is_down
+        if error.is_host_error or was_down:
+            pause = await self._back_off(lease, error, started)
+            # If this run cannot wait for the pause to end, the page stays in the queue for the next run.
+            if pacer.given_up or pause > self.frontier.time_left():
+                return True
+        self.frontier.release_host_slot(lease)
+        pacer.is_down = await self._outages.is_down(lease.host)
+        if pacer.is_down and not (error.is_host_error or was_down):
+            await self._back_off(lease, error, started)
+        # If the host has only just come back, this page still failed during the outage.
+        return pacer.is_down or was_down
+
+    async def _back_off(self, lease: Lease, error: FetchError, started: float) -> float:
+        pause = await self.frontier.back_off(lease, error, started)
+        if pause >= _MIN_REPORTED_PAUSE_SECONDS:
+            self.reporter.notify(f"{lease.host} gave {error}: pausing it for {pause:,.0f} s.", in_summary=False)
+        return pause
+
+
+def _as_page_error(error: Exception, url: str) -> FetchError:
+    """An error that we did not expect fails only its page. One that concerns the whole run is raised again."""
+    if isinstance(error, CrawlerError) or is_disk_full(error) or is_database_error(error):
+        raise error
+    logging.getLogger("crawler").error("could not fetch %s", url, exc_info=error)
+    return FetchError(f"could not be fetched: {error!r}"[:500])

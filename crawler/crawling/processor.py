@@ -8,6 +8,7 @@ from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
 from crawler.crawling.offline_updater import OfflineUpdater
 from crawler.errors import FetchError, Refused
+from crawler.frontier.copy_traps import CopyTrapDetector
 from crawler.frontier.duplicates import DuplicateSections
 from crawler.frontier.focus import TopicScorer
 from crawler.frontier.scope import Scope
@@ -29,6 +30,7 @@ class PageProcessor:
         self._offline = offline
         self._identity = config.scope.identity()
         self._empty_pages = EmptyPageDetector(config.scope.traps)
+        self._copy_traps = CopyTrapDetector(config.scope.traps)
         self._scorer = TopicScorer(config) if config.order == "focused" else None
         self._duplicates = DuplicateSections(config.scope.duplicates) if config.scope.duplicates else None
 
@@ -81,4 +83,5 @@ class PageProcessor:
         extraction = rules.read(self._config, fetched, entry.carried)
         links = tuple(self._scope.check_link(link, fetched.final_url, entry.growth) for link in extraction.links)
         extraction = self._empty_pages.check(fetched, replace(extraction, links=links))
+        extraction = self._copy_traps.check(fetched, extraction)
         return self._scorer.score_page(fetched, extraction) if self._scorer else extraction

@@ -117,7 +117,7 @@ class SessionMonitor:
         return signed_in is True if needs_proof else signed_in is not False
 
     async def _fetch_check_url(self) -> Fetched:
-        request = FetchRequest(self._check_url, self._frontier.session_check_gate, skip_actions=True)
+        request = FetchRequest(self._check_url, self._frontier.probe_gate, skip_actions=True)
         async with self._frontier.host_slot(urls.site(self._check_url)):
             return await self._fetchers.fetch(request)
 

@@ -39,7 +39,7 @@ class SharedFrontier(Frontier):
         while True:
             self._changed.clear()
             await self._publish_changes()
-            is_finished = self._time_left() <= 0
+            is_finished = self.time_left() <= 0
             if self._may_start_page() and time.monotonic() >= self._next_poll_at:
                 answer = await self._worker.schedule(self._hosts.lease)
                 if isinstance(answer, LeasedPage):
@@ -61,7 +61,7 @@ class SharedFrontier(Frontier):
 
     def _may_start_page(self) -> bool:
         """The database checks `max_pages` and `max_bytes`, because they count the pages of all workers."""
-        return len(self._holding_slots) < self._max_open_pages and self._time_left() > 0
+        return self._open_pages.has_room() and not self._is_paused and self.time_left() > 0
 
     async def _publish_changes(self) -> None:
         while self._answered_permits:
@@ -102,6 +102,7 @@ class SharedFrontier(Frontier):
             self._permits[lease] = permit_or_wait
 
     def on_response(self, lease: Lease) -> None:
+        super().on_response(lease)
         if permit := self._permits.pop(lease, None):
             self._answered_permits.append(permit)
             self._changed.set()

@@ -30,8 +30,8 @@ class AccessRules:
         if reason := self._scope.redirect_rejection_reason(url):
             raise Refused(reason, url)
 
-    def check_session_url(self, url: str) -> None:
-        """The page that tests a session is never saved and the user chose it, so only its host is checked."""
+    def check_probe_url(self, url: str) -> None:
+        """A page that is loaded as a test is not saved, and is known to be harmless, so only its host is checked."""
         if not self._session.is_trusted(url):
             raise Refused(reasons.OTHER_HOST, url)
 

@@ -20,6 +20,7 @@ from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
 from crawler.errors import FetchError, Refused
 from crawler.frontier.access import AccessRules
+from crawler.frontier.open_pages import OpenPages
 from crawler.frontier.pacing import HostPacer
 from crawler.model import Lease
 from crawler.urls import reasons
@@ -32,27 +33,27 @@ class Frontier:
         self._config = config
         self._archive = archive
         self._access = access
-        self._max_open_pages = max_open_pages
         self._pacers: dict[str, HostPacer] = defaultdict(lambda: HostPacer(config.politeness))
         # The hosts that have queued pages, each with the time at which its first page is due.
         self._due_at: OrderedDict[str, float] = OrderedDict()
         self._not_yet_requested: set[Lease] = set()
-        self._holding_slots: set[Lease] = set()
         self._uncommitted = 0
         self._changed = asyncio.Event()
+        self._open_pages = OpenPages(max_open_pages, self._changed.set)
+        self._is_paused = False
         self._started = time.monotonic()
 
     @property
     def is_fetching(self) -> bool:
-        return bool(self._holding_slots)
+        return bool(self._open_pages)
 
     def why_pages_are_left(self) -> str:
-        if self._time_left() <= 0:
+        if self.time_left() <= 0:
             return "scope.max_time is up"
         failing = [f"{host} keeps failing ({pacer.given_up})" for host, pacer in self._pacers.items() if pacer.given_up]
         return "; ".join(failing[:3]) or "more pages were queued"
 
-    def _time_left(self) -> float:
+    def time_left(self) -> float:
         max_time = self._config.scope.max_time
         return _NO_TIME_LIMIT if max_time is None else self._started + max_time - time.monotonic()
 
@@ -68,7 +69,7 @@ class Frontier:
             elif wait is None and not self._uncommitted:
                 return None
             else:
-                await self._wait_for_change(None if wait is None else min(wait, self._time_left()))
+                await self._wait_for_change(None if wait is None else min(wait, self.time_left()))
 
     async def _wait_for_change(self, timeout: float | None) -> None:
         with suppress(TimeoutError):
@@ -76,20 +77,20 @@ class Frontier:
                 await self._changed.wait()
 
     def _may_start_page(self) -> bool:
-        if self._archive.limit_reached() or self._time_left() <= 0:
+        if self._archive.limit_reached() or self.time_left() <= 0:
             return False
         # Every open page may yet be saved, so it counts toward `max_pages` until it is committed.
         max_pages = self._config.scope.max_pages
         if max_pages is not None and self._archive.counts["saved"] + self._uncommitted >= max_pages:
             return False
-        return len(self._holding_slots) < self._max_open_pages
+        return self._open_pages.has_room() and not self._is_paused
 
     def _next_host(self) -> tuple[str | None, float | None]:
         """Return a host that can take a page now. If there is none, return the seconds until one can, if known."""
         now, waits = time.monotonic(), []
         for host, due_at in self._due_at.items():
             ready_at = self._pacers[host].ready_at()
-            if ready_at is None:
+            if ready_at is None or not self._open_pages.has_room(host):
                 continue
             wait = max(ready_at, due_at) - now
             if wait <= 0:
@@ -112,14 +113,16 @@ class Frontier:
         self._pacers[lease.host].slots_in_use += 1
         self._pacers[lease.host].pages_not_yet_requested += 1
         self._not_yet_requested.add(lease)
-        self._holding_slots.add(lease)
+        self._open_pages.add(lease)
         self._uncommitted += 1
         return lease
 
     async def check_allowed(self, lease: Lease) -> None:
         """Raise Refused if the page may not be requested."""
         await self._access.check_queued(lease)
+        self._open_pages.start_waiting(lease)
         await self._check_robots(lease.linked_as)
+        self._open_pages.stop_waiting(lease)
 
     async def gate(self, url: str, lease: Lease | None = None) -> None:
         """Call this before each request for a document: the first, a redirect, or a navigation by a script.
@@ -134,10 +137,11 @@ class Frontier:
         await self._wait_for_delay(url, lease)
         if lease:
             self._note_requested(lease)
+            self._open_pages.start_waiting(lease)
 
-    async def session_check_gate(self, url: str) -> None:
-        """The gate for the page that tests whether we are signed in."""
-        self._access.check_session_url(url)
+    async def probe_gate(self, url: str) -> None:
+        """The gate for a page that is only loaded as a test: of the login session, or of whether the host is up."""
+        self._access.check_probe_url(url)
         await self._wait_for_delay(url, None)
 
     async def _wait_for_delay(self, url: str, lease: Lease | None) -> None:
@@ -156,10 +160,14 @@ class Frontier:
             self._changed.set()
 
     def on_response(self, lease: Lease) -> None:
-        """The server has begun to answer the page's request. Only a shared crawl needs to know."""
+        """The server has begun to answer the page's request."""
+        self._open_pages.stop_waiting(lease)
 
     def note_success(self, lease: Lease, latency: float | None) -> None:
         self._pacers[urls.site(lease.url)].note_success(latency)
+
+    def pacer(self, host: str) -> HostPacer:
+        return self._pacers[host]
 
     async def back_off(self, lease: Lease, error: FetchError, started: float) -> float:
         """Pause the page's host, and return the pause in seconds. `started` is when the page was leased."""
@@ -167,8 +175,8 @@ class Frontier:
 
     def release_host_slot(self, lease: Lease) -> None:
         self._note_requested(lease)
-        if lease in self._holding_slots:
-            self._holding_slots.remove(lease)
+        if lease in self._open_pages:
+            self._open_pages.remove(lease)
             self._pacers[lease.host].slots_in_use -= 1
             self._changed.set()
 
@@ -197,9 +205,9 @@ class Frontier:
     @contextmanager
     def paused(self) -> Iterator[None]:
         """Start no page inside this block."""
-        max_open_pages, self._max_open_pages = self._max_open_pages, 0
+        self._is_paused = True
         try:
             yield
         finally:
-            self._max_open_pages = max_open_pages
+            self._is_paused = False
             self._changed.set()

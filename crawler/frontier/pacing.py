@@ -42,6 +42,9 @@ class HostPacer:
         self.slots_in_use = 0
         self.slots_wanted = 0
         self.pages_not_yet_requested = 0
+        self.last_success_at = float("-inf")
+        # Whether a page that worked before fails too, and none has worked since.
+        self.is_down = False
         # The last error of a host that this run no longer tries.
         self.given_up: str | None = None
 
@@ -75,6 +78,7 @@ class HostPacer:
 
     def note_success(self, latency: float | None) -> None:
         self._failures_in_a_row = 0
+        self.last_success_at, self.is_down = self._clock(), False
         if self._throttle_delay > NEGLIGIBLE_THROTTLE_SECONDS:
             self._throttle_delay *= THROTTLE_DECAY
         else:
@@ -86,6 +90,7 @@ class HostPacer:
     def back_off(self, error: FetchError, started: float, *, is_retry: bool) -> float:
         """Pause all pages of a host that is overloaded or unreachable, and return the pause in seconds."""
         now = self._clock()
+        is_retry = is_retry and not self.is_down
         # A page that started before the last failure tells nothing new about the host.
         if started > self._last_failure_at:
             self._last_failure_at = now

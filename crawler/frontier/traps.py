@@ -22,16 +22,21 @@ _DATE_WORDS = re.compile(
     r"(?i)\d{4}\.\d\d?\.\d\d?|\d\d?\.\d\d?\.\d{4}|(?<![\d.])(\d{8}|\d{6}|[12]\d{3}|[0-5]?\d)(st|nd|rd|th)?(?!\.?\d)"
     rf"|\b({MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}}\b|[一二三四五六七八九十初廿]|\W"
 )
+_PERCENT_ESCAPED_AGAIN = re.compile(r"(?<=%)(?:25)+(?=[0-9A-Fa-f]{2})")
+_HTML_ESCAPED_AGAIN = re.compile(r"(?i)(?:amp(?:;|%3B))+")
+_DOUBLED_ESCAPES = re.compile(r"(?i)(?:%5C)+|%C3%83%C2%8[23](?:%C3%8[23]%C2%[89AB][0-9A-F]){1,2}")
 _MAX_PATTERNS = 2000
 _MAX_HASHES_PER_PATTERN = 500
-# A page this large is not empty, and reading its text would be slow.
-_MAX_EMPTY_PAGE_BYTES = 500_000
+# A page this large is unlikely to be a trap's, and reading its text would be slow.
+MAX_COMPARED_BYTES = 500_000
 
 
 def trap_in_url(url: str, growth: int, limits: Traps) -> str | None:
     """Return the name of the limit that the URL breaks. `growth` counts the links in a row that lengthened it."""
     if growth > limits.growth:
         return f"{reasons.TRAP}.growth"
+    if escape_depth(url) > limits.repeats:
+        return f"{reasons.TRAP}.repeats"
     path, _, query = urls.local_part(url).replace("#", "/").partition("?")
     # Short numbers also repeat in normal paths, such as /tiles/0/0/0/0.
     segments = [segment for segment in path.split("/") if segment and not (segment.isdigit() and len(segment) < 3)]
@@ -44,6 +49,18 @@ def trap_in_url(url: str, growth: int, limits: Traps) -> str | None:
         if len(parts) > limits.repeats and max(Counter(parts).values()) > limits.repeats:
             return f"{reasons.TRAP}.repeats"
     return None
+
+
+def escape_depth(url: str) -> int:
+    """Return how many times the most escaped part of the URL has been escaped: 1 for `%2F`, 2 for `%252F`."""
+    depth = 0
+    if "%" in url:
+        depth = 1 + max((len(match[0]) // 2 for match in _PERCENT_ESCAPED_AGAIN.finditer(url)), default=0)
+        # Each round of escaping doubles a backslash, and doubles a UTF-8 byte that is read as Latin-1.
+        depth = max([depth, *((match[0].count("%")).bit_length() for match in _DOUBLED_ESCAPES.finditer(url))])
+    if "amp" in url:
+        depth = max([depth, *(match[0].lower().count("amp") for match in _HTML_ESCAPED_AGAIN.finditer(url))])
+    return depth
 
 
 def only_lengthens(source: str, target: str) -> bool:
@@ -80,7 +97,7 @@ class EmptyPageDetector:
         """After too many empty pages in a row, mark this page's links to more such pages as skipped."""
         url = fetched.final_url
         pattern = UrlPattern.of(url)
-        if not fetched.captures or not pattern.varies or len(fetched.captures[0].xml) > _MAX_EMPTY_PAGE_BYTES:
+        if not fetched.captures or not pattern.varies or len(fetched.captures[0].xml) > MAX_COMPARED_BYTES:
             return extraction
         same_pattern = {link.target for link in extraction.links if _pattern_of(link.target) == pattern}
         if not same_pattern - {url}:

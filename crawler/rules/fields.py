@@ -31,8 +31,8 @@ _BOOLEANS = {
 class FieldResult:
     """The result of reading a field.
 
-    `missing_reason` says why there is no value, and is None if there is one. `problems` holds the warnings, such as a text that
-    could not be converted.
+    `missing_reason` says why there is no value, and is None if there is one. `problems` holds the warnings, such as a
+    text that could not be converted.
     """
 
     value: Any = None

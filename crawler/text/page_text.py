@@ -14,8 +14,8 @@ from crawler.text.markdown import markdown_of
 class PageText:
     """The text of a page or a file.
 
-    `kind` is `html` or the file's format. `text` and `markdown` hold the main content. `other_text` holds the other text,
-    which is searched too. If `error` is set, there is no text.
+    `kind` is `html` or the file's format. `text` and `markdown` hold the main content. `other_text` holds the other
+    text, which is searched too. If `error` is set, there is no text.
     """
 
     kind: str

@@ -125,7 +125,9 @@ class BrowserPool:
             self._context_count = min(config.browser.contexts or math.ceil(self.size / _TABS_PER_CONTEXT), self.size)
         self._browser_count = min(self._context_count, math.ceil(self.size / _TABS_PER_BROWSER))
         self._free_slots: asyncio.PriorityQueue[int] = asyncio.PriorityQueue()
-        for slot in range(self.size):
+        # The frontier opens more than `size` pages only while some wait for a host that does not answer.
+        spare_tabs = 0 if config.browser.tabs else self.size
+        for slot in range(self.size + spare_tabs):
             self._free_slots.put_nowait(slot)
         # The browsers that get new pages, by number, and all that are open, including retired ones.
         self._current_browsers: dict[int, BrowserInstance] = {}
