@@ -100,7 +100,7 @@ visits = Table(
     Column("file", Text),
     Index("visits_in_order", "crawl_id", "state", "host", "depth", "url_id"),
 )
-# Only a focused crawl sets priorities, so these partial indexes cost other crawls nothing. Format 1 fixes their names.
+# Only the orders `content` and `focused` set priorities, so these are partial indexes. Format 1 fixes their names.
 _HAS_PRIORITY = visits.c.priority.is_not(None)
 for _name, _columns in (("leads", ()), ("leads_by_shape", (visits.c.shape,))):
     _order = (*visits.c["crawl_id", "state", "host"], *_columns, visits.c.priority.desc(), visits.c.url_id)

@@ -20,6 +20,8 @@ from crawler.model import Lease, Link, Row
 from crawler.urls import reasons
 
 NO_LEASE = {"token": None, "leased_until": None}
+# With `order: content`, a link with this score or a lower one goes after all others, whatever its depth.
+DEFERRED_SCORE = -10_000.0
 _MAX_CACHED_URLS = 50_000
 
 
@@ -63,6 +65,9 @@ _SHALLOWEST = (
 )
 _GREATEST_DEPTH = select(visits.c.depth).where(_DUE).order_by(visits.c.depth.desc()).limit(1).correlate(None)
 _DEEPEST = _SHALLOWEST.where(visits.c.depth == _GREATEST_DEPTH.scalar_subquery())
+_HIGHEST_PRIORITY = (
+    _SHALLOWEST.where(visits.c.priority.is_not(None)).order_by(None).order_by(visits.c.priority.desc(), visits.c.url_id)
+)
 _DUE_BY_ID = _SHALLOWEST.where(visits.c.url_id == bindparam("id")).order_by(None)
 _LEASE = _UPDATE.values(state="leased", token=bindparam("new_token"), leased_until=Now() + bindparam("seconds"))
 _SECONDS_UNTIL_DUE = select(func.min(visits.c.not_before) - Now()).where(_QUEUED_AT_HOST)
@@ -124,7 +129,7 @@ class Queue:
                 self.hosts_with_new_pages.add(entry.host)
 
     def update_all(self, where: ColumnElement[bool], **columns: Any) -> int:
-        """Return the number of changed rows. If there are any, the caller must call `recount`."""
+        """Return the number of changed rows. If their state has changed, the caller must call `recount`."""
         return self._db.execute(update(visits).where(visits.c.crawl_id == self._crawl, where).values(columns)).rowcount
 
     def skip_too_deep(self) -> int:
@@ -133,6 +138,16 @@ class Queue:
             return 0
         too_deep = (visits.c.state == "queued") & (visits.c.depth > self._max_depth)
         return self.update_all(too_deep, state="skipped", reason=reasons.MAX_DEPTH)
+
+    def fill_missing_priorities(self) -> None:
+        """A page has no priority if it was queued under another `order`."""
+        if self._order == "content":
+            self.update_all((visits.c.state == "queued") & visits.c.priority.is_(None), priority=-visits.c.depth)
+
+    def defer_pattern(self, host: str, pattern: str) -> None:
+        """Move the queued pages of a URL pattern behind the others. Seeds stay where they are."""
+        queued = (visits.c.state == "queued") & (visits.c.host == host) & (visits.c.shape == pattern)
+        self.update_all(queued & (visits.c.priority > DEFERRED_SCORE), priority=visits.c.priority + DEFERRED_SCORE)
 
     # Adding URLs
 
@@ -191,6 +206,11 @@ class Queue:
     def _skip_reason(self, link: Link, depth: int) -> str | None:
         return link.skip_reason or (reasons.MAX_DEPTH if self._is_too_deep(depth) else None)
 
+    def _first_priority(self, link: Link, depth: int) -> float | None:
+        if self._order == "content":
+            return (link.score or 0) - depth
+        return link.score if self._order == "focused" else None
+
     def _new_row(self, url_id: int, link: Link, parent: int | None, depth: int) -> Row:
         reason, host = self._skip_reason(link, depth), urls.site(link.target)
         state = "skipped" if reason else "queued"
@@ -211,14 +231,18 @@ class Queue:
             "growth": link.growth,
             "carried": link.carried,
             "carried_rank": link.carried_rank,
-            "priority": link.score,
+            "priority": self._first_priority(link, depth),
             "shape": link.pattern,
         }
 
     def _add_link_to_existing(self, entry: QueueEntry, link: Link, parent: int | None, depth: int) -> None:
         """One more link to a URL may bring fields, a higher priority, a shorter path, or an end to its skipping."""
         self._carry_fields_to(entry, link)
-        gains_priority = link.score is not None and entry.state == "queued"
+        gains_priority = self._order == "focused" and link.score is not None and entry.state == "queued"
+        if self._order == "content" and entry.state in ("queued", "skipped"):
+            priority = (link.score or 0) - entry.depth
+            if entry.priority is None or priority > entry.priority:
+                self.update(entry, priority=priority, shape=link.pattern)
         if link.score is not None and gains_priority:
             self.update(entry, priority=priority_after_link(entry.priority, link.score), shape=link.pattern)
         if parent is None and not entry.is_seed:
@@ -240,6 +264,8 @@ class Queue:
             if entry is None or depth >= entry.depth:
                 continue
             self.update(entry, depth=depth, parent_id=parent)
+            if self._order == "content" and entry.priority is not None:
+                self.update(entry, priority=entry.priority + entry.depth - depth)
             if entry.reason == reasons.MAX_DEPTH and not self._is_too_deep(depth):
                 self.update(entry, state="queued", reason=None)
             elif entry.state == "redirected" and entry.final_id is not None:
@@ -305,6 +331,8 @@ class Queue:
             for url_id in self._candidates.best_first(parameters):
                 if row := self._db.execute(_DUE_BY_ID, parameters | {"id": url_id}).first():
                     return row
+        if self._order == "content" and (row := self._db.execute(_HIGHEST_PRIORITY, parameters).first()):
+            return row
         return self._db.execute(_DEEPEST if self._order == "depth" else _SHALLOWEST, parameters).first()
 
 

@@ -17,10 +17,12 @@ from crawler.archive.catalogue import captures, crawls, records, responses, visi
 from crawler.archive.database import open_to_read
 from crawler.archive.layout import key_digest
 from crawler.archive.link_reader import LinkReader
+from crawler.archive.queue import DEFERRED_SCORE
 from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, State, StoredBody, Visit
 from crawler.config import Config
 from crawler.errors import ArchiveError
 from crawler.model import Capture, Fetched, Page, Response, Row
+from crawler.urls import reasons
 
 _final = visits.alias("final")
 _JOINED_COLUMNS = {
@@ -169,6 +171,14 @@ class ArchiveReader:
         saved = select(visits.c.final_url).filter_by(crawl_id=self.crawl, state="saved", host=host)
         url: str | None = self.db.scalar(saved.order_by(visits.c.depth, visits.c.url_id).limit(1))
         return url
+
+    def deferred_patterns(self, limit: int) -> list[tuple[str, int]]:
+        """Return the largest URL patterns that `order: content` has put last, each with its number of URLs."""
+        deferred = select(visits.c.shape, func.count()).where(visits.c.crawl_id == self.crawl)
+        is_wanted = (visits.c.state != "skipped") | visits.c.reason.in_([reasons.MAX_PAGES, reasons.MAX_BYTES])
+        deferred = deferred.where(visits.c.priority <= DEFERRED_SCORE, is_wanted).group_by(visits.c.shape)
+        rows = self.db.execute(deferred.order_by(func.count().desc(), visits.c.shape).limit(limit))
+        return [(pattern, count) for pattern, count in rows]
 
     def seed_hosts(self) -> set[str]:
         hosts = select(visits.c.host).where(visits.c.crawl_id == self.crawl, visits.c.is_seed)

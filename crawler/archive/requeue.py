@@ -25,7 +25,7 @@ def worth_another_visit(*, failed: bool, skipped: bool, over_limit: bool, max_de
     return selected
 
 
-def add_from_previous_crawl(db: Connection, crawl: int) -> None:
+def add_from_previous_crawl(db: Connection, crawl: int, *, keep_priority: bool) -> None:
     """Queue each URL of the previous crawl that any crawl has saved, unless the site has said that it is gone."""
     previous = db.scalar(select(func.max(crawls.c.id)).where(crawls.c.id < crawl))
     in_this_crawl = select(visits.c.url_id).where(visits.c.crawl_id == crawl)
@@ -33,7 +33,10 @@ def add_from_previous_crawl(db: Connection, crawl: int) -> None:
     ever_saved = select(any_visit.c.url_id).where(any_visit.c.state.in_(["saved", "redirected"]))
     has_gone_status = func.coalesce(visits.c.status, 0).in_(reasons.GONE_STATUSES)
     matched_gone_if = func.coalesce(visits.c.reason, "").startswith(reasons.GONE)
-    copied = visits.c["url_id", "host", "depth", "linked_as", "growth", "carried"]
+    names = ["url_id", "host", "depth", "linked_as", "growth", "carried"]
+    if keep_priority:
+        names += ["priority", "shape"]
+    copied = visits.c[tuple(names)]
     rows = select(
         literal(crawl), literal("queued"), literal(NO_PARENT_PAGE), literal(_LOWEST_CARRIED_RANK), *copied
     ).where(

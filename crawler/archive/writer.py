@@ -135,7 +135,8 @@ class ArchiveWriter:
     def add_from_previous_crawl(self) -> None:
         """Queue the pages that earlier crawls saved, even if nothing links to them any more."""
         with self._db.begin():
-            requeue.add_from_previous_crawl(self._db, self.crawl)
+            requeue.add_from_previous_crawl(self._db, self.crawl, keep_priority=self._config.order == "content")
+            self._queue.fill_missing_priorities()
             self._queue.skip_too_deep()
             self._queue.recount()
 
@@ -154,8 +155,13 @@ class ArchiveWriter:
                 worth_retrying, state="queued", reason=None, status=None, attempts=0, not_before=0
             )
             changed += self._queue.skip_too_deep()
+            self._queue.fill_missing_priorities()
             if changed:
                 self._queue.recount()
+
+    def defer_pattern(self, host: str, pattern: str) -> None:
+        with self._db.begin():
+            self._queue.defer_pattern(host, pattern)
 
     def close(self, *, is_finished: bool) -> None:
         """Release our leases. If the crawl is finished, list the pages that a limit kept out as skipped."""

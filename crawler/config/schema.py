@@ -125,6 +125,8 @@ class Scope(Section):
     """Allow loopback, private and link-local addresses. Default: only if every seed is such an address."""
     allow_destructive: bool = False
     """While signed in, also follow links that look like logout or delete."""
+    skip_utility_pages: bool = False
+    """Do not visit the pages for editing, history, diffs, logins, printing, replying, feeds, sorting and filtering."""
     traps: Traps = Field(default_factory=Traps)
     duplicates: Annotated[Duplicates | None, BeforeValidator(_as_switch)] = None
     """Stop following links into a part of a site, or a host, whose pages are mostly duplicates."""
@@ -288,8 +290,8 @@ class Config(Section):
     """Where the crawl starts."""
     render: Literal["browser", "auto", "http"] = "browser"
     """`browser` runs each page's JavaScript. `http` uses no browser. `auto` takes shortcuts after testing them."""
-    order: Literal["breadth", "depth", "focused"] = "breadth"
-    """Which page of a host is next: the nearest to a seed, the farthest, or the most relevant to `topic`."""
+    order: Literal["content", "breadth", "depth", "focused"] = "content"
+    """Which page is next: the nearest but utility pages last; the nearest; the farthest; or the best for `topic`."""
     topic: Many[str] = []
     """Words that describe the pages that you want, for `order: focused`."""
     wait_for: Css | None = None

@@ -8,6 +8,7 @@ from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
 from crawler.crawling.offline_updater import OfflineUpdater
 from crawler.errors import FetchError, Refused
+from crawler.frontier.content_first import content_scorer_for
 from crawler.frontier.copy_traps import CopyTrapDetector
 from crawler.frontier.duplicates import DuplicateSections
 from crawler.frontier.focus import TopicScorer
@@ -31,6 +32,7 @@ class PageProcessor:
         self._identity = config.scope.identity()
         self._empty_pages = EmptyPageDetector(config.scope.traps)
         self._copy_traps = CopyTrapDetector(config.scope.traps)
+        self._content_scorer = content_scorer_for(config)
         self._scorer = TopicScorer(config) if config.order == "focused" else None
         self._duplicates = DuplicateSections(config.scope.duplicates) if config.scope.duplicates else None
 
@@ -58,6 +60,10 @@ class PageProcessor:
             raise
         if self._offline:
             self._offline.write_committed(lease, fetched, committed)
+        if self._content_scorer and self._config.order == "content" and committed.pages:
+            low_yield_pattern = self._content_scorer.learn_from(fetched, has_records=bool(committed.records))
+            if low_yield_pattern:
+                self._writer.defer_pattern(lease.host, low_yield_pattern)
         if self._duplicates and any(page.outcome == "saved" for page in committed.pages):
             self._duplicates.add_page(fetched)
         return committed
@@ -84,4 +90,6 @@ class PageProcessor:
         links = tuple(self._scope.check_link(link, fetched.final_url, entry.growth) for link in extraction.links)
         extraction = self._empty_pages.check(fetched, replace(extraction, links=links))
         extraction = self._copy_traps.check(fetched, extraction)
+        if self._content_scorer:
+            extraction = self._content_scorer.score_page(fetched, extraction)
         return self._scorer.score_page(fetched, extraction) if self._scorer else extraction

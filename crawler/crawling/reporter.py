@@ -1,5 +1,6 @@
 """The events that a run emits, and its summary."""
 
+import json
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from crawler.model import Fetched, Progress, Summary
 
 RunState = Literal["finished", "already finished", "stopped", "interrupted"]
 _MAX_NOTICES = 50
+_MAX_SUGGESTED_EXCLUDES = 4
+_MIN_URLS_FOR_SUGGESTION = 10
 
 
 class Reporter:
@@ -57,6 +60,7 @@ class Reporter:
         if is_finished and counts["saved"]:
             unmatched = [rule.name for rule in self._config.rules if rule.fields and not records[rule.name]]
             notices += [f"The rule {name!r} matched nothing; try it with `crawler debug`." for name in unmatched]
+        notices += _exclude_suggestion(archive)
         causes = {name: archive.reasons(name) for name in ("failed", "skipped")} | {"warned": archive.warning_kinds()}
         self._emitter.emit(events.CAUSES, causes)
         return Summary(
@@ -91,3 +95,15 @@ class Reporter:
             if counts["failed"] > (float(maximum[:-1]) / 100 * tried if maximum.endswith("%") else int(maximum)):
                 problems.append(f"{counts['failed']:,} of {tried:,} pages failed, and expect.max_failures is {maximum}")
         return problems
+
+
+def _exclude_suggestion(archive: ArchiveReader) -> list[str]:
+    """Suggest excludes for the largest patterns of pages that hold little new content."""
+    largest = archive.deferred_patterns(_MAX_SUGGESTED_EXCLUDES)
+    patterns = {pattern: count for pattern, count in largest if count >= _MIN_URLS_FOR_SUGGESTION}
+    if not patterns:
+        return []
+    return [
+        f"{sum(patterns.values()):,} URLs look like utility pages or repeat other pages, and were put last. To leave "
+        f"them out, set scope.exclude: {json.dumps(list(patterns), ensure_ascii=False)}, or scope.skip_utility_pages."
+    ]

@@ -13,6 +13,7 @@ from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
 from crawler.crawling.fetchers import Fetchers
 from crawler.crawling.processor import PageProcessor
+from crawler.frontier.content_first import content_scorer_for
 from crawler.frontier.focus import SEED_SCORE, TopicScorer
 from crawler.frontier.frontier import Frontier
 from crawler.frontier.seeds import seed_urls
@@ -43,6 +44,7 @@ class Seeder:
         self._scope = fetchers.scope
         self._frontier = frontier
         self._notify = notify
+        self._content_scorer = content_scorer_for(config)
         self._scorer = TopicScorer(config) if config.order == "focused" else None
 
     async def apply_changed_settings(
@@ -111,6 +113,8 @@ class Seeder:
 
     def _link_from_sitemap(self, url: str) -> Link:
         link = self._scope.check_link(Link(url, cost=0), url, 0)
+        if self._content_scorer:
+            link = self._content_scorer.score_by_url(link)
         return self._scorer.score_by_url(link) if self._scorer else link
 
 

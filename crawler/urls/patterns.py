@@ -5,6 +5,7 @@ the pattern as wide as its job needs. For `https://example.com/news/2024/item-7.
 
     UrlPattern.of(url)      example.com/news/*/item-*.html?page=*&sort=new
     .without_values()       example.com/news/*/item-*.html?page&sort
+    .with_any_values()      example.com/news/*/item-*.html?page=*&sort=*
     .without_query()        example.com/news/*/item-*.html
     .without_ids()          example.com/news/*/*.html?page=*&sort=new
     .with_first_word()      example.com/news/*/item?page=*&sort=new
@@ -48,6 +49,10 @@ class UrlPattern:
     def without_values(self) -> Self:
         """Keep only the names of the query parameters, in sorted order."""
         return replace(self, query=tuple(sorted({pair.partition("=")[0] for pair in self.query})))
+
+    def with_any_values(self) -> Self:
+        """Keep the parameters in their order, so that the pattern can be used in `scope.exclude`."""
+        return replace(self, query=tuple(f"{pair.partition('=')[0]}=*" for pair in self.query))
 
     def without_query(self) -> Self:
         return replace(self, query=())

@@ -7,6 +7,7 @@ MAX_DEPTH = "scope.max_depth"
 MAX_PAGES = "scope.max_pages"
 MAX_BYTES = "scope.max_bytes"
 TRAP = "scope.traps"
+UTILITY_PAGE = "scope.skip_utility_pages"
 DUPLICATES = "scope.duplicates"
 DESTRUCTIVE = "looks like logout or delete (scope.allow_destructive)"
 PRIVATE = "private address (scope.allow_private)"
@@ -23,7 +24,10 @@ GONE_STATUSES = (404, 410)
 
 def depends_on_link(reason: str) -> bool:
     """Whether the same URL may still be accepted through another link, or as a seed."""
-    return reason.startswith((INCLUDE, EXCLUDE, TRAP, DESTRUCTIVE, MAX_DEPTH)) and "(redirect to " not in reason
+    return (
+        reason.startswith((INCLUDE, EXCLUDE, TRAP, UTILITY_PAGE, DESTRUCTIVE, MAX_DEPTH))
+        and "(redirect to " not in reason
+    )
 
 
 def is_gone(status: int | None, reason: str | None) -> bool:

@@ -9,5 +9,5 @@ from benchmarks.kills import kill_and_resume
 
 @pytest.mark.browser
 def test_kills_at_random_moments(tmp_path):
-    report = kill_and_resume(tmp_path, kills=4, pages=32, chance=random.Random(1))
+    report = kill_and_resume(tmp_path, kills=4, pages=32, rng=random.Random(1))
     assert report["kills"] == 4 and report["faults"] == []

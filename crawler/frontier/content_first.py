@@ -1,0 +1,119 @@
+"""`order: content`: breadth first, except that pages which are unlikely to hold new content go last.
+
+A link's score is 0, or else a penalty. The queue subtracts the page's depth from it, and takes the highest result.
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from cachetools import FIFOCache, LRUCache
+
+from crawler import tree, urls
+from crawler.archive.queue import DEFERRED_SCORE
+from crawler.config import Config
+from crawler.frontier.traps import MAX_COMPARED_BYTES
+from crawler.frontier.utility_pages import utility_pattern
+from crawler.model import Extraction, Fetched, Link
+from crawler.tree.inner_text import lines_of
+from crawler.urls import reasons
+from crawler.urls.patterns import UrlPattern
+
+_UTILITY_SCORE = 2 * DEFERRED_SCORE
+# This is less than one level of depth, so it only changes the order within a level.
+_NAVIGATION_SCORE = -0.5
+_NAVIGATION_TAGS = ("nav", "header", "footer", "aside")
+# A pattern is judged by its first pages. It is deferred if none of them has much text that earlier pages lacked.
+_SAMPLED_PAGES = 4
+_MIN_NEW_CHARACTERS = 100
+_MIN_NEW_SHARE = 0.1
+
+
+@dataclass
+class _Sample:
+    pages: int = 0
+    has_new_text: bool = False
+
+    @property
+    def is_low_yield(self) -> bool:
+        return self.pages >= _SAMPLED_PAGES and not self.has_new_text
+
+
+class ContentScorer:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._samples: LRUCache[tuple[str, str], _Sample] = LRUCache(5000)
+        self._seen_lines: FIFOCache[int, bool] = FIFOCache(50_000)
+
+    def score_by_url(self, link: Link) -> Link:
+        """Score a link from a sitemap. Its cost of 0 does not mean that it leads to the next page of a list."""
+        scored = self._scored(replace(link, cost=1), urls.origin(link.target) + "/", 0)
+        return replace(scored, cost=link.cost)
+
+    def score_page(self, fetched: Fetched, extraction: Extraction) -> Extraction:
+        in_navigation = _navigation_link_texts(fetched)
+        links = (
+            self._scored(link, fetched.final_url, _NAVIGATION_SCORE if link.text in in_navigation else 0)
+            for link in extraction.links
+        )
+        return replace(extraction, links=tuple(links))
+
+    def _scored(self, link: Link, source: str, score: float) -> Link:
+        if link.reason:
+            return link
+        if not self._is_asked_for(link):
+            if pattern := utility_pattern(link.target, link.text, source):
+                skip_reason = reasons.UTILITY_PAGE if self._config.scope.skip_utility_pages else None
+                return replace(link, score=_UTILITY_SCORE, pattern=pattern, skip_reason=link.skip_reason or skip_reason)
+            sample = self._samples.get(_site_and_glob(link.target))
+            if sample and sample.is_low_yield:
+                score = DEFERRED_SCORE
+        return replace(link, score=score, pattern=_site_and_glob(link.target)[1])
+
+    def _is_asked_for(self, link: Link) -> bool:
+        """Whether the config's rules show that the user wants this page, whatever it looks like."""
+        is_matched = any(rule.match for rule in self._config.rules_for(link.target))
+        is_next_page = link.cost == 0
+        return is_matched or is_next_page or bool(link.carried)
+
+    def learn_from(self, fetched: Fetched, *, has_records: bool) -> str | None:
+        """Return the page's URL pattern if this page has just shown that the pattern yields nothing new."""
+        site, pattern = _site_and_glob(fetched.final_url)
+        sample = self._samples.setdefault((site, pattern), _Sample())
+        if sample.has_new_text or sample.is_low_yield:
+            return None
+        sample.pages += 1
+        sample.has_new_text = has_records or self._has_new_text(fetched)
+        return pattern if sample.is_low_yield else None
+
+    def _has_new_text(self, fetched: Fetched) -> bool:
+        if len(fetched.captures) != 1 or len(fetched.captures[0].xml) > MAX_COMPARED_BYTES:
+            return True
+        new = total = 0
+        for line in lines_of(fetched.captures[0].root):
+            total += len(line)
+            if hash(line) not in self._seen_lines:
+                self._seen_lines[hash(line)] = True
+                new += len(line)
+        return new >= min(_MIN_NEW_CHARACTERS, _MIN_NEW_SHARE * total)
+
+
+def content_scorer_for(config: Config) -> ContentScorer | None:
+    """`scope.skip_utility_pages` needs the scorer too, whatever the order."""
+    return ContentScorer(config) if config.order == "content" or config.scope.skip_utility_pages else None
+
+
+@lru_cache(maxsize=8192)
+def _site_and_glob(url: str) -> tuple[str, str]:
+    pattern = UrlPattern.of(url).without_ids().with_any_values()
+    return pattern.site, pattern.local_part
+
+
+def _navigation_link_texts(fetched: Fetched) -> set[str]:
+    """Return the texts of the links that stand in the page's menus, header, footer or sidebar."""
+    if not fetched.captures:
+        return set()
+    root = fetched.captures[0].root
+    inside = {link for part in root.iter(*_NAVIGATION_TAGS) for link in part.iter("a")}
+    # An article's own header holds its title, which is a link to content.
+    inside -= {link for article in root.iter("article") for link in article.iter("a")}
+    return {tree.text_of(link) for link in inside} - {""}
