@@ -6,7 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from crawler.analysis.collapse_check import find_collapses, is_empty
+from crawler.archive.collapses import Collapse
+from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
+from crawler.config import Config
 from crawler.errors import ConfigError
 from crawler.model import Capture, Row
 from crawler.tree import selectors
@@ -24,15 +28,16 @@ class _Version:
     final_url: str | None
 
 
-def _latest_versions(archive: ArchiveReader, crawls: Sequence[int]) -> dict[int, _Version]:
-    """Return each URL's latest version in these crawls. A failure counts only if it shows that the page is gone."""
+def _versions(archive: ArchiveReader) -> dict[int, _Version]:
+    """Return the version of each URL that this reader reads. A failure counts only if the page is gone."""
     versions = {}
-    for crawl in crawls:
-        for visit in archive.for_crawl(crawl).visits_in_state("saved", "redirected", "failed"):
-            if reasons.is_gone(visit.status, visit.reason):
-                versions[visit.url_id] = _Version(crawl, visit.url, "gone", visit.final_url)
-            elif visit.state != "failed":
-                versions[visit.url_id] = _Version(crawl, visit.url, visit.state, visit.final_url)
+    # A site that is down may answer 404 for everything.
+    is_working = archive.saved_count() > 0
+    for visit in archive.visits_in_state("saved", "redirected", "failed"):
+        if visit.state != "failed":
+            versions[visit.url_id] = _Version(visit.crawl_id, visit.url, visit.state, visit.final_url)
+        elif is_working and reasons.is_gone(visit.status, visit.reason):
+            versions[visit.url_id] = _Version(visit.crawl_id, visit.url, "gone", visit.final_url)
     return versions
 
 
@@ -43,13 +48,24 @@ def changes(archive: ArchiveReader, old: int, new: int, ignore: Sequence[str]) -
             selectors.css(selector)
     except ValueError as error:
         raise ConfigError(f"--ignore: {error}") from None
-    old_crawls = [crawl.id for crawl in archive.crawls() if crawl.id <= old] if old < new else [old]
-    before = _latest_versions(archive, old_crawls)
-    after = before | _latest_versions(archive, [new])
+    old_reader, new_reader = archive.for_crawl(old), archive.for_crawl(new)
+    collapses: list[Collapse] = []
+    if old < new:
+        old_reader = LastGoodReader(old_reader)
+        collapses = find_collapses(new_reader, old_reader)
+    before = _versions(old_reader)
+    after = before | _versions(new_reader)
+    for collapse in collapses:
+        counts = {"before": collapse.before, "after": collapse.after}
+        yield {"url": collapse.url, "change": "collapsed", "rule": collapse.rule, "field": collapse.field, **counts}
     reported_urls = set()
+    loading = {version.url for version in after.values() if version.state == "saved"}
     for change, page_urls in _record_changes(archive, before, after):
         reported_urls |= page_urls
-        yield change
+        if change["url"] not in loading:
+            yield change
+        elif real_change := _without_collapses(change, collapses, new_reader.config):
+            yield real_change
     for url_id, current in after.items():
         previous = before.get(url_id)
         if current is previous or (current.url in reported_urls and current.state != "redirected"):
@@ -63,6 +79,23 @@ def changes(archive: ArchiveReader, old: int, new: int, ignore: Sequence[str]) -
             yield {"url": current.url, "change": "changed", "diff": f"now redirects to {current.final_url}"}
         elif text := page_diff(archive, url_id, previous.crawl, current.crawl, ignore):
             yield {"url": current.url, "change": "changed", "diff": text}
+
+
+def _without_collapses(change: Row, collapses: list[Collapse], config: Config) -> Row | None:
+    """Remove from a record's change what only shows that its rule has stopped working."""
+    broken = {collapse.field for collapse in collapses if collapse.rule == change["rule"]}
+    if not broken:
+        return change
+    key = next(rule.key for rule in config.rules if rule.name == change["rule"])
+    # Records are matched by their key, or else by their content. If that has collapsed, all seem to be replaced.
+    lost_identity = bool(broken & set(key)) if key else broken != {None}
+    if change["change"] == "removed":
+        return None if None in broken or lost_identity else change
+    if change["change"] == "added":
+        return None if lost_identity else change
+    broken |= {f"{name}_currency" for name in broken}
+    fields = {name: pair for name, pair in change["fields"].items() if not (name in broken and is_empty(pair[1]))}
+    return change | {"fields": fields} if fields else None
 
 
 def _records_by_key(archive: ArchiveReader, pages: dict[int, _Version]) -> dict[tuple[str, str], list[Row]]:
@@ -170,6 +203,8 @@ def _text_lines(archive: ArchiveReader, captures: list[str], ignore: Sequence[st
 
 def format_change(change: Row) -> str:
     heading = f"{change['change']} {change['url']}"
+    if change["change"] == "collapsed":
+        return f"{heading}\n    {Collapse(0, *(change[name] for name in Collapse._fields[1:]))}"
     if "rule" in change:
         record = change["rule"] if change["key"] == change["url"] else f"{change['rule']} {change['key']}"
         heading += f"  ({record})"

@@ -34,7 +34,7 @@ def graph_of(archive: ArchiveReader, *, with_anchors: bool = False) -> Graph:
     # Each edge is packed into one integer, which saves memory and makes repeated edges easy to remove.
     page_count, edges = len(positions), array("q")
     anchors: dict[int, Counter[str]] = defaultdict(Counter)
-    for source, target, text, rel, reason in archive.link_reader.edges(archive.config):
+    for source, target, text, rel, reason in archive.edges(archive.config):
         if target == source or target not in positions or reason == reasons.NOFOLLOW or "nofollow" in rel:
             continue
         edges.append(positions[source] * page_count + positions[target])
@@ -68,7 +68,7 @@ def broken_links(archive: ArchiveReader) -> Iterator[Row]:
     failed = {visit.url_id: visit for visit in archive.visits_in_state("failed")}
     if not failed:
         return
-    edges = archive.link_reader.edges(archive.config)
+    edges = archive.edges(archive.config)
     broken = sorted((edge.final_id, edge.source_id, edge.text) for edge in edges if edge.final_id in failed)
     for target_id, source_id, text in broken:
         target, source = failed[target_id], archive.existing_visit(source_id)

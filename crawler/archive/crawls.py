@@ -6,6 +6,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from crawler.archive import catalogue
 from crawler.archive.catalogue import crawls, visits
+from crawler.archive.collapses import store_collapses
 from crawler.config import Config
 from crawler.errors import ConfigError
 from crawler.model import timestamp
@@ -58,4 +59,6 @@ def _check_same_url_identity(old: Config, new: Config, location: str) -> None:
 def drop_crawls(db: Connection, numbers: list[int]) -> None:
     for table in (*catalogue.PER_VISIT, catalogue.attempts, visits):
         db.execute(delete(table).where(table.c.crawl_id.in_(numbers)))
+    for number in numbers:
+        store_collapses(db, number, [])
     db.execute(delete(crawls).where(crawls.c.id.in_(numbers)))

@@ -18,7 +18,7 @@ from crawler.archive.database import open_to_read
 from crawler.archive.layout import key_digest
 from crawler.archive.link_reader import LinkReader
 from crawler.archive.queue import DEFERRED_SCORE
-from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, State, StoredBody, Visit
+from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, Edge, State, StoredBody, Visit
 from crawler.config import Config
 from crawler.errors import ArchiveError
 from crawler.model import Capture, Fetched, Page, Response, Row
@@ -101,7 +101,12 @@ class ArchiveReader:
         return ArchiveReader(self.root, self.db, crawl, self.blobs)
 
     def _rows(self, query: Executable, **values: int) -> Result[Any]:
-        return self.db.execute(query, {"crawl": self.crawl, **values})
+        crawl = self._crawl_of(values["id"]) if "id" in values else self.crawl
+        return self.db.execute(query, {"crawl": crawl, **values})
+
+    def _crawl_of(self, url_id: int) -> int:
+        """Return the crawl that a page is read from."""
+        return self.crawl
 
     def crawls(self) -> list[CrawlRow]:
         """Return every crawl of the archive, oldest first."""
@@ -166,6 +171,16 @@ class ArchiveReader:
         saved = select(visits.c.url_id).where(visits.c.crawl_id == self.crawl, visits.c.state == "saved")
         return list(self.db.scalars(saved.order_by(visits.c.depth, visits.c.url_id)))
 
+    def saved_count(self) -> int:
+        return self.counts()["saved"]
+
+    def last_saved_visit(self, url_id: int) -> Visit | None:
+        """Return the page's visit in the latest crawl, up to this one, that saved it."""
+        up_to_this = select(crawls.c.id).where(crawls.c.id <= self.crawl)
+        saved = select(func.max(visits.c.crawl_id)).where(visits.c.crawl_id.in_(up_to_this))
+        crawl = self.db.scalar(saved.filter_by(url_id=url_id, state="saved"))
+        return self.for_crawl(crawl).visit(url_id) if crawl else None
+
     def first_saved_url(self, host: str) -> str | None:
         """Return the URL of the host's saved page that is nearest to a seed."""
         saved = select(visits.c.final_url).filter_by(crawl_id=self.crawl, state="saved", host=host)
@@ -188,6 +203,9 @@ class ArchiveReader:
     @property
     def link_reader(self) -> LinkReader:
         return LinkReader(self.db, self.crawl)
+
+    def edges(self, config: Config) -> Iterator[Edge]:
+        return self.link_reader.edges(config)
 
     def links(self) -> Iterator[Row]:
         """Yield the rows of the `links` export table."""

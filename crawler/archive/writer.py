@@ -13,6 +13,7 @@ from crawler.archive.blobs import Blobs, BlobStore
 from crawler.archive.candidates import PatternRelevance
 from crawler.archive.catalogue import crawls, visits
 from crawler.archive.clock import Now
+from crawler.archive.collapses import Collapse, store_collapses
 from crawler.archive.contents import ContentWriter
 from crawler.archive.crawls import crawl_state, current_crawl
 from crawler.archive.pending_offline import PendingOfflinePages
@@ -108,6 +109,12 @@ class ArchiveWriter:
     def update_crawl(self, **columns: Any) -> None:
         with self._db.begin():
             self._db.execute(update(crawls).where(crawls.c.id == self.crawl).values(columns))
+        # The reader caches the crawl's config, which may just have changed.
+        self._reader = self._reader.for_crawl(self.crawl)
+
+    def store_collapses(self, collapses: list[Collapse]) -> None:
+        with self._db.begin():
+            store_collapses(self._db, self.crawl, collapses)
 
     def recount(self) -> None:
         with self._db.begin():

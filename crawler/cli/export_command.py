@@ -38,11 +38,18 @@ def export(
     ] = False,
     crawl: Crawl = None,
     all_crawls: Annotated[bool, typer.Option("--all-crawls", help="For a table: the rows of every crawl.")] = False,
+    last_good: Annotated[
+        bool, typer.Option("--last-good", help="Take each page that this crawl did not save from an earlier crawl.")
+    ] = False,
 ) -> None:
     """Write a table, the offline copy, a WARC or a WACZ."""
+    from crawler.archive.last_good import LastGoodReader
     from crawler.archive.reader import ArchiveReader
 
-    with closing(ArchiveReader.open(archive, crawl)) as reader:
+    if last_good and all_crawls:
+        raise ConfigError("--last-good gives one version of each page, and --all-crawls gives all; choose one")
+    with closing(ArchiveReader.open(archive, crawl)) as opened:
+        reader = LastGoodReader(opened) if last_good else opened
         if what not in ("site", "warc", "wacz"):
             crawls = [reader.for_crawl(row.id) for row in reader.crawls()] if all_crawls else [reader]
             extension = output.suffix[1:].lower() if output else ""
@@ -96,7 +103,7 @@ def _write_crawl(archive: "ArchiveReader", what: str, output: Path, single_file:
 
         if is_being_written(output):
             raise ConfigError(f"a run is writing to {output}; choose another folder")
-        with progress_bar("Writing pages", archive.counts()["saved"]) as advance:
+        with progress_bar("Writing pages", archive.saved_count()) as advance:
             export_site(archive, output, single_file=single_file, advance=advance)
         print_message(f"Browse: {(output / 'index.html').resolve().as_uri()}")
         return

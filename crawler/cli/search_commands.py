@@ -29,7 +29,7 @@ def search(
         raise ConfigError(f"search has no option {mistyped[0]}; it has --json and --limit")
     with closing(ArchiveReader.open(archive)) as reader, closing(Index(archive)) as index:
         print_unreadable(index.update(reader, progress_bar))
-        results = index.search(" ".join(query), limit)
+        results = index.search(" ".join(query), limit).with_dates(reader)
     if as_json:
         write_jsonl(map(vars, results.hits), sys.stdout)
         return
@@ -51,6 +51,8 @@ def _print_hit(hit: "Hit") -> None:
     duplicates = f"  (and {pluralize(len(hit.duplicates), 'duplicate')})" if hit.duplicates else ""
     typer.secho(printable(" ".join(hit.title.split()) or "(no title)"), bold=True)
     typer.secho(f"  {printable(urls.readable(hit.url))}{duplicates}", fg="green")
+    if hit.since and hit.fetched_at:
+        typer.secho(f"  Saved {hit.fetched_at[:10]}; {printable(hit.since)}", fg="yellow")
     typer.echo(f"  {snippet}\n")
 
 

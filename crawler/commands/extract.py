@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from crawler import rules
+from crawler.analysis.collapse_check import find_collapses
 from crawler.archive.database import open_to_write
 from crawler.archive.queue import QueueEntry
 from crawler.archive.reader import ArchiveReader
@@ -61,6 +62,7 @@ def extract(root: Path, config_file: Path | None, *, all_crawls: bool, bar: Prog
             writer = ArchiveWriter(db, root, stored, crawl=number)
             rates.pages += _apply_rules(writer, new, bar)
             writer.read(rates.count)
+            writer.store_collapses(writer.read(find_collapses))
     return rates
 
 

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from crawler.archive.blobs import Blobs
+from crawler.archive.collapses import stored_collapses
 from crawler.archive.crawls import drop_crawls
 from crawler.archive.database import open_to_write
 from crawler.archive.reader import ArchiveReader
@@ -18,11 +19,14 @@ def prune(root: Path, keep: int) -> tuple[list[int], int]:
     with open_to_write(root) as db:
         with db.begin():
             crawls = ArchiveReader(root, db, 0).crawls()
-            # A crawl that is unfinished, or that saved nothing, cannot replace an older one that is complete.
+            # A crawl that is unfinished, saved nothing or lost its records cannot replace an older, complete one.
+            collapsed = {found.crawl for found in stored_collapses(db)}
             complete = [
                 crawl.id
                 for crawl in crawls
-                if crawl.finished_at and ArchiveReader(root, db, crawl.id).counts()["saved"]
+                if crawl.finished_at
+                and crawl.id not in collapsed
+                and ArchiveReader(root, db, crawl.id).counts()["saved"]
             ]
             kept = complete[-keep:]
             dropped = [crawl.id for crawl in crawls if kept and crawl.id < kept[0]]

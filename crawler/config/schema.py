@@ -255,6 +255,8 @@ class Expect(Section):
     """The minimum number of records."""
     max_failures: Annotated[str, Field(pattern=r"^\d+$|^\d+(\.\d+)?%$")] | None = None
     """The maximum number of failed pages, or their maximum share, such as `5%`."""
+    max_drop: Annotated[str, Field(pattern=r"^(100|\d\d?(\.\d+)?)%$")] | Literal[False] = "50%"
+    """In a refresh, how far a rule's records or a field's fill rate may fall. `false` turns this check off."""
 
 
 class Diff(Section):

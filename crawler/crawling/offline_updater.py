@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 from crawler.archive.blobs import Blobs
 from crawler.archive.database import is_storage_error
+from crawler.archive.last_good import LastGoodReader
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
 from crawler.frontier.scope import Scope
@@ -63,7 +64,7 @@ class OfflineUpdater:
             self._pages.write(fetched)
 
     def write_index(self) -> None:
-        self._writer.read(lambda archive: write_index(archive, archive.root))
+        self._writer.read(lambda archive: write_index(LastGoodReader(archive), archive.root))
 
     def notices(self) -> list[str]:
         if not self._failures:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import Literal
 
 from crawler import events
+from crawler.archive.collapses import Collapse
+from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
@@ -28,6 +30,7 @@ class Reporter:
         self._started = time.monotonic()
         self._saved_in_this_run = 0
         self._notices: list[str] = []
+        self.collapses: list[Collapse] = []
         emitter.emit(events.CONFIG, config)
 
     def notify(self, message: str, *, in_summary: bool = True) -> None:
@@ -60,6 +63,11 @@ class Reporter:
         if is_finished and counts["saved"]:
             unmatched = [rule.name for rule in self._config.rules if rule.fields and not records[rule.name]]
             notices += [f"The rule {name!r} matched nothing; try it with `crawler debug`." for name in unmatched]
+        if is_finished and (earlier := LastGoodReader(archive).earlier_count()):
+            notices.append(
+                f"{earlier:,} pages of earlier crawls were not saved again. Search, the viewer and index.html show "
+                "their last good versions, and `crawler export --last-good` includes them."
+            )
         notices += _exclude_suggestion(archive)
         causes = {name: archive.reasons(name) for name in ("failed", "skipped")} | {"warned": archive.warning_kinds()}
         self._emitter.emit(events.CAUSES, causes)
@@ -94,6 +102,11 @@ class Reporter:
             tried = counts["saved"] + counts["failed"]
             if counts["failed"] > (float(maximum[:-1]) / 100 * tried if maximum.endswith("%") else int(maximum)):
                 problems.append(f"{counts['failed']:,} of {tried:,} pages failed, and expect.max_failures is {maximum}")
+        for collapse in self.collapses:
+            problems.append(
+                f"{collapse}, such as {collapse.url}; try the rule there with `crawler debug`, or accept the change "
+                "by running again with --set expect.max_drop=false"
+            )
         return problems
 
 

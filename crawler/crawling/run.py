@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crawler import events
+from crawler.analysis.collapse_check import find_collapses
 from crawler.archive.database import is_disk_full, is_storage_error
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
@@ -186,6 +187,10 @@ class _Run:
 
     async def _close(self, ending: _Ending) -> _Ending:
         await self._thread.close(is_finished=ending.state in ("finished", "already finished"))
+        if ending.state in ("finished", "already finished") and not self._thread.is_first_crawl:
+            collapses = await self._thread.read(find_collapses)
+            await self._thread.run(self._writer.store_collapses, collapses)
+            self._reporter.collapses = collapses
         if self._offline:
             for notice in self._offline.notices():
                 self._reporter.notify(notice)

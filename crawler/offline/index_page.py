@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 from crawler import urls
+from crawler.archive.last_good import LastGoodReader
 from crawler.archive.layout import write_atomically
 from crawler.archive.reader import ArchiveReader, page_of
 from crawler.offline.document import HEAD
@@ -15,12 +16,20 @@ _MAX_UNSAVED_ROWS = 500
 
 
 def write_index(archive: ArchiveReader, root: Path) -> None:
-    """Write index.html. A long list continues in index-2.html, and so on."""
-    counts, crawl = archive.counts(), archive.crawl_row()
-    files = ["index.html", *(f"index-{n}.html" for n in range(2, math.ceil(counts["saved"] / _ROWS_PER_FILE) + 1))]
-    saved = map(page_of, archive.visits_in_state("saved"))
+    """Write index.html. A long list continues in index-2.html, and so on.
+
+    If `archive` reads last good versions, each page from an earlier crawl has its date and what has happened since.
+    """
+    counts, crawl, saved_count = archive.counts(), archive.crawl_row(), archive.saved_count()
+    last_good = archive if isinstance(archive, LastGoodReader) else None
+    files = ["index.html", *(f"index-{n}.html" for n in range(2, math.ceil(saved_count / _ROWS_PER_FILE) + 1))]
+    saved = ((page_of(visit), last_good and last_good.since(visit)) for visit in archive.visits_in_state("saved"))
+    this_crawl = archive.for_crawl(archive.crawl)
     unsaved = {
-        state: list(map(page_of, itertools.islice(archive.visits_in_state(state), _MAX_UNSAVED_ROWS)))
+        state: [
+            (page_of(visit), last_good and last_good.last_saved_visit(visit.url_id))
+            for visit in itertools.islice(this_crawl.visits_in_state(state), _MAX_UNSAVED_ROWS)
+        ]
         for state in ("failed", "skipped")
     }
     for name in files:
@@ -29,6 +38,7 @@ def write_index(archive: ArchiveReader, root: Path) -> None:
             name=crawl.config.get("name", "crawl"),
             about=crawl,
             counts=counts,
+            earlier=saved_count - counts["saved"],
             pages=list(itertools.islice(saved, _ROWS_PER_FILE)),
             unsaved=unsaved if name == files[0] else {},
             files=files,

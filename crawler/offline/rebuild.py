@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from crawler.archive.blobs import Blobs
+from crawler.archive.last_good import LastGoodReader
 from crawler.archive.layout import CATALOGUE, TEMPORARY_FOLDER
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ArchiveError
@@ -28,6 +29,8 @@ def export_site(
     )
     if names and not (is_a_copy or is_in_place):
         raise ArchiveError(f"{folder} holds other files; choose a new or empty folder")
+    if is_in_place:
+        archive = LastGoodReader(archive)
     (folder / TEMPORARY_FOLDER).mkdir(exist_ok=True)
     scope = Scope(archive.config, archive.seed_hosts())
     writer = OfflineWriter(

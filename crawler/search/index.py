@@ -1,11 +1,11 @@
-"""Keeping the index up to date with the latest crawl, and answering queries from it."""
+"""Keeping the index up to date with the last good version of each page, and answering queries from it."""
 
 import hashlib
 import json
 import math
 import sqlite3
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +13,8 @@ from filelock import FileLock
 
 from crawler.analysis.graph import graph_of
 from crawler.archive.batching import batches
+from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
-from crawler.archive.rows import PENDING_STATES
 from crawler.model import ProgressBar
 from crawler.search import ranking
 from crawler.search.query import parse
@@ -49,6 +49,9 @@ class Hit:
     type: str
     snapshot: str
     duplicates: list[str]
+    # `with_dates` fills these. `since` says what has happened to a page that the latest crawl did not save.
+    fetched_at: str | None = None
+    since: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,13 @@ class Results:
     total: int
     has_more: bool
     matcher: Matcher
+
+    def with_dates(self, archive: ArchiveReader) -> "Results":
+        last_good, hits = LastGoodReader(archive), []
+        for hit in self.hits:
+            visit = last_good.visit_by_url(hit.url)
+            hits.append(replace(hit, fetched_at=visit.fetched_at, since=last_good.since(visit)) if visit else hit)
+        return replace(self, hits=hits)
 
 
 @dataclass
@@ -95,9 +105,10 @@ class Index:
 
     def update(self, archive: ArchiveReader, bar: ProgressBar) -> list[tuple[str, str]]:
         """Index what has changed. Return the URL of each new file that could not be read, with the reason."""
+        archive = LastGoodReader(archive)
         crawl, unreadable = archive.crawl_row(), []
         counts = archive.counts()
-        stamp = json.dumps([*map(str, crawl), counts["saved"], counts["redirected"], counts["failed"]])
+        stamp = json.dumps(["last good", *map(str, crawl), counts["saved"], counts["redirected"], counts["failed"]])
         with FileLock(self._folder / "index.lock"):
             if [row["stamp"] for row in self._db.execute("SELECT stamp FROM state")] != [stamp]:
                 unreadable = self._texts.unreadable(self._synchronise(archive, bar))
@@ -123,7 +134,7 @@ class Index:
         with bar("Indexing", len(outdated)) as advance:
             for batch in batches(outdated, _PAGES_PER_COMMIT):
                 self._add(batch, advance)
-        self._drop([url_id for url_id in stored.keys() - graph.ranks.keys() if not _is_pending(archive, url_id)])
+        self._drop(list(stored.keys() - graph.ranks.keys()))
         self._store_ranks(sources, graph.ranks)
         return changed
 
@@ -204,9 +215,3 @@ class Index:
 def _prior(relative_rank: float) -> float:
     """Return the factor for a page's score. It is small: ten times the mean PageRank adds about a tenth."""
     return 1 + 0.05 * math.log1p(relative_rank)
-
-
-def _is_pending(archive: ArchiveReader, url_id: int) -> bool:
-    """Return whether an unfinished crawl may still save this page. Until then, its old text stays in the index."""
-    visit = archive.visit(url_id)
-    return archive.crawl_row().finished_at is None and (visit is None or visit.state in PENDING_STATES)

@@ -47,7 +47,7 @@ def overview(context: RequestContext) -> web.Response:
 def page_list(context: RequestContext) -> web.Response:
     """List the pages in one state. The parameter `reason` narrows the list to one kind of failure or warning."""
     archive, state, reason, start = (
-        context.archive,
+        context.last_good if context.text("last_good") else context.archive,
         context.text("state"),
         context.text("reason"),
         context.number("start"),

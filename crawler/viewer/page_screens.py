@@ -56,9 +56,8 @@ def require_version(context: RequestContext) -> Version:
 
 
 def _render(context: RequestContext, template: str, version: Version, **values: Any) -> web.Response:
-    return context.render(
-        template, visit=version.visit, page=page_of(version.visit), versions=version.versions, **values
-    )
+    visit, since = version.visit, context.last_good.since(version.visit)
+    return context.render(template, visit=visit, page=page_of(visit), versions=version.versions, since=since, **values)
 
 
 def snapshot(context: RequestContext) -> web.Response:

@@ -28,12 +28,19 @@ def _load_records(context: RequestContext) -> tuple[list[Row], dict[str, Any]]:
 
     Each record gets a number, `_pick`, by which a checkbox refers to it. Its key would not do, as keys can repeat.
     """
-    counts = context.archive.record_counts()
+    counts = context.last_good.record_counts()
     rule = context.text("rule") or max(counts, key=counts.__getitem__, default="")
     if counts and rule not in counts:
         raise NotFound(f"There are no records of a rule named {rule}.")
-    records = [record | {"_pick": number} for number, record in enumerate(context.archive.records(rule))]
-    return records, {"rules": counts, "rule": rule, "fields": _column_fields(records), "total": len(records)}
+    records = [record | {"_pick": number} for number, record in enumerate(context.last_good.records(rule))]
+    notices = [str(collapse) for collapse in context.last_good.collapses if collapse.rule == rule]
+    return records, {
+        "collapses": notices,
+        "rules": counts,
+        "rule": rule,
+        "fields": _column_fields(records),
+        "total": len(records),
+    }
 
 
 def _apply_filters(context: RequestContext, records: list[Row], fields: list[str]) -> list[Row]:

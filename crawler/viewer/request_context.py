@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlencode
@@ -12,6 +12,7 @@ from aiohttp import web
 
 from crawler import urls
 from crawler.analysis.field_values import format_value, is_number
+from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError, CrawlerError
 from crawler.text.matching import split_at_spans
@@ -45,6 +46,11 @@ class RequestContext:
     request: web.Request
     state: ViewerState
     archive: ArchiveReader
+
+    @cached_property
+    def last_good(self) -> LastGoodReader:
+        """The reader for content. Only the screens about the latest crawl's health use `archive`."""
+        return LastGoodReader(self.archive)
 
     def text(self, name: str) -> str:
         """Return a query parameter, or an empty string."""

@@ -15,16 +15,21 @@ def results(context: RequestContext) -> web.Response:
     query, start, state = context.text("q").strip(), context.number("start"), context.state
     state.indexer.refresh(wait_seconds=2 if query else 0)
     if not query:
-        archive = context.archive
+        archive = context.last_good
         first_pages = list(islice(archive.visits_in_state("saved"), 12))
         history = {"Recent searches": state.queries.recent(), "Frequent searches": state.queries.frequent()}
         return context.render(
-            "home.html", counts=archive.counts(), crawl=archive.crawl_row(), first_pages=first_pages, history=history
+            "home.html",
+            saved=archive.saved_count(),
+            earlier=archive.earlier_count(),
+            crawl=archive.crawl_row(),
+            first_pages=first_pages,
+            history=history,
         )
     if not state.indexer.is_ready:
         return context.render("indexing.html", indexer=state.indexer)
     with closing(Index(state.root)) as index:
-        found = index.search(query, _HITS_PER_PAGE, start)
+        found = index.search(query, _HITS_PER_PAGE, start).with_dates(context.archive)
     if not start:
         state.queries.add(query)
     paging = {"start": start, "size": _HITS_PER_PAGE, "has_more": found.has_more}
