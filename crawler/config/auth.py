@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, field_validator, model_validator
 
 from crawler.config.actions import Action
 from crawler.config.values import Css, Host, Many, Positive, Section, WebUrl
@@ -56,3 +56,10 @@ class Login(Section):
     basic: Basic | None = None
     hosts: Many[Host] = []
     """Other hosts that may receive credentials and be redirected to, such as a single sign-on server or an API."""
+
+    @field_validator("steps")
+    @classmethod
+    def _steps_run_once(cls, steps: list[Action]) -> list[Action]:
+        if any(step.click_each or step.values or step.do or step.as_ for step in steps):
+            raise ValueError("a login step runs once, so it cannot have click_each, values, do or as")
+        return steps

@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from crawler.config.actions import Action
+from crawler.config.actions import Action, with_nested
 from crawler.config.values import Css, Many, Pattern, Regex, Section, XPath
 
 FieldType = Literal["text", "int", "float", "number", "price", "url", "date", "bool"]
+# A field's name in a URL template, such as `{id}` in `/#/detail/{id}`.
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 def _shorthand(key: str) -> BeforeValidator:
@@ -102,6 +104,8 @@ class Follow(Section):
     """XPath expressions for the links, or for elements that contain them."""
     attr: str | None = None
     """Take the URL from this attribute, for elements that are not links."""
+    url: str | None = None
+    """Build a URL for each item, such as `/#/detail/{id}`. A name is a field or a path in a JSON item."""
     pagination: bool = False
     """These links do not add to the depth, and they pass on the fields that were carried to this page."""
     rewrite: Rewrite | None = None
@@ -111,9 +115,43 @@ class Follow(Section):
 
     @model_validator(mode="after")
     def _has_selector(self) -> Self:
-        if not self.css and not self.xpath:
-            raise ValueError("follow needs css or xpath")
+        if self.url is None:
+            if not self.css and not self.xpath:
+                raise ValueError("follow needs css or xpath, or url")
+        elif self.css or self.xpath or self.attr:
+            raise ValueError("url builds the link from fields, so it cannot go with css, xpath or attr")
+        elif not PLACEHOLDER.search(self.url) or re.search("[{}]", PLACEHOLDER.sub("", self.url)):
+            raise ValueError(f"the url {self.url!r} needs a field's name in braces, as in '/#/detail/{{id}}'")
         return self
+
+
+ShortFollow = Annotated[Follow, _shorthand("css")]
+
+
+class Detail(Section):
+    """The page, dialog or panel that each item leads to. Its fields join those of the item in one record."""
+
+    fields: dict[str, ShortField] = {}
+    """The fields to read in the detail, by name."""
+    actions: Many[Action] = []
+    """Steps to run on the detail before it is captured."""
+    follow: ShortFollow | None = None
+    """The link to the detail, read inside the item. Default: what a click on the item opened, or else its own link."""
+
+    @model_validator(mode="after")
+    def _check_consistency(self) -> Self:
+        if not self.fields:
+            raise ValueError("detail needs fields to read, such as fields: {buyer: {label: Buyer}}")
+        if self.follow and (self.follow.carry or self.follow.pagination):
+            raise ValueError("detail.follow takes no carry or pagination: the item's fields already join the detail's")
+        _check_sources(self.fields)
+        return self
+
+
+def _check_sources(fields: dict[str, Field]) -> None:
+    for name, field in fields.items():
+        if not field.has_source:
+            raise ValueError(f"the field {name!r} needs one of css, xpath, label, meta, jsonld or json")
 
 
 class Rule(Section):
@@ -131,24 +169,57 @@ class Rule(Section):
     """Wait until an element matches this selector."""
     actions: Many[Action] = []
     """Steps to run before the page is captured."""
-    follow: Many[Annotated[Follow, _shorthand("css")]] | None = None
+    follow: Many[ShortFollow] | None = None
     """If this is set, only these links are followed from the rule's pages. `[]` follows no links."""
     each: ShortField | None = None
     """Make one record for each match of this selector. The fields are read inside the match."""
     fields: dict[str, ShortField] = {}
     """The record's fields, by name."""
+    detail: Detail | None = None
     key: Many[str] = []
     """The fields that identify a record. Default: the page's URL."""
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
-        for name, field in self.fields.items():
+        if self.each is None:
+            _check_sources(self.fields)
+        for name, field in self.all_fields.items():
             if name.startswith("_"):
                 raise ValueError(f"the field {name!r} starts with _, which marks our own columns; rename it")
-            if not field.has_source and self.each is None:
-                raise ValueError(f"the field {name!r} needs one of css, xpath, label, meta, jsonld or json")
-            if field.type == "price" and f"{name}_currency" in self.fields:
+            if field.type == "price" and f"{name}_currency" in self.all_fields:
                 raise ValueError(f"{name}_currency is filled from the price {name!r}; rename that field")
         if self.each is not None and not (self.each.has_source and self.fields):
             raise ValueError("each needs a selector, and fields to read inside its matches")
+        if self.detail and self.each is None:
+            raise ValueError("detail needs each, the selector of the items that lead to the details")
+        if self.detail and (shared := [name for name in self.detail.fields if name in self.fields]):
+            raise ValueError(f"the field {shared[0]!r} is in both fields and detail.fields; rename one")
+        for follow in self.all_follows:
+            self._check_template(follow.url or "")
         return self
+
+    def _check_template(self, template: str) -> None:
+        # The keys of a JSON item are not known until the page is read.
+        if self.each is not None and self.each.json_:
+            return
+        known = [*self.fields, *(action.as_ for action in with_nested(self.actions))]
+        if unknown := [name for name in PLACEHOLDER.findall(template) if name not in known]:
+            raise ValueError(f"the url {template!r} uses {unknown[0]!r}, which is none of the rule's fields")
+
+    @property
+    def all_fields(self) -> dict[str, Field]:
+        """The rule's own fields, followed by those of its detail."""
+        return self.fields | self.detail.fields if self.detail else self.fields
+
+    @property
+    def all_follows(self) -> list[Follow]:
+        """The entries of `follow`, and the link to the detail."""
+        follows = list(self.follow or ())
+        if self.detail and self.detail.follow:
+            follows.append(self.detail.follow)
+        return follows
+
+    @property
+    def all_actions(self) -> list[Action]:
+        """Every action of the rule and of its detail, at any depth."""
+        return list(with_nested([*self.actions, *(self.detail.actions if self.detail else ())]))

@@ -7,9 +7,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, TypeAdapter, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from crawler.config.actions import Action
+from crawler.config.actions import Action, with_nested
 from crawler.config.auth import Login
 from crawler.config.rules import Rule
 from crawler.config.values import (
@@ -323,12 +332,19 @@ class Config(Section):
 
     @field_validator("rules")
     @classmethod
-    def _check_rules(cls, rules: list[Rule]) -> list[Rule]:
+    def _check_rules(cls, rules: list[Rule], info: ValidationInfo) -> list[Rule]:
         names = [rule.name for rule in rules]
         carried = {name for rule in rules for follow in rule.follow or () for name in follow.carry}
+        actions = [*with_nested(info.data.get("actions", ())), *(step for rule in rules for step in rule.all_actions)]
+        carried |= {action.as_ for action in actions if action.as_}
         for rule in rules:
             if names.count(rule.name) > 1:
                 raise ValueError(f"two rules are named {rule.name!r}; rename one")
+            if rule.detail and (late := [name for name in rule.key if name in rule.detail.fields]):
+                raise ValueError(
+                    f"the key {late[0]!r} of the rule {rule.name!r} is a field of its detail, "
+                    "which a row may lack; use a field of the row"
+                )
             if unknown := [name for name in rule.key if name not in rule.fields and name not in carried]:
                 raise ValueError(f"the key {unknown[0]!r} of the rule {rule.name!r} is none of its fields")
         return rules
@@ -357,6 +373,11 @@ class Config(Section):
         return [rule for rule in self.rules if not rule.match or first_match(rule.match, url)]
 
     @property
+    def all_actions(self) -> list[Action]:
+        """Every action that may run on a page, at any depth. The login steps are not among them."""
+        return [*with_nested(self.actions), *(action for rule in self.rules for action in rule.all_actions)]
+
+    @property
     def signs_in(self) -> bool:
         """Whether the crawl sends credentials, through `login` or in a header."""
         return self.login is not None or bool(re.search("(?i)auth|cookie|token|key", " ".join(self.headers)))
@@ -364,7 +385,7 @@ class Config(Section):
     @property
     def reads_responses(self) -> bool:
         """Whether any field of a rule reads JSON from the responses that a page loaded."""
-        specs = [spec for rule in self.rules for spec in (rule.each, *rule.fields.values()) if spec]
+        specs = [spec for rule in self.rules for spec in (rule.each, *rule.all_fields.values()) if spec]
         for spec in specs:
             specs += spec.fields.values()
         return any(spec.response for spec in specs)

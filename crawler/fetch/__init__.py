@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 
-from crawler.model import Response
+from crawler.config import Action
+from crawler.model import Fetched, Response
 
 # A fetcher awaits the gate before each request for a page, also after a redirect.
 # The gate returns when the request may be sent, or raises Refused.
@@ -28,3 +29,8 @@ class FetchRequest:
     # The spot check then takes a new slot for its own request.
     release_host_slot: Callable[[], None] = lambda: None
     host_slot: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
+    # Saves the captures and responses since the last call, so that a long list need not stay in memory. The final
+    # result then holds only the rest. If this is None, the final result holds everything.
+    save_part: Callable[[Fetched], Awaitable[None]] | None = None
+    # The `detail.actions` of the rules whose items lead to this page. They run after the page's other actions.
+    detail_actions: tuple[Action, ...] = ()

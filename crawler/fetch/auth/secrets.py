@@ -145,14 +145,12 @@ def _secrets_in_steps(config: Config) -> Iterator[str]:
     Outside the login steps, only a value that comes from the environment counts.
     """
     login_steps = config.login.steps if config.login else ()
-    rule_steps = [action for rule in config.rules for action in rule.actions]
-    for step in (*config.actions, *rule_steps, *login_steps):
-        if not step.value:
-            continue
-        variables = VARIABLE.findall(step.value)
-        has_secret_name = _SECRET_NAME.search(" ".join([step.fill or "", *variables]))
-        if has_secret_name and (variables or step in login_steps):
-            yield expand(step.value)
+    for step in (*config.all_actions, *login_steps):
+        for text in filter(None, step.texts):
+            variables = VARIABLE.findall(text)
+            has_secret_name = _SECRET_NAME.search(" ".join([step.fill or "", *variables]))
+            if has_secret_name and (variables or step in login_steps):
+                yield expand(text)
 
 
 def _secrets_in_header(name: str, value: str) -> Iterator[str]:

@@ -104,8 +104,7 @@ class Session:
 
 def check_environment(config: Config) -> None:
     """Raise ConfigError if the config uses an environment variable that is not set, before any step needs it."""
-    steps = [*config.actions, *(action for rule in config.rules for action in rule.actions)]
-    texts = [*config.headers.values(), config.proxy, *(step.value for step in steps)]
+    texts = [*config.headers.values(), config.proxy, *(text for step in config.all_actions for text in step.texts)]
     if config.login:
         texts += [step.value for step in config.login.steps]
         if config.login.basic:
