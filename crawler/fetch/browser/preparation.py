@@ -2,10 +2,8 @@
 
 import asyncio
 import re
-import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from playwright.async_api import Error
 
@@ -15,15 +13,12 @@ from crawler.fetch.browser import steps
 from crawler.fetch.browser.capture import Capturer
 from crawler.fetch.browser.deadline import Deadline
 from crawler.fetch.browser.readiness import ReadinessWaiter
-from crawler.fetch.browser.tab import DocumentGone, ScriptError, Tab
+from crawler.fetch.browser.scroller import Scroller
+from crawler.fetch.browser.tab import DocumentGone, Tab
 from crawler.model import Capture
 from crawler.tree.inner_text import lines_of
 from crawler.tree.selectors import select
 
-_MAX_SCROLLED_FRAMES = 5
-_MAX_SCROLL_PASSES = 20
-_MAX_SCROLL_SECONDS = 10.0
-_MAX_SCROLL_PASS_SECONDS = 4
 _IS_DISABLED = """button => !!button.closest(':disabled, [disabled], [aria-disabled=true]')
     || [button, button.parentElement].some(element => /(^|[\\s_-])disabled(\\s|$)/i.test(element?.className))"""
 # Matches the text of a "load more" or "next" control, and an empty link target.
@@ -55,10 +50,10 @@ class Preparer:
         self._limits = limits
         self._element_timeout = element_timeout
         self._pause_after_action = pause_after_action
-        self._ran_scroll_action = False
         # Captures with content that an action then removed from the page, such as the earlier pages of a list.
         self.earlier_captures: list[Capture] = []
         self.warnings: list[str] = []
+        self._scroller = Scroller(tab, waiter, deadline, self.warnings)
 
     async def capture(self) -> Capture:
         """Capture the page. If it navigates during the capture, wait for the new document and capture that."""
@@ -94,8 +89,7 @@ class Preparer:
             elif action.click_until_gone is not None:
                 await self._repeat(action, self._click_if_enabled, stop_at_seen_content=True)
             elif action.scroll is not None:
-                self._ran_scroll_action = True
-                await self._repeat(action, self._scroll_one_screen, stop_at_seen_content=False)
+                await self._repeat(action, self._scroller.scroll_one_screen, stop_at_seen_content=False)
             else:
                 await steps.perform(self._tab.page, action, self._element_timeout)
                 await self._waiter.wait_until_ready()
@@ -115,17 +109,6 @@ class Preparer:
                 return True
         except (Error, TimeoutError):
             raise steps.StepFailed(action, "it could not be clicked") from None
-
-    async def _scroll_one_screen(self, action: Action) -> bool:
-        """Scrolls in the first frame that has a match. Returns whether anything moved."""
-        for frame_id in (self._tab.frame_id, *self._tab.child_frames):
-            with suppress(DocumentGone, ScriptError):
-                moved = await self._tab.call(
-                    "scrolling.scrollOneScreen", action.scroll, frame_id=frame_id, extra_seconds=1
-                )
-                if moved is not None:
-                    return bool(moved)
-        raise steps.StepFailed(action, "nothing matches")
 
     async def _repeat(
         self, action: Action, step: Callable[[Action], Awaitable[bool]], *, stop_at_seen_content: bool
@@ -150,36 +133,7 @@ class Preparer:
         self.warnings.append(f"action {action.verb} {action.subject}: stopped at max ({action.max}); there may be more")
 
     async def scroll_through(self) -> None:
-        """Scroll through each frame that reacts to scrolling, unless a scroll action has done the scrolling."""
-        if self._ran_scroll_action:
-            return
-        frame_ids = [frame_id for frame_id, status in self._waiter.statuses.items() if status["reactsToScrolling"]]
-        for frame_id in frame_ids[:_MAX_SCROLLED_FRAMES]:
-            with suppress(DocumentGone):
-                await self._scroll_frame(frame_id)
-
-    async def _scroll_frame(self, frame_id: str) -> None:
-        self._deadline.restart()
-        ends_at = time.monotonic() + _MAX_SCROLL_SECONDS
-        passes = 0
-        while await self._tab.call(
-            "scrolling.scrollThroughUnseen",
-            _MAX_SCROLL_PASS_SECONDS * 1000,
-            frame_id=frame_id,
-            extra_seconds=_MAX_SCROLL_PASS_SECONDS + 1,
-        ):
-            await self._waiter.wait_until_ready()
-            passes += 1
-            if passes == _MAX_SCROLL_PASSES or time.monotonic() > ends_at:
-                self.warnings.append(
-                    "the page still grew when scrolling stopped; for more, add the action scroll: body"
-                )
-                break
-        if passes:
-            rows_were_removed = await self._tab.call("scrolling.restorePositions", frame_id=frame_id, extra_seconds=2)
-            if rows_were_removed:
-                self.warnings.append("rows leave the page as it scrolls; to keep them all, add a scroll action")
-            await self._waiter.wait_until_ready()
+        await self._scroller.scroll_through()
 
 
 def _content_of(capture: Capture) -> Counter[str]:
