@@ -6,10 +6,20 @@ import unicodedata
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
+from crawler.rules.time_zones import split_zone
+
 _TIME = (
-    r"(?:[\sT,]*(?:(?:星期|周)[一二三四五六日天]\s*)?(?P<half>凌晨|早上|上午|中午|下午|晚上)?\s*"
-    r"(?P<hour>\d{1,2})[:时時点](?:(?P<minute>\d{1,2})(?:[:分](?:(?P<second>\d{1,2})(?:\.\d+)?)?)?)?"
-    r"\s*(?P<meridiem>[AaPp]\.?[Mm]\b)?\s*(?P<zone>Z\b|UTC\b(?![-+])|GMT\b(?![-+])|(?:GMT|UTC|(?<=\d:\d\d:\d\d)|(?<=\.\d{3})|(?<=T\d\d:\d\d)|(?=\+|-\d{4}))[-+]\d\d:?\d\d(?!\d))?)?"
+    r"(?:[\sTt,]*(?:(?:星期|周)[一二三四五六日天]\s*)?(?P<half>凌晨|早上|上午|中午|下午|晚上)?\s*"
+    r"(?P<hour>\d{1,2})[:时時点](?:(?P<minute>\d{1,2})(?:[:分](?:(?P<second>\d{1,2})(?:[.,]\d+)?秒?)?)?)?"
+    r"(?:\s*(?P<meridiem>[AaPp]\.?[Mm]\b\.?))?)?"
+)
+# The ISO 8601 forms that the other patterns do not read: those without separators, and week dates.
+_COMPACT_ISO = re.compile(
+    r"(?<!\d)(?:\d{8}(?=T\d\d)|\d{4}-?W\d\d-?\d|\d{4}-\d\d-\d\d(?=T\d\d(?!:)))(T[\d:]+)?(?:[.,]\d+)?"
+)
+_CLOCK = re.compile(r"(?i)\d:\d\d(?::\d\d(?:\.\d+)?)?(?:\s*(?:[ap]\.?m\b\.?|Uhr))?|\d\s*[ap]\.?m\b\.?")
+_ENGLISH_MONTH = re.compile(
+    r"(?i)\b(jan(uary)?|feb(ruary)?|march|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)\b"
 )
 _YEAR_FIRST = re.compile(
     r"(?<!\d)(?P<year>\d{4})\s*[-/.年년]\s*(?P<month>\d{1,2})\s*[-/.月월]\s*(?P<day>\d{1,2})(?!\d)\s*[日号號일]?"
@@ -48,19 +58,22 @@ def _candidates(text: str, now: datetime, order: str | None) -> list[str]:
     """Return every date in the text that has the first format which matches."""
     if re.search("年.+月", text):
         text = re.sub("[〇零一二三四五六七八九十]+(?=[年月日号])", lambda match: str(_count(match[0])), text)
+    if matches := list(_COMPACT_ISO.finditer(text)):
+        return [_compact_iso(match, now) for match in matches]
     if matches := list(_YEAR_FIRST.finditer(text)):
         return [
-            _with_time(date(int(match["year"]), int(match["month"]), int(match["day"])), match) for match in matches
+            _with_time(date(int(match["year"]), int(match["month"]), int(match["day"])), match, now)
+            for match in matches
         ]
     if matches := list(_NUMERIC.finditer(text)):
-        return [_with_time(_numeric(match, order), match) for match in matches]
+        return [_with_time(_numeric(match, order), match, now) for match in matches]
     if matches := list(_AGO.finditer(text)):
         if re.search(r"\d(\.|\s*[^\W\d]{1,7},?\s*(and )?)$", text[: matches[0].start()]):
             raise ValueError("a time span in several parts; pick one with regex")
         return [_ago(_count(match[1]), match[2].lower(), now) for match in matches]
     if match := _NAMED_DAY.search(text):
         days = next(days for start, days in _DAY_OFFSETS.items() if match[1].lower().startswith(start))
-        return [_with_time(now.date() + timedelta(days), match)]
+        return [_with_time(now.date() + timedelta(days), match, now)]
     if re.search("(?i)刚刚|剛剛|just now", text):
         return [now.isoformat(timespec="seconds")]
     if re.fullmatch(r"(19|20)\d{6}", text):
@@ -90,7 +103,15 @@ def _numeric(match: re.Match[str], order: str | None) -> date:
     return dates.pop()
 
 
-def _with_time(day: date, match: re.Match[str]) -> str:
+def _compact_iso(match: re.Match[str], now: datetime) -> str:
+    moment = datetime.fromisoformat(match[0])
+    if not match[1]:
+        return moment.date().isoformat()
+    zone, _ = split_zone(match.string, match.end(), moment.year, now.tzinfo)
+    return moment.replace(tzinfo=zone).isoformat(timespec="seconds")
+
+
+def _with_time(day: date, match: re.Match[str], now: datetime) -> str:
     if match["hour"] is None:
         return day.isoformat()
     hour, half = int(match["hour"]), match["half"] or (match["meridiem"] or " ")[0].lower()
@@ -99,10 +120,8 @@ def _with_time(day: date, match: re.Match[str]) -> str:
     elif half in ("凌晨", "a"):
         hour %= 12
     clock = time(hour, int(match["minute"] or 0), int(match["second"] or 0))
-    zone = ""
-    if match["zone"]:
-        zone = match["zone"].lstrip("GMTUCZ") or "Z"
-    return datetime.fromisoformat(f"{day}T{clock}{zone}").isoformat()
+    zone, _ = split_zone(match.string, match.end(), day.year, now.tzinfo)
+    return datetime.combine(day, clock, zone).isoformat()
 
 
 def _ago(count: float, unit: str, now: datetime) -> str:
@@ -117,18 +136,32 @@ def _ago(count: float, unit: str, now: datetime) -> str:
 
 def _with_dateparser(text: str, now: datetime) -> str:
     """Read month names and relative phrases in any language. This is slow, so it is tried last."""
-    import dateparser
-
-    has_year = re.search(r"(?<!\d)\d{4}(?!\d)", text)
-    settings = {
-        "RELATIVE_BASE": now.replace(tzinfo=None),
-        "STRICT_PARSING": True,
-        "PARSERS": ["absolute-time"] if has_year else ["relative-time"],
-    }
+    year = re.search(r"(?<![\d+])(?<!:\d\d-)(?<!:\d\d -)(?!0000)\d{4}(?!\d)", text)
+    zone = None
+    if clock := _CLOCK.search(text):
+        zone, text = split_zone(text, clock.end(), int(year[0]) if year else now.year, now.tzinfo)
     unlabelled = re.sub(r"^\D*:\s*|^(?i:[a-z ]+ (on|since)|published|posted|updated)\s+", "", text)
     parsed = None
-    if re.search(r"\d", text):
+    if _may_be_whole(unlabelled, has_year=bool(year)):
+        import dateparser
+
+        settings = {
+            "RELATIVE_BASE": now.replace(tzinfo=None),
+            "STRICT_PARSING": True,
+            "PARSERS": ["absolute-time"] if year else ["relative-time"],
+        }
         parsed = dateparser.parse(unlabelled, settings=settings)
-    if parsed is None or not (has_year or re.search(r"[^\W\d年月日号]", unlabelled)):
+    if parsed is None:
         raise ValueError("not a whole date, with year, month and day")
-    return parsed.isoformat() if re.search(r"\d:\d\d", text) else parsed.date().isoformat()
+    if zone is None and not re.search(r"\d:\d\d", text):
+        return parsed.date().isoformat()
+    return parsed.replace(tzinfo=zone or parsed.tzinfo).isoformat()
+
+
+def _may_be_whole(text: str, *, has_year: bool) -> bool:
+    """Refuse the common partial dates early. dateparser loads every language before it does so, which takes seconds."""
+    has_words = bool(re.search(r"[^\W\d年月日号]", text))
+    numbers = re.findall(r"\d+", text)
+    if has_year:
+        return len(numbers) >= (2 if has_words else 3)
+    return has_words and bool(numbers) and not _ENGLISH_MONTH.search(text)

@@ -54,10 +54,9 @@ def test_values(kind, text, value):
     [
         ("price", "面议"), ("price", "¥10-20"), ("price", "¥10 - ¥20"), ("price", "1.299 €"), ("price", "19,99 € 29,99 €"), ("price", "$1.2B"), ("date", "1小时30分钟前"), ("date", "1.5 hours ago"), ("int", "4.5"), ("number", "4 out of 5"),
         ("number", "1.2.3"), ("date", "03/04/2021"),
-        # Before it rejects a partial date, dateparser loads every language, which takes seconds.
-        pytest.param("date", "5月16日", marks=pytest.mark.slow),
-        pytest.param("date", "May 2021", marks=pytest.mark.slow), ("date", "2021-02-30"),
-        pytest.param("date", "2021", marks=pytest.mark.slow), pytest.param("date", "12", marks=pytest.mark.slow), ("bool", "maybe"),
+        ("date", "5月16日"),
+        ("date", "May 2021"), ("date", "2021-02-30"),
+        ("date", "2021"), ("date", "12"), ("bool", "maybe"),
     ],
 )  # fmt: skip
 def test_what_is_ambiguous_or_unreadable_is_null_with_a_warning(kind, text):
