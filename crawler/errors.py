@@ -13,6 +13,14 @@ class ArchiveError(CrawlerError):
     """A folder is not an archive, is of a newer format, or is in use."""
 
 
+class DamagedBlob(ArchiveError):
+    """A blob is missing, or its content does not match its name."""
+
+
+class DamagedCatalogue(ArchiveError):
+    """SQLite cannot read a part of the catalogue."""
+
+
 class BrowserError(CrawlerError):
     """No browser could be found or started."""
 

@@ -36,6 +36,8 @@ class Response:
     method: str = "GET"
     transcoded: bool = False
     request_body: str | None = None
+    # The Content-Type of the request's body. It is empty if the request had none, and None if it is not known.
+    request_type: str | None = None
 
     @cached_property
     def digest(self) -> str | None:

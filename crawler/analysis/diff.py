@@ -11,7 +11,7 @@ from crawler.archive.collapses import Collapse
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
 from crawler.config import Config
-from crawler.errors import ConfigError
+from crawler.errors import ConfigError, DamagedBlob
 from crawler.model import Capture, Row
 from crawler.tree import selectors
 from crawler.tree.inner_text import lines_of
@@ -184,7 +184,10 @@ def page_diff(archive: ArchiveReader, url_id: int, old: int, new: int, ignore: S
         return ""
     if old_file or new_file:
         return "the file's content changed"
-    before, after = _text_lines(archive, old_captures, ignore), _text_lines(archive, new_captures, ignore)
+    try:
+        before, after = _text_lines(archive, old_captures, ignore), _text_lines(archive, new_captures, ignore)
+    except DamagedBlob as error:
+        return f"the page's content changed, but cannot be compared: {error}"
     # The first two lines of a unified diff only name the files.
     return "\n".join(list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:])
 

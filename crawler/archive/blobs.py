@@ -1,15 +1,18 @@
 """Blobs: response bodies, captures and screenshots, each stored once under its SHA-256."""
 
 import hashlib
-import os
+import re
+import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
 import zstandard
+from cachetools import FIFOCache
 
 from crawler.archive.layout import write_atomically
-from crawler.errors import ArchiveError
+from crawler.errors import DamagedBlob
 
 
 class BlobStore(Protocol):
@@ -27,16 +30,26 @@ class Blobs:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        # The digests that this object has written or checked. Most assets of a page are on every other page too.
+        self._intact: FIFOCache[str, bool] = FIFOCache(50_000)
+        self._lock = threading.Lock()
 
     def put(self, data: bytes, *, compress: bool, digest: str | None = None) -> tuple[str, int]:
         digest = digest or hashlib.sha256(data).hexdigest()
-        # This runs for every asset of every page, and `os.path` is much quicker than `pathlib`.
-        path = os.path.join(self._root, blob_name(digest))
-        if os.path.exists(path) or os.path.exists(f"{path}.zst"):
+        if digest in self._intact:
             return digest, 0
-        stored = zstandard.compress(data) if compress else data
-        write_atomically(self._root, blob_name(digest, compress), stored, durable=True)
-        return digest, len(stored)
+        added = 0
+        try:
+            self.get(digest)
+        except DamagedBlob:
+            # The blob is new, or it is damaged. So a refresh heals each blob whose content it fetches again.
+            stored = zstandard.compress(data) if compress else data
+            write_atomically(self._root, blob_name(digest, compress), stored, durable=True)
+            (self._root / blob_name(digest, not compress)).unlink(missing_ok=True)
+            added = len(stored)
+        with self._lock:
+            self._intact[digest] = True
+        return digest, added
 
     def find(self, digest: str) -> Path | None:
         paths = (self._root / blob_name(digest, is_compressed) for is_compressed in (True, False))
@@ -45,18 +58,20 @@ class Blobs:
     def stored(self, digest: str) -> tuple[bytes, bool]:
         path = self.find(digest)
         if path is None:
-            raise ArchiveError(f"the blob {digest} is missing from {self._root}")
+            raise DamagedBlob(f"the blob {digest} is missing from {self._root}")
         return path.read_bytes(), bool(path.suffix)
 
     def get(self, digest: str) -> bytes:
         return decompressed(digest, *self.stored(digest))
 
     def remove(self, digest: str) -> None:
+        self._intact.pop(digest, None)
         while path := self.find(digest):
             path.unlink()
 
     def __iter__(self) -> Iterator[str]:
-        return (path.stem for path in self._root.glob("blobs/??/[0-9a-f]*"))
+        names = (path.name.removesuffix(".zst") for path in self._root.glob("blobs/??/*"))
+        return (name for name in names if re.fullmatch("[0-9a-f]{64}", name))
 
 
 def blob_name(digest: str, is_compressed: bool = False) -> str:
@@ -64,7 +79,9 @@ def blob_name(digest: str, is_compressed: bool = False) -> str:
 
 
 def decompressed(digest: str, stored: bytes, is_compressed: bool) -> bytes:
-    try:
-        return zstandard.decompress(stored) if is_compressed else stored
-    except zstandard.ZstdError:
-        raise ArchiveError(f"the blob {blob_name(digest)} is damaged") from None
+    """Return a blob's content, after checking it against its digest."""
+    with suppress(zstandard.ZstdError, MemoryError):
+        data = zstandard.decompress(stored) if is_compressed else stored
+        if hashlib.sha256(data).hexdigest() == digest:
+            return data
+    raise DamagedBlob(f"the blob {blob_name(digest, is_compressed)} is damaged")

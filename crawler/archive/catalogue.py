@@ -18,6 +18,8 @@ from sqlalchemy import (
 FORMAT = 1
 # The `parent_id` of a URL that no page linked to: it came from a sitemap or from the previous crawl.
 NO_PARENT_PAGE = 0
+# The key in `responses.headers` for the Content-Type of the request's body. No real header has such a name.
+REQUEST_TYPE_KEY = ":request-content-type"
 
 
 class _WithoutNul(TypeDecorator[str]):

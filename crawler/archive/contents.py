@@ -38,7 +38,7 @@ class ContentWriter:
                 "request_body": response.request_body,
                 "status": response.status,
                 "kind": response.kind,
-                "headers": response.headers,
+                "headers": _headers_column(response),
                 "transcoded": response.transcoded,
                 "blob": None
                 if response.body is None
@@ -71,6 +71,12 @@ class ContentWriter:
             row.update(crawl_id=self.crawl, url_id=visit.url_id, position=position)
         if rows:
             self.db.execute(_INSERT[table], rows)
+
+
+def _headers_column(response: Response) -> dict[str, str]:
+    if response.request_type is None:
+        return response.headers
+    return response.headers | {catalogue.REQUEST_TYPE_KEY: response.request_type}
 
 
 def blobs_of(fetched: Fetched) -> Iterator[tuple[bytes, bool, str | None]]:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, Integer, bindparam, delete, insert, select
 
 from crawler.archive import catalogue
 from crawler.archive.catalogue import crawls, visits
@@ -56,9 +56,12 @@ def _check_same_url_identity(old: Config, new: Config, location: str) -> None:
             )
 
 
-def drop_crawls(db: Connection, numbers: list[int]) -> None:
+def drop_crawl(db: Connection, crawl: int, except_pages: list[int]) -> None:
+    """If any pages are excepted, the crawl stays with only those."""
+    # SQLite limits the number of parameters, so the ids are written into the statement.
+    kept = bindparam("kept", except_pages, type_=Integer, expanding=True, literal_execute=True)
     for table in (*catalogue.PER_VISIT, catalogue.attempts, visits):
-        db.execute(delete(table).where(table.c.crawl_id.in_(numbers)))
-    for number in numbers:
-        store_collapses(db, number, [])
-    db.execute(delete(crawls).where(crawls.c.id.in_(numbers)))
+        db.execute(delete(table).where(table.c.crawl_id == crawl, table.c.url_id.not_in(kept)))
+    if not except_pages:
+        store_collapses(db, crawl, [])
+        db.execute(delete(crawls).where(crawls.c.id == crawl))

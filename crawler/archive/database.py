@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -10,19 +11,37 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import Connection, NullPool, create_engine, event, insert, inspect, select
+from sqlalchemy import Connection, ExceptionContext, NullPool, create_engine, event, insert, inspect, select
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from crawler.archive import catalogue
-from crawler.archive.layout import CATALOGUE, LOCK, TEMPORARY_FOLDER, VIEWS
-from crawler.errors import ArchiveError
+from crawler.archive.layout import CATALOGUE, LOCK, TEMPORARY_FOLDER, is_archive_file
+from crawler.errors import ArchiveError, DamagedCatalogue
 
-_ARCHIVE_FILE_NAMES = {"index.html", "pages", "assets", "files", "blobs", "verify", VIEWS}
+_DAMAGE_MESSAGE = re.compile("malformed|not a database|no such (table|column)|Could not decode to UTF-8")
 
 
-def _connect(opener: Callable[[], sqlite3.Connection]) -> Connection:
+def _connect(root: Path, opener: Callable[[], sqlite3.Connection]) -> Connection:
+    def damaged(cause: object) -> DamagedCatalogue:
+        return DamagedCatalogue(
+            f"{root / CATALOGUE} is damaged ({cause}); restore it from a backup, or try `.recover` in sqlite3"
+        )
+
+    def from_json(text: str) -> object:
+        try:
+            return json.loads(text)
+        except (ValueError, TypeError):
+            raise damaged("a value is not JSON") from None
+
+    def on_error(context: ExceptionContext) -> None:
+        if _DAMAGE_MESSAGE.search(str(context.original_exception)):
+            raise damaged(str(context.original_exception)[:100]) from None
+
     to_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
-    engine = create_engine("sqlite://", creator=opener, poolclass=NullPool, json_serializer=to_json)
+    engine = create_engine(
+        "sqlite://", creator=opener, poolclass=NullPool, json_serializer=to_json, json_deserializer=from_json
+    )
+    event.listen(engine, "handle_error", on_error)
     # The driver would begin only at the first write, leaving reads and CREATE TABLE outside.
     event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
     return engine.connect()
@@ -39,7 +58,7 @@ def open_to_read(root: Path) -> Connection:
     with _as_archive_error(root):
         # In WAL mode even a reader creates a file beside the database, which it cannot do on read-only media.
         is_immutable = not os.access(root, os.W_OK) and not (root / f"{CATALOGUE}-wal").exists()
-        connection = _connect(lambda: _sqlite(root, "ro&immutable=1" if is_immutable else "rw"))
+        connection = _connect(root, lambda: _sqlite(root, "ro&immutable=1" if is_immutable else "rw"))
         if not has_catalogue(connection, root):
             raise ArchiveError(f"{root} holds no crawl yet")
     return connection
@@ -51,7 +70,7 @@ def open_to_write(root: Path) -> Iterator[Connection]:
     with _write_lock(root):
         with _as_archive_error(root):
             raw = _sqlite(root, "rwc")
-            connection = _connect(lambda: raw)
+            connection = _connect(root, lambda: raw)
             is_new = not has_catalogue(connection, root)
             connection.rollback()
             raw.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-32000")
@@ -77,7 +96,7 @@ def _make_folder(root: Path) -> None:
         names = {path.name for path in root.iterdir()}
     except OSError as error:
         raise ArchiveError(f"cannot make the archive {root}: {error.strerror}") from None
-    if CATALOGUE not in names and names & _ARCHIVE_FILE_NAMES:
+    if CATALOGUE not in names and any(map(is_archive_file, names - {LOCK})):
         raise ArchiveError(f"{root} holds other files, which an archive would overwrite; choose a new or empty folder")
 
 

@@ -15,6 +15,12 @@ TEMPORARY_FOLDER = ".drafts"
 VIEWS = "views"
 
 
+def is_archive_file(name: str) -> bool:
+    """Whether an archive may write or delete the file or folder with this name, directly inside its own folder."""
+    is_folder = name in ("pages", "assets", "files", "blobs", "verify", VIEWS, TEMPORARY_FOLDER)
+    return is_folder or name == LOCK or name.startswith(CATALOGUE) or bool(re.fullmatch(r"index(-\d+)?\.html", name))
+
+
 def key_digest(key: str) -> bytes:
     """Return the fixed-size form of a URL's identity, which the `urls` table is indexed by."""
     return hashlib.sha256(key.encode()).digest()[:16]

@@ -1,5 +1,6 @@
 """Reading an archive, also while a crawl writes to it."""
 
+import logging
 import os
 import re
 from collections import Counter, defaultdict
@@ -20,10 +21,11 @@ from crawler.archive.link_reader import LinkReader
 from crawler.archive.queue import DEFERRED_SCORE
 from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, Edge, State, StoredBody, Visit
 from crawler.config import Config
-from crawler.errors import ArchiveError
+from crawler.errors import ArchiveError, DamagedBlob
 from crawler.model import Capture, Fetched, Page, Response, Row
 from crawler.urls import reasons
 
+_log = logging.getLogger("crawler")
 _final = visits.alias("final")
 _JOINED_COLUMNS = {
     "url": catalogue.urls.c.url,
@@ -259,17 +261,51 @@ class ArchiveReader:
         """Return a saved page as it was fetched. `kinds` limits which responses are loaded."""
         visit = self.existing_visit(url_id)
         document, *loaded = self._rows(_RESPONSES, id=url_id)
+        capture_blobs = self.capture_blobs(url_id)
+        is_file = not capture_blobs
+
+        def load(row: Any) -> Response:
+            try:
+                return self._response(row)
+            except DamagedBlob as error:
+                # A page can be shown without one of its assets, but a caller that names `kinds` needs them all.
+                if row.kind in (kinds or ()):
+                    raise
+                _log.warning("%s is without %s, because %s", visit.url, row.url, error)
+                return Response(row.url, row.status, row.headers, row.kind, None, row.method)
+
         return Fetched(
-            document=self._response(document),
+            document=self._response(document) if is_file else load(document),
             final_url=visit.final_url or visit.url,
             fetched_at=visit.fetched_at or "",
-            captures=tuple(Capture(self.blobs.get(row.blob)) for row in self._rows(_CAPTURES, id=url_id)),
-            responses=tuple(self._response(row) for row in loaded if kinds is None or row.kind in kinds),
+            captures=tuple(Capture(self.blobs.get(digest)) for digest in capture_blobs),
+            responses=tuple(load(row) for row in loaded if kinds is None or row.kind in kinds),
             redirects=tuple(visit.redirects or ()),
             routes=tuple(visit.routes or ()),
             warnings=tuple((visit.warnings or {}).get("fetch", ())),
             via=visit.via or "",
         )
+
+    def fetched_if_intact(self, url_id: int, kinds: tuple[str, ...] | None = None) -> Fetched | None:
+        """Like `fetched`, but for a page with a damaged blob, log a warning that names it and return None."""
+        try:
+            return self.fetched(url_id, kinds)
+        except DamagedBlob as error:
+            self.warn_of_damage(url_id, error)
+            return None
+
+    def warn_of_damage(self, url_id: int, error: DamagedBlob) -> None:
+        url = self.existing_visit(url_id).url
+        _log.warning("%s is left out, because %s; `crawler run --refresh` fetches it again", url, error)
+
+    def urls_using_blob(self, digest: str) -> list[str]:
+        """Return the pages of any crawl that have this blob. This scans the tables, so it is slow."""
+        ids = union(
+            select(captures.c.url_id).filter_by(blob=digest),
+            select(responses.c.url_id).filter_by(blob=digest),
+            select(visits.c.url_id).filter_by(screenshot=digest),
+        )
+        return list(self.db.scalars(select(catalogue.urls.c.url).where(catalogue.urls.c.id.in_(ids))))
 
     def responses(self, url_id: int) -> list[Response]:
         return [self._response(row) for row in self._rows(_RESPONSES, id=url_id)]
@@ -294,7 +330,11 @@ class ArchiveReader:
         # Position 0 is the page's own response, which no other page shares.
         load = self.blobs.get if row.position == 0 else self._cached_blob
         body = load(row.blob) if row.blob else None
-        return Response(row.url, row.status, row.headers, row.kind, body, row.method, row.transcoded, row.request_body)
+        headers = dict(row.headers)
+        request_type = headers.pop(catalogue.REQUEST_TYPE_KEY, None)
+        return Response(
+            row.url, row.status, headers, row.kind, body, row.method, row.transcoded, row.request_body, request_type
+        )
 
     def counts(self) -> Counter[str]:
         """Count visits by state. The extra key `warned` counts the saved pages that have a warning."""

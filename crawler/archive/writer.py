@@ -324,10 +324,15 @@ class ArchiveWriter:
 
     def extract_again(
         self, url_id: int, extract: Extract, *, links: bool, kinds: tuple[str, ...] | None = None
-    ) -> Fetched:
-        """Replace a saved page's records, and with `links` its links too. `kinds` limits the responses to load."""
+    ) -> Fetched | None:
+        """Replace a saved page's records, and with `links` its links too. `kinds` limits the responses to load.
+
+        A page with a damaged blob keeps what it has, and None is returned.
+        """
         with self._db.begin():
-            entry, fetched = self._queue.get(url_id), self._reader.fetched(url_id, kinds)
+            entry, fetched = self._queue.get(url_id), self._reader.fetched_if_intact(url_id, kinds)
+            if fetched is None:
+                return None
             extraction = extract(fetched, entry)
             if not links:
                 self._queue.carry_fields(extraction.links)

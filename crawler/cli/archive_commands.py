@@ -42,6 +42,7 @@ def verify(
 
     report = report or archive / "verify"
     with closing(ArchiveReader.open(archive)) as reader:
+        verify.check_report_folder(report)
         count, faults = verify.check_blobs(reader)
         print_message(f"{pluralize(count, 'blob')} checked, {len(faults):,} faulty.")
         with progress_bar("Opening snapshots", reader.counts()["saved"]) as advance:
@@ -127,8 +128,10 @@ def prune(
     """Drop all but the latest crawls, and free what only the dropped ones refer to."""
     from crawler.commands.prune import prune
 
-    dropped, blobs = prune(archive, keep)
-    print_message(f"Dropped {pluralize(len(dropped), 'crawl')} and {pluralize(blobs, 'blob')}.")
+    pruned = prune(archive, keep)
+    print_message(f"Dropped {pluralize(pruned.crawls, 'crawl')} and {pluralize(pruned.blobs, 'blob')}.")
+    if pruned.kept_pages:
+        print_message(f"Kept the last good version of {pluralize(pruned.kept_pages, 'page')} that failed since.")
 
 
 COMMANDS = (explain, extract, diff, verify, prune)

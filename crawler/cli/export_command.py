@@ -41,23 +41,33 @@ def export(
     last_good: Annotated[
         bool, typer.Option("--last-good", help="Take each page that this crawl did not save from an earlier crawl.")
     ] = False,
+    operator: Annotated[str | None, typer.Option(metavar="TEXT", help="For warc and wacz: who made the crawl.")] = None,
+    collection: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="For warc and wacz: what it is part of.")
+    ] = None,
+    rights: Annotated[str | None, typer.Option(metavar="TEXT", help="For warc and wacz: how it may be used.")] = None,
 ) -> None:
     """Write a table, the offline copy, a WARC or a WACZ."""
     from crawler.archive.last_good import LastGoodReader
     from crawler.archive.reader import ArchiveReader
+    from crawler.export.output_file import check_output
 
     if last_good and all_crawls:
         raise ConfigError("--last-good gives one version of each page, and --all-crawls gives all; choose one")
     with closing(ArchiveReader.open(archive, crawl)) as opened:
         reader = LastGoodReader(opened) if last_good else opened
+        if output and what != "site":
+            check_output(output, reader)
         if what not in ("site", "warc", "wacz"):
             crawls = [reader.for_crawl(row.id) for row in reader.crawls()] if all_crawls else [reader]
             extension = output.suffix[1:].lower() if output else ""
             _write_table(_table(crawls, what, rule), file_format or extension, output)
         elif output is None or all_crawls:
             raise ConfigError(f"export {what} writes one crawl, and needs a place for it: -o PATH")
+        elif what == "site":
+            _write_site(reader, output, single_file)
         else:
-            _write_crawl(reader, what, output, single_file)
+            _write_web_archive(reader, what, output, operator, collection, rights)
 
 
 def _table(crawls: list["ArchiveReader"], what: str, rule: str | None) -> "Table":
@@ -96,25 +106,26 @@ def _write_table(table: "Table", file_format: str, output: Path | None) -> None:
                 tables.write_jsonl(table.rows(), text)
 
 
-def _write_crawl(archive: "ArchiveReader", what: str, output: Path, single_file: bool) -> None:
-    if what == "site":
-        from crawler.archive.database import is_being_written
-        from crawler.offline.rebuild import export_site
+def _write_site(archive: "ArchiveReader", output: Path, single_file: bool) -> None:
+    from crawler.archive.database import is_being_written
+    from crawler.offline.rebuild import export_site
 
-        if is_being_written(output):
-            raise ConfigError(f"a run is writing to {output}; choose another folder")
-        with progress_bar("Writing pages", archive.saved_count()) as advance:
-            export_site(archive, output, single_file=single_file, advance=advance)
-        print_message(f"Browse: {(output / 'index.html').resolve().as_uri()}")
-        return
+    if is_being_written(output):
+        raise ConfigError(f"a run is writing to {output}; choose another folder")
+    with progress_bar("Writing pages", archive.saved_count()) as advance:
+        export_site(archive, output, single_file=single_file, advance=advance)
+    print_message(f"Browse: {(output / 'index.html').resolve().as_uri()}")
+
+
+def _write_web_archive(archive: "ArchiveReader", what: str, output: Path, *details: str | None) -> None:
     from crawler.export.wacz import write_wacz
-    from crawler.export.warc import write_warc
+    from crawler.export.warc import WarcDetails, write_warc
 
     with _binary_output(output) as file:
         if what == "wacz":
-            write_wacz(archive, file)
+            write_wacz(archive, file, WarcDetails(*details), progress_bar)
         else:
-            write_warc(archive, file, output.name)
+            write_warc(archive, file, output.name, WarcDetails(*details))
 
 
 @contextmanager
@@ -124,8 +135,9 @@ def _binary_output(path: Path | None) -> Iterator[BinaryIO]:
             raise ConfigError("this format is not text; name a file with -o")
         yield sys.stdout.buffer
     else:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
+        from crawler.export.output_file import replacing
+
+        with replacing(path) as temporary, temporary.open("wb") as file:
             yield file
 
 
@@ -140,6 +152,10 @@ def _text_output(path: Path | None, *, for_excel: bool) -> Iterator[TextIO]:
         yield sys.stdout
         sys.stdout.flush()
     else:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("w", encoding="utf-8-sig" if for_excel else "utf-8", newline="") as file:
+        from crawler.export.output_file import replacing
+
+        with (
+            replacing(path) as temporary,
+            temporary.open("w", encoding="utf-8-sig" if for_excel else "utf-8", newline="") as file,
+        ):
             yield file

@@ -1,45 +1,64 @@
 """Dropping old crawls, and the blobs that no other crawl uses."""
 
-import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 from crawler.archive.blobs import Blobs
 from crawler.archive.collapses import stored_collapses
-from crawler.archive.crawls import drop_crawls
+from crawler.archive.crawls import drop_crawl
 from crawler.archive.database import open_to_write
+from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
-from crawler.offline.rebuild import export_site
+from crawler.offline.rebuild import rebuild_own_copy
 from crawler.search.views_folder import delete_index
 
 
-def prune(root: Path, keep: int) -> tuple[list[int], int]:
-    """Return the numbers of the dropped crawls, and how many blobs were removed."""
+class Pruned(NamedTuple):
+    """`kept_pages` counts the pages of older crawls that stay, because every later attempt at them has failed."""
+
+    crawls: int
+    blobs: int
+    kept_pages: int
+
+
+def prune(root: Path, keep: int) -> Pruned:
     # This fails for a folder that is no archive, which opening it for writing would turn into one.
     ArchiveReader.open(root).close()
     with open_to_write(root) as db:
         with db.begin():
-            crawls = ArchiveReader(root, db, 0).crawls()
-            # A crawl that is unfinished, saved nothing or lost its records cannot replace an older, complete one.
-            collapsed = {found.crawl for found in stored_collapses(db)}
-            complete = [
-                crawl.id
-                for crawl in crawls
-                if crawl.finished_at
-                and crawl.id not in collapsed
-                and ArchiveReader(root, db, crawl.id).counts()["saved"]
-            ]
-            kept = complete[-keep:]
-            dropped = [crawl.id for crawl in crawls if kept and crawl.id < kept[0]]
-            drop_crawls(db, dropped)
-        archive = ArchiveReader(root, db, crawls[-1].id)
+            archive = ArchiveReader.from_connection(db, root, None)
+            old_crawls = _crawls_to_drop(archive, keep)
+            kept_pages = _only_good_versions(archive, old_crawls)
+            for crawl in old_crawls:
+                drop_crawl(db, crawl, except_pages=kept_pages[crawl])
         blobs = Blobs(root)
         unused = set(blobs) - archive.blobs_in_use()
+        if old_crawls or unused:
+            delete_index(root)
+            rebuild_own_copy(archive)
+        # The blobs go last. If this is killed before, they show the next `prune` that there is work left.
         for digest in unused:
             blobs.remove(digest)
-        if dropped or unused:
-            delete_index(root)
-            for folder in ("pages", "assets", "files"):
-                shutil.rmtree(root / folder, ignore_errors=True)
-            for crawl in (crawl for crawl in crawls if crawl.id not in dropped):
-                export_site(archive.for_crawl(crawl.id), root)
-    return dropped, len(unused)
+    return Pruned(len(old_crawls), len(unused), sum(map(len, kept_pages.values())))
+
+
+def _crawls_to_drop(archive: ArchiveReader, keep: int) -> list[int]:
+    """A crawl that is unfinished, saved nothing or lost its records cannot replace an older, complete one."""
+    crawls, collapsed = archive.crawls(), {found.crawl for found in stored_collapses(archive.db)}
+    complete = [
+        crawl.id
+        for crawl in crawls
+        if crawl.finished_at and crawl.id not in collapsed and archive.for_crawl(crawl.id).saved_count()
+    ]
+    kept = complete[-keep:]
+    return [crawl.id for crawl in crawls if kept and crawl.id < kept[0]]
+
+
+def _only_good_versions(archive: ArchiveReader, old_crawls: list[int]) -> dict[int, list[int]]:
+    """Return, for each old crawl, the pages whose last good version it holds and that failed in the latest crawl."""
+    pages: dict[int, list[int]] = {crawl: [] for crawl in old_crawls}
+    failed = {visit.url_id for visit in archive.visits_in_state("failed")}
+    for visit in LastGoodReader(archive).visits_in_state("saved"):
+        if visit.crawl_id in pages and visit.url_id in failed:
+            pages[visit.crawl_id].append(visit.url_id)
+    return pages

@@ -32,9 +32,8 @@ def pull(config: Config, root: Path, bar: ProgressBar) -> tuple[int, int, bool]:
                     copy_rows(shared.db, db, origin, config.file_from(root), advance)
                 crawls = shared.crawls()
             shared.db.rollback()
-            for crawl in crawls:
-                archive = ArchiveReader(root, db, crawl.id)
-                pages = archive.counts()["saved"]
-                with bar("Writing pages", pages) as advance:
-                    export_site(archive, root, advance=advance)
+            archive = ArchiveReader(root, db, crawls[-1].id)
+            pages = archive.saved_count()
+            with bar("Writing pages", pages) as advance:
+                export_site(archive, root, advance=advance)
     return pages, len(missing), crawls[-1].finished_at is not None

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import hashlib
 import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -11,17 +10,18 @@ from pathlib import Path
 from PIL import Image, ImageChops
 from playwright.async_api import BrowserContext, Error, Page, async_playwright
 
-from crawler.archive.blobs import Blobs
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.rows import Visit
-from crawler.errors import ArchiveError
+from crawler.errors import ArchiveError, ConfigError, DamagedBlob
 from crawler.fetch.browser.capture import picture_area
 from crawler.fetch.browser.launch import launch
 from crawler.fetch.browser.pool import context_options
-from crawler.offline.templates import template
+from crawler.offline.templates import has_title_ending, template
 
 _TABS = 3
 _MAX_PAGES_IN_REPORT = 50
+_MAX_NAMED_PAGES = 20
+_PICTURE_KINDS = ("live", "offline", "difference")
 # Two pixels agree if no colour channel differs by more than this, out of 255. Anti-aliasing varies between renderings.
 _TOLERANCE = 24
 _FINISH_RENDERING = """async () => {
@@ -45,6 +45,16 @@ class SnapshotCheck:
     faults: list[str] = field(default_factory=list)
     uncaptured: list[str] = field(default_factory=list)
     agreement: float | None = None
+    has_pictures: bool = False
+
+
+def check_report_folder(report: Path) -> None:
+    """Refuse a folder in which the report would overwrite a file that an earlier report did not write."""
+    if has_title_ending(report / "index.html", ": live and offline"):
+        return
+    for pattern in ("index.html", *(f"[0-9]*-{kind}.png" for kind in _PICTURE_KINDS)):
+        if found := next(report.glob(pattern), None):
+            raise ConfigError(f"the report would overwrite {found}; name another folder with -o")
 
 
 def check_blobs(archive: ArchiveReader) -> tuple[int, list[str]]:
@@ -52,17 +62,22 @@ def check_blobs(archive: ArchiveReader) -> tuple[int, list[str]]:
     faults, used = [], archive.blobs_in_use()
     for digest in sorted(used):
         try:
-            if hashlib.sha256(archive.blobs.get(digest)).hexdigest() != digest:
-                faults.append(f"the blob {Blobs(archive.root).find(digest)} is damaged: it does not match its hash")
-        except ArchiveError as error:
-            faults.append(str(error))
+            archive.blobs.get(digest)
+        except DamagedBlob as error:
+            pages = archive.urls_using_blob(digest)
+            more = f" and {len(pages) - _MAX_NAMED_PAGES:,} more" if len(pages) > _MAX_NAMED_PAGES else ""
+            faults.append(f"{error}; it is part of {', '.join(pages[:_MAX_NAMED_PAGES])}{more}")
     return len(used), faults
 
 
 async def check_snapshots(archive: ArchiveReader, report: Path, advance: Callable[[], None]) -> list[SnapshotCheck]:
     """Open every snapshot offline. If the crawl took screenshots, write a comparison to the folder `report`."""
     checks: list[SnapshotCheck] = []
-    saved = iter(list(archive.visits_in_state("saved")))
+    visits = list(archive.visits_in_state("saved"))
+    if any(visit.screenshot for visit in visits):
+        # An empty report marks the folder as ours, so that a later run may replace the pictures of an interrupted one.
+        _write_report(archive, [], report)
+    saved = iter(visits)
     async with async_playwright() as playwright:
         browser = await launch(playwright)
         context = await browser.new_context(**await context_options(playwright, archive.config), offline=True)
@@ -70,10 +85,15 @@ async def check_snapshots(archive: ArchiveReader, report: Path, advance: Callabl
         await browser.close()
     compared = _worst_first(checks)
     if compared:
-        shown = compared[:_MAX_PAGES_IN_REPORT]
-        html = template("verify.html").render(name=archive.config.name, shown=shown, rest=compared[len(shown) :])
-        (report / "index.html").write_text(html, encoding="utf-8")
+        _write_report(archive, compared, report)
     return checks
+
+
+def _write_report(archive: ArchiveReader, compared: list[SnapshotCheck], report: Path) -> None:
+    shown = compared[:_MAX_PAGES_IN_REPORT]
+    html = template("verify.html").render(name=archive.config.name, shown=shown, rest=compared[len(shown) :])
+    report.mkdir(parents=True, exist_ok=True)
+    (report / "index.html").write_text(html, encoding="utf-8")
 
 
 def _worst_first(checks: list[SnapshotCheck]) -> list[SnapshotCheck]:
@@ -134,10 +154,10 @@ def _compare(live: bytes, offline: bytes, check: SnapshotCheck, report: Path) ->
     red, green, blue = ImageChops.difference(*(picture.crop((0, 0, width, height)) for picture in pictures)).split()
     differing = ImageChops.lighter(red, ImageChops.lighter(green, blue)).point(lambda level: 255 * (level > _TOLERANCE))
     check.agreement = 100 * differing.histogram()[0] / (width * height)
-    report.mkdir(parents=True, exist_ok=True)
     (report / f"{check.number}-live.png").write_bytes(live)
     (report / f"{check.number}-offline.png").write_bytes(offline)
     ImageChops.invert(differing).convert("1").save(report / f"{check.number}-difference.png")
+    check.has_pictures = True
 
 
 def _delete_unused_pictures(checks: list[SnapshotCheck], report: Path) -> None:
@@ -145,6 +165,8 @@ def _delete_unused_pictures(checks: list[SnapshotCheck], report: Path) -> None:
     if len(checks) % _MAX_PAGES_IN_REPORT == 0:
         compared = _worst_first(checks)
         kept = {str(check.number) for check in (*compared[:_MAX_PAGES_IN_REPORT], *checks[-_TABS:])}
-        for picture in report.glob("[0-9]*-*.png"):
-            if picture.name.partition("-")[0] not in kept:
-                picture.unlink()
+        for check in compared:
+            if check.has_pictures and str(check.number) not in kept:
+                check.has_pictures = False
+                for kind in _PICTURE_KINDS:
+                    (report / f"{check.number}-{kind}.png").unlink(missing_ok=True)

@@ -17,7 +17,7 @@ from crawler.crawling.outage_detector import OutageDetector
 from crawler.crawling.processor import PageProcessor
 from crawler.crawling.reporter import Reporter
 from crawler.crawling.session_monitor import SessionMonitor
-from crawler.errors import CrawlerError, FetchError, Refused, RetryWithoutPenalty, StopCrawl
+from crawler.errors import CrawlerError, DamagedCatalogue, FetchError, Refused, RetryWithoutPenalty, StopCrawl
 from crawler.fetch import FetchRequest, conditional
 from crawler.fetch.backoff import Backoff
 from crawler.frontier.frontier import Frontier
@@ -127,7 +127,7 @@ class Engine:
                 await self.archive.run(self.processor.update_outdated_records)
             return committed
         except Exception as error:
-            if isinstance(error, StopCrawl) or is_storage_error(error):
+            if isinstance(error, StopCrawl | DamagedCatalogue) or is_storage_error(error):
                 raise
             logging.getLogger("crawler").exception("could not read %s", lease.url)
             return await self.archive.fail(lease, f"could not be read: {error!r}"[:500], None, None)

@@ -70,7 +70,7 @@ class PageProcessor:
 
     def extract_again(self, url_id: int, *, rewrite_offline_page: bool) -> None:
         fetched = self._writer.extract_again(url_id, self._extract, links=True)
-        if self._offline and rewrite_offline_page:
+        if self._offline and fetched and rewrite_offline_page:
             self._offline.rewrite(fetched)
         self.update_outdated_records()
 

@@ -1,6 +1,5 @@
 """Copying the rows and blobs of a shared crawl into a local archive."""
 
-import hashlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -54,8 +53,8 @@ def copy_rows(
 def copy_blobs(store: BlobStore, root: Path, digests: list[str], advance: Callable[[], None]) -> None:
     def copy(digest: str) -> None:
         stored, is_compressed = store.stored(digest)
-        if hashlib.sha256(decompressed(digest, stored, is_compressed)).hexdigest() != digest:
-            raise ArchiveError(f"the blob {blob_name(digest)} is damaged in the store")
+        # This raises if the blob is damaged.
+        decompressed(digest, stored, is_compressed)
         write_atomically(root, blob_name(digest, is_compressed), stored, durable=True)
 
     with ThreadPoolExecutor(16) as threads:

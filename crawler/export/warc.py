@@ -2,9 +2,11 @@
 
 import hashlib
 import io
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from http.client import responses as phrases
 from importlib.metadata import version
 from typing import Any, BinaryIO
@@ -14,6 +16,8 @@ from warcio.warcwriter import BufferWARCWriter
 
 from crawler import urls
 from crawler.archive.reader import ArchiveReader
+from crawler.errors import DamagedBlob
+from crawler.export.replay_keys import body_as_query, request_type
 from crawler.model import Fetched, Response
 from crawler.tree.markup import document_html
 
@@ -40,20 +44,35 @@ class Entry:
     offset: int
     length: int
     method: str = "GET"
-    request_body: str | None = None
+    # The request's body in the form that replay tools append to its URL.
+    body_query: str = ""
+
+
+@dataclass(frozen=True)
+class WarcDetails:
+    """What the user says about a crawl, for the `warcinfo` record."""
+
+    operator: str | None = None
+    collection: str | None = None
+    rights: str | None = None
+
+    def fields(self) -> dict[str, str]:
+        named = {"operator": self.operator, "isPartOf": self.collection, "rights": self.rights}
+        # A line break would start another field.
+        return {name: " ".join(value.split()) for name, value in named.items() if value}
 
 
 class WarcFile:
     """Writes WARC records to a file. A response that several pages loaded is written once."""
 
-    def __init__(self, file: BinaryIO | Any, name: str, *, gzip: bool = True) -> None:
+    def __init__(self, file: BinaryIO | Any, name: str, details: WarcDetails, *, gzip: bool = True) -> None:
         self._file = file
         self._gzip = gzip
         self._offset = 0
         self._written: set[bytes] = set()
         self._builder = BufferWARCWriter(warc_version="1.1")
         info = {"software": f"snapshot-crawler {version('snapshot-crawler')}", "format": "WARC File Format 1.1"}
-        self._write(self._builder.create_warcinfo_record(name, info))
+        self._write(self._builder.create_warcinfo_record(name, info | details.fields()))
 
     def _write(self, record: Any) -> tuple[int, int]:
         """Write one record, and return its offset and length."""
@@ -72,15 +91,23 @@ class WarcFile:
     def add_crawl(self, archive: ArchiveReader) -> Iterator[Entry]:
         """Write the crawl's records as the result is consumed, and yield an index entry for each."""
         for url_id in archive.saved_ids():
-            fetched, screenshot = archive.fetched(url_id), archive.existing_visit(url_id).screenshot
-            yield from self._page(fetched, archive.blobs.get(screenshot) if screenshot else None)
+            if fetched := archive.fetched_if_intact(url_id):
+                yield from self._page(fetched, _screenshot(archive, url_id))
         for visit in archive.visits_in_state("redirected"):
             for hop in archive.responses(visit.url_id):
                 yield from self._response(hop, visit.fetched_at or "")
 
     def _page(self, fetched: Fetched, screenshot: bytes | None) -> Iterator[Entry]:
+        # A player tells the answers to equal requests apart by their order in time, so each gets a later time.
+        started, posts = datetime.fromisoformat(fetched.fetched_at), 0
         for response in (fetched.document, *fetched.responses):
-            yield from self._response(response, fetched.fetched_at)
+            date = fetched.fetched_at
+            if response.method != "GET":
+                posts += 1
+                date = (
+                    (started + timedelta(milliseconds=posts)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+                )
+            yield from self._response(response, date)
         for number, capture in enumerate(fetched.captures, 1):
             prefix = "urn:dom" if number == 1 else f"urn:dom-{number}"
             name = f"{prefix}:{fetched.final_url}"
@@ -102,7 +129,10 @@ class WarcFile:
     def _response(self, response: Response, date: str) -> Iterator[Entry]:
         url, body = urls.without_fragment(response.url).replace(" ", "%20"), response.body or b""
         identity = (url, response.method, response.request_body, response.status, response.digest)
-        key = hashlib.sha256(repr(identity).encode()).digest()[:12]
+        query = body_as_query(response) if response.method != "GET" else ""
+        # If the player cannot see the body in its key, each page needs its own series of answers.
+        is_ambiguous = bool(response.request_body) and query in ("", "__wb_post_data=")
+        key = hashlib.sha256(repr((identity, date if is_ambiguous else None)).encode()).digest()[:12]
         is_body_missing = response.body is None and response.status == 200
         if key in self._written or is_body_missing or not urls.is_web(url):
             return
@@ -123,7 +153,7 @@ class WarcFile:
             digest,
             *self._write(record),
             response.method,
-            response.request_body,
+            query,
         )
         self._request(url, response, {"WARC-Date": date, "WARC-Concurrent-To": record.rec_headers["WARC-Record-ID"]})
 
@@ -131,14 +161,20 @@ class WarcFile:
         body = (response.request_body or "").encode(errors="replace")
         headers = [("Host", url.split("/")[2])]
         if body:
-            headers += [("Content-Length", str(len(body))), ("Content-Type", request_type(body))]
+            headers.append(("Content-Length", str(len(body))))
+            if content_type := request_type(response):
+                headers.append(("Content-Type", " ".join(content_type.split())))
         head = StatusAndHeaders(f"{response.method} {urls.local_part(url)} HTTP/1.1", headers, is_http_request=True)
         self._write(self._record(url, "request", body, fields, http_headers=head))
 
 
-def request_type(body: bytes) -> str:
-    """Infer a request's Content-Type for replay tools. The archive omits request headers, which hold credentials."""
-    return "application/json" if body.lstrip().startswith((b"{", b"[")) else "application/x-www-form-urlencoded"
+def _screenshot(archive: ArchiveReader, url_id: int) -> bytes | None:
+    visit = archive.existing_visit(url_id)
+    try:
+        return archive.blobs.get(visit.screenshot) if visit.screenshot else None
+    except DamagedBlob as error:
+        logging.getLogger("crawler").warning("%s is without its screenshot, because %s", visit.url, error)
+        return None
 
 
 def _headers(response: Response) -> list[tuple[str, str]]:
@@ -154,7 +190,7 @@ def _headers(response: Response) -> list[tuple[str, str]]:
     ]
 
 
-def write_warc(archive: ArchiveReader, file: BinaryIO, name: str) -> None:
+def write_warc(archive: ArchiveReader, file: BinaryIO, name: str, details: WarcDetails) -> None:
     """Write a crawl as WARC. Each record is gzipped, unless the name ends in .warc."""
-    for _ in WarcFile(file, name, gzip=not name.lower().endswith(".warc")).add_crawl(archive):
+    for _ in WarcFile(file, name, details, gzip=not name.lower().endswith(".warc")).add_crawl(archive):
         pass

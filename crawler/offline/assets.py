@@ -64,7 +64,8 @@ class Assets:
 
     def write(self, path: str, body: bytes, digest: str) -> None:
         target = self._root / path
-        if target.exists():
+        # A file that was linked to a damaged blob is damaged too, so the content is compared.
+        if target.exists() and target.read_bytes() == body:
             return
         # A blob with a suffix is compressed, so it cannot be linked.
         if self._blobs and (blob := self._blobs.find(digest)) and not blob.suffix:

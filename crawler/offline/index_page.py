@@ -9,7 +9,7 @@ from crawler.archive.last_good import LastGoodReader
 from crawler.archive.layout import write_atomically
 from crawler.archive.reader import ArchiveReader, page_of
 from crawler.offline.document import HEAD
-from crawler.offline.templates import template
+from crawler.offline.templates import has_title_ending, template
 
 _ROWS_PER_FILE = 2000
 _MAX_UNSAVED_ROWS = 500
@@ -46,3 +46,8 @@ def write_index(archive: ArchiveReader, root: Path) -> None:
             readable=urls.readable,
         )
         write_atomically(root, name, html.encode())
+
+
+def is_our_index(path: Path) -> bool:
+    """Whether this file is the index of an offline copy, and so may be replaced."""
+    return has_title_ending(path, ": offline copy")

@@ -1,7 +1,14 @@
-"""Rebuilding the whole offline copy from the archive."""
+"""Building a whole offline copy from the archive.
 
+The copy is built in a temporary folder and then moved into place, so a kill never leaves part of a copy.
+"""
+
+import os
+import re
 import shutil
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from crawler.archive.blobs import Blobs
@@ -10,36 +17,95 @@ from crawler.archive.layout import CATALOGUE, TEMPORARY_FOLDER
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ArchiveError
 from crawler.frontier.scope import Scope
-from crawler.offline.index_page import write_index
+from crawler.offline.index_page import is_our_index, write_index
 from crawler.offline.page_writer import OfflineWriter
 
-# Every name in an offline copy starts with one of these.
-_COPY_NAME_PREFIXES = ("index", "pages", "assets", "files", TEMPORARY_FOLDER, ".")
+# Assets come before the pages that use them, and pages before the index that lists them.
+_FILES_IN_ORDER = ("assets/*/*", "files/*/*", "pages/*/*", "index*.html")
+# Only files with these names are ever deleted. A user may have put others into the folder.
+_OUR_FILE = re.compile(
+    r"assets/[0-9a-f]{2}/[0-9a-f]{24}\.\w+|files/[0-9a-f]{2}/[\w-]+-[0-9a-f]{12}(\.\w+)+"
+    r"|pages/[0-9a-f]{2}/[\w-]+-[0-9a-f]{18}(-\d+)?\.html"
+)
 
 
 def export_site(
     archive: ArchiveReader, folder: Path, *, single_file: bool = False, advance: Callable[[], None] = lambda: None
 ) -> None:
     """Write the offline copy of one crawl to `folder`. `advance` is called after each saved page."""
-    folder.mkdir(parents=True, exist_ok=True)
-    names = [path.name for path in folder.iterdir()]
-    is_in_place = folder.resolve() == archive.root.resolve()
-    is_a_copy = (
-        "pages" in names and CATALOGUE not in names and all(name.startswith(_COPY_NAME_PREFIXES) for name in names)
-    )
-    if names and not (is_a_copy or is_in_place):
-        raise ArchiveError(f"{folder} holds other files; choose a new or empty folder")
-    if is_in_place:
-        archive = LastGoodReader(archive)
-    (folder / TEMPORARY_FOLDER).mkdir(exist_ok=True)
-    scope = Scope(archive.config, archive.seed_hosts())
-    writer = OfflineWriter(
-        folder, archive.config, scope, Blobs(folder) if is_in_place else None, single_file=single_file
-    )
-    for url_id in archive.saved_ids():
-        writer.write(archive.fetched(url_id))
-        advance()
-    for visit in archive.visits_in_state("redirected"):
-        writer.forward(visit.url, visit.final_url or visit.url)
-    write_index(archive, folder)
+    if folder.resolve() == archive.root.resolve():
+        _build_and_merge(_crawls_up_to(archive), folder, single_file, advance)
+    elif folder.exists():
+        is_empty = all(path.name == TEMPORARY_FOLDER for path in folder.iterdir())
+        if (folder / CATALOGUE).exists() or not (is_empty or is_our_index(folder / "index.html")):
+            raise ArchiveError(f"{folder} holds other files; choose a new or empty folder")
+        _build_and_merge([archive], folder, single_file, advance)
+    else:
+        temporary = folder.with_name(f".{folder.name[:40]}.{uuid.uuid4().hex[:8]}.part")
+        try:
+            _build([archive], temporary, None, single_file, advance)
+            temporary.rename(folder)
+        finally:
+            shutil.rmtree(temporary, ignore_errors=True)
+
+
+def rebuild_own_copy(archive: ArchiveReader, advance: Callable[[], None] = lambda: None) -> None:
+    """Rebuild the copy inside the archive from all of its crawls, and delete the files that none of them needs."""
+    written = _build_and_merge(_crawls_up_to(archive), archive.root, False, advance)
+    for pattern in _FILES_IN_ORDER:
+        for path in list(archive.root.glob(pattern)):
+            name = path.relative_to(archive.root).as_posix()
+            if name not in written and (
+                _OUR_FILE.fullmatch(name) or (name.startswith("index-") and is_our_index(path))
+            ):
+                path.unlink()
+
+
+def _crawls_up_to(archive: ArchiveReader) -> list[ArchiveReader]:
+    """Return this crawl and the earlier ones, latest first. The archive's own copy has the pages of all of them."""
+    return [archive.for_crawl(row.id) for row in reversed(archive.crawls()) if row.id <= archive.crawl]
+
+
+def _build_and_merge(
+    crawls: Sequence[ArchiveReader], folder: Path, single_file: bool, advance: Callable[[], None]
+) -> set[str]:
+    """Replace the folder's files one by one, and return their names."""
+    root = crawls[0].root
+    is_own_copy = folder.resolve() == root.resolve()
+    temporary = folder / TEMPORARY_FOLDER / uuid.uuid4().hex
+    written = set()
+    try:
+        _build(crawls, temporary, Blobs(root) if is_own_copy else None, single_file, advance)
+        for pattern in _FILES_IN_ORDER:
+            for path in list(temporary.glob(pattern)):
+                name = path.relative_to(temporary).as_posix()
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                os.replace(path, folder / name)
+                written.add(name)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+        with suppress(OSError):
+            temporary.parent.rmdir()
+    return written
+
+
+def _build(
+    crawls: Sequence[ArchiveReader], folder: Path, blobs: Blobs | None, single_file: bool, advance: Callable[[], None]
+) -> None:
+    """Each page comes from the first of the crawls that has it. `blobs` is given for the archive's own copy."""
+    (folder / TEMPORARY_FOLDER).mkdir(parents=True)
+    done: set[int] = set()
+    for archive in crawls:
+        scope = Scope(archive.config, archive.seed_hosts())
+        writer = OfflineWriter(folder, archive.config, scope, blobs, single_file=single_file)
+        for url_id in archive.saved_ids():
+            if url_id not in done and (fetched := archive.fetched_if_intact(url_id)):
+                writer.write(fetched)
+                done.add(url_id)
+                advance()
+        for visit in archive.visits_in_state("redirected"):
+            if visit.url_id not in done:
+                writer.forward(visit.url, visit.final_url or visit.url)
+                done.add(visit.url_id)
+    write_index(LastGoodReader(crawls[0]) if blobs else crawls[0], folder)
     shutil.rmtree(folder / TEMPORARY_FOLDER)

@@ -123,9 +123,12 @@ class Index:
         sources, graph = self._texts.update(archive, bar), graph_of(archive, with_anchors=True)
         stored = {row["id"]: (row["mark"], row["indexed"]) for row in self._db.execute("SELECT * FROM pages")}
         outdated, changed = [], []
+        errors = dict(self._texts.unreadable(sources))
         for source in sources:
             anchors = ranking.weighted_anchors(graph.anchors[source.url_id])
-            digest = hashlib.sha256(source.content_key + "\n".join(anchors).encode()).digest()[:16]
+            digest = hashlib.sha256(
+                source.content_key + "\n".join([errors.get(source.url, ""), *anchors]).encode()
+            ).digest()[:16]
             stored_key, stored_digest = stored.get(source.url_id, (None, None))
             if stored_digest != digest:
                 outdated.append(_OutdatedPage(source, anchors, digest))

@@ -5,6 +5,7 @@ import json
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import astuple, dataclass
@@ -18,7 +19,7 @@ from crawler.archive.batching import batches
 from crawler.archive.blobs import Blobs
 from crawler.archive.reader import ArchiveReader
 from crawler.config.schema import Limits
-from crawler.errors import ArchiveError
+from crawler.errors import DamagedBlob
 from crawler.model import Capture, ProgressBar, Response
 from crawler.search.views_folder import connect, index_folder
 from crawler.text.files import UnreadableFile, extension_of, read_document
@@ -28,6 +29,7 @@ from crawler.text.page_text import PageText, page_text_of
 # The column `mark` holds `Source.content_key`.
 _TABLES = """
 CREATE TABLE IF NOT EXISTS texts (mark BLOB UNIQUE, error TEXT, digest BLOB, sketch BLOB, page_text BLOB);
+CREATE INDEX IF NOT EXISTS errors ON texts (error) WHERE error IS NOT NULL;
 """
 # For fewer pages than this, starting worker processes takes longer than it saves.
 _MIN_PAGES_FOR_PROCESSES = 150
@@ -81,6 +83,9 @@ class TextStore:
         """Extract each text that is not stored yet. Return every saved page and file of the crawl."""
         sources = sources_of(archive)
         with FileLock(self._folder / "texts.lock"):
+            with self._db:
+                # A refresh may have healed the blobs that were damaged last time.
+                self._db.execute("DELETE FROM texts WHERE error IS NOT NULL AND error LIKE 'the blob %'")
             known = {key for (key,) in self._db.execute("SELECT mark FROM texts")}
             new = list({source.content_key: source for source in sources if source.content_key not in known}.values())
             with bar("Reading text", len(new)) as advance:
@@ -120,18 +125,28 @@ def _extract_all(root: Path, limits: Limits, sources: list[Source]) -> Iterator[
     if len(sources) < _MIN_PAGES_FOR_PROCESSES:
         yield from map(read, sources)
         return
-    # The workers ignore Ctrl-C, because this process handles it.
     pool = ProcessPoolExecutor(
         max_workers=min(os.cpu_count() or 1, 8),
         mp_context=multiprocessing.get_context("spawn"),
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
+        initializer=_start_worker,
     )
     try:
         for batch in batches(sources, 2000):
             yield from pool.map(read, batch, chunksize=8)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _start_worker() -> None:
+    """A worker ignores Ctrl-C, which its parent handles, and ends when its parent does, however that ends."""
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 def _extract_row(root: Path, limits: Limits, source: Source) -> tuple[object, ...]:
@@ -143,7 +158,7 @@ def _extract_row(root: Path, limits: Limits, source: Source) -> tuple[object, ..
         else:
             response = Response(source.url, 200, {"content-type": source.file_type}, "Document", b"".join(bodies))
             page_text = read_document(response, limits)
-    except (UnreadableFile, ArchiveError) as error:
+    except (UnreadableFile, DamagedBlob) as error:
         page_text = PageText("html" if source.file_type is None else extension_of(source.url), error=str(error))
     digest = sketch = None
     if text_fingerprint := fingerprint(page_text.text):

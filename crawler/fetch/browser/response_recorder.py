@@ -1,7 +1,8 @@
 """Keeps the responses to a page's subrequests, and warns about those that could not be kept."""
 
 import asyncio
-from dataclasses import dataclass
+import base64
+from dataclasses import dataclass, replace
 
 from playwright.async_api import Error
 
@@ -124,12 +125,27 @@ class ResponseRecorder:
         if status == 304 and body:
             # The browser has supplied the body of the 200 response in its cache.
             status = 200
-        recorded = Response(
-            request.url, status, headers, request.resource_type, body, request.method, transcoded, request.body
-        )
+        recorded = Response(request.url, status, headers, request.resource_type, body, request.method, transcoded)
+        if request.body_type is not None:
+            recorded = replace(recorded, request_body=await self._request_body(request), request_type=request.body_type)
         if request.resource_type in STATIC_TYPES and body:
             self._asset_cache.put(recorded)
         self._add(recorded)
+
+    async def _request_body(self, request: Subrequest) -> str | None:
+        """The event for a request leaves out a body that is large or holds a Blob, so it has to be asked for."""
+        if request.body is not None:
+            return request.body
+        try:
+            reply = await self._tab.send("Network.getRequestPostData", requestId=request.id)
+        except Error:
+            return None
+        data = (
+            base64.b64decode(reply["postData"])
+            if reply.get("base64Encoded")
+            else reply["postData"].encode(errors="replace")
+        )
+        return data.decode(errors="replace") if len(data) <= self._policy.max_asset_bytes else None
 
     def _add(self, response: Response) -> None:
         if response.body is not None or self._policy.snapshot.assets:

@@ -29,6 +29,8 @@ class Subrequest:
     body: str | None
     loader_id: str
     frame_id: str
+    # The Content-Type of the body, or None if the request has no body.
+    body_type: str | None = None
     started_at: float = field(default_factory=time.monotonic)
     response: Event | None = None
     received_bytes: int = 0
@@ -92,6 +94,10 @@ class Traffic:
             loader_id=loader_id,
             frame_id=event.get("frameId", ""),
         )
+        if details.get("hasPostData"):
+            request.body_type = {name.lower(): value for name, value in details["headers"].items()}.get(
+                "content-type", ""
+            )
         self.pending[request.id] = request
         self._count_by_fingerprint[request.fingerprint] += 1
         self._count_by_endpoint[request.endpoint] += 1
