@@ -6,6 +6,8 @@ from crawler.errors import FetchError
 from crawler.model import Response
 
 MAX_REDIRECTS = 20
+# Each of these loads a whole page, so fewer are allowed.
+MAX_SCRIPT_REDIRECTS = 10
 # A page that refreshes later than this is meant to be read, so it is saved instead of followed.
 MAX_REFRESH_DELAY_SECONDS = 5
 _REDIRECT_STATUSES = (301, 302, 303, 307, 308)
@@ -19,6 +21,10 @@ def is_redirect(response: Response) -> bool:
 def too_many_redirects() -> FetchError:
     """Returns the error for a chain that is longer than MAX_REDIRECTS."""
     return FetchError(f"more than {MAX_REDIRECTS} redirects")
+
+
+def endless_script_redirect() -> FetchError:
+    return FetchError("an endless redirect by script or refresh")
 
 
 def follows_refresh_after(delay_seconds: float) -> bool:

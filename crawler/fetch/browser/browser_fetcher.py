@@ -78,8 +78,15 @@ class BrowserFetcher:
 
     async def _run_visit(self, visit: Visit, tab: Tab, instance: BrowserInstance) -> Fetched:
         crash_reasons: list[str] = []
+
+        async def end_if_stuck() -> None:
+            tab.on_crash(await visit.wait_until_stuck())
+
+        # In a window, the user may pause the page for any length of time.
+        watchdog = None if self._config.browser.headed else asyncio.create_task(end_if_stuck())
         try:
-            # Calls to a crashed tab never return. This timeout has no limit, and is made to expire on a crash.
+            # Calls to a crashed tab never return. This timeout has no limit, and is made to expire on a crash,
+            # or when the visit is stuck.
             async with asyncio.timeout(None) as timeout:
 
                 def on_crash(reason: str) -> None:
@@ -103,6 +110,9 @@ class BrowserFetcher:
                 raise RetryWithoutPenalty("the browser died") from None
             reason = crash_reasons[0] if crash_reasons else str(error).partition("\n")[0]
             raise FetchError(reason, retryable=True) from None
+        finally:
+            if watchdog:
+                watchdog.cancel()
 
     async def close(self) -> None:
         await self.pool.close()

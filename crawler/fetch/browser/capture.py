@@ -2,11 +2,13 @@
 
 import base64
 import hashlib
+import math
 import re
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from lxml import etree
 from playwright.async_api import Error
 
 from crawler.config.schema import Limits
@@ -36,7 +38,10 @@ class Capturer:
         xml = await self._capture_frame(self.tab.frame_id, limits)
         if len(xml) > limits.dom_bytes:
             raise FetchError(over_limit("the page's DOM", "dom_bytes", limits.dom_bytes))
-        return Capture(xml)
+        capture = Capture(xml)
+        if self.tab.child_frames and _depth_of(capture) > limits.dom_depth:
+            raise FetchError(over_limit("the page's DOM, with its frames,", "dom_depth", limits.dom_depth))
+        return capture
 
     async def _capture_frame(self, frame_id: str, limits: Limits) -> bytes:
         """Returns the frame's XML, with each child frame's XML inside the element that holds that frame."""
@@ -126,6 +131,21 @@ class Capturer:
     async def screenshot(self) -> bytes:
         width, height = await self.tab.evaluate("[innerWidth, document.scrollingElement?.scrollHeight ?? 0]")
         return await _screenshot_of(self.tab, picture_area(width, height))
+
+
+def _depth_of(capture: Capture) -> float:
+    """capture.js limits the depth of each document, but the depths of nested frames add up."""
+    try:
+        root = capture.root
+    except etree.XMLSyntaxError as error:
+        if "depth" not in str(error):
+            raise
+        return math.inf
+    depth = deepest = -1
+    for event, _ in etree.iterwalk(root, events=("start", "end")):
+        depth += 1 if event == "start" else -1
+        deepest = max(deepest, depth)
+    return deepest
 
 
 def picture_area(width: int, height: int) -> dict[str, float]:

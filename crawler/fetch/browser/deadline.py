@@ -1,5 +1,6 @@
 """The time by which the current step of a visit must end."""
 
+import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +21,11 @@ class Deadline:
     @property
     def has_expired(self) -> bool:
         return self.seconds_left <= 0 and not self._is_paused
+
+    async def wait_until_overdue(self, seconds: float) -> None:
+        """Returns once the deadline has been past for this long. Every restart or extension puts that moment off."""
+        while self._is_paused or self.seconds_left > -seconds:
+            await asyncio.sleep(max(self.seconds_left + seconds, 0.1))
 
     def restart(self) -> None:
         self._ends_at = time.monotonic() + self.timeout

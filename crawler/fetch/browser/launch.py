@@ -32,8 +32,10 @@ _DISABLED_FEATURES = (
     "SpareRendererForSitePerProcess",
 )
 # fmt: on
+# These keep a public page from reaching a private address. Chromium takes every document that the crawler hands to it
+# for a public one, so an intranet's page could not load from its neighbours. The crawler has a guard of its own.
+_LOCAL_NETWORK_FEATURES = ("LocalNetworkAccessChecks", "BlockInsecurePrivateNetworkRequests")
 _FLAGS = (
-    f"--disable-features={','.join(_DISABLED_FEATURES)}",
     # Playwright enables the first feature itself. The second runs the network service in the browser's process,
     # which saves a process, and a message between processes for every request.
     "--enable-features=CDPScreenshotNewSurface,NetworkServiceInProcess2",
@@ -108,11 +110,14 @@ def _is_root() -> bool:
     return hasattr(os, "geteuid") and os.geteuid() == 0
 
 
-async def launch(playwright: Playwright, *, headed: bool = False) -> Browser:
+async def launch(playwright: Playwright, *, checks_local_network: bool = True, headed: bool = False) -> Browser:
     if headed and not has_display():
         raise BrowserError("a window needs a display, and DISPLAY is not set; on a server, use xvfb-run")
     path = ensure_browser(playwright.chromium.executable_path, headed=headed)
-    flags = list(_FLAGS)
+    disabled_features = list(_DISABLED_FEATURES)
+    if not checks_local_network:
+        disabled_features += _LOCAL_NETWORK_FEATURES
+    flags = [f"--disable-features={','.join(disabled_features)}", *_FLAGS]
     if not headed:
         flags += _HEADLESS_FLAGS
     # Chromium's sandbox does not work for root, nor in a container that forbids user namespaces.

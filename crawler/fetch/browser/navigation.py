@@ -49,6 +49,12 @@ class NavigationTracker:
                 self.warnings.append(f"the page tried to go to {url[:300]}, and stayed ({reason})")
         self._traffic.changed.set()
 
+    def fail(self, error: CrawlerError) -> None:
+        """End the visit, even if the tab already shows a page."""
+        self.pending.cancel()
+        self.error = error
+        self._traffic.changed.set()
+
     def on_scheduled(self, event: Event) -> None:
         """A script or a refresh is about to navigate, so the current page must not be captured yet."""
         if event["frameId"] != self._tab.frame_id or event.get("disposition", "currentTab") != "currentTab":

@@ -13,6 +13,8 @@ from crawler.model import Response
 
 # A page may reload itself to pick up a cookie. If it keeps reloading, it is captured as it is.
 _MAX_RELOADS = 2
+# A chain of this many pages that is still going on at the deadline is taken to be endless.
+_MIN_SLOW_CHAIN_PAGES = 4
 
 
 class NavigationInterceptor:
@@ -52,6 +54,11 @@ class NavigationInterceptor:
         if self._reload_count > _MAX_RELOADS and url == self._document.url:
             await self._cancel(intercepted, url)
             return
+        if self._is_endless_chain():
+            # If the page were kept, its next URL would be queued, and the same chain would go on from there.
+            self._navigation.fail(redirects.endless_script_redirect())
+            await intercepted.abort()
+            return
         try:
             with self._deadline.paused():
                 await self._wait_for_permission(url)
@@ -66,6 +73,14 @@ class NavigationInterceptor:
         if self._document.response is None or self._document.is_final or self._pending.redirects:
             return False
         return url == self._document.url
+
+    def _is_endless_chain(self) -> bool:
+        page_count = self._document.page_count
+        if self._document.is_final or page_count < 2:
+            return False
+        if page_count > redirects.MAX_SCRIPT_REDIRECTS or self._request_count > redirects.MAX_REDIRECTS:
+            return True
+        return page_count >= _MIN_SLOW_CHAIN_PAGES and self._deadline.has_expired
 
     async def _wait_for_permission(self, url: str) -> None:
         """Returns when the request may be sent. Raises CrawlerError if it may not be sent at all."""

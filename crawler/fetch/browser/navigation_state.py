@@ -96,6 +96,8 @@ class MainDocument:
         self.redirects: list[Response] = []
         self.parsed_at: float | None = None
         self.is_final = False
+        # How many pages the tab has shown on the way here, including this one.
+        self.page_count = 0
 
     def make_final(self) -> None:
         """Keep the URL and the response as they are. Later navigations come from actions, and are not redirects."""
@@ -108,6 +110,7 @@ class MainDocument:
         if self.response:
             self.redirects.append(self.response)
         self.redirects += redirects
+        self.page_count += 1
         self.url = url
         self.response = response
 

@@ -13,7 +13,8 @@ import psutil
 from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
 
 from crawler.config import Config
-from crawler.errors import ConfigError
+from crawler.errors import BrowserError, ConfigError, CrawlerError, FetchError, RetryWithoutPenalty
+from crawler.fetch.browser.driver import Driver
 from crawler.fetch.browser.launch import launch
 from crawler.fetch.browser.readiness_limits import DEFAULT_READINESS_LIMITS, ReadinessLimits
 from crawler.fetch.browser.tab import Tab, TabSettings
@@ -59,7 +60,8 @@ class BrowserInstance:
             process = psutil.Process(self.pid)
             try:
                 await asyncio.wait_for(self.browser.close(), 2)
-            except (Error, TimeoutError):
+            except Exception:
+                # This includes the plain Exception with which Playwright reports a dead driver.
                 process.kill()
 
 
@@ -133,16 +135,16 @@ class BrowserPool:
         self._current_browsers: dict[int, BrowserInstance] = {}
         self._open_browsers: set[BrowserInstance] = set()
         self._lock = asyncio.Lock()
-        self._driver: asyncio.Task[Playwright] | None = None
+        self._driver: Driver | None = None
 
-    def start_driver(self) -> "asyncio.Task[Playwright]":
+    def start_driver(self) -> Driver:
         """Playwright is slow to start. Calling this early lets it start while the seeds and robots.txt are read."""
         if self._driver is None:
-            self._driver = asyncio.create_task(async_playwright().start())
+            self._driver = Driver()
         return self._driver
 
     async def playwright(self) -> Playwright:
-        return await asyncio.shield(self.start_driver())
+        return await self.start_driver().playwright()
 
     async def instance(self, number: int = 0) -> BrowserInstance:
         """Returns the browser with this number. Starts a new one if it is missing, retired or disconnected."""
@@ -154,7 +156,11 @@ class BrowserPool:
             return self._current_browsers[number]
 
     async def _start_browser(self) -> BrowserInstance:
-        browser = await launch(await self.playwright(), headed=self._config.browser.headed)
+        # Behind a proxy, the guard cannot see WebSockets or workers, so Chromium's own check stays on.
+        is_guard_partial = self._network.guard is not None and self._network.relay is None
+        browser = await launch(
+            await self.playwright(), checks_local_network=is_guard_partial, headed=self._config.browser.headed
+        )
         cdp = await browser.new_browser_cdp_session()
         version, system = await asyncio.gather(cdp.send("Browser.getVersion"), cdp.send("SystemInfo.getProcessInfo"))
         pid = next(entry["id"] for entry in system["processInfo"] if entry["type"] == "browser")
@@ -179,9 +185,10 @@ class BrowserPool:
 
     @asynccontextmanager
     async def tab(self) -> AsyncIterator[tuple[Tab, BrowserInstance]]:
-        """Waits for a free slot, and lends its tab for one page."""
+        """Waits for a free slot, and lends its tab for one page. Raises RetryWithoutPenalty if the driver dies."""
         slot = await self._free_slots.get()
         context_number = self._context_number(slot)
+        driver = self.start_driver()
         try:
             instance = await self.instance(context_number % self._browser_count)
             instance.active_pages += 1
@@ -196,8 +203,22 @@ class BrowserPool:
                 instance.page_count += 1
                 if not is_cancelled():
                     await self._clean_up_after_page(instance, slot)
+        except Exception as error:
+            if _may_come_from_dead_driver(error) and await driver.is_dead():
+                await self._discard_driver(driver)
+                raise RetryWithoutPenalty("Playwright's driver died") from None
+            raise
         finally:
             self._free_slots.put_nowait(slot)
+
+    async def _discard_driver(self, driver: Driver) -> None:
+        """Close a dead driver's browsers, which still look connected. The next page starts a new driver."""
+        if driver is not self._driver:
+            return
+        instances = self._open_browsers
+        self._driver, self._open_browsers, self._current_browsers = None, set(), {}
+        await asyncio.gather(*(instance.close() for instance in instances))
+        await driver.stop()
 
     def _context_number(self, slot: int) -> int:
         """Contexts that the config asks for are used in turn. Otherwise each is filled before the next is opened."""
@@ -259,8 +280,14 @@ class BrowserPool:
         await self.keep_session()
         await asyncio.gather(*(instance.close() for instance in self._open_browsers))
         if self._driver:
-            with suppress(Error, TimeoutError):
-                await asyncio.wait_for((await self._driver).stop(), 2)
+            await self._driver.stop()
+
+
+def _may_come_from_dead_driver(error: Exception) -> bool:
+    """A dead driver shows as almost any error, but never as an answer from the site or as a rule's refusal."""
+    if isinstance(error, FetchError):
+        return error.status is None
+    return isinstance(error, BrowserError) or not isinstance(error, CrawlerError)
 
 
 def is_cancelled() -> bool:

@@ -35,6 +35,9 @@ from crawler.rules import PageView, missing_required
 _CLOSED_SHADOW_ROOT = re.compile(rb"shadowrootmode=\\?[\"']?closed", re.IGNORECASE)
 _MAX_WARNINGS = 50
 _MAX_USER_PAUSE_SECONDS = 86400
+# After its deadline, a visit still copies bodies, captures the page and takes a screenshot. Each may take one timeout.
+_OVERTIME_IN_TIMEOUTS = 3
+_MIN_OVERTIME_SECONDS = 20
 
 
 class Visit:
@@ -106,6 +109,13 @@ class Visit:
     def responses(self) -> tuple[Response, ...]:
         """The responses to the page's subrequests so far."""
         return tuple(self._recorder.responses)
+
+    async def wait_until_stuck(self) -> str:
+        """Returns, with the reason, once one step of the visit has taken far longer than its timeout allows."""
+        timeout = self._deadline.timeout
+        overtime = max(_OVERTIME_IN_TIMEOUTS * timeout, _MIN_OVERTIME_SECONDS)
+        await self._deadline.wait_until_overdue(overtime)
+        return f"the visit made no progress for {timeout + overtime:g} s (browser.timeout is {timeout:g} s)"
 
     async def run(self, started_navigation: Event | None = None) -> Fetched:
         """`started_navigation` is the intercepted request of a navigation that the tab has started by itself."""
