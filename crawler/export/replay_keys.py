@@ -7,9 +7,10 @@ replay. If our result differed from its own, it would pick the most similar requ
 import base64
 import json
 import re
+import string
 from collections import Counter
 from typing import Any
-from urllib.parse import quote_plus, unquote, urlsplit
+from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from crawler import urls
 from crawler.model import Response
@@ -92,6 +93,10 @@ def _decode_uri(query: str) -> str:
         return ""
     try:
         parts = _RESERVED_ESCAPE.split(query)
-        return "".join(part if index % 2 else unquote(part, errors="strict") for index, part in enumerate(parts))
+        decoded = "".join(part if index % 2 else unquote(part, errors="strict") for index, part in enumerate(parts))
     except UnicodeDecodeError:
         return ""
+    if decoded.isascii() and "%25" not in query:
+        return decoded
+    # The player fails on a stored key that is not ASCII or has a bare `%`. It finds the escaped key by its parameters.
+    return quote(query, safe=string.punctuation, errors="replace")

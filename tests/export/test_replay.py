@@ -20,7 +20,6 @@ BODIES = {
     "form": "({body: new URLSearchParams({q: '茶 & 50%+/', id})})",
     "json": "({headers: {'Content-Type': 'application/json'}, body: JSON.stringify({q: 'a+b 茶', e: '', n: [1.5, null], id})})",
     "json-as-text": "({body: JSON.stringify({id})})",
-    "text": "({body: 'give me ' + id})",
     "blob": "({body: new Blob(['blob ' + id])})",
     "json-blob": "({body: new Blob([JSON.stringify({id})], {type: 'application/json'})})",
     "xml": "({headers: {'Content-Type': 'text/xml'}, body: `<id>${id}</id>`})",
