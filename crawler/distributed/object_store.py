@@ -3,8 +3,8 @@
 import hashlib
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,14 @@ from crawler.distributed import require
 from crawler.distributed.connection import BlobStoreUnavailable
 from crawler.errors import ArchiveError, ConfigError
 
-# Without one of these variables, the S3 client would look for credentials at a cloud's metadata address.
-_CREDENTIALS = ("AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")
+# obstore uses a source of credentials only if all its variables are set (see `AmazonS3Builder::build` in the Rust
+# crate object_store). With no complete source, it would ask a cloud's metadata address.
+_CREDENTIAL_SOURCES = (
+    ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
+    ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",),
+    ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
+)
 _MAX_CACHED_DIGESTS = 100_000
 
 
@@ -33,6 +39,13 @@ def open_store(config: Config) -> BlobStore:
     if "://" in where:
         raise ConfigError("storage.blobs: write s3://bucket/prefix, or a folder; a server goes in storage.endpoint")
     return _Folder(config.path(Path(where)))
+
+
+def missing_credentials(environment: Mapping[str, str]) -> list[str]:
+    """Return the variables that would complete a source of credentials, or none if a source is complete."""
+    sources = [source for source in _CREDENTIAL_SOURCES if any(map(environment.get, source))]
+    missing = [[name for name in source if not environment.get(name)] for source in sources or _CREDENTIAL_SOURCES[:1]]
+    return missing[0] if all(missing) else []
 
 
 class _Folder(Blobs):
@@ -49,8 +62,8 @@ class Bucket:
         require("obstore", "storage.blobs")
         from obstore.store import S3Store
 
-        if not any(map(os.environ.get, _CREDENTIALS)):
-            raise ConfigError(f"{url} needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the environment")
+        if missing := missing_credentials(os.environ):
+            raise ConfigError(f"{url} needs {' and '.join(missing)} in the environment")
         self._url, (bucket, _, prefix) = url, url.removeprefix("s3://").partition("/")
         retries: Any = {"max_retries": 1, "retry_timeout": timedelta(seconds=2)}
         endpoint_option: Any = {"endpoint": endpoint} if endpoint else {}
@@ -79,12 +92,9 @@ class Bucket:
     def put(self, data: bytes, *, compress: bool, digest: str | None = None) -> tuple[str, int]:
         digest = digest or hashlib.sha256(data).hexdigest()
         name = blob_name(digest, compress)
-        try:
-            with self._reporting_outage():
-                self._store.head(name)
+        if self._has(name):
             return digest, 0
-        except FileNotFoundError:
-            stored = zstandard.compress(data) if compress else data
+        stored = zstandard.compress(data) if compress else data
         try:
             with self._reporting_outage():
                 self._store.put(name, stored)
@@ -92,17 +102,27 @@ class Bucket:
             raise BlobStoreUnavailable(f"{self._url}: there is no such bucket") from None
         return digest, len(stored)
 
+    def _has(self, name: str) -> bool:
+        with self._reporting_outage(), suppress(*_absence_errors()):
+            self._store.head(name)
+            return True
+        return False
+
     def stored(self, digest: str) -> tuple[bytes, bool]:
         for is_compressed in (True, False):
-            try:
-                with self._reporting_outage():
-                    return bytes(self._store.get(blob_name(digest, is_compressed)).bytes()), is_compressed
-            except FileNotFoundError:
-                continue
-        raise ArchiveError(f"the blob {digest} is missing from {self._url}")
+            with self._reporting_outage(), suppress(*_absence_errors()):
+                return bytes(self._store.get(blob_name(digest, is_compressed)).bytes()), is_compressed
+        raise ArchiveError(f"the blob {digest} is missing from {self._url}, or these credentials may not read it")
 
     def get(self, digest: str) -> bytes:
         return decompressed(digest, *self.stored(digest))
+
+
+def _absence_errors() -> tuple[type[Exception], ...]:
+    """To a user who may not list the bucket, S3 answers 403 for a missing object, and not 404."""
+    from obstore.exceptions import PermissionDeniedError
+
+    return FileNotFoundError, PermissionDeniedError
 
 
 class CachingBlobStore:
