@@ -55,7 +55,7 @@ class Seed(Section):
     url: Annotated[str, AfterValidator(_seed_url)] | None = None
     """A URL. A range in it, such as `{1..50}`, `{001..050}` or `{0..500..20}`, gives one URL for each number."""
     file: Path | None = None
-    """A UTF-8 text or CSV file of URLs. The path is relative to the config."""
+    """A text, CSV or Excel file of URLs. The path is relative to the config."""
     column: str | None = None
     """The heading of the column of `file` to read, if several columns hold URLs."""
     sitemap: WebUrl | None = None
@@ -316,7 +316,7 @@ class Config(Section):
     headers: dict[HeaderName, HeaderValue] = {}
     """Extra request headers, sent to in-scope and login hosts only. `${NAME}` is read from the environment."""
     proxy: str | None = None
-    """A proxy, as `http://[user:password@]host:port`. `${NAME}` is read from the environment."""
+    """A proxy, as `http://[user:password@]host:port` or `socks5://host:port`. It may hold `${NAME}`."""
     scope: Scope = Field(default_factory=Scope)
     politeness: Politeness = Field(default_factory=Politeness)
     browser: Browser = Field(default_factory=Browser)

@@ -1,6 +1,7 @@
 """The URLs that a config names: directly, as number ranges, or in files."""
 
 import csv
+import io
 import itertools
 import math
 import re
@@ -18,6 +19,7 @@ _IS_URL = re.compile(r"(?i)\s*https?://").match
 _BARE_HOST = re.compile(r"[\w-]+(\.[\w-]+)+(:\d+)?(/|$)").match
 # Each row has its line number and its cells.
 _Rows = Iterator[tuple[int, list[str]]]
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _INVISIBLE = "\ufeff\u200b\x1a \t\r\n\xa0\u3000"
 
 
@@ -69,23 +71,48 @@ def _from_range(template: str, limit: int) -> Iterator[str]:
 
 
 def _from_file(path: Path, heading: str | None) -> Iterator[str]:
-    with text_errors(path), path.open(encoding="utf-8-sig") as file:
-        start = list(itertools.islice(file, 50))
-        if "\0" in "".join(start):
-            raise ConfigError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8")
-        column, rows = _skip_header(path, _rows(path, start, itertools.chain(start, file)), heading)
-        count = 0
-        for line, cells in rows:
-            if column is None:
-                column = next((n for n, cell in enumerate(cells) if _IS_URL(cell)), 0)
-            try:
-                if column < len(cells) and cells[column]:
-                    yield web_url(cells[column])
-                    count += 1
-            except ValueError as error:
-                raise ConfigError(f"{path}:{line}: {error}") from None
+    with text_errors(path):
+        data = path.read_bytes()
+    rows = _sheet_rows(path, data) if path.suffix.lower() in _WORKBOOK_SUFFIXES else _text_rows(path, data)
+    column, rows = _skip_header(path, rows, heading)
+    count = 0
+    for line, cells in rows:
+        if column is None:
+            column = next((n for n, cell in enumerate(cells) if _IS_URL(cell)), 0)
+        try:
+            if column < len(cells) and cells[column]:
+                yield web_url(cells[column])
+                count += 1
+        except ValueError as error:
+            raise ConfigError(f"{path}:{line}: {error}") from None
     if not count:
         raise ConfigError(f"{path}: holds no URL")
+
+
+def _sheet_rows(path: Path, data: bytes) -> _Rows:
+    """Read the first sheet of a workbook."""
+    from python_calamine import CalamineError, load_workbook
+
+    try:
+        rows = load_workbook(io.BytesIO(data)).get_sheet_by_index(0).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise ConfigError(f"{path}: not a workbook that can be read ({error})") from None
+    for number, values in enumerate(rows, 1):
+        cells = [str(value).strip(_INVISIBLE) for value in values]
+        if any(cells) and _has_content(cells[0] or "-"):
+            yield number, cells
+
+
+def _text_rows(path: Path, data: bytes) -> _Rows:
+    from bs4.dammit import UnicodeDammit
+
+    # Excel on Chinese Windows saves CSV in GBK, which is a part of GB18030.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "gb18030"]).unicode_markup or ""
+    if "\0" in text[:1000]:
+        raise ConfigError(f"{path}: not text; save it again as CSV in UTF-8, or give a workbook the extension .xlsx")
+    lines = io.StringIO(text, newline=None)
+    start = list(itertools.islice(lines, 50))
+    return _delimited_rows(path, start, itertools.chain(start, lines))
 
 
 def _skip_header(path: Path, rows: _Rows, heading: str | None) -> tuple[int | None, _Rows]:
@@ -104,7 +131,7 @@ def _skip_header(path: Path, rows: _Rows, heading: str | None) -> tuple[int | No
     return None, itertools.chain(first[1:] if header_rows else first, rows)
 
 
-def _rows(path: Path, start: list[str], lines: Iterator[str]) -> _Rows:
+def _delimited_rows(path: Path, start: list[str], lines: Iterator[str]) -> _Rows:
     delimiter = _delimiter(path, [line for line in start if _has_content(line)])
     reader = csv.reader(lines, delimiter=delimiter or "\x1f", skipinitialspace=True)
     try:

@@ -4,11 +4,13 @@ import asyncio
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from http.cookies import CookieError, SimpleCookie
 from typing import Any
 
 import aiohttp
 from aiohttp.abc import ResolveResult
+from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
 from yarl import URL
 
 from crawler import urls
@@ -59,23 +61,36 @@ class HttpClient:
 
     def __init__(self, config: Config, network: Network) -> None:
         self._network = network
-        resolver = _GuardedResolver(network.guard) if network.guard and not network.proxy else None
         headers = {"User-Agent": network.user_agent()}
         if config.browser.locale:
             headers["Accept-Language"] = config.browser.locale
         self._timeout = config.browser.timeout
-        self._http = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=resolver, limit=0),
+        new_session = partial(
+            aiohttp.ClientSession,
             cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),
             headers=headers,
             timeout=aiohttp.ClientTimeout(total=None),
             max_field_size=1 << 18,
             max_line_size=1 << 18,
         )
+        resolver = _GuardedResolver(network.guard) if network.guard else None
+        self._http = new_session(connector=aiohttp.TCPConnector(resolver=resolver, limit=0))
+        # The guard does not apply to the proxy's own address, which is often private.
+        self._proxied = None
+        if network.proxy and network.proxy.is_socks:
+            self._proxied = new_session(connector=ProxyConnector.from_url(network.proxy.url, rdns=True, limit=0))
+        elif network.proxy:
+            self._proxied = new_session(connector=aiohttp.TCPConnector(limit=0), proxy=network.proxy.url)
         self._copied_cookies: Any = None
 
     async def close(self) -> None:
         await self._http.close()
+        if self._proxied:
+            await self._proxied.close()
+
+    def _session_for(self, url: str) -> aiohttp.ClientSession:
+        proxy = self._network.proxy
+        return self._proxied if self._proxied and proxy and proxy.applies_to(url) else self._http
 
     async def get(
         self, url: str, limit: SizeLimit, gate: RequestGate | None = None, stored: dict[str, Response] | None = None
@@ -130,8 +145,8 @@ class HttpClient:
         try:
             async with (
                 asyncio.timeout(timeout) as deadline,
-                self._http.get(
-                    URL(url, encoded=True), allow_redirects=False, headers=request_headers, proxy=self._network.proxy
+                self._session_for(url).get(
+                    URL(url, encoded=True), allow_redirects=False, headers=request_headers
                 ) as reply,
             ):
                 headers = public_headers({name: _header_text(reply.headers.getall(name)) for name in reply.headers})
@@ -142,6 +157,8 @@ class HttpClient:
                 return Response(url, reply.status, headers, "Document", bytes(body)), len(body) > max_bytes
         except TimeoutError:
             raise FetchError(f"no answer within browser.timeout ({timeout:g} s)", retryable=True) from None
+        except (ProxyConnectionError, ProxyError, ProxyTimeoutError) as error:
+            raise FetchError(f"the SOCKS proxy failed: {error}", retryable=True, unreachable=True) from None
         except (aiohttp.ClientError, ValueError) as error:
             is_permanent = isinstance(error, aiohttp.ClientSSLError | ValueError)
             message = str(error).replace(" ssl:default", "") or type(error).__name__

@@ -13,7 +13,7 @@ each_render_mode = pytest.mark.parametrize("render", [pytest.param("browser", ma
 @each_render_mode
 def test_pages_cannot_lead_a_guarded_crawl_to_private_addresses(serve, tmp_path, monkeypatch, render):
     # A guarded crawl uses the system's proxy, and this test must reach only its own servers.
-    monkeypatch.setattr("crawler.fetch.net.network.getproxies", dict)
+    monkeypatch.setattr("crawler.fetch.net.proxies.getproxies", dict)
     inner = serve({"*": png()})
     inner_by_name = inner.url.replace("127.0.0.1", "localhost")
     (secret := tmp_path / "secret.txt").write_text("on-" + "disk")
