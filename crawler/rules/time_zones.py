@@ -97,6 +97,7 @@ def _named_zone(name: str, year: int, browser_zone: tzinfo | None) -> tzinfo | N
         # dateparser knows the rarer abbreviations, but is slow to import.
         from dateparser.timezone_parser import pop_tz_offset_from_string
 
-        if rare_zone := pop_tz_offset_from_string(f"00:00 {name}")[1]:
+        rare_zone = pop_tz_offset_from_string(f"00:00 {name}")[1]
+        if rare_zone and not isinstance(rare_zone, str):
             return timezone(rare_zone.utcoffset(None))
     return None

@@ -74,7 +74,7 @@ def translate(selector: str) -> str:
 def count_of_type(context: Any, direction: str) -> int:
     """Count the siblings on one side that have the context node's tag. XPath 1.0 cannot express this."""
     element: Element = context.context_node
-    return sum(1 for _ in element.itersiblings(element.tag, preceding=direction == "preceding"))
+    return len(list(element.itersiblings(str(element.tag), preceding=direction == "preceding")))
 
 
 def _backward_step(chain: list[_Compound]) -> str:
