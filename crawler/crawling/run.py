@@ -27,7 +27,7 @@ from crawler.errors import StopCrawl
 from crawler.events import Events
 from crawler.fetch.auth.session import check_environment
 from crawler.fetch.browser.pool import check_device
-from crawler.fetch.net.network import checked_proxy
+from crawler.fetch.net.proxies import checked_proxy
 from crawler.frontier.access import AccessRules
 from crawler.frontier.seeds import seed_sites
 from crawler.model import Summary

@@ -34,7 +34,9 @@ def is_page(headers: dict[str, str]) -> bool:
 
 def is_untyped_markup(response: Response) -> bool:
     """Return whether a response has no Content-Type, but starts like HTML."""
-    return not response.media_type and (response.body or b"").lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
+    if response.media_type or is_attachment(response.headers):
+        return False
+    return (response.body or b"").lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
 
 
 def status_error(status: int, headers: dict[str, str], body: bytes = b"") -> FetchError:

@@ -1,22 +1,28 @@
 """robots.txt, by RFC 9309."""
 
 import asyncio
+import codecs
 import math
 import re
+import string
 import time
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from cachetools import LRUCache
 from protego import Protego
 
 from crawler import urls
 from crawler.errors import FetchError, Refused
+from crawler.fetch import statuses
 from crawler.fetch.http.client import HttpClient
 from crawler.urls import reasons
 
 # Protego is given the file with every agent renamed, to this name if the group is ours.
 _OUR_GROUP = "us"
 _AGENT_LINE = re.compile(r"(?i)^\s*user[- ]?agent\s*:\s*(\*(?![^\s#])|[\w-]*).*", re.ASCII)
+_HIGH_ESCAPE = re.compile(r"%[89A-Fa-f][0-9A-Fa-f]")
+_OPAQUE_DIGITS = str.maketrans("0123456789ABCDEF", "GHIJKLMNOPQRSTUV")
 _MAX_BYTES = 512 * 1024
 _CACHE_SECONDS = 24 * 3600
 _RETRY_SECONDS = 0.5
@@ -32,14 +38,30 @@ class RobotsFile:
                 return f"User-agent: {_OUR_GROUP}"
             return "User-agent: *" if line[1] == "*" else "User-agent: other"
 
-        lines = body.decode("utf-8-sig", "replace").splitlines()
+        raw_lines = body.removeprefix(codecs.BOM_UTF8).splitlines()
+        lines = (_comparable_line(line.decode(errors="surrogateescape")) for line in raw_lines)
         self._rules = Protego.parse("\n".join(_AGENT_LINE.sub(rename_agent, line) for line in lines))
         delay = self._rules.crawl_delay(_OUR_GROUP) or 0
         self.delay = delay if math.isfinite(delay) else 0
         self.sitemaps: list[str] = list(self._rules.sitemaps)
 
     def allows(self, url: str) -> bool:
-        return self._rules.can_fetch(urls.without_fragment(url), _OUR_GROUP)
+        return self._rules.can_fetch(_with_opaque_octets(urls.without_fragment(url)), _OUR_GROUP)
+
+
+def _comparable_line(line: str) -> str:
+    """Write the octets above 127 as escapes, and make them opaque unless the line names a sitemap."""
+    trimmed = ":".join(part.strip() for part in line.partition("#")[0].split(":", 1))
+    escaped = quote(trimmed, safe=string.printable, errors="surrogateescape")
+    return escaped if escaped.lower().startswith("site") else _with_opaque_octets(escaped)
+
+
+def _with_opaque_octets(text: str) -> str:
+    """Replace the digits of each escape above 127 with letters that are not digits, so that Protego leaves it alone.
+
+    The RFC compares octets. Protego decodes escapes as UTF-8, so it would take all GBK characters for the same one.
+    """
+    return _HIGH_ESCAPE.sub(lambda escape: escape[0].upper().translate(_OPAQUE_DIGITS), text)
 
 
 @dataclass
@@ -69,17 +91,25 @@ class Robots:
             self._fetching.pop(origin, None)
             self._entries[origin] = entry
         if entry.file is None:
-            retryable = entry.error is not None and entry.error.retryable
-            raise FetchError(f"{reasons.ROBOTS_UNREACHABLE}: {entry.error}", retryable=retryable, unreachable=True)
+            assert entry.error is not None
+            raise FetchError(
+                f"{reasons.ROBOTS_UNREACHABLE}: {entry.error}",
+                retryable=entry.error.retryable,
+                retry_after=entry.error.retry_after,
+                unreachable=True,
+            )
         return entry.file
 
     async def _fetch(self, origin: str, old_file: RobotsFile | None) -> _Entry:
         body = b""
         try:
             answer = await self._client.get(f"{origin}/robots.txt", lambda _: _MAX_BYTES)
-            if answer.response.status >= 500:
-                raise FetchError(f"HTTP {answer.response.status}", retryable=True)
-            if answer.response.status < 300 and answer.response.body:
+            status = answer.response.status
+            # A 429 says nothing about the file, and a server that sends it wants fewer requests, not all of them.
+            if status >= 500 or status == 429:
+                retry_after = statuses.status_error(status, answer.response.headers).retry_after
+                raise FetchError(f"HTTP {status}", retryable=True, retry_after=retry_after)
+            if status < 300 and answer.response.body:
                 body = answer.response.body
                 if answer.is_truncated:
                     # Drop the last line, because half a rule would mean something else.

@@ -1,12 +1,10 @@
-"""Sitemaps: plain, gzipped, as indexes, or named in robots.txt."""
+"""Downloading sitemaps: plain, gzipped, as indexes, or named in robots.txt."""
 
 import gzip
 import io
 import zlib
 from collections.abc import AsyncIterator, Callable
 from functools import partial
-
-from lxml import etree
 
 from crawler import urls
 from crawler.config import Config
@@ -15,6 +13,7 @@ from crawler.fetch import RequestGate, statuses
 from crawler.fetch.backoff import with_retries
 from crawler.fetch.http.client import HttpClient
 from crawler.frontier.robots import Robots
+from crawler.frontier.sitemap_formats import parse_sitemap
 
 _MAX_SITEMAPS = 50_000
 
@@ -46,17 +45,21 @@ async def read_sitemaps(
     seen = set(pending)
     for url in pending:
         try:
-            pages, more = _parse(_decompressed(await with_retries(partial(download, url), retries), limit))
+            sitemap = parse_sitemap(_decompressed(await with_retries(partial(download, url), retries), limit))
         except (FetchError, Refused) as error:
             report_error(f"sitemap {url}: {error}")
             continue
-        more = [address for address in dict.fromkeys(_resolved(more, url)) if address not in seen]
+        if sitemap.error:
+            count = len(sitemap.pages) + len(sitemap.sitemaps)
+            kept = f"; kept the {count:,} URLs before that" if count else ""
+            report_error(f"sitemap {url}: {sitemap.error}{kept}")
+        more = [address for address in dict.fromkeys(_resolved(sitemap.sitemaps, url)) if address not in seen]
         if len(seen) + len(more) > _MAX_SITEMAPS:
             report_error(f"sitemap {url}: more than {_MAX_SITEMAPS:,} sitemaps")
         else:
             seen.update(more)
             pending += more
-        yield _resolved(pages, url)
+        yield _resolved(sitemap.pages, url)
 
 
 def _resolved(references: list[str], base: str) -> list[str]:
@@ -72,21 +75,3 @@ def _decompressed(body: bytes, limit: int) -> bytes:
     if len(body) > limit:
         raise FetchError(over_limit("its unpacked size", "sitemap_bytes", limit))
     return body.removeprefix(b"\xef\xbb\xbf").lstrip()
-
-
-def _parse(body: bytes) -> tuple[list[str], list[str]]:
-    """Return the URLs of pages, and those of further sitemaps."""
-    if body.startswith(b"http"):
-        return body.decode(errors="replace").split(), []
-    found: dict[str, list[str]] = {"url": [], "sitemap": []}
-    try:
-        entries = etree.iterparse(io.BytesIO(body), tag=("{*}url", "{*}sitemap"), resolve_entities=False)
-        for _, entry in entries:
-            if address := (entry.findtext("{*}loc") or "").strip():
-                found[etree.QName(entry).localname].append(address)
-            entry.clear()
-    except etree.XMLSyntaxError as error:
-        raise FetchError(f"not a well-formed sitemap: {error.msg}") from None
-    if entries.root is None or etree.QName(entries.root).localname not in ("urlset", "sitemapindex"):
-        raise FetchError("not a sitemap: it has neither urlset nor sitemapindex")
-    return found["url"], found["sitemap"]

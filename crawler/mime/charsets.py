@@ -1,18 +1,25 @@
-"""Charset labels, read as browsers read them: `gb2312` means GBK, and `latin1` means Windows-1252."""
+"""Bytes to text, as browsers do it. For example, the label `gb2312` means GBK, and `latin1` means Windows-1252."""
 
-import webencodings
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_body_declared_encoding, html_to_unicode, resolve_encoding
+
+from crawler.mime.headers import charset_label, media_type
+
+XHTML = "application/xhtml+xml"
 
 
 def decode_body(headers: dict[str, str], body: bytes) -> tuple[str, str]:
     """Return the charset and the text of a document. A byte order mark comes first, then the header, then meta tags."""
-    return html_to_unicode(headers.get("content-type"), body)
+    codec = codec_for(charset_label(headers))
+    if codec is None and media_type(headers) == XHTML:
+        # In XML only the declaration at the start counts, and a meta tag does not.
+        declaration = body[: body.find(b">") + 1] if body.startswith(b"<?xml") else b""
+        codec = html_body_declared_encoding(declaration) or "utf-8"
+    return html_to_unicode(f"text/html; charset={codec}" if codec else None, body)
 
 
 def codec_for(label: str | None) -> str | None:
-    """Return the name of Python's codec for a label of the WHATWG Encoding Standard, or None for an unknown label."""
-    encoding = webencodings.lookup(label) if label else None
-    if encoding is None:
-        return None
-    # Browsers decode GBK with the GB18030 decoder, which has more characters than Python's `gbk`.
-    return "gb18030" if encoding.name == "gbk" else encoding.codec_info.name
+    """Return the name of Python's codec for a label of the WHATWG Encoding Standard, or None for an unknown label.
+
+    The name of such a codec is accepted too, because `decode_body` returns one.
+    """
+    return resolve_encoding(label) if label else None

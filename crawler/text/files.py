@@ -10,10 +10,10 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 import psutil
-from w3lib.encoding import html_to_unicode
 
 from crawler.config.schema import Limits
 from crawler.errors import CrawlerError, over_limit
+from crawler.mime.charsets import decode_body
 from crawler.model import Response
 from crawler.text.markdown import escaped
 from crawler.text.page_text import PageText
@@ -61,7 +61,7 @@ def read_document(response: Response, limits: Limits) -> PageText:
     if not kinds:
         raise UnreadableFile(f"not a format that is read: {response.media_type or 'no type'}")
     if kinds == ["txt"]:
-        parsed = {"kind": "txt", "text": html_to_unicode(response.headers.get("content-type"), body)[1]}
+        parsed = {"kind": "txt", "text": decode_body(response.headers, body)[1]}
         if parsed["text"].count("\ufffd") > len(parsed["text"]) / 10:
             raise UnreadableFile("the text is not UTF-8, and its server named no other encoding")
     else:

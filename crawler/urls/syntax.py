@@ -1,41 +1,23 @@
 """Functions that resolve a URL as a browser does, and that take it apart."""
 
 import re
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import ada_url
 
-from crawler.mime.charsets import codec_for
+from crawler.urls.query_encoding import encode_query
 
 _USERINFO = re.compile(r"^(https?://)[^/]*@")
-_ASCII = "".join(map(chr, range(128)))
 
 
 def resolve(reference: str, base: str | None = None, charset: str = "utf-8") -> str | None:
     """Return the absolute form of `reference`, or None if a browser could not parse it."""
     if not reference.isascii():
-        reference = _encode_query(reference, charset)
+        reference = encode_query(reference, charset)
     try:
         return ada_url.join_url(base, reference) if base else ada_url.normalize_url(reference)
     except ValueError:
         return None
-
-
-def _encode_query(reference: str, charset: str) -> str:
-    """Percent-encode the query in the page's own encoding, as browsers do. They send the other parts in UTF-8."""
-    codec = codec_for(charset)
-    if codec is None or codec.startswith("utf-"):
-        return reference
-    rest, hash_mark, fragment = reference.partition("#")
-    path, question_mark, query = rest.partition("?")
-
-    def escape(character: str) -> str:
-        try:
-            return quote(character, safe=_ASCII) if character.isascii() else quote(character.encode(codec))
-        except UnicodeEncodeError:
-            return f"%26%23{ord(character)}%3B"
-
-    return path + question_mark + "".join(map(escape, query)) + hash_mark + fragment
 
 
 def is_web(url: str) -> bool:

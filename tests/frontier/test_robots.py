@@ -4,7 +4,7 @@ import pytest
 
 from crawler.frontier.robots import RobotsFile
 from tests.support.crawls import both_renderers, crawl
-from tests.support.server import links, redirect, reply, script, text
+from tests.support.server import in_turn, links, redirect, reply, script, text
 
 
 @both_renderers
@@ -31,6 +31,13 @@ def test_what_robots_forbid_is_never_requested(serve, tmp_path, render):
         ("User-agent: *\nDisallow: /a\nAllow: /a", "/a", True),
         ("User-agent: *\nDisallow: /*.php$", "/x.php?y", True),
         ("User-agent: *\rDisallow: /中", "/%E4%B8%AD", False),
+        ("User-agent: *\nDisallow: /%B2%E8", "/%b2%e8/1", False),
+        ("User-agent: *\nDisallow: /%B2%E8", "/%B1%ED", True),
+        ("User-agent: *\nDisallow: /\udcb2\udce8", "/%B2%E8", False),
+        ("User-agent: *\nDisallow: /\udcb2\udce8", "/%B1%ED", True),
+        ("User-agent: *\nAllow: /中\nDisallow: /*.html?print", "/%E4%B8%AD.html?print", False),
+        ("User-agent: *\nDisallow:\u00a0/a # 注释", "/a", False),
+        ("User-agent: snapshot-crawler2\nDisallow: /", "/a", True),
         ("User-agent: snap\nDisallow: /", "/a", True),
         ("User-agent: snapshot-crawler/2.0\nDisallow: /", "/a", False),
         (
@@ -41,7 +48,10 @@ def test_what_robots_forbid_is_never_requested(serve, tmp_path, render):
     ],
 )
 def test_robots_rules(rules, path, allowed):
-    assert RobotsFile(rules.encode(), "snapshot-crawler").allows(f"http://example.com{path}") is allowed
+    assert (
+        RobotsFile(rules.encode(errors="surrogateescape"), "snapshot-crawler").allows(f"http://example.com{path}")
+        is allowed
+    )
 
 
 @pytest.mark.slow
@@ -52,3 +62,11 @@ def test_an_unreachable_robots_txt_forbids_while_it_lasts(serve, short_backoff, 
     assert result.summary.problems == ["nothing could be saved"]
     site.files["/robots.txt"] = text("", status=403)
     assert crawl(site, tmp_path, render="http").saved == {"/"}
+
+
+@pytest.mark.slow
+def test_a_429_on_robots_txt_is_waited_out(serve, tmp_path):
+    rules = text("User-agent: *\nDisallow: /no")
+    site = serve({"/robots.txt": in_turn(text("", status=429, Retry_After="1"), rules), "*": links("/no")})
+    assert crawl(site, tmp_path, render="http").saved == {"/"}
+    assert [hit.path for hit in site.log] == ["/robots.txt", "/robots.txt", "/"]

@@ -2,6 +2,9 @@
 
 import gzip
 
+import pytest
+
+from crawler.frontier.sitemap_formats import parse_sitemap
 from tests.support.crawls import crawl
 from tests.support.server import in_turn, reply, text
 
@@ -26,3 +29,36 @@ def test_sitemaps_and_ranges_give_seeds_within_scope_and_limits(serve, short_bac
     )
     assert result.saved == {"/1?a=1&b=2", "/3", "/n/08", "/n/10", "/n/12"}
     assert "limits.sitemap_bytes" in result.summary.notices[0] and "other hosts" in result.summary.notices[1]
+
+
+@pytest.mark.parametrize(
+    ("xml", "pages", "error"),
+    [
+        (
+            '<rss xmlns:a="http://www.w3.org/2005/Atom"><channel><link>/home</link><image><url>/logo</url></image>'
+            '<item><title>a&nbsp;b</title><a:link href="/self"/><link>/1</link></item>'
+            '<item><guid>http://a/2</guid></item><item><guid isPermaLink="false">http://a/id</guid></item></channel></rss>',
+            ["/1", "http://a/2"],
+            "",
+        ),
+        ('<r:RDF xmlns:r="r" xmlns="http://purl.org/rss/1.0/"><item><link>/1</link></item></r:RDF>', ["/1"], ""),
+        (
+            '<feed xmlns="http://www.w3.org/2005/Atom"><link href="/home"/>'
+            '<entry><link rel="edit" href="/edit"/><link href="/1"/></entry></feed>',
+            ["/1"],
+            "",
+        ),
+        (
+            "<urlset><url><loc>/1?a&amp;b</loc></url><url><loc>/2?a&b</loc></url><url><loc><![CDATA[/3?a&b]]></loc></url></urlset>",
+            ["/1?a&b", "/2?a&b", "/3?a&b"],
+            "",
+        ),
+        ("<urlset><url><loc>/1</loc></url><url><loc>/2</url></urlset>", ["/1"], "not a well-formed sitemap"),
+        ("<urlset><url><loc>/1?a&b</loc></url><url><loc>/ha", ["/1?a&b"], "not a well-formed sitemap"),
+        ("<shop><item><link>/1</link></item></shop>", [], "not a sitemap"),
+        ("", [], "not a well-formed sitemap"),
+    ],
+)
+def test_feeds_and_damaged_sitemaps(xml, pages, error):
+    sitemap = parse_sitemap(xml.encode())
+    assert (sitemap.pages, (sitemap.error or "").partition(":")[0]) == (pages, error)

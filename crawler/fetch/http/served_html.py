@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from crawler import tree, urls
 from crawler.errors import FetchError, over_limit
 from crawler.fetch import redirects
-from crawler.mime.charsets import decode_body
+from crawler.mime.charsets import XHTML, decode_body
 from crawler.model import Capture, Response
 from crawler.rules.links import refresh_target
-from crawler.tree import css_references, parsing, selectors
+from crawler.tree import css_references, parsing, selectors, xhtml
 
 _STYLES_WITH_URLS = "//@style[contains(., 'url(')]"
 # These come before `src`. The last is `xlink:href`, as the tree spells it.
@@ -18,6 +18,9 @@ _IMAGE_ATTRIBUTES = ("_src", "poster", "background", "href", "xlinkU00003Ahref")
 def parse_document(response: Response, url: str, max_depth: int) -> Capture:
     charset, html = decode_body(response.headers, response.body or b"")
     try:
+        if response.media_type == XHTML and (xml := xhtml.to_xml(html, url, charset, urls.resolve, max_depth)):
+            return Capture(xml)
+        # A browser shows malformed XHTML only up to the mistake. The HTML parser keeps the rest too.
         return Capture(parsing.to_xml(html, url, charset, urls.resolve, max_depth))
     except parsing.TooDeep:
         raise FetchError(over_limit("the page's DOM", "dom_depth", max_depth)) from None

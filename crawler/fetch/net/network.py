@@ -11,8 +11,7 @@ from crawler.config import Config
 from crawler.config.schema import PRODUCT
 from crawler.fetch.auth.session import Session
 from crawler.fetch.net.guard import PrivateAddressGuard
-from crawler.fetch.net.proxies import Proxy, system_proxy
-from crawler.fetch.net.proxies import checked_proxy as checked_proxy
+from crawler.fetch.net.proxies import Proxy, checked_proxy, system_proxy
 from crawler.fetch.net.socks_relay import open_relay
 
 
