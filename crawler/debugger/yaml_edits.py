@@ -28,7 +28,7 @@ _OneLineDumper.add_representer(str, _OneLineDumper.represent_text)
 class _AliasKeepingLoader(yaml.SafeLoader):
     """Reads an alias as plain text. PyYAML would return the anchor's node, whose position is elsewhere."""
 
-    def compose_node(self, parent: Any, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: Any, index: Any) -> yaml.Node:
         if not self.check_event(yaml.AliasEvent):
             return super().compose_node(parent, index)
         alias = self.get_event()  # type: ignore[no-untyped-call]
@@ -44,11 +44,11 @@ def one_line(value: Any) -> str:
 
 
 def block_lines(value: dict[str, Any] | list[Any]) -> list[str]:
-    """Return a mapping or a list of mappings as lines of YAML, laid out as in the manual."""
+    """Return a mapping or a list as lines of YAML, laid out as in the manual."""
     lines = []
     if isinstance(value, list):
         for item in value:
-            first, *rest = block_lines(item)
+            first, *rest = block_lines(item) if isinstance(item, dict) else [one_line(item)]
             lines += [f"- {first}", *_indented(rest, 2)]
         return lines
     for key, inner in value.items():
@@ -83,6 +83,14 @@ def add(text: str, path: KeyPath, addition: dict[str, Any] | list[Any]) -> str:
             break
         key, node = child[0] or key, child[1]
     if isinstance(node, yaml.ScalarNode):
+        if (
+            isinstance(addition, list)
+            and not node.tag.endswith(":null")
+            and getattr(node, "style", "") not in ("|", ">")
+        ):
+            # A config may write a list of one text as that text alone.
+            start, end = node.start_mark.index, node.end_mark.index
+            return text[:start] + one_line([node.value, *addition]) + text[end:]
         if key is None or not node.tag.endswith(":null"):
             raise _cannot_edit(path)
         return _replace_empty(text, key, node, addition)
@@ -106,7 +114,7 @@ def wrap_last(text: str, path: KeyPath, action: dict[str, Any]) -> str:
         node = child[1]
     if isinstance(node, yaml.MappingNode):
         return wrap_last(_as_list(text, node), path, action)
-    last = node.value[-1]
+    last: yaml.Node = node.value[-1]
     start, end = last.start_mark.index, _end(last)
     if _is_flow(node):
         return f"{text[:start]}{one_line(action)[:-1]}, do: [{text[start:end]}]}}{text[end:]}"
@@ -118,7 +126,8 @@ def wrap_last(text: str, path: KeyPath, action: dict[str, Any]) -> str:
 def _root(text: str) -> yaml.Node:
     if not isinstance(YamlFile(text, "the config").value, dict):
         raise ConfigError("the config has no keys")
-    root: yaml.Node = yaml.compose(text, Loader=_AliasKeepingLoader)
+    root = yaml.compose(text, Loader=_AliasKeepingLoader)
+    assert isinstance(root, yaml.Node)
     return root
 
 

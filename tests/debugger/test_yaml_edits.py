@@ -86,3 +86,8 @@ def test_edits_in_any_layout_give_the_right_value_and_only_insert():
         remaining = iter(edited)
         assert all(character in remaining for character in text)
         assert edited.count("\r\n") in (0, edited.count("\n"))
+
+
+def test_a_single_text_becomes_a_list():
+    assert yaml_edits.add("match: /a  # kept\n", ("match",), ["*/b"]) == "match: [/a, '*/b']  # kept\n"
+    assert yaml_edits.add("match:\n- /a\n", ("match",), ["/b"]) == "match:\n- /a\n- /b\n"
