@@ -13,7 +13,7 @@ from crawler.archive.queue import QueueEntry
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.config import Config, load_config
-from crawler.fetch.browser.traffic import DATA
+from crawler.fetch.browser.traffic import API_TYPES
 from crawler.model import Extraction, Fetched, ProgressBar
 
 
@@ -79,7 +79,7 @@ def _apply_rules(writer: ArchiveWriter, new: Config, bar: ProgressBar) -> int:
         # No rules have the fingerprint "extracted", so the next run extracts the links again too.
         hosts_fingerprint = (writer.read_with or "").partition(":")[0]
         writer.update_crawl(config=config.for_archive(), read_with=f"{hosts_fingerprint}:extracted")
-    kinds = DATA if config.reads_responses else ()
+    kinds = API_TYPES if config.reads_responses else ()
     carries_fields = _carries_fields(config)
     if carries_fields or _carries_fields(old):
         writer.clear_carried_fields()

@@ -13,7 +13,7 @@ from crawler.crawling.fetchers import Fetchers
 from crawler.errors import ConfigError, CrawlerError
 from crawler.fetch.auth.session import State
 from crawler.fetch.browser import steps
-from crawler.fetch.browser.sign_in import login_page, state_of
+from crawler.fetch.browser.sign_in import login_page, storage_state_of
 from crawler.frontier.seeds import first_url, seed_sites
 
 
@@ -45,7 +45,7 @@ async def _wait_for_sign_in(page: Page, check: Check | None) -> State:
     while not page.is_closed():
         with suppress(Error):
             if check and check.present and await steps.visible_match(page, check.present, 0):
-                return await state_of(page)
+                return await storage_state_of(page)
             state = await _read_current_state(page, state)
         await asyncio.sleep(0.2)
     with suppress(Error):

@@ -13,7 +13,7 @@ from playwright.async_api import BrowserContext, Error, Page, async_playwright
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.rows import Visit
 from crawler.errors import ArchiveError, ConfigError, DamagedBlob
-from crawler.fetch.browser.capture import picture_area
+from crawler.fetch.browser.capture import screenshot_area
 from crawler.fetch.browser.launch import launch
 from crawler.fetch.browser.pool import context_options
 from crawler.offline.templates import has_title_ending, template
@@ -139,7 +139,7 @@ async def _open(page: Page, file: Path, check: SnapshotCheck) -> None:
 
 
 async def _screenshot(page: Page) -> bytes:
-    clip = picture_area(*await page.evaluate(_FINISH_RENDERING)) | {"scale": 1}
+    clip = screenshot_area(*await page.evaluate(_FINISH_RENDERING)) | {"scale": 1}
     cdp = await page.context.new_cdp_session(page)
     screenshot = await cdp.send(
         "Page.captureScreenshot", {"clip": clip, "captureBeyondViewport": True, "optimizeForSpeed": True}

@@ -16,7 +16,7 @@ from crawler import rules, tree
 from crawler.config import Config
 from crawler.errors import FetchError, Refused, RetryWithoutPenalty
 from crawler.fetch import FetchRequest
-from crawler.fetch.browser.routes import NoApplication
+from crawler.fetch.browser.routes import RouteChangeUnavailable
 from crawler.model import Fetched
 from crawler.rules import PageView
 from crawler.urls.patterns import UrlPattern
@@ -117,7 +117,7 @@ class AutoFetcher:
         """Return None if the shortcut failed in a way that a full load might not."""
         try:
             return await self._shortcuts[shortcut](request)
-        except NoApplication:
+        except RouteChangeUnavailable:
             return None
         except FetchError as error:
             if error.is_host_error or error.status in (404, 410):

@@ -11,7 +11,9 @@ from crawler.fetch.browser import pool
 from crawler.fetch.browser.readiness_limits import ReadinessLimits
 
 # With limits much shorter than these, a page that is only slow on a busy machine would be taken for an endless one.
-SHORT_LIMITS = ReadinessLimits(no_progress_timeout=2, max_growth_time=4, quick_response_time=0.4, max_timer_delay=1.6)
+SHORT_LIMITS = ReadinessLimits(
+    no_progress_timeout=2, max_growth_time=4, quick_response_time=0.4, max_timer_delay=1.6, min_script_timeout=2
+)
 # The delay, in milliseconds, of a timer that is too long to be waited for, but that fires before the crawler gives up.
 LONG_TIMER_MS = 1800
 

@@ -1,10 +1,10 @@
 """Runs a visit in a tab from the pool, and decides whether a failure is the page's fault or the browser's."""
 
 import asyncio
-from collections import defaultdict
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
+from cachetools import LRUCache
 from playwright.async_api import Error
 
 from crawler import urls
@@ -14,12 +14,14 @@ from crawler.fetch import FetchRequest
 from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.browser.pool import BrowserInstance, BrowserPool, is_cancelled
 from crawler.fetch.browser.readiness import StuckOnOtherHost
-from crawler.fetch.browser.readiness_stats import ReadinessStats
-from crawler.fetch.browser.routes import NoApplication, SinglePageApp
+from crawler.fetch.browser.readiness_stats import ReadinessStats, SiteHistory
+from crawler.fetch.browser.routes import RouteChangeUnavailable, SinglePageApp
 from crawler.fetch.browser.tab import ScriptError, Tab
 from crawler.fetch.browser.visit import Visit
 from crawler.fetch.net.network import Network
 from crawler.model import Fetched
+
+_MAX_REMEMBERED_SITES = 1000
 
 
 class BrowserFetcher:
@@ -29,7 +31,7 @@ class BrowserFetcher:
         self.pool = BrowserPool(config, network)
         self._config = config
         self._session = network.session
-        self._stats_by_site: dict[str, ReadinessStats] = defaultdict(ReadinessStats)
+        self._history_by_site: LRUCache[str, SiteHistory] = LRUCache(_MAX_REMEMBERED_SITES)
         self._asset_cache = AssetCache()
         self._apps: WeakKeyDictionary[Tab, SinglePageApp] = WeakKeyDictionary()
 
@@ -37,7 +39,7 @@ class BrowserFetcher:
         return await self._fetch(request, by_route_change=False)
 
     async def change_route(self, request: FetchRequest) -> Fetched:
-        """Raises NoApplication unless the next free tab holds a single-page application that can show the URL."""
+        """Raises RouteChangeUnavailable unless the next free tab holds an application that can show the URL."""
         return await self._fetch(request, by_route_change=True)
 
     async def _fetch(self, request: FetchRequest, *, by_route_change: bool) -> Fetched:
@@ -47,7 +49,7 @@ class BrowserFetcher:
                 if by_route_change:
                     app = self._apps.get(tab)
                     if app is None or not app.can_show(request.url):
-                        raise NoApplication
+                        raise RouteChangeUnavailable
                 self._apps.pop(tab, None)
                 return await self._fetch_in_tab(request, tab, instance, app)
         except StuckOnOtherHost:
@@ -58,7 +60,8 @@ class BrowserFetcher:
     async def _fetch_in_tab(
         self, request: FetchRequest, tab: Tab, instance: BrowserInstance, app: SinglePageApp | None
     ) -> Fetched:
-        stats = self._stats_by_site[urls.site(request.url)]
+        history = self._history_by_site.setdefault(urls.site(request.url), SiteHistory())
+        stats = ReadinessStats(history, request.url)
         visit = Visit(tab, request, self._config, stats, self._asset_cache, app)
         # Clearing a tab takes time, so a page stays in it if it is idle, or if its other routes may be wanted.
         keep_page_open = False

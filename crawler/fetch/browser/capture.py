@@ -130,7 +130,7 @@ class Capturer:
 
     async def screenshot(self) -> bytes:
         width, height = await self.tab.evaluate("[innerWidth, document.scrollingElement?.scrollHeight ?? 0]")
-        return await _screenshot_of(self.tab, picture_area(width, height))
+        return await _screenshot_of(self.tab, screenshot_area(width, height))
 
 
 def _depth_of(capture: Capture) -> float:
@@ -148,7 +148,7 @@ def _depth_of(capture: Capture) -> float:
     return deepest
 
 
-def picture_area(width: int, height: int) -> dict[str, float]:
+def screenshot_area(width: int, height: int) -> dict[str, float]:
     """Returns the area that a screenshot covers on a page of this size."""
     return {"x": 0, "y": 0, "width": width, "height": min(max(height, 100), _MAX_SCREENSHOT_HEIGHT)}
 

@@ -244,7 +244,7 @@ class BrowserPool:
         if tab and tab.is_broken:
             await instance.tabs_by_slot.pop(slot).close()
         if instance.page_count % self._retirement.pages_between_checks == 0 and not instance.is_retired:
-            await self.keep_session()
+            await self.save_session()
             instance.is_retired = self._should_retire(instance)
         await self._close_unused_browsers()
 
@@ -262,7 +262,7 @@ class BrowserPool:
                 self._open_browsers.discard(instance)
                 await instance.close()
 
-    async def keep_session(self) -> None:
+    async def save_session(self) -> None:
         """Copy the signed-in browser's cookies and storage to the session, so that the next browser has them."""
         instance = self._current_browsers.get(0)
         if self._config.login and instance and not instance.is_retired and instance.contexts:
@@ -270,14 +270,14 @@ class BrowserPool:
                 state = await asyncio.wait_for(instance.contexts[0].storage_state(indexed_db=True), 2)
                 self._network.session.save(dict(state))
 
-    async def renew(self) -> None:
+    async def retire_all(self) -> None:
         """Retire every browser, so that later pages run in new ones that have the current session."""
         for instance in self._current_browsers.values():
             instance.is_retired = True
         await self._close_unused_browsers()
 
     async def close(self) -> None:
-        await self.keep_session()
+        await self.save_session()
         await asyncio.gather(*(instance.close() for instance in self._open_browsers))
         if self._driver:
             await self._driver.stop()

@@ -22,8 +22,9 @@ class SourceReport(TypedDict):
     """What tracker.js has learnt about a frame's task sources. That file explains the term."""
 
     useful: list[tuple[str, int]]  # The sources that brought content, each with the runs that this took.
-    polling: list[tuple[str, str]]  # The pending timers that make requests, each with the path that it requests.
-    endless: list[tuple[str, str, int]]  # The sources that were given up on, each with its path and useful runs.
+    endless: list[tuple[str, str, int, bool]]  # The sources that were given up on, as ReadinessStats records them.
+    skipped: list[str]  # The known endless sources that are not waited for, and have brought no content here.
+    hasLateTimer: bool  # A timer is long overdue, because the page keeps the browser busy.
     isStillGrowing: bool  # A source is still adding content.
 
 
@@ -65,6 +66,8 @@ class ReadinessWaiter:
         self._stats = stats
         self._deadline = deadline
         self._limits = limits
+        self._skips_endless_sources = True
+        self._has_given_up = False
         self.warnings: list[str] = []
         # The latest status of each frame, by frame id.
         self.statuses: dict[str, FrameStatus] = {}
@@ -78,7 +81,9 @@ class ReadinessWaiter:
             if not await self._update_statuses():
                 continue
             if activity_before == self._traffic.activity_count and self._is_idle():
-                break
+                if not await self._needs_skipped_sources():
+                    break
+                self._skips_endless_sources = False
             if self._deadline.has_expired:
                 self.warnings.append(f"not settled within browser.timeout ({self._deadline.timeout:g} s)")
                 await self._give_up()
@@ -88,9 +93,11 @@ class ReadinessWaiter:
             elif self._has_stalled(max(started_at, self._document.parsed_at)) and not await self._awaits_slow_api():
                 await self._give_up()
                 break
+        self._skips_endless_sources = True
         for status in self.statuses.values():
             self._stats.record_useful_runs(status["sources"]["useful"])
-            self._stats.record_polling(status["sources"]["polling"])
+            if any(self._stats.may_bring_content(name) for name in status["sources"]["skipped"]):
+                self.warnings.append("not waited for (it did not end on other pages): a timer or a connection")
 
     async def wait_for_network_event(self, timeout: float) -> None:
         """Returns when the network becomes idle or a navigation moves on. Raises the navigation's error, if any."""
@@ -140,7 +147,7 @@ class ReadinessWaiter:
         if self._navigation.pending.is_active and not self._deadline.has_expired:
             # The browser does not answer calls to a tab while it is navigating.
             return False
-        endless = self._stats.endless_sources()
+        endless = self._stats.endless_sources() if self._skips_endless_sources else {}
         try:
             main_status: FrameStatus = await self._tab.call(
                 "tracker.waitUntilIdle", endless, _CHECK_INTERVAL_SECONDS * 1000, extra_seconds=_CHECK_INTERVAL_SECONDS
@@ -205,6 +212,15 @@ class ReadinessWaiter:
         """If the page is empty or says that it is loading, its open request is a slow API and not a long poll."""
         if all(request.resource_type == "Image" for request in self._traffic.awaited()):
             return False
+        return await self._looks_unfinished()
+
+    async def _needs_skipped_sources(self) -> bool:
+        """If the page is empty or says that it is loading, what never ended on other pages may be what fills it."""
+        if self._has_given_up or not any(status["sources"]["skipped"] for status in self.statuses.values()):
+            return False
+        return await self._looks_unfinished()
+
+    async def _looks_unfinished(self) -> bool:
         try:
             return bool(await self._tab.call("tracker.looksUnfinished"))
         except DocumentGone:
@@ -212,8 +228,11 @@ class ReadinessWaiter:
 
     async def _give_up(self) -> None:
         """Stop waiting, and record what did not end, so that the site's later pages do not wait for it."""
+        self._has_given_up = True
         self._traffic.abandon_awaited()
         for frame_id, status in self.statuses.items():
             with suppress(DocumentGone):
                 status["sources"] = await self._tab.call("tracker.sourceReport", True, frame_id=frame_id)
                 self._stats.record_endless_sources(status["sources"]["endless"])
+                if status["sources"]["hasLateTimer"]:
+                    self.warnings.append("the page was too busy to run all of its timers")

@@ -20,6 +20,8 @@ class ReadinessLimits:
     """The wait for another message from a socket or a worker, after one that changed the page."""
     reply_timeout: float = 1.5
     """The wait for a reply to a message that the page sent to a socket or a worker that is known to be endless."""
+    min_script_timeout: float = 5.0
+    """A call into the page may take this long even if `browser.timeout` is shorter, because a large capture is slow."""
 
     def as_script(self) -> str:
         """Returns the JavaScript that gives tracker.js its limits, in milliseconds."""

@@ -12,7 +12,7 @@ from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.auth.secrets import public_headers
 from crawler.fetch.browser.readiness_stats import ReadinessStats
 from crawler.fetch.browser.tab import STATIC_TYPES, Event, Tab
-from crawler.fetch.browser.traffic import CONTENT_TYPES, DATA, Subrequest, Traffic
+from crawler.fetch.browser.traffic import API_TYPES, CONTENT_TYPES, Subrequest, Traffic
 from crawler.model import Response
 
 # These errors mean that the page or the crawler did not want the response, so nothing is missing.
@@ -31,11 +31,11 @@ class RecordingPolicy:
     def keeps(self, resource_type: str) -> bool:
         if resource_type in ("Preflight", "Media", "Ping"):
             return False
-        if resource_type in DATA and self.rules_read_responses:
+        if resource_type in API_TYPES and self.rules_read_responses:
             return True
         # Only replay needs scripts and API responses. An image that a script fetches is not lost without them,
         # because the page shows it through a blob: URL, which has a response of its own.
-        if resource_type in (*DATA, "Script") and not self.snapshot.replay:
+        if resource_type in (*API_TYPES, "Script") and not self.snapshot.replay:
             return False
         return self.snapshot.assets
 
@@ -58,7 +58,7 @@ class ResponseRecorder:
         self.warnings.clear()
 
     def on_request(self, request: Subrequest) -> None:
-        if request.url in self._stats.blocked_urls:
+        if self._stats.is_blocked(request.url):
             self._warn("not loaded", "its host does not answer", request)
 
     def on_redirect(self, request: Subrequest, redirect: Event) -> None:
@@ -107,7 +107,7 @@ class ResponseRecorder:
     def _record_error_status(self, request: Subrequest, response: Event) -> None:
         if request.resource_type in CONTENT_TYPES:
             self._warn("not loaded", f"HTTP {response['status']}", request)
-        if response["status"] in _TEMPORARY_STATUSES and request.resource_type in (*DATA, "Script", "Stylesheet"):
+        if response["status"] in _TEMPORARY_STATUSES and request.resource_type in (*API_TYPES, "Script", "Stylesheet"):
             self.temporary_errors.append((request.url, response))
 
     async def _read(self, request: Subrequest, response: Event) -> None:

@@ -11,7 +11,7 @@ from crawler.model import Fetched, Response
 _MAX_ASSETS = 1000
 
 
-class NoApplication(Exception):
+class RouteChangeUnavailable(Exception):
     """The route cannot be reached by a route change in this tab, so the page must be loaded in full."""
 
 
@@ -33,12 +33,12 @@ class SinglePageApp:
     def with_earlier_assets(self, fetched: Fetched) -> Fetched:
         """Adds to a route's page the assets that earlier routes loaded and that it may use.
 
-        Raises NoApplication if the route change did not change the page's text, or if it loaded another document.
+        Raises RouteChangeUnavailable if the page's text has not changed, or if another document was loaded.
         """
         previous_text = self._text
         self._remember(fetched)
         if self._text == previous_text or fetched.redirects:
-            raise NoApplication
+            raise RouteChangeUnavailable
         loaded_urls = {response.url for response in fetched.responses}
         shown_urls = {image.get("_src") for capture in fetched.captures for image in capture.root.iter("img")}
         inherited = [

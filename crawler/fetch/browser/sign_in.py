@@ -64,7 +64,7 @@ async def _add_headers(page: Page, network: Network) -> None:
     await cdp.send("Fetch.enable")
 
 
-async def state_of(page: Page) -> State:
+async def storage_state_of(page: Page) -> State:
     """Returns the cookies and all storage, including the sessionStorage that Playwright leaves out."""
     state = dict(await page.context.storage_state(indexed_db=True))
     with suppress(Error):
@@ -86,13 +86,13 @@ async def sign_in(config: Config, pool: BrowserPool, network: Network, url: str)
                     raise steps.StepFailed(step, f"{urls.site(page.url)} is not in login.hosts")
                 await steps.perform(page, step, timeout)
             await _wait_until_signed_in(page, login.check, timeout)
-            state = await state_of(page)
+            state = await storage_state_of(page)
     except (Error, steps.StepFailed) as error:
         raise StopCrawl(f"could not sign in: {str(error).splitlines()[0]}") from None
     finally:
         session.state = previous_state
     session.start(state)
-    await pool.renew()
+    await pool.retire_all()
 
 
 async def _wait_until_signed_in(page: Page, check: Check | None, timeout: float) -> None:

@@ -233,8 +233,9 @@ class Tab:
         `extra_seconds` is added to the timeout, for code that is meant to wait.
         """
         frame_id = frame_id or self.frame_id
+        timeout = max(self.script_timeout, self.readiness_limits.min_script_timeout)
         try:
-            async with asyncio.timeout(max(self.script_timeout, 5) + extra_seconds):
+            async with asyncio.timeout(timeout + extra_seconds):
                 try:
                     return await self._evaluate(expression, frame_id)
                 except ScriptError as error:
@@ -244,7 +245,7 @@ class Tab:
                     return await self._evaluate(f"{self._world_scripts()};{expression}", frame_id)
         except TimeoutError:
             self.is_broken = True
-            message = f"the page's script kept its tab busy for {self.script_timeout:g} s"
+            message = f"the page's script kept its tab busy for {timeout:g} s"
             raise FetchError(message, retryable=True) from None
         except Error as error:
             self._world_ids.pop(frame_id, None)

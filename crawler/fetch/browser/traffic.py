@@ -10,9 +10,9 @@ from crawler import urls
 from crawler.fetch.browser.readiness_stats import ReadinessStats, endpoint_of, without_cache_busters
 from crawler.fetch.browser.tab import STATIC_TYPES, Event, Tab
 
-# These are CDP's resource types. DATA has those of API calls, and CONTENT_TYPES all that can change the page.
-DATA = ("XHR", "Fetch")
-CONTENT_TYPES = (*DATA, *STATIC_TYPES, "Document")
+# CDP's resource types for API calls, and for all requests that can change the page.
+API_TYPES = ("XHR", "Fetch")
+CONTENT_TYPES = (*API_TYPES, *STATIC_TYPES, "Document")
 # No event says when an imported module has been compiled and can run, so that time is estimated from its size.
 _MIN_COMPILE_SECONDS = 0.03
 _COMPILED_BYTES_PER_SECOND = 5e6
@@ -135,7 +135,7 @@ class Traffic:
             self._finished[url_without_query] = request.fingerprint
             if request.is_first_to_endpoint:
                 self.last_progress_at = time.monotonic()
-        if request.resource_type in DATA and request.age < self._quick_response_time:
+        if request.resource_type in API_TYPES and request.age < self._quick_response_time:
             self._stats.record_quick_response(request.url)
         if request.resource_type == "Script":
             compile_seconds = _MIN_COMPILE_SECONDS + request.received_bytes / _COMPILED_BYTES_PER_SECOND

@@ -26,7 +26,7 @@ from crawler.fetch.browser.preparation import Preparer
 from crawler.fetch.browser.readiness import ReadinessWaiter
 from crawler.fetch.browser.readiness_stats import ReadinessStats
 from crawler.fetch.browser.response_recorder import RecordingPolicy, ResponseRecorder
-from crawler.fetch.browser.routes import NoApplication, SinglePageApp
+from crawler.fetch.browser.routes import RouteChangeUnavailable, SinglePageApp
 from crawler.fetch.browser.tab import DocumentGone, Event, Tab, read_scripts
 from crawler.fetch.browser.traffic import Traffic
 from crawler.model import Capture, Fetched, Response, timestamp
@@ -177,7 +177,7 @@ class Visit:
             return
         if "ABORTED" in error:
             # The page that the tab showed before has interrupted this navigation with one of its own.
-            raise RetryWithoutPenalty("the tab's last page broke in")
+            raise RetryWithoutPenalty("the tab's previous page interrupted the navigation")
         raise statuses.network_error(error)
 
     def _raise_if_load_timed_out(self) -> None:
@@ -185,7 +185,7 @@ class Visit:
             return
         self._tab.is_broken = True
         if self._tab.page_count and not self._navigation.pending.is_waiting_for_server:
-            raise RetryWithoutPenalty("the tab's last page kept it busy")
+            raise RetryWithoutPenalty("the tab's previous page kept it busy")
         raise FetchError(f"no answer within browser.timeout ({self._deadline.timeout:g} s)", retryable=True)
 
     async def _change_route(self, app: SinglePageApp) -> None:
@@ -196,7 +196,7 @@ class Visit:
         try:
             await self._tab.call("tracker.changeRoute", self._request.url)
         except DocumentGone:
-            raise NoApplication from None
+            raise RouteChangeUnavailable from None
 
     def _raise_for_temporary_errors(self) -> None:
         """Have the page retried if one of its requests to its own site got a status such as 503.

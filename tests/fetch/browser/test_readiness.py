@@ -145,7 +145,11 @@ ENDLESS_SCRIPTS = {
     "animation": "(function f() { clock.style.opacity = Math.random(); requestAnimationFrame(f) })()",
     "event-stream": "new EventSource('/poll')",
 }
-# The first script of each pair runs on both pages and never ends. The second runs on the second page, and brings content.
+# This keeps the page busy until the time `end`, so that an idle callback gets no turn.
+BUSY = """var end = Infinity; const line = new MessageChannel(); line.port2.postMessage(0);
+    line.port1.onmessage = () => { const t = performance.now(); while (performance.now() - t < 3); if (t < end) line.port2.postMessage(0) }"""
+POLL = "var ready; (function poll() { ready ? say('arrived') : setTimeout(poll, 400) })()"
+# The first script of each pair never ends on two pages. On a third, the second script is added, and brings content.
 SIMILAR_SCRIPTS = {
     "socket": ("const s = new WebSocket('/s'); s.onmessage = e => say(e.data)", "s.onopen = () => s.send(1)"),
     "api": (
@@ -153,7 +157,10 @@ SIMILAR_SCRIPTS = {
         "ask('data').then(say)",
     ),
     "timer": ("setInterval(() => 0, 1000)", "setTimeout(() => say('arrived'), 1000)"),
-}
+    "idle-callback": (f"{BUSY}; requestIdleCallback(() => say('arrived'))", "end = performance.now() + 700"),
+    "scheduler": ("var left = Infinity; (function f() { --left ? requestAnimationFrame(f) : say('arrived') })()", "left = 7"),
+    "still-loading": (POLL, "say('Loading…'); ready = true"),
+}  # fmt: skip
 
 
 def crawl_sites(files_by_name, folder):
@@ -170,7 +177,7 @@ def crawl_sites(files_by_name, folder):
 def endless_results(tmp_path_factory):
     def files(endless):
         # This timer is too long to be waited for, so its text is saved only if something else held the page.
-        page = script(f"{endless}; setTimeout(() => say('held'), {LONG_TIMER_MS})", "<p id=out></p><p id=clock></p>")
+        page = script(f"{endless}; setTimeout(() => say('held'), {LONG_TIMER_MS})", "Tea<p id=out></p><p id=clock>")
         return {"/": links("/a", "/b", "/c"), "*": page, "/poll": NEVER, "/beat": text("ok")}
 
     sites = {name: files(endless) for name, endless in ENDLESS_SCRIPTS.items()}
@@ -178,8 +185,13 @@ def endless_results(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", ENDLESS_SCRIPTS)
-def test_only_the_first_page_waits_for_what_never_ends(endless_results, name):
-    assert [">held<" in endless_results[name].html(path) for path in ("/a", "/b", "/c")] == [True, False, False]
+def test_only_the_first_two_pages_wait_for_what_never_ends(endless_results, name):
+    assert [">held<" in endless_results[name].html(path) for path in ("/a", "/b", "/c")] == [True, True, False]
+
+
+@pytest.mark.parametrize("name", ["clock", "heartbeat", "animation"])
+def test_skipping_a_timer_that_has_shown_its_purpose_is_no_warning(endless_results, name):
+    assert endless_results[name].pages["/c"].warnings == []
 
 
 @pytest.fixture(scope="module")
@@ -190,19 +202,26 @@ def similar_results(tmp_path_factory):
 
     def files(endless, useful):
         return {
-            "/": script(endless, links("/b")),
+            "/": script(endless, f"<p id=out></p>{links('/a')}"),
+            "/a": script(endless, f"<p id=out></p>{links('/b')}"),
             "/b": script(f"{endless}; {useful}"),
             "/s": answering_socket,
             "/api": api,
         }
 
     sites = {name: files(*scripts) for name, scripts in SIMILAR_SCRIPTS.items()}
+    sites["silent-poll"] = files(POLL, "say('Not yet'); ready = true")
     return crawl_sites(sites, tmp_path_factory.mktemp("similar"))
 
 
 @pytest.mark.parametrize("name", SIMILAR_SCRIPTS)
-def test_what_is_learnt_on_one_page_costs_no_content_on_the_next(similar_results, name):
+def test_what_is_learnt_on_two_pages_costs_no_content_on_the_next(similar_results, name):
     assert "arrived" in similar_results[name].html("/b")
+
+
+def test_a_wait_that_was_cut_and_might_have_mattered_is_a_warning(similar_results):
+    assert similar_results["idle-callback"].pages["/"].warnings == ["the page was too busy to run all of its timers"]
+    assert similar_results["silent-poll"].pages["/b"].warnings[0].startswith("not waited for (it did not end on other")
 
 
 def test_a_required_field_is_waited_for_past_the_no_progress_timeout(serve, tmp_path, short_readiness_limits):

@@ -1,8 +1,9 @@
-"""What is learnt from one page about requests and timers that never end."""
+"""What is learnt from pages about requests and timers that never end."""
 
 import pytest
 
-from crawler.fetch.browser.readiness_stats import ReadinessStats, endpoint_of, without_cache_busters
+from crawler.fetch.browser.evidence import LIFETIME_SECONDS
+from crawler.fetch.browser.readiness_stats import ReadinessStats, SiteHistory, endpoint_of, without_cache_busters
 
 API = "http://example.com/api"
 
@@ -67,27 +68,56 @@ def test_quick_responses_and_lasting_errors_apply_to_the_endpoint(stats):
     assert stats.keeps_failing(f"{API}/users/2") and not stats.keeps_failing(f"{API}/items/2")
 
 
+VERDICTS = {
+    "hung": (lambda stats: stats.record_hung(API), lambda stats: stats.never_responds(API)),
+    "repeating": (lambda stats: stats.record_repeating(API), lambda stats: stats.is_repeating(API, API)),
+    "failing": (lambda stats: stats.record_failing(API), lambda stats: stats.keeps_failing(API)),
+    "blocked": (lambda stats: stats.block({API}), lambda stats: API in stats.blocked_urls),
+    "endless": (
+        lambda stats: stats.record_endless_sources([("clock", "", 0, False)]),
+        lambda stats: "clock" in stats.endless_sources(),
+    ),
+}
+
+
+@pytest.mark.parametrize(("record", "holds"), VERDICTS.values(), ids=VERDICTS)
+def test_a_verdict_needs_two_pages_and_expires(record, holds):
+    now = 0
+    history = SiteHistory(lambda: now)
+    first, second, third = (ReadinessStats(history, url) for url in "abc")
+    record(first)
+    record(first)
+    assert holds(first) and not holds(third)
+    record(second)
+    assert holds(third)
+    now += LIFETIME_SECONDS + 1
+    assert not holds(third)
+    record(first)
+    assert not holds(third)
+
+
 def test_an_endless_source_gets_the_most_runs_that_were_ever_useful(stats):
     stats.record_useful_runs([("timer", 4), ("finite timer", 2)])
-    stats.record_endless_sources([("timer", "", 1), ("clock", "", 0)])
-    assert stats.endless_sources() == {"timer": 4, "clock": 0}
+    stats.record_endless_sources([("timer", "", 1, False), ("clock", "", 0, False)])
+    assert {name: source["usefulRuns"] for name, source in stats.endless_sources().items()} == {"timer": 4, "clock": 0}
 
 
-def test_a_polling_source_is_endless_for_one_path_until_a_second_page_confirms_it(stats):
-    stats.record_endless_sources([("poll", "/beat", 0)])
-    stats.record_polling([("poll", "/job")])
-    assert stats.endless_sources() == {"poll /beat": 0}
-    stats.record_polling([("poll", "/beat")])
-    assert stats.endless_sources() == {"poll": 0}
+def test_a_polling_source_is_endless_for_one_path_until_it_is_for_a_second(stats):
+    stats.record_endless_sources([("poll", "/a", 0, False)])
+    assert stats.endless_sources()["poll"]["requestPath"] == "/a"
+    stats.record_endless_sources([("poll", "/b", 0, False)])
+    assert stats.endless_sources()["poll"]["requestPath"] == ""
 
 
-def test_a_source_that_is_endless_for_two_paths_is_endless_for_all(stats):
-    stats.record_endless_sources([("poll", "/a", 0), ("poll", "/b", 0)])
-    assert stats.endless_sources() == {"poll": 0}
+def test_a_source_may_bring_content_if_it_did_before_or_never_did_anything():
+    history = SiteHistory()
+    sources = [("feed", "", 3, False), ("silent", "", 0, True), ("clock", "", 0, False)]
+    ReadinessStats(history, "a").record_endless_sources(sources)
+    assert [ReadinessStats(history, "b").may_bring_content(name) for name, *_ in sources] == [True, True, False]
 
 
 def test_the_oldest_sources_are_forgotten(stats):
-    stats.record_endless_sources((f"timer {number}", "", 0) for number in range(5000))
+    stats.record_endless_sources((f"timer {number}", "", 0, False) for number in range(5000))
     sources = stats.endless_sources()
     assert len(sources) == 2000
     assert "timer 4999" in sources and "timer 0" not in sources

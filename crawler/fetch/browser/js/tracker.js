@@ -13,6 +13,12 @@ globalThis.tracker ??= (() => {
   // A request, an asynchronous call or a DOM change that comes this soon after a run was caused by that run.
   const CALL_ATTRIBUTION_MS = 8;
   const CHANGE_ATTRIBUTION_MS = 100;
+  // A known endless timer is still waited for during as many runs as fit in this time. A page often starts up in a few
+  // quick runs of the same scheduler that keeps an animation going on other pages.
+  const START_UP_MS = 150;
+  const FRAME_MS = 16;
+  // A timer is late if it has not run this long after it was due.
+  const LATE_MS = 1000;
   const now = () => performance.now();
   const operations = new Map(); // id → pending operation
   const taskSources = new Map(); // name → task source
@@ -35,7 +41,7 @@ globalThis.tracker ??= (() => {
     edits: 0, // counts all changes, also those to attributes
     removedElements: 0,
   };
-  // Task sources that never ended on earlier pages: name → how many of their runs are worth waiting for.
+  // Task sources that never ended on earlier pages: name → `EndlessSource`, as in readiness_stats.py.
   let endlessSources = {};
   let lastRunSource = null;
   let lastRunAt = 0;
@@ -236,6 +242,7 @@ globalThis.tracker ??= (() => {
     const change = { ...previous, count: previous.count + 1, changedAt: now(), source, run: source?.runs };
     nodeChanges.set(node, change);
     state.edits++;
+    if (source) source.hasEdited = true;
     if (childDelta === undefined) return;
     state.contentChanges++;
     change.contentChanged = true;
@@ -266,22 +273,32 @@ globalThis.tracker ??= (() => {
     await queuedTasksDone();
   }
 
+  // Returns the source, or else its call site, if that never ended on earlier pages.
+  function knownEndlessSource(source) {
+    const known = [source, source.callSite].find((candidate) => candidate && endlessSources[candidate.name]);
+    const path = known && endlessSources[known.name].requestPath;
+    const requestsOtherPath = path && source.requestPath && source.requestPath !== path;
+    return requestsOtherPath ? undefined : known;
+  }
+
   // Whether the operation's source never ended on earlier pages, and has had the runs that brought content there.
-  function isKnownEndless({ source, awaitsReply, sentAt }) {
+  function isKnownEndless({ kind, source, delay, awaitsReply, sentAt }) {
     // A connection that was idle on one page may be sent a request on the next.
     if (awaitsReply && now() - sentAt < replyTimeout) return false;
-    const usefulRuns =
-      endlessSources[`${source.name} ${source.requestPath}`] ?? endlessSources[source.name] ?? endlessSources[source.callSite?.name];
-    if (usefulRuns === undefined) return false;
+    const known = knownEndlessSource(source);
+    if (!known) return false;
+    if (kind === "timer" && known.runs < Math.floor(START_UP_MS / Math.max(delay, FRAME_MS))) return false;
+    const { usefulRuns } = endlessSources[known.name];
     if (usefulRuns === 0) return true;
     // A source that has brought no content on this page yet gets extra runs.
-    return source.runs >= (source.changedContent ? usefulRuns : 2 * usefulRuns + 2);
+    return known.runs >= (source.changedContent ? usefulRuns : 2 * usefulRuns + 2);
   }
   // Whether this is a connection that has delivered content and has been silent since.
   const isFinishedConnection = ({ kind, source, awaitsReply, waitingSince }) =>
     kind === "connection" && source.changedContent && !awaitsReply && now() - waitingSince > nextMessageTimeout;
   const awaitedOperations = () =>
     [...operations.values()].filter((operation) => !isKnownEndless(operation) && !isFinishedConnection(operation));
+  const isLateTimer = ({ kind, waitingSince, delay }) => kind === "timer" && now() - waitingSince > delay + LATE_MS;
   const hasShortTimer = () =>
     awaitedOperations().some(({ kind, mode, delay }) => kind === "timer" && mode !== "repeats" && delay <= 500);
 
@@ -315,8 +332,7 @@ globalThis.tracker ??= (() => {
       else state.scrollListeners.add(element);
     }
     const awaited = awaitedOperations();
-    const isNewTimer = ({ kind, isFirstRun, waitingSince, delay }) =>
-      kind === "timer" && isFirstRun && now() - waitingSince < delay + 1000;
+    const isNewTimer = (operation) => operation.kind === "timer" && operation.isFirstRun && !isLateTimer(operation);
     return {
       isBusy: awaited.length > 0 || isAnimating(),
       hasNewTimer: awaited.some(isNewTimer),
@@ -377,19 +393,35 @@ globalThis.tracker ??= (() => {
     return usefulRuns;
   }
 
-  // `SourceReport` in readiness.py explains each field. With `gaveUp`, the crawler has stopped waiting, so every
-  // source that is still awaited is reported as endless.
+  // A pending timer that never ran with this delay may get a new delay each time, so its call site is reported.
+  const sourceToReport = (source) => (source.runs || !source.callSite ? source : source.callSite);
+
+  // A timer shows that it is endless only by running, for about a second or more. One that is pending for another
+  // reason, such as a busy page that leaves it no turn, would run and end on other pages.
+  function seemsEndless(operation) {
+    if (operation.kind !== "timer") return true;
+    return !isLateTimer(operation) && sourceToReport(operation.source).runs * Math.max(operation.delay, 100) >= 1000;
+  }
+
+  // `SourceReport` in readiness.py explains each field. `gaveUp` says that the crawler has stopped waiting.
   function sourceReport(gaveUp) {
     const usefulRuns = countUsefulRuns();
-    // A pending timer that never ran with this delay may get a new delay each time, so its call site is reported.
-    const sourceToReport = ({ source }) => (source.runs || !source.callSite ? source : source.callSite);
-    const endless = gaveUp ? awaitedOperations().map(sourceToReport) : [];
+    const abandoned = gaveUp ? awaitedOperations() : [];
+    // The first tick of a clock looks like content, so a single run counts only if it was also the last.
+    const useful = [...usefulRuns].filter(([source, runs]) => runs && (source.runs > 1 || !hasPendingOperation(source)));
+    function describeEndless({ kind, source, delay }) {
+      const reported = sourceToReport(source);
+      // A loop of animation frames may draw on a canvas, which is no change to the DOM.
+      const isSilent = kind === "timer" && delay !== FRAME_MS && !reported.hasEdited && !reported.requestPath;
+      return [reported.name, reported.requestPath, usefulRuns.get(reported) ?? 0, isSilent];
+    }
     return {
-      useful: [...usefulRuns].filter(([source, runs]) => runs && source.runs > 1).map(([source, runs]) => [source.name, runs]),
-      polling: [...operations.values()]
-        .filter(({ kind, source }) => kind === "timer" && source.requestPath)
-        .map(({ source }) => [source.name, source.requestPath]),
-      endless: endless.map((source) => [source.name, source.requestPath, usefulRuns.get(source) ?? 0]),
+      useful: useful.map(([source, runs]) => [source.name, runs]),
+      endless: abandoned.filter(seemsEndless).map(describeEndless),
+      skipped: [...operations.values()]
+        .filter((operation) => isKnownEndless(operation) && !operation.source.changedContent)
+        .map(({ source }) => knownEndlessSource(source).name),
+      hasLateTimer: abandoned.some(isLateTimer),
       isStillGrowing: [...nodeChanges.values()].some(
         ({ source, grew, count, changedAt }) => grew && count > 2 && now() - changedAt < 1500 && hasPendingOperation(source),
       ),
