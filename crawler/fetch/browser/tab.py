@@ -125,7 +125,7 @@ class Tab:
         return tab
 
     def _world_scripts(self) -> str:
-        return self.readiness_limits.as_script() + read_scripts("tracker", "scrolling", "styles", "capture")
+        return self.readiness_limits.as_script() + read_scripts("tracker", "seen", "scrolling", "styles", "capture")
 
     async def _paint_one_pixel(self) -> None:
         """Save CPU time: the page is still laid out at its full size, but only one pixel of it is drawn."""

@@ -108,6 +108,7 @@ globalThis.capture ??= (() => {
       return {};
     }
     const overrides = styles.overrides();
+    const keptChildren = seen.children();
     const sheets = new Map();
     let xml = "";
 
@@ -119,12 +120,15 @@ globalThis.capture ??= (() => {
     }
 
     function writeChildren(parent, depth) {
-      for (let node = firstChild(parent); node; node = nextSibling(node)) {
-        const type = nodeType(node);
-        if (type === Node.TEXT_NODE || type === Node.CDATA_SECTION_NODE) xml += escapeText(node.data);
-        else if (type === Node.ELEMENT_NODE) writeElement(node, depth + 1);
-        else if (type === Node.COMMENT_NODE) xml += `<!--${node.data.replace(/[\0-\x08\x0b-\x1f\ufffe\uffff]/g, " ").replace(/-(?=-|$)/g, "- ")}-->`;
-      }
+      if (keptChildren.has(parent)) for (const node of keptChildren.get(parent)) writeNode(node, depth);
+      else for (let node = firstChild(parent); node; node = nextSibling(node)) writeNode(node, depth);
+    }
+
+    function writeNode(node, depth) {
+      const type = nodeType(node);
+      if (type === Node.TEXT_NODE || type === Node.CDATA_SECTION_NODE) xml += escapeText(node.data);
+      else if (type === Node.ELEMENT_NODE) writeElement(node, depth + 1);
+      else if (type === Node.COMMENT_NODE) xml += `<!--${node.data.replace(/[\0-\x08\x0b-\x1f\ufffe\uffff]/g, " ").replace(/-(?=-|$)/g, "- ")}-->`;
     }
 
     function writeElement(node, depth, extraAttributes) {
