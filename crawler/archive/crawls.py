@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Integer, bindparam, delete, insert, select
 from crawler.archive import catalogue
 from crawler.archive.catalogue import crawls, visits
 from crawler.archive.collapses import store_collapses
+from crawler.archive.identity_version import store_identity_version
 from crawler.config import Config
 from crawler.errors import ConfigError
 from crawler.model import timestamp
@@ -42,6 +43,8 @@ def current_crawl(db: Connection, config: Config, location: str, *, refresh: boo
         _check_same_url_identity(Config.model_validate(latest.config), config, location)
         if not (refresh and latest.finished_at):
             return latest
+    else:
+        store_identity_version(db)
     number = latest.id + 1 if latest else 1
     db.execute(insert(crawls).values(id=number, started_at=timestamp(), config=config.for_archive()))
     return crawl_state(db, number)

@@ -55,6 +55,17 @@ class LinkReader:
             if final_id:
                 yield Edge(source_id, final_id, text, rel, reason)
 
+    def unvisited_targets(self, reason: str, config: Config) -> list[str]:
+        """Return the URLs of links that were not followed for this reason, and that the crawl did not reach anyway."""
+        identity = config.scope.identity()
+        query = select(links.c.target).filter_by(crawl_id=self._crawl, reason=reason).distinct()
+        targets = {key_digest(identity.key(target)): target for target in self._db.scalars(query)}
+        if targets:
+            known = select(urls.c.key).select_from(_VISITS_WITH_URLS).where(visits.c.crawl_id == self._crawl)
+            for key in self._db.scalars(known):
+                targets.pop(key, None)
+        return list(targets.values())
+
     def backlinks(self, url_id: int) -> list[Backlink]:
         """Return the other pages that link to this page, or to a URL that redirects to it."""
         query = select(visits.c.url_id, urls.c.url).select_from(_VISITS_WITH_URLS)

@@ -16,6 +16,7 @@ from crawler.archive import catalogue
 from crawler.archive.blobs import Blobs, BlobStore
 from crawler.archive.catalogue import captures, crawls, records, responses, visits
 from crawler.archive.database import open_to_read
+from crawler.archive.identity_version import with_identity_of
 from crawler.archive.layout import key_digest
 from crawler.archive.link_reader import LinkReader
 from crawler.archive.queue import DEFERRED_SCORE
@@ -120,7 +121,7 @@ class ArchiveReader:
 
     @cached_property
     def config(self) -> Config:
-        return Config.model_validate(self.crawl_row().config)
+        return with_identity_of(self.db, Config.model_validate(self.crawl_row().config))
 
     def _visits(self, *where: ColumnElement[bool]) -> Iterator[Visit]:
         """Yield visits in the order of discovery. Code outside this package uses the named queries below."""

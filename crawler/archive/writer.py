@@ -16,6 +16,7 @@ from crawler.archive.clock import Now
 from crawler.archive.collapses import Collapse, store_collapses
 from crawler.archive.contents import ContentWriter
 from crawler.archive.crawls import crawl_state, current_crawl
+from crawler.archive.identity_version import with_identity_of
 from crawler.archive.pending_offline import PendingOfflinePages
 from crawler.archive.queue import NO_LEASE, Queue, QueueEntry
 from crawler.archive.reader import ArchiveReader
@@ -63,19 +64,20 @@ class ArchiveWriter:
         blobs: BlobStore | None = None,
     ) -> None:
         self._db = db
-        self._config = config
-        self._identity = config.scope.identity()
         self.root = root
         self.blobs = blobs or Blobs(root)
         with db.begin():
             state = current_crawl(db, config, str(root), refresh=refresh) if crawl is None else crawl_state(db, crawl)
+            # The rest of a run must use this config, because it has the archive's rules for URL identity.
+            self.config = with_identity_of(db, config)
+            self._identity = self.config.scope.identity()
             self.crawl = state.id
             self.bytes = state.bytes
             self.seeded_with = state.seeded_with
             self.read_with = state.read_with
             self.was_finished = state.finished_at is not None
             self._reader = ArchiveReader(root, db, self.crawl, self.blobs)
-            self._queue = Queue(db, self.crawl, config)
+            self._queue = Queue(db, self.crawl, self.config)
             self._contents = ContentWriter(db, self.crawl, self._queue, self._put_blob)
             self._pending_offline = PendingOfflinePages(db)
             self._queue.recount()
@@ -95,7 +97,7 @@ class ArchiveWriter:
 
     def limit_reached(self) -> str | None:
         """Return the config key of the limit that ends the crawl, if one does."""
-        scope = self._config.scope
+        scope = self.config.scope
         if scope.max_pages is not None and self.counts["saved"] >= scope.max_pages:
             return reasons.MAX_PAGES
         if scope.max_bytes is not None and self.bytes >= scope.max_bytes:
@@ -142,7 +144,7 @@ class ArchiveWriter:
     def add_from_previous_crawl(self) -> None:
         """Queue the pages that earlier crawls saved, even if nothing links to them any more."""
         with self._db.begin():
-            requeue.add_from_previous_crawl(self._db, self.crawl, keep_priority=self._config.order == "content")
+            requeue.add_from_previous_crawl(self._db, self.crawl, keep_priority=self.config.order == "content")
             self._queue.fill_missing_priorities()
             self._queue.skip_too_deep()
             self._queue.recount()
@@ -156,7 +158,7 @@ class ArchiveWriter:
                 failed=retry_failed or nothing_saved,
                 skipped=rules_changed or nothing_saved,
                 over_limit=self.limit_reached() is None,
-                max_depth=self._config.scope.max_depth,
+                max_depth=self.config.scope.max_depth,
             )
             changed += self._queue.update_all(
                 worth_retrying, state="queued", reason=None, status=None, attempts=0, not_before=0
@@ -194,7 +196,7 @@ class ArchiveWriter:
     def lease(self, host: str) -> Lease | float | None:
         """Return the host's next page, or the seconds until one is due, or None if it has no queued page."""
         with self._db.begin():
-            return self._queue.lease(host, 10 * self._config.browser.timeout)
+            return self._queue.lease(host, 10 * self.config.browser.timeout)
 
     def release(self, lease: Lease) -> None:
         """Put the page back in the queue, without counting an attempt."""

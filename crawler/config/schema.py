@@ -37,7 +37,7 @@ from crawler.config.values import (
     first_match,
     web_url,
 )
-from crawler.urls.identity import Identity
+from crawler.urls.identity import LATEST_VERSION, Identity
 
 PRODUCT = "snapshot-crawler"
 _BROWSER_PRODUCT = re.compile("Mozilla|AppleWebKit|(Headless)?Chrome|Safari|Gecko|Firefox|Version|Mobile|Edg")
@@ -133,15 +133,17 @@ class Scope(Section):
     allow_private: bool | None = None
     """Allow loopback, private and link-local addresses. Default: only if every seed is such an address."""
     allow_destructive: bool = False
-    """While signed in, also follow links that look like logout or delete."""
+    """While signed in, also follow links with an anti-forgery token, to editors and admin areas, or like logout."""
     skip_utility_pages: bool = False
     """Do not visit the pages for editing, history, diffs, logins, printing, replying, feeds, sorting and filtering."""
     traps: Traps = Field(default_factory=Traps)
     duplicates: Annotated[Duplicates | None, BeforeValidator(_as_switch)] = None
     """Stop following links into a part of a site, or a host, whose pages are mostly duplicates."""
 
+    _identity_version: int = PrivateAttr(LATEST_VERSION)
+
     def identity(self) -> Identity:
-        return Identity(self.drop_params, self.keep_params, self.merge_www)
+        return Identity(self.drop_params, self.keep_params, self.merge_www, self._identity_version)
 
 
 class Politeness(Section):
@@ -152,11 +154,17 @@ class Politeness(Section):
     delay: Duration = 0.5
     """The time between page requests to one host."""
     robots: bool = True
-    """Obey robots.txt, `nofollow`, meta robots and X-Robots-Tag. You can turn this off for your own sites."""
+    """Obey robots.txt. You can turn this off for your own sites."""
+    nofollow: bool | None = None
+    """Obey `nofollow` in links, in meta robots and in X-Robots-Tag. Default: the same as `robots`."""
     user_agent: HeaderValue | None = None
     """The whole User-Agent header. Default: the browser's, followed by `snapshot-crawler/VERSION`."""
     retries: Count = 2
     """How many times a page is tried again after a temporary error."""
+
+    @property
+    def obeys_nofollow(self) -> bool:
+        return self.robots if self.nofollow is None else self.nofollow
 
     @property
     def robot_name(self) -> str:
@@ -381,6 +389,17 @@ class Config(Section):
     def signs_in(self) -> bool:
         """Whether the crawl sends credentials, through `login` or in a header."""
         return self.login is not None or bool(re.search("(?i)auth|cookie|token|key", " ".join(self.headers)))
+
+    @property
+    def only_reads(self) -> bool:
+        """Whether the crawl must refuse the links that could change the site."""
+        return self.signs_in and not self.scope.allow_destructive
+
+    def with_identity_version(self, version: int) -> Self:
+        """Return a copy that tells URLs apart by the rules of an existing archive."""
+        scope = self.scope.model_copy()
+        scope._identity_version = version
+        return self.model_copy(update={"scope": scope})
 
     @property
     def reads_responses(self) -> bool:

@@ -60,8 +60,8 @@ class Fetchers:
     async def fetch(self, request: FetchRequest) -> Fetched:
         """Fetch with the fetcher that the config's `render` names."""
         by_mode = {"browser": self.browser.fetch, "auto": self.auto.fetch, "http": self.http.fetch}
-        return await by_mode[self.render](request)
+        return await by_mode[self.render](self.network.session.redactor.restore(request))
 
     def redact(self, text: str) -> str:
         """Remove passwords and session tokens from a message."""
-        return self.network.session.secrets.redact(text)
+        return self.network.session.redactor.redact(text)

@@ -12,6 +12,7 @@ from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
+from crawler.crawling.link_notices import link_notices
 from crawler.events import Events
 from crawler.model import Fetched, Progress, Summary
 
@@ -68,6 +69,7 @@ class Reporter:
                 f"{earlier:,} pages of earlier crawls were not saved again. Search, the viewer and index.html show "
                 "their last good versions, and `crawler export --last-good` includes them."
             )
+        notices += link_notices(self._config, archive)
         notices += _exclude_suggestion(archive)
         causes = {name: archive.reasons(name) for name in ("failed", "skipped")} | {"warned": archive.warning_kinds()}
         self._emitter.emit(events.CAUSES, causes)

@@ -58,6 +58,7 @@ async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, ret
     was_interrupted = False
     try:
         async with backend.open(root, refresh=refresh) as (writer, thread):
+            config = writer.config
             sites |= await thread.read(ArchiveReader.seed_hosts)
             async with Fetchers.open(config, sites) as fetchers:
                 reporter = Reporter(config, emitter, writer, fetchers.redact)

@@ -73,7 +73,11 @@ class Seeder:
         hosts = (sorted(self._scope.sites), scope.subdomains, scope.merge_www, scope.drop_params, scope.keep_params)
         filters = scope.model_dump(exclude={"max_depth", "max_pages", "max_time", "max_bytes"}, exclude_defaults=True)
         limits = config.limits.links_per_page, config.limits.url_length
-        others = (config.politeness.robots, config.politeness.robot_name, config.signs_in, config.browser.timezone)
+        politeness = config.politeness
+        others: list[object] = [politeness.robots, politeness.robot_name, config.signs_in, config.browser.timezone]
+        # This is left out by default, so that the fingerprints in older archives stay valid.
+        if politeness.obeys_nofollow != politeness.robots:
+            others.append(politeness.obeys_nofollow)
         rules = config.for_archive().get("rules"), config.topic if self._scorer else None
         return _fingerprint(hosts), _fingerprint(rules, hosts, filters, limits, others)
 

@@ -11,6 +11,7 @@ from crawler.archive.batching import batches
 from crawler.archive.blobs import BlobStore, blob_name, decompressed
 from crawler.archive.catalogue import crawls, meta, visits
 from crawler.archive.collapses import store_collapses, stored_collapses
+from crawler.archive.identity_version import identity_version, store_identity_version
 from crawler.archive.layout import write_atomically
 from crawler.distributed.heartbeat import bytes_stored
 from crawler.errors import ArchiveError
@@ -46,6 +47,7 @@ def copy_rows(
         columns = {"bytes": bytes_stored(source, crawl), "config_file": config_file}
         target.execute(update(crawls).filter_by(id=crawl).values(columns))
         store_collapses(target, crawl, [found for found in stored_collapses(source) if found.crawl == crawl])
+    store_identity_version(target, identity_version(source))
     target.execute(delete(meta).filter_by(key=_PULLED))
     target.execute(insert(meta).values(key=_PULLED, value=_copy_state(target, origin)))
 

@@ -26,9 +26,11 @@ class AccessRules:
         if self._guard:
             await self._guard.check(lease.linked_as)
 
-    def check_redirect(self, url: str) -> None:
-        if reason := self._scope.redirect_rejection_reason(url):
+    def check_redirect(self, url: str, lease: Lease) -> None:
+        if reason := self._scope.redirect_rejection_reason(url, lease.linked_as, from_seed=lease.is_seed):
             raise Refused(reason, url)
+        if self._session.redactor.has_known_token(url):
+            raise Refused(reasons.TOKEN, url)
 
     def check_probe_url(self, url: str) -> None:
         """A page that is loaded as a test is not saved, and is known to be harmless, so only its host is checked."""

@@ -132,7 +132,7 @@ class Frontier:
         if lease and urls.without_fragment(url) != urls.without_fragment(lease.linked_as):
             if self._access.is_single_sign_on(url):
                 return
-            self._access.check_redirect(url)
+            self._access.check_redirect(url, lease)
         await self._check_robots(url)
         await self._wait_for_delay(url, lease)
         if lease:

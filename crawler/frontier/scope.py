@@ -9,7 +9,10 @@ from crawler.config.values import first_match
 from crawler.frontier import traps
 from crawler.model import Link
 from crawler.rules.destructive import is_destructive_label, is_destructive_url
+from crawler.rules.editing_areas import EditingAreas
+from crawler.rules.forgery_tokens import has_token, is_download
 from crawler.urls import reasons
+from crawler.urls.parts import UrlParts
 
 
 class Scope:
@@ -19,7 +22,8 @@ class Scope:
         self.sites = seed_sites | set(config.scope.hosts)
         # This is cached, because most links of a page are on every other page too.
         self.rejection_reason = lru_cache(maxsize=8192)(self._rejection_reason)
-        self._avoids_destructive_links = config.signs_in and not config.scope.allow_destructive
+        self._only_reads = config.only_reads
+        self._editing_areas = EditingAreas(config)
 
     def covers(self, url: str) -> bool:
         """Whether the URL's host is one of the crawl's."""
@@ -30,18 +34,29 @@ class Scope:
             site = site.partition(".")[2]
         return site in self.sites
 
-    def redirect_rejection_reason(self, url: str) -> str | None:
+    def redirect_rejection_reason(self, url: str, source: str, *, from_seed: bool) -> str | None:
         """`scope.include` and the trap limits apply only to links, so they are not checked for a redirect."""
+        reason = self._common_rejection_reason(url)
+        if reason == reasons.TOKEN and is_download(UrlParts.of(source)) and not has_token(url, by_any_name=False):
+            # A download often redirects to a signed URL, whose own words do not show what it is.
+            return None
+        return None if from_seed and reason == reasons.ADMIN_AREA else reason
+
+    def _common_rejection_reason(self, url: str) -> str | None:
         if len(url) > self._config.limits.url_length:
             return reasons.URL_LENGTH
         if not self.covers(url):
             return reasons.OTHER_HOST
         if pattern := first_match(self._rules.exclude, url):
             return f"{reasons.EXCLUDE}: {pattern}"
-        return reasons.DESTRUCTIVE if self._avoids_destructive_links and is_destructive_url(url) else None
+        if not self._only_reads:
+            return None
+        if is_destructive_url(url):
+            return reasons.DESTRUCTIVE
+        return reasons.TOKEN if has_token(url) else self._editing_areas.rejection_reason(url)
 
     def _rejection_reason(self, url: str, growth: int = 0) -> str | None:
-        if reason := self.redirect_rejection_reason(url):
+        if reason := self._common_rejection_reason(url):
             return reason
         if self._rules.include and not first_match(self._rules.include, url):
             return reasons.INCLUDE
@@ -61,6 +76,6 @@ class Scope:
             return replace(link, target=link.target[: self._config.limits.url_length], reason=reason)
         if reason == reasons.OTHER_HOST:
             return replace(link, reason=reason)
-        if not reason and self._avoids_destructive_links and is_destructive_label(link.text):
+        if not reason and self._only_reads and is_destructive_label(link.text):
             return replace(link, reason=reasons.DESTRUCTIVE)
         return replace(link, skip_reason=reason, growth=growth) if reason or growth else link

@@ -206,7 +206,7 @@ def _apply_follow(follow: Follow, link: Link, carried: Row, rank: str) -> Link:
 
 def _apply_nofollow(page: PageView, link: Link) -> Link:
     """Mark the link as not to be followed if `nofollow` applies to it."""
-    if link.reason or not page.config.politeness.robots:
+    if link.reason or not page.config.politeness.obeys_nofollow:
         return link
     if "nofollow" in link.rel or page.forbids_following:
         return replace(link, reason=reasons.NOFOLLOW)

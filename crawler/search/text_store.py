@@ -22,13 +22,17 @@ from crawler.config.schema import Limits
 from crawler.errors import DamagedBlob
 from crawler.model import Capture, ProgressBar, Response
 from crawler.search.views_folder import connect, index_folder
+from crawler.text.canonical import canonical_url
 from crawler.text.files import UnreadableFile, extension_of, read_document
 from crawler.text.near_duplicates import DuplicateIndex, DuplicateMatch, Fingerprint, fingerprint
 from crawler.text.page_text import PageText, page_text_of
+from crawler.urls import Identity
 
 # The column `mark` holds `Source.content_key`.
 _TABLES = """
-CREATE TABLE IF NOT EXISTS texts (mark BLOB UNIQUE, error TEXT, digest BLOB, sketch BLOB, page_text BLOB);
+CREATE TABLE IF NOT EXISTS texts (
+    mark BLOB UNIQUE, error TEXT, digest BLOB, sketch BLOB, canonical TEXT, page_text BLOB
+);
 CREATE INDEX IF NOT EXISTS errors ON texts (error) WHERE error IS NOT NULL;
 """
 # For fewer pages than this, starting worker processes takes longer than it saves.
@@ -91,7 +95,7 @@ class TextStore:
             with bar("Reading text", len(new)) as advance:
                 for row in _extract_all(self._root, archive.config.limits, new):
                     with self._db:
-                        self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?)", row)
+                        self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?)", row)
                     advance()
         return sources
 
@@ -107,17 +111,34 @@ class TextStore:
     def duplicates(self, sources: Iterable[Source]) -> dict[int, DuplicateMatch[int]]:
         """Find the duplicate pages, by `url_id`.
 
-        The original of a group is the page nearest to a seed. Among equals, it is the one with the shortest URL.
+        The original of a group is the page that others name with rel=canonical. Otherwise it is the page nearest to a
+        seed, and among equals the one with the shortest URL.
         """
         originals: DuplicateIndex[int] = DuplicateIndex()
         found = {}
-        for source in sorted(sources, key=lambda source: (source.depth, len(source.url), source.url)):
+        for source in self._originals_first(list(sources)):
             digest, sketch = self._db.execute(
                 "SELECT digest, sketch FROM texts WHERE mark = ?", [source.content_key]
             ).fetchone()
             if digest and (duplicate := originals.find_or_add(source.url_id, Fingerprint(digest, sketch))):
                 found[source.url_id] = duplicate
         return found
+
+    def _originals_first(self, sources: list[Source]) -> list[Source]:
+        key = Identity().key
+        canonicals = dict(self._db.execute("SELECT mark, canonical FROM texts WHERE canonical IS NOT NULL"))
+        named_by = {
+            source.url_id: key(canonical)
+            for source in sources
+            if (canonical := canonicals.get(source.content_key)) and key(canonical) != key(source.url)
+        }
+        named = set(named_by.values())
+
+        def rank(source: Source) -> tuple[bool, bool, int, int, str]:
+            is_named = bool(named) and key(source.url) in named
+            return source.url_id in named_by, not is_named, source.depth, len(source.url), source.url
+
+        return sorted(sources, key=rank)
 
 
 def _extract_all(root: Path, limits: Limits, sources: list[Source]) -> Iterator[tuple[object, ...]]:
@@ -151,10 +172,12 @@ def _start_worker() -> None:
 
 def _extract_row(root: Path, limits: Limits, source: Source) -> tuple[object, ...]:
     """Extract one text, and return its row for the `texts` table."""
+    canonical = None
     try:
         bodies = [Blobs(root).get(blob) for blob in source.blobs]
         if source.file_type is None:
-            page_text = page_text_of([Capture(body) for body in bodies])
+            captures = [Capture(body) for body in bodies]
+            page_text, canonical = page_text_of(captures), canonical_url(captures[0].root)
         else:
             response = Response(source.url, 200, {"content-type": source.file_type}, "Document", b"".join(bodies))
             page_text = read_document(response, limits)
@@ -164,4 +187,4 @@ def _extract_row(root: Path, limits: Limits, source: Source) -> tuple[object, ..
     if text_fingerprint := fingerprint(page_text.text):
         digest, sketch = text_fingerprint.digest, text_fingerprint.sketch
     compressed = zstandard.compress(json.dumps(astuple(page_text), ensure_ascii=False).encode())
-    return source.content_key, page_text.error, digest, sketch, compressed
+    return source.content_key, page_text.error, digest, sketch, canonical, compressed

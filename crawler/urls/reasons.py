@@ -10,6 +10,10 @@ TRAP = "scope.traps"
 UTILITY_PAGE = "scope.skip_utility_pages"
 DUPLICATES = "scope.duplicates"
 DESTRUCTIVE = "looks like logout or delete (scope.allow_destructive)"
+TOKEN = "carries an anti-forgery token (scope.allow_destructive)"
+EDITOR = "looks like an editor (name it in scope.include)"
+ADMIN_AREA = "looks like an admin area (name it in scope.include)"
+SECRET = "holds a secret that only the run which found the link knew"
 PRIVATE = "private address (scope.allow_private)"
 URL_LENGTH = "limits.url_length"
 ROBOTS = "robots.txt"
@@ -25,7 +29,7 @@ GONE_STATUSES = (404, 410)
 def depends_on_link(reason: str) -> bool:
     """Whether the same URL may still be accepted through another link, or as a seed."""
     return (
-        reason.startswith((INCLUDE, EXCLUDE, TRAP, UTILITY_PAGE, DESTRUCTIVE, MAX_DEPTH))
+        reason.startswith((INCLUDE, EXCLUDE, TRAP, UTILITY_PAGE, DESTRUCTIVE, SECRET, EDITOR, ADMIN_AREA, MAX_DEPTH))
         and "(redirect to " not in reason
     )
 

@@ -5,7 +5,9 @@ from crawler.urls.identity import Identity
 
 def test_tracking_parameters_sessions_and_anchors_are_removed():
     url = f"http://example.com/a;jsessionid=1?UTM_source=x&id=7&sid={'f' * 32}#top"
-    assert Identity().clean(url) == "http://example.com/a?id=7"
+    assert Identity(version=1).clean(url) == "http://example.com/a?id=7"
+    assert Identity().clean(url) == f"http://example.com/a?id=7&sid={'f' * 32}"
+    assert Identity().clean("http://example.com/a?sid=redacted&gad_source=1&mtm_kwd=x") == "http://example.com/a"
 
 
 def test_a_short_session_parameter_and_a_hash_route_are_kept():

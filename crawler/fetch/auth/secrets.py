@@ -5,7 +5,6 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, urlsplit
 
@@ -13,19 +12,26 @@ from cachetools import FIFOCache
 
 from crawler.config import Config
 from crawler.config.values import VARIABLE, expand
-from crawler.mime.headers import is_text
-from crawler.model import Capture, Fetched, Response
+from crawler.rules.forgery_tokens import is_token_name, looks_random
+from crawler.urls.identity import MASK
+from crawler.urls.parts import words
 
-_SECRET_NAME = re.compile(r"(?i)pass|pwd|secret|token|key|auth|cookie|otp|pin\b|credential|sess|sid\b|jwt|密码")
+# This is searched in the words of a name. So `apiKey` matches, and `keyword`, `author` and `passenger` do not.
+_SECRET_NAME = re.compile(
+    r"pass(?:word|wd|code|phrase)|pwd|secret|token|cookie|credential|sess|jwt|密码|auth(?!ors?\b)"
+    r"|(?:pass|otp|sid|\bpin|(?<!search )(?<!search)(?<!query )(?<!sort )key)\d*\b"
+)
 _TOKEN = re.compile(r"(?=.*\d)[\w.%:+=~|-]{16,}")
-# A cookie value such as "accepted" is a setting. Redacting it would damage the text of pages.
-_ORDINARY_WORD = re.compile("[a-z]{0,12}")
+# A password such as `admin` or `2024` is also ordinary content. It is replaced only after a label such as `password=`.
+_ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]{0,9}|[A-Z]{1,10}|\d{1,6}|[\u4e00-\u9fff]{1,6}")
+_LABEL = rb"""(?i:pass(?:word|wd|code)?|pwd|secret|token|key|pin)(?:["']|&quot;)?(?: ?[:=] ?| value=)(?:["']|&quot;)?"""
+# A cookie value such as "accepted" or "Ada_Lovelace" is a setting or a name.
+_WORDS = re.compile(r"(?=.{0,24}$)(?:[A-Z]?[a-z]{2,12}(?![a-z])[ _+.-]?){1,3}")
 _PRIVATE_HEADERS = {"set-cookie", "set-cookie2", "cookie", "authorization", "proxy-authorization"}
 _MAX_SESSION_TOKENS = 300
 _MIN_TOKEN_LENGTH = 8
 _MIN_SECRET_LENGTH = 4
-# The mask is a valid XML name, because a weak password may also be the name of an element in a capture.
-_MASK = b"redacted"
+_MASK = MASK.encode()
 
 
 def public_headers(headers: dict[str, str]) -> dict[str, str]:
@@ -42,6 +48,16 @@ class Secrets:
         self._token_cookie_names: set[str] = set()
         # Every secret in every encoding, longest first, so that a secret that contains another is replaced whole.
         self._encoded_secrets: list[bytes] = []
+        self._ordinary_words: set[bytes] = set()
+        # The latest value of each cookie that holds an anti-forgery token.
+        self._forgery_cookies: dict[str, str] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._encoded_secrets or self._ordinary_words)
+
+    @property
+    def forgery_cookies(self) -> set[str]:
+        return set(self._forgery_cookies.values())
 
     @classmethod
     def of(cls, config: Config) -> "Secrets":
@@ -51,8 +67,13 @@ class Secrets:
         return secrets
 
     def add(self, value: str) -> None:
-        self._configured.add(value)
-        self._update_encoded_secrets()
+        if len(value) < _MIN_SECRET_LENGTH:
+            return
+        if _ORDINARY_WORD.fullmatch(value):
+            self._ordinary_words.add(value.encode())
+        else:
+            self._configured.add(value)
+            self._update_encoded_secrets()
 
     def add_state(self, state: dict[str, Any]) -> None:
         """Add the tokens in a session's cookies and storage."""
@@ -71,8 +92,12 @@ class Secrets:
         is_changed = False
         for cookie in cookies:
             name, value = cookie["name"], cookie["value"].strip('"')
-            is_secret = cookie.get("httpOnly") or name in self._token_cookie_names or _SECRET_NAME.search(name)
-            could_be_token = len(value) >= _MIN_TOKEN_LENGTH and not _ORDINARY_WORD.fullmatch(value)
+            is_secret = name in self._token_cookie_names or _is_secret_name(name)
+            if cookie.get("httpOnly") and (looks_random(value) or len(value) >= 2 * _MIN_TOKEN_LENGTH):
+                is_secret = True
+            could_be_token = len(value) >= _MIN_TOKEN_LENGTH and not _WORDS.fullmatch(value)
+            if could_be_token and is_token_name(name):
+                self._forgery_cookies[name] = unquote(value)
             if is_secret and could_be_token and value not in self._session_tokens:
                 self._session_tokens[value] = True
                 is_changed = True
@@ -80,11 +105,24 @@ class Secrets:
             self._update_encoded_secrets()
 
     def _update_encoded_secrets(self) -> None:
-        values = [value for value in (*self._configured, *self._session_tokens) if len(value) >= _MIN_SECRET_LENGTH]
+        values = (*self._configured, *self._session_tokens)
         encoded = {text.encode() for value in values for text in _encodings(value)}
         self._encoded_secrets = sorted(encoded, key=len, reverse=True)
 
+    def has_configured_in(self, data: bytes) -> bool:
+        """Whether the data holds a secret from the config, and not only a token of the session."""
+        if self._redact_ordinary_words(data) != data:
+            return True
+        return any(text.encode() in data for value in self._configured for text in _encodings(value))
+
+    def _redact_ordinary_words(self, data: bytes) -> bytes:
+        for word in self._ordinary_words:
+            if word in data:
+                data = re.sub(rb"(%s)%s(?![\w-])" % (_LABEL, word), rb"\1" + _MASK, data)
+        return data
+
     def redact_bytes(self, data: bytes) -> bytes:
+        data = self._redact_ordinary_words(data)
         for secret in self._encoded_secrets:
             if secret not in data:
                 continue
@@ -98,28 +136,9 @@ class Secrets:
     def redact(self, text: str) -> str:
         return self.redact_bytes(text.encode(errors="replace")).decode(errors="replace")
 
-    def redact_page(self, fetched: Fetched) -> Fetched:
-        if not self._encoded_secrets:
-            return fetched
-        return replace(
-            fetched,
-            document=self._redact_response(fetched.document),
-            final_url=self.redact(fetched.final_url),
-            captures=tuple(Capture(self.redact_bytes(capture.xml)) for capture in fetched.captures),
-            responses=tuple(map(self._redact_response, fetched.responses)),
-            redirects=tuple(map(self.redact, fetched.redirects)),
-            routes=tuple(map(self.redact, fetched.routes)),
-            warnings=tuple(map(self.redact, fetched.warnings)),
-        )
 
-    def _redact_response(self, response: Response) -> Response:
-        body, request_body = response.body, response.request_body
-        if body and is_text(response.media_type):
-            body = self.redact_bytes(body)
-        if request_body:
-            request_body = self.redact(request_body)
-        headers = {name: self.redact(value) for name, value in response.headers.items()}
-        return replace(response, url=self.redact(response.url), headers=headers, body=body, request_body=request_body)
+def _is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(" ".join(words(name))))
 
 
 def _encodings(value: str) -> set[str]:
@@ -148,7 +167,7 @@ def _secrets_in_steps(config: Config) -> Iterator[str]:
     for step in (*config.all_actions, *login_steps):
         for text in filter(None, step.texts):
             variables = VARIABLE.findall(text)
-            has_secret_name = _SECRET_NAME.search(" ".join([step.fill or "", *variables]))
+            has_secret_name = any(map(_is_secret_name, [step.fill or "", *variables]))
             if has_secret_name and (variables or step in login_steps):
                 yield expand(text)
 
@@ -156,9 +175,9 @@ def _secrets_in_steps(config: Config) -> Iterator[str]:
 def _secrets_in_header(name: str, value: str) -> Iterator[str]:
     for variable in VARIABLE.findall(value):
         text = os.environ.get(variable, "")
-        if len(text) >= _MIN_TOKEN_LENGTH or _SECRET_NAME.search(variable):
+        if len(text) >= _MIN_TOKEN_LENGTH or _is_secret_name(variable):
             yield text
-    if _SECRET_NAME.search(name):
+    if _is_secret_name(name):
         yield expand(value)
         # A site may repeat only a part, such as the token of `Bearer TOKEN` or one value of a Cookie header.
         yield from re.findall(r"[ =]([^ ;]{8,})", expand(value))

@@ -14,6 +14,7 @@ from crawler.config.load import read_text
 from crawler.config.values import VARIABLE, expand
 from crawler.errors import ConfigError
 from crawler.fetch.auth.cookies_txt import read_cookies
+from crawler.fetch.auth.redactor import Redactor
 from crawler.fetch.auth.secrets import Secrets
 
 State = dict[str, Any]
@@ -28,6 +29,7 @@ class Session:
         self._named_sites = named_sites
         self._headers = {name: expand(value) for name, value in config.headers.items()}
         self.secrets = Secrets.of(config)
+        self.redactor = Redactor(config, self.secrets)
         self.state: State = {"cookies": [], "origins": []}
         if any("\n" in value or "\r" in value for value in self._headers.values()):
             raise ConfigError("headers: a value from the environment holds a line break")

@@ -102,7 +102,7 @@ class BrowserFetcher:
                 if self._config.login:
                     self._session.secrets.add_cookies(await tab.page.context.cookies())
                 await asyncio.sleep(self._config.browser.slow_motion if self._config.browser.headed else 0)
-                return self._session.secrets.redact_page(fetched)
+                return self._session.redactor.redact_page(fetched)
         except ScriptError as error:
             raise FetchError(f"the page could not be captured: {error}") from None
         except (Error, TimeoutError) as error:

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from crawler.config import load_config
+from crawler.fetch.auth.redactor import Redactor
 from crawler.fetch.auth.secrets import Secrets, public_headers
-from crawler.model import Capture, Fetched, Response
+from crawler.model import Capture, Fetched, Response, timestamp
 
 TOKEN = "0123456789abcdef"
 
@@ -26,7 +27,12 @@ def test_a_secret_is_found_in_urls_html_xml_and_json(text):
 
 
 def test_a_short_secret_is_redacted_only_as_a_whole_word():
-    assert secrets_with("pass", "abc").redact("pass passport abc") == "redacted passport abc"
+    assert secrets_with("pas5", "abc").redact("pas5 pas5port abc") == "redacted pas5port abc"
+
+
+def test_an_ordinary_word_is_redacted_only_after_a_label():
+    text = '/admin/ admin ?pwd=admin {"password": "admin"}'
+    assert secrets_with("admin").redact(text) == '/admin/ admin ?pwd=redacted {"password": "redacted"}'
 
 
 def test_a_secret_that_contains_another_is_redacted_whole():
@@ -45,6 +51,11 @@ def test_a_secret_that_contains_another_is_redacted_whole():
         ({"login": {"check": "a", "steps": [{"fill": "#user", "value": "${VALUE}"}]}}, False),
         ({"actions": [{"fill": "#token", "value": "${VALUE}"}]}, True),
         ({"actions": [{"fill": "#keyword", "value": TOKEN}]}, False),
+        ({"actions": [{"fill": "#apiKey", "value": "${VALUE}"}]}, True),
+        *[
+            ({"actions": [{"fill": field, "value": "${VALUE}"}]}, False)
+            for field in ("#keyword", "#searchKey", "#author", "#passenger", "#shipping")
+        ],
     ],
 )
 def test_the_secrets_of_a_config(monkeypatch, config, is_secret):
@@ -61,6 +72,7 @@ def test_the_secrets_of_a_config(monkeypatch, config, is_secret):
         ({"name": "last_viewed", "value": TOKEN}, False),
         ({"name": "cookie_consent", "value": "accepted"}, False),
         ({"name": "sessionid", "value": "12345"}, False),
+        ({"name": "siteUserName", "value": "Ada_Lovelace", "httpOnly": True}, False),
     ],
 )
 def test_the_secrets_among_the_cookies_that_pages_set(cookie, is_secret):
@@ -93,8 +105,8 @@ def test_every_part_of_a_page_is_redacted_except_binary_bodies():
     text = Response(url, 200, {"content-type": "application/json", "link": url}, "XHR", url.encode(), request_body=url)
     image = Response("http://site.test/a.png", 200, {"content-type": "image/png"}, "Image", TOKEN.encode())
     capture = Capture(f"<p>{TOKEN}</p>".encode())
-    page = Fetched(text, url, "", (capture,), (text, image), redirects=(url,), routes=(url,), warnings=(url,))
-    redacted = secrets_with(TOKEN).redact_page(page)
+    page = Fetched(text, url, timestamp(), (capture,), (text, image), redirects=(url,), routes=(url,), warnings=(url,))
+    redacted = Redactor(load_config(url), secrets_with(TOKEN)).redact_page(page)
     assert redacted.responses[1] == image
     assert TOKEN not in repr(replace(redacted, responses=redacted.responses[:1]))
 
