@@ -22,7 +22,7 @@ Event = dict[str, Any]
 # CDP's resource types for static assets.
 STATIC_TYPES = ("Script", "Stylesheet", "Image", "Font")
 # The crawler's scripts run in an isolated world, which shares the page's DOM but none of its JavaScript objects.
-_WORLD_NAME = "snapshot-crawler"
+WORLD_NAME = "snapshot-crawler"
 _EVENTS = (
     "Fetch.requestPaused",
     "Network.requestWillBeSent",
@@ -115,7 +115,7 @@ class Tab:
             tab.send("Network.enable", maxResourceBufferSize=buffer_bytes, maxTotalBufferSize=2**30),
             tab.intercept(),
             tab.send(
-                "Page.addScriptToEvaluateOnNewDocument", source=storage + tab._world_scripts(), worldName=_WORLD_NAME
+                "Page.addScriptToEvaluateOnNewDocument", source=storage + tab._world_scripts(), worldName=WORLD_NAME
             ),
             tab.send("Page.addScriptToEvaluateOnNewDocument", source=read_scripts("hooks")),
         )
@@ -218,7 +218,7 @@ class Tab:
 
     async def _world_id(self, frame_id: str) -> int:
         if frame_id not in self._world_ids:
-            world = await self.send("Page.createIsolatedWorld", frameId=frame_id, worldName=_WORLD_NAME)
+            world = await self.send("Page.createIsolatedWorld", frameId=frame_id, worldName=WORLD_NAME)
             self._world_ids[frame_id] = world["executionContextId"]
         return self._world_ids[frame_id]
 
