@@ -14,9 +14,11 @@ from crawler.fetch import FetchRequest
 from crawler.frontier.seeds import first_url
 from crawler.rules import PageView
 from crawler.rules.challenges import challenge_in_page
-from crawler.rules.suggest import proposals, stable_selectors
+from crawler.rules.suggest import main_list, next_page, proposals, stable_selectors, structured_data
+from crawler.rules.suggest.item_fields import item_fields
 from crawler.rules.suggest.proposals import Spec, as_yaml
 from crawler.tree import Element
+from crawler.tree.selectors import select
 
 _MAX_COMMENT_LENGTH = 50
 _MAX_COMMENT_COLUMN = 64
@@ -27,15 +29,15 @@ async def propose_config(config: Config, file_name: str) -> str:
     url = first_url(config)
     async with Fetchers.open(config, {urls.site(url)}) as fetchers:
         page = await _fetch_page(url, fetchers, config)
-        items = proposals.repeating_items(page.root)
-        links = [link for link in map(proposals.item_link, items) if link is not None]
+        items = main_list.repeating_items(page.root)
+        links = [link for link in map(main_list.item_link, items) if link is not None]
         targets = [page.resolve(link.get("href", ""), link) for link in links]
         detail_urls = [target for target in targets if target and fetchers.scope.covers(target)]
         detail = None
         if len(set(detail_urls)) > len(items) / 2:
             with suppress(FetchError, Refused):
                 detail = await _fetch_page(detail_urls[0], fetchers, config)
-    fields = proposals.item_fields(items, page) if items else {}
+    fields = item_fields(items, page) if items else {}
     rules = []
     if fields:
         rules += _listing_rule(page, items, fields, links if detail else [])
@@ -110,8 +112,8 @@ def _listing_rule(page: PageView, items: list[Element], fields: dict[str, Spec],
     if links:
         link_selector = stable_selectors.selector_for_all(links, page.root)
         follow.append(f"      - {as_yaml(link_selector)}    # each item's own page")
-    if (next_link := proposals.next_link(page.root)) is not None:
-        follow.append(f"      - {as_yaml(proposals.next_spec(next_link, page.root))}    # the next page")
+    for pager in [pager for pager in next_page.next_pages(items, page.root) if pager.is_link][:1]:
+        follow.append(f"      - {as_yaml(pager.follow)}    # the next page")
     if follow:
         lines += ["    follow:    # only these links; remove this to follow all", *follow]
     return lines
@@ -127,7 +129,10 @@ def _detail_rule(detail: PageView, glob: str, listing_url: str) -> list[str]:
 
 def _page_rule(name: str, page: PageView, glob: str) -> list[str]:
     """Return a rule that makes one record from each page, or no lines if the page has no fields."""
-    fields = proposals.page_fields(page)
+    fields = dict(structured_data.json_ld_fields(page))
+    for element in select(page.root, "h1, [class*=price]")[:2]:
+        spec = proposals.field_for(element, stable_selectors.selector_for(element, page.root), page.root, page)
+        fields.setdefault(proposals.name_for(element, spec), spec)
     if not fields:
         return []
     return [f"  - name: {name}", f"    match: {as_yaml(glob)}", *_field_lines(fields, page.root, page)]

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import islice
 
 from crawler.tree import SHADOW, Element, real_name
@@ -12,19 +13,27 @@ from crawler.tree.selectors import select
 _IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
 _GENERATED_NAME = re.compile(
     r"^(css|sc|jsx|jss|svelte|emotion|astro|ng|ember|radix|mui)(-|\d)|^_|\d{3}|\d[a-zA-Z]+\d|[a-zA-Z]\d+[a-zA-Z]"
+    # A counter, as in `table_1_column_2`, depends on what the page has rendered before.
+    r"|[-_]\d+($|[-_])"
 )
 # A class from CSS Modules, such as `Card_price__3xK9a`. Only the part before the hash is stable.
 _CSS_MODULE_CLASS = re.compile(r"([A-Za-z-]+_[A-Za-z-]+__)[\w-]{5,}")
-_STATE_CLASS = re.compile(r"(^|-)(active|selected|current|hover|focus|open|odd|even|first|last|loaded|on|show)$")
+_STATE_CLASS = re.compile(
+    r"(^|-)(active|selected|current|hover|focus|open|odd|even|first|last|loaded|on|show|striped?|disabled)$"
+)
 # Classes of frameworks such as Bootstrap and Tailwind say how an element looks, and not what it is.
 _STYLING_CLASS = re.compile(
     r"^([mp][trblxyse]?|[whd]|fs|fw|col|row|gap|bg|text|font|flex|grid|border|rounded|shadow|items|justify|align|float"
-    r"|card|clearfix|container|btn|list|block|inline|relative|absolute|hidden|pull|f[lr])($|-)"
+    r"|card|clearfix|container|btn|list|block|inline|relative|absolute|hidden|pull|f[lr]|line-clamp|truncate|leading"
+    r"|tracking|space|break|whitespace|overflow|transition|duration|opacity|cursor|object|aspect|uppercase|underline"
+    r"|group|min|max|self|shrink|grow|is|has)($|-)"
 )
 _NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-field", "name", "rel")
-_SEMANTIC_TAGS = ("h1", "main", "article", "time", "nav", "table")
+_NAMING_ROLES = ("row", "rowgroup", "grid", "tab", "tablist", "tabpanel", "listitem")
+_SEMANTIC_TAGS = ("h1", "main", "article", "time", "nav", "table", "tbody")
 
 
+@lru_cache(maxsize=4096)
 def is_stable(name: str) -> bool:
     """Return whether a class or id was chosen by a person, and does not describe a temporary state."""
     # A hash changes case far more often than a word does.
@@ -65,6 +74,8 @@ def _attribute_selectors(element: Element) -> list[str]:
     for name in element.get("class", "").split():
         if match := _CSS_MODULE_CLASS.fullmatch(name):
             selectors.append(f'[class*="{match[1]}"]')
+    if (role := element.get("role")) in _NAMING_ROLES:
+        selectors.append(f"[role={role}]")
     selectors += [f"{tag}.{name}" for name in classes]
     return selectors[:8]
 
@@ -125,6 +136,20 @@ def selector_for(element: Element, scope: Element) -> str:
     return path.lstrip(" >") or _tag(element)
 
 
+def selectors_for_first(element: Element, item: Element) -> list[str]:
+    """Return a few selectors whose first match in a list's item is this element, best first."""
+    # An id is on one element of the page, so it cannot find the same part of another item.
+    candidates = (candidate for candidate in dict.fromkeys(_candidates(element, item)) if "#" not in candidate)
+    matches = {candidate: _select_inside(item, candidate) for candidate in islice(candidates, 30)}
+    first = [candidate for candidate, found in matches.items() if found[:1] == [element]]
+    if first:
+        return sorted(first, key=lambda candidate: len(matches[candidate]) > 1)[:4]
+    selector = selector_for(element, item)
+    if "#" in selector:
+        selector = "".join(map(_path_step, reversed([element, *_ancestors(element, item)]))).lstrip(" >")
+    return [selector]
+
+
 def _path_step(element: Element) -> str:
     """Return the part of a selector that leads from an element's parent to it, such as ` > li:nth-of-type(2)`."""
     parent, step = element.getparent(), _tag(element)
@@ -163,6 +188,11 @@ def similar_elements(first: Element, second: Element) -> list[Element]:
 
 def selector_for_all(elements: list[Element], root: Element) -> str:
     """Return a selector that matches all these elements, and as few others as possible."""
+    return selectors_for_all(elements, root)[0]
+
+
+def selectors_for_all(elements: list[Element], root: Element) -> list[str]:
+    """Return the selectors that match all these elements. Those that match the fewest others come first."""
     first = elements[0]
     ancestor = _common_ancestor(first, elements[-1], default=root)
     container = next(node for node in (ancestor, *ancestor.iterancestors()) if node.tag != SHADOW)
@@ -175,12 +205,13 @@ def selector_for_all(elements: list[Element], root: Element) -> str:
         child_path,
         f"{child_path}:nth-of-type({_position(first)})",
         " ".join([prefix, *tags]),
+        *(f"{prefix} > {selector}" for selector in _simple_selectors(first)),
     ]
     matches = {candidate: set(select(root, candidate)) for candidate in candidates}
     covering = [candidate for candidate in candidates if matches[candidate].issuperset(elements)]
     if not covering:
-        return ", ".join(dict.fromkeys(map(_tag, elements)))
-    return min(covering, key=lambda candidate: len(matches[candidate]))
+        return [", ".join(dict.fromkeys(map(_tag, elements)))]
+    return sorted(dict.fromkeys(covering), key=lambda candidate: len(matches[candidate]))
 
 
 def similar_selectors(selector: str, field_name: str, scope: Element) -> list[str]:

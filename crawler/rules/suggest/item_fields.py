@@ -1,0 +1,235 @@
+"""Proposes the fields of a list's items, and the key that identifies an item."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from crawler.model import Row
+from crawler.rules import PageView
+from crawler.rules.suggest import naming, page_parts, stable_selectors
+from crawler.rules.suggest.columns import column_fields
+from crawler.rules.suggest.main_list import item_link
+from crawler.rules.suggest.page_parts import HEADING_TAGS
+from crawler.rules.suggest.proposals import Spec, value_of, with_type
+from crawler.tree import Element, text_of
+
+_MAX_FIELDS = 12
+_MAX_UNNAMED_FIELDS = 3
+_MAX_ELEMENTS = 40
+_SAMPLE_SIZE = 16
+_MIN_DESCRIPTION_LENGTH = 60
+_OLD_PRICE = re.compile(r"(?i)(?<![a-z])(was|old|regular|original|compare|strike|through|rrp|msrp|list-?price)")
+_ROW_NUMBER = re.compile(r"(?i)序号|序號|^(index|rank|row|text)$")
+_TITLE_NAME = re.compile(r"(?i)title|name|subject|标题|名称|標題|名稱")
+_INLINE_LABEL = re.compile(r"([^\W\d][^:：\d]{0,19}?)\s*[:：](?!//)")
+
+
+def item_fields(items: list[Element], page: PageView) -> dict[str, Spec]:
+    """Propose a field for each column of a table, or else for each part that most items have."""
+    sample = items[:: max(len(items) // _SAMPLE_SIZE, 1)][:_SAMPLE_SIZE]
+    fields = column_fields(sample, page) or _part_fields(sample, page)
+    if url_spec := _url_spec(sample, page):
+        fields[naming.free_name("url", fields)] = url_spec
+    return fields
+
+
+def _url_spec(items: list[Element], page: PageView) -> Spec | None:
+    """Return a field for the link to an item's own page, if most items have such a link and the links differ."""
+    links = [item_link(item) for item in items]
+    wanted = [None if link is None else page.resolve(link.get("href", ""), link) for link in links]
+    if len(set(wanted) - {None}) <= len(items) / 2:
+        return None
+    specs: list[Spec] = []
+    for item, link in islice(((item, link) for item, link in zip(items, links, strict=True) if link is not None), 3):
+        if link is item:
+            specs.append({"attr": "href", "type": "url"})
+        else:
+            selectors = stable_selectors.selectors_for_first(link, item)
+            specs += [{"css": selector, "attr": "href", "type": "url"} for selector in selectors]
+
+    def agreement(spec: Spec) -> int:
+        return sum(value_of(spec, item, page) == url for item, url in zip(items, wanted, strict=True))
+
+    return max(specs, key=agreement)
+
+
+def _part_fields(items: list[Element], page: PageView) -> dict[str, Spec]:
+    by_size = sorted(items, key=lambda item: len(list(item.iter("*"))))
+    fields: dict[str, Spec] = {}
+    columns: list[list[object]] = []
+    unnamed = 0
+    # The typical item comes first. The largest adds parts that only some items have, such as an old price.
+    for example in dict.fromkeys([by_size[len(by_size) // 2], by_size[-1]]):
+        is_typical = not fields
+        for name, element, label in _parts(example):
+            if len(fields) >= _MAX_FIELDS:
+                break
+            if name in fields and (not is_typical or name in ("title", "image", "price", "regular_price")):
+                continue
+            if name == "text" and (unnamed == _MAX_UNNAMED_FIELDS or not is_typical):
+                continue
+            spec = {"label": label} if label else _best_spec(name, element, example, items, page)
+            values = [value_of(spec, item, page) for item in items]
+            filled = [value for value in values if value is not None]
+            min_share = 0.6 if name == "text" else 0.1
+            is_constant = len(set(filled)) == 1 and len(filled) > 1 and name not in ("price", "date") and not label
+            if len(filled) < min_share * len(items) or is_constant or values in columns:
+                continue
+            columns.append(values)
+            unnamed += name == "text"
+            fields[naming.free_name(name, fields)] = with_type(name, spec, items, page)
+    return fields
+
+
+def _best_spec(name: str, element: Element, example: Element, items: list[Element], page: PageView) -> Spec:
+    """Of the selectors that find the element in its own item, take the one that works in the most items."""
+    options = {}
+    if element.tag == "img":
+        # Until a lazy image has loaded, its `src` is a placeholder.
+        source = next((name for name in ("data-src", "data-original") if element.get(name)), "src")
+        options = {"attr": source, "type": "url"}
+    if element is example:
+        return options
+
+    def hits(spec: Spec) -> int:
+        values = [value_of(spec, item, page) for item in items]
+        return sum(naming.is_price(value or "") if name.endswith("price") else value is not None for value in values)
+
+    specs = [{"css": selector, **options} for selector in stable_selectors.selectors_for_first(element, example)]
+    # A looser selector would find the current price in the items that have no old one.
+    if name not in ("title", "price", "image"):
+        return specs[0]
+    return max(specs, key=hits)
+
+
+def _parts(item: Element) -> Iterator[tuple[str, Element, str | None]]:
+    """Yield a name, an element and perhaps a label for each value that the item shows, the title first."""
+    used: list[Element] = []
+    elements = [element for element in page_parts.content_elements(item) if not _is_in_button(element, item)]
+    title = _title(item, elements)
+    if title is not None:
+        yield "title", title, None
+        if title is not item:
+            used.append(title)
+    images = [element for element in elements if element.tag == "img" and ".svg" not in element.get("src", "")]
+    if images:
+        yield "image", images[0], None
+    for element in islice((element for element in elements if _shows_value(element)), _MAX_ELEMENTS):
+        if page_parts.is_inside(element, used):
+            continue
+        text = text_of(element)
+        if match := _INLINE_LABEL.match(text):
+            parent = element.getparent()
+            used.append(parent if match.end() == len(text) and parent is not None and len(parent) <= 2 else element)
+            yield naming.name_from_label(match[1]), element, match[1]
+            continue
+        name = name_by_meaning(element, item)
+        if name == "title":
+            name = "text"
+        if name != "text" or not any(map(_shows_value, element.iterdescendants("*"))):
+            used.append(element)
+        yield name, element, None
+
+
+def _is_in_button(element: Element, item: Element) -> bool:
+    for node in (element, *element.iterancestors()):
+        if node is item:
+            break
+        if node.tag in ("button", "label") and len(text_of(node)) < 30:
+            return True
+    return False
+
+
+def _shows_value(element: Element) -> bool:
+    if page_parts.is_for_screen_readers(element) and not naming.is_price(text_of(element)):
+        return False
+    if re.search(r"\w", page_parts.own_text(element)):
+        return True
+    # A price is often split into elements for its currency, its whole part and its fraction.
+    if not 0 < len(element) <= 4 or not naming.is_price(text_of(element)):
+        return False
+    return not any(naming.is_price(text_of(child)) for child in element.iterchildren("*"))
+
+
+def _title(item: Element, elements: list[Element]) -> Element | None:
+    """Return the item's heading, or else what its markup calls a title, or else its link or its first long text."""
+    texts = {element: text_of(element) for element in islice(elements, 300)}
+    worded = [
+        element
+        for element, text in texts.items()
+        if _could_be_title(text) and not page_parts.is_for_screen_readers(element)
+    ]
+    link = item_link(item)
+    headings = [element for element in worded if element.tag in HEADING_TAGS or element.get("role") == "heading"]
+    named = [element for element in worded if naming.meaning_of(element) == "title"]
+    for found in (headings, named):
+        innermost = [element for element in found if not any(inner in found for inner in element.iterdescendants())]
+        linked = [element for element in innermost if link is not None and texts[element] in text_of(link)]
+        if innermost:
+            return (linked or innermost)[0]
+    leaves = [element for element in worded if page_parts.own_text(element)]
+    if link is not None and page_parts.own_text(link) and (link is item or link in worded):
+        return link
+    in_link = [element for element in leaves if link is not None and page_parts.is_inside(element, [link])]
+    short = [element for element in in_link or leaves if len(texts[element]) <= 2 * _MIN_DESCRIPTION_LENGTH]
+    return max(short[:3], key=lambda element: len(texts[element]), default=None)
+
+
+def _could_be_title(text: str) -> bool:
+    is_date = len(text) < 25 and naming.DATE.search(text)
+    return bool(re.search(r"[^\W\d]", text)) and len(text) < 300 and not is_date and not naming.is_price(text)
+
+
+def name_by_meaning(element: Element, scope: Element) -> str:
+    """Name a value by what it looks like, or by its markup and that of its nearest ancestors. The default is `text`."""
+    text = text_of(element)
+    around = [element]
+    for ancestor in islice(element.iterancestors(), 3):
+        if ancestor is scope:
+            break
+        around.append(ancestor)
+    # The name of a wrapper counts only if it holds little else.
+    close = [node for node in around if len(text_of(node)) <= 2 * len(text) + 10]
+    meaning = next(filter(None, map(naming.meaning_of, close)), None)
+    if naming.is_price(text) and meaning not in ("salary", "shipping", "discount", "budget", "amount", "total"):
+        is_struck = any(node.tag in ("del", "s", "strike") for node in around)
+        return "regular_price" if is_struck or _OLD_PRICE.search(element.get("class", "")) else "price"
+    if element.tag == "time" or (len(text) < 40 and naming.DATE.search(text)):
+        return "deadline" if meaning == "deadline" else "date"
+    if meaning and (meaning not in ("price", "date") or re.search(r"\d", text)):
+        return meaning
+    if "author" in element.get("rel", "") or "/author/" in element.get("href", "") or re.match(r"[Bb]y [A-Z]", text):
+        return "author"
+    return "description" if len(text) >= _MIN_DESCRIPTION_LENGTH else "text"
+
+
+def key_fields(fields: dict[str, Spec], rows: list[Row], *, has_tabs: bool) -> list[str]:
+    """Choose the fields that identify a row. Rows with one key become one record, so a doubtful key is made wider."""
+    distinct = list({repr([row.get(name) for name in fields]): row for row in rows}.values())
+
+    def is_unique(names: list[str]) -> bool:
+        keys = {repr([row.get(name) for name in names]) for row in distinct}
+        return len(keys) == len(distinct) and all(row.get(names[0]) is not None for row in distinct)
+
+    def is_code(name: str) -> bool:
+        values = [str(row.get(name)) for row in distinct]
+        if naming.IDENTIFIER_NAME.search(name):
+            # Row numbers start again in each tab, and move when a row is added.
+            return name.lower() == "id" or values[:2] != ["1", "2"]
+        return "type" not in fields[name] and all(
+            re.fullmatch(r"(?a)(?=.*\d)(?=.*[A-Za-z])[\w-]{5,}", v) for v in values
+        )
+
+    names = [name for name in fields if not _ROW_NUMBER.search(name)]
+    titles = [name for name in names if _TITLE_NAME.search(name)][:1]
+    dates = [name for name in names if fields[name].get("type") == "date"][:1]
+    candidates = [["url"]] if "url" in fields else []
+    for code in filter(is_code, names):
+        # One case may have an entry in several tabs, such as a call for tenders and its result.
+        if not has_tabs:
+            candidates.append([code])
+        candidates.append(list(dict.fromkeys([code, *titles])))
+    if titles and dates:
+        candidates.append([*titles, *dates])
+    candidates.append([name for name in fields if fields[name].get("type") != "url"])
+    return next((names for names in candidates if names and is_unique(names)), [])

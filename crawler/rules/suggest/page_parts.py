@@ -1,0 +1,124 @@
+"""Tells what part an element plays in its page: whether it is shown, is content, or is a control."""
+
+import re
+from collections.abc import Iterator
+
+from crawler.rules.destructive import is_destructive_label, is_destructive_url
+from crawler.tree import Element, text_of
+from crawler.tree.inner_text import INVISIBLE_TAGS
+
+HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_HIDDEN_STYLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
+_BOILERPLATE_TAGS = ("nav", "header", "footer", "aside", "select", "head", "dialog")
+_BOILERPLATE_ROLES = ("navigation", "banner", "contentinfo", "menu", "menubar", "listbox", "dialog", "tablist")
+_BOILERPLATE_NAME = re.compile(r"(?i)nav|menu|footer|sidebar|breadcrumb|pagina|pager|cookie|consent|facet|filter")
+_SCREEN_READER_CLASS = re.compile(r"(?i)sr-only|screen-?reader|visually-?hidden|offscreen")
+_ACTIVE_CLASS = re.compile(r"(?i)(?:^|[-_])(?:active|selected|current|cur|curr|on|checked|this|show)(?:$|__)")
+
+
+def is_hidden(element: Element) -> bool:
+    """Whether the element's own markup hides it. A capture does not say what style sheets hide."""
+    return (
+        element.get("hidden") is not None
+        or element.get("aria-hidden") == "true"
+        or bool(_HIDDEN_STYLE.search(element.get("style", "")))
+    )
+
+
+def is_shown(element: Element) -> bool:
+    return not any(map(is_hidden, (element, *element.iterancestors())))
+
+
+def is_for_screen_readers(element: Element) -> bool:
+    return bool(_SCREEN_READER_CLASS.search(element.get("class", "")))
+
+
+def is_boilerplate(element: Element, scope: Element | None = None) -> bool:
+    """Whether the element is in a menu, a footer or the like. Ancestors from `scope` upwards are not considered."""
+    for node in (element, *element.iterancestors()):
+        if node is scope or node.tag in ("body", "main") or node.get("role") == "main":
+            return False
+        if node.tag in _BOILERPLATE_TAGS or node.get("role") in _BOILERPLATE_ROLES:
+            return True
+        # A wrapper of the whole page may have a class such as `has-sidebar`. It then holds the main heading too.
+        if _BOILERPLATE_NAME.search(f"{node.get('class')} {node.get('id')}") and node.find(".//h1") is None:
+            return True
+    return False
+
+
+def is_control(element: Element) -> bool:
+    """Whether the element is a button, or a link that only a script can follow."""
+    if element.tag == "a":
+        return not is_real_link(element)
+    return element.tag == "button" or element.get("role") in ("button", "link") or element.get("onclick") is not None
+
+
+def is_real_link(element: Element) -> bool:
+    """Whether the element's `href` names another page. `#/list` does, and `#top` does not."""
+    href = element.get("href", "").strip().lower()
+    if element.tag != "a" or not href or href.startswith(("javascript:", "mailto:", "tel:")):
+        return False
+    return not href.startswith("#") or href.startswith(("#/", "#!"))
+
+
+def active_class(element: Element) -> str | None:
+    """Return the class that marks the element as the chosen tab or page."""
+    return next((name for name in element.get("class", "").split() if _ACTIVE_CLASS.search(name)), None)
+
+
+def labels_of(control: Element) -> list[str]:
+    """Return the texts that name a control, the visible one first."""
+    labels = [text_of(control), control.get("aria-label"), control.get("title")]
+    if control.tag == "input":
+        labels.append(control.get("value"))
+    for inner in control.iterdescendants("*"):
+        labels += [inner.get("aria-label"), inner.get("alt")]
+    return [label.strip() for label in labels if label and label.strip()]
+
+
+def own_text(element: Element) -> str:
+    """Return the text that is directly in the element, without that of its children."""
+    return " ".join(" ".join(filter(None, (element.text, *(child.tail for child in element)))).split())
+
+
+def content_elements(scope: Element) -> Iterator[Element]:
+    """Yield the descendants in document order, without scripts, drawings and form controls."""
+    pending = list(scope.iterchildren("*", reversed=True))
+    while pending:
+        element = pending.pop()
+        if element.tag not in INVISIBLE_TAGS and element.tag not in ("svg", "select", "textarea"):
+            yield element
+            pending += element.iterchildren("*", reversed=True)
+
+
+def is_inside(element: Element, ancestors: "set[Element] | list[Element]") -> bool:
+    """Whether the element is one of these elements, or is in one of them."""
+    return any(node in ancestors for node in (element, *element.iterancestors()))
+
+
+def xpath_literal(text: str) -> str:
+    """Quote a text for XPath 1.0, which has no escapes."""
+    if '"' not in text:
+        return f'"{text}"'
+    return "concat(" + ", '\"', ".join(f'"{part}"' for part in text.split('"')) + ")"
+
+
+def has_text(element: Element) -> str:
+    """Return an XPath predicate that is true for an element with the same text as this one."""
+    return f"[normalize-space()={xpath_literal(str(element.xpath('normalize-space()')))}]"
+
+
+def has_class(name: str) -> str:
+    """Return an XPath predicate that is true for an element with this class."""
+    return f'[contains(concat(" ", @class, " "), {xpath_literal(f" {name} ")})]'
+
+
+def parent_of(element: Element) -> Element:
+    """Return the element's parent. The root counts as its own."""
+    parent = element.getparent()
+    return element if parent is None else parent
+
+
+def is_destructive(control: Element) -> bool:
+    """Whether using this link or button would delete something or end the session."""
+    return any(map(is_destructive_label, labels_of(control))) or is_destructive_url(control.get("href", ""))
