@@ -90,7 +90,7 @@ def _cell_selector(cells: list[Element], row: Element) -> str:
     if index := first.get("aria-colindex"):
         return f"[aria-colindex={json.dumps(index)}]"
     if first.getparent() is row:
-        step = first.tag if row.tag == "tr" else f"[role={first.get('role')}]"
+        step = str(first.tag) if row.tag == "tr" else f"[role={first.get('role')}]"
         return f"{step}:nth-child({len(list(first.itersiblings('*', preceding=True))) + 1})"
     return stable_selectors.selectors_for_first(first, row)[0]
 

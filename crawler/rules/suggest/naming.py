@@ -37,7 +37,7 @@ DATE = re.compile(
     r"|\b\d{1,2}[/.]\d{1,2}[/.]\d{4}|\d+ ?(?:分钟|小时|天|周|个月)前$|\d+ (?:minute|hour|day|week|month|year)s? ago$"
 )
 PRICE = re.compile(r"(?:[¥￥$€£₹₩]|\b(?:USD|EUR|GBP|CHF|Rs\.?)) ?\d|\d ?(?:[€元円]|(?:USD|EUR|kr|zł|Kč)\b)")
-# An amount with a scale or a unit, such as 3.5万元 or $20/hour, stays text, so that the record keeps what the page said.
+# An amount with a scale or a unit, such as 3.5万元 or $20/hour, stays text, as the page wrote it.
 _SCALED = re.compile(r"\d ?(?:[万萬亿億]|[kKMB]\b|million|billion)|/ ?\D")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{0,8})(?:\.\d+)?")
 IDENTIFIER_NAME = re.compile(r"(?i)(?:^|_)(?:id|code|no|number|sku|ref|isbn|uuid)$|[编代单证案文]号|[编代]码")
