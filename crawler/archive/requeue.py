@@ -31,7 +31,8 @@ def add_from_previous_crawl(db: Connection, crawl: int, *, keep_priority: bool) 
     in_this_crawl = select(visits.c.url_id).where(visits.c.crawl_id == crawl)
     any_visit = visits.alias("any_visit")
     ever_saved = select(any_visit.c.url_id).where(any_visit.c.state.in_(["saved", "redirected"]))
-    has_gone_status = func.coalesce(visits.c.status, 0).in_(reasons.GONE_STATUSES)
+    # An application's route can be saved with the status 404.
+    has_gone_status = (visits.c.state == "failed") & func.coalesce(visits.c.status, 0).in_(reasons.GONE_STATUSES)
     matched_gone_if = func.coalesce(visits.c.reason, "").startswith(reasons.GONE)
     names = ["url_id", "host", "depth", "linked_as", "growth", "carried"]
     if keep_priority:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
@@ -12,6 +13,7 @@ from crawler.config import Config
 from crawler.errors import FetchError, RetryWithoutPenalty
 from crawler.fetch import FetchRequest
 from crawler.fetch.asset_cache import AssetCache
+from crawler.fetch.browser.deep_links import DeepLinkChecker, ProbeNeeded
 from crawler.fetch.browser.pool import BrowserInstance, BrowserPool, is_cancelled
 from crawler.fetch.browser.readiness import StuckOnOtherHost
 from crawler.fetch.browser.readiness_stats import ReadinessStats, SiteHistory
@@ -33,10 +35,18 @@ class BrowserFetcher:
         self._session = network.session
         self._history_by_site: LRUCache[str, SiteHistory] = LRUCache(_MAX_REMEMBERED_SITES)
         self._asset_cache = AssetCache()
+        self._deep_links = DeepLinkChecker()
         self._apps: WeakKeyDictionary[Tab, SinglePageApp] = WeakKeyDictionary()
 
     async def fetch(self, request: FetchRequest) -> Fetched:
-        return await self._fetch(request, by_route_change=False)
+        async def load_probe(url: str) -> Fetched:
+            return await self._fetch(replace(request, url=url, skip_actions=True), by_route_change=False)
+
+        while True:
+            try:
+                return await self._fetch(request, by_route_change=False)
+            except ProbeNeeded as needed:
+                await needed.probe.run(load_probe)
 
     async def change_route(self, request: FetchRequest) -> Fetched:
         """Raises RouteChangeUnavailable unless the next free tab holds an application that can show the URL."""
@@ -62,13 +72,14 @@ class BrowserFetcher:
     ) -> Fetched:
         history = self._history_by_site.setdefault(urls.site(request.url), SiteHistory())
         stats = ReadinessStats(history, request.url)
-        visit = Visit(tab, request, self._config, stats, self._asset_cache, app)
+        visit = Visit(tab, request, self._config, stats, self._asset_cache, app, self._deep_links.check)
         # Clearing a tab takes time, so a page stays in it if it is idle, or if its other routes may be wanted.
         keep_page_open = False
         try:
             fetched = await self._run_visit(visit, tab, instance)
             keep_page_open = not visit.has_background_work
-            if self._config.render == "auto" and fetched.captures and not request.skip_actions:
+            is_reusable = fetched.captures and fetched.document.status != 404 and not request.skip_actions
+            if self._config.render == "auto" and is_reusable:
                 if app:
                     fetched = app.with_earlier_assets(fetched)
                 self._apps[tab] = app or SinglePageApp(fetched)

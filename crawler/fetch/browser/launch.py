@@ -1,9 +1,11 @@
 """Finds Chromium, installs it if there is none, and starts it."""
 
+import logging
 import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from playwright.async_api import Browser, Error, Playwright
@@ -110,6 +112,15 @@ def _is_root() -> bool:
     return hasattr(os, "geteuid") and os.geteuid() == 0
 
 
+@cache
+def _warn_once_of_missing_sandbox() -> None:
+    reason = "you are root" if _is_root() else "this system does not allow one"
+    logging.getLogger("crawler").warning(
+        "Chromium runs without its sandbox, because %s. Crawl untrusted sites in a container or a virtual machine.",
+        reason,
+    )
+
+
 async def launch(playwright: Playwright, *, checks_local_network: bool = True, headed: bool = False) -> Browser:
     if headed and not has_display():
         raise BrowserError("a window needs a display, and DISPLAY is not set; on a server, use xvfb-run")
@@ -125,7 +136,7 @@ async def launch(playwright: Playwright, *, checks_local_network: bool = True, h
     sandbox_choices = [False] if _is_root() else [True, False]
     for sandbox in sandbox_choices:
         try:
-            return await playwright.chromium.launch(
+            browser = await playwright.chromium.launch(
                 executable_path=path,
                 headless=not headed,
                 chromium_sandbox=sandbox,
@@ -137,6 +148,10 @@ async def launch(playwright: Playwright, *, checks_local_network: bool = True, h
             failure = error.message
             if "sandbox" not in failure.lower():
                 break
+        else:
+            if not sandbox:
+                _warn_once_of_missing_sandbox()
+            return browser
     error_lines = [line.strip() for line in failure.splitlines() if "[err]" in line] or failure.splitlines()
     raise BrowserError(f"{path} did not start: {error_lines[0]}")
 

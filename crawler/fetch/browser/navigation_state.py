@@ -114,6 +114,20 @@ class MainDocument:
         self.url = url
         self.response = response
 
+    @property
+    def not_found_response(self) -> Response | None:
+        """The visit's first page, if the server sent it with the status 404."""
+        return next((page for page in (*self.redirects, self.response) if page and page.status == 404), None)
+
+    def return_to(self, page: Response) -> list[Response]:
+        """Make an earlier page the visit's result again, and return the responses that came after it."""
+        assert self.response
+        chain = [*self.redirects, self.response]
+        position = chain.index(page)
+        self.url, self.response, self.redirects = page.url, page, chain[:position]
+        self.make_final()
+        return chain[position + 1 :]
+
     def reuse(self, response: Response) -> None:
         """Use the document that the tab has already loaded and parsed."""
         self.response = response

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.auth.secrets import public_headers
 from crawler.fetch.browser.capture import Capturer
 from crawler.fetch.browser.deadline import Deadline
+from crawler.fetch.browser.deep_links import check_without_probe
 from crawler.fetch.browser.discover import discover_routes
 from crawler.fetch.browser.document_reader import DocumentReader
 from crawler.fetch.browser.interception import SubrequestInterceptor
@@ -29,6 +31,7 @@ from crawler.fetch.browser.response_recorder import RecordingPolicy, ResponseRec
 from crawler.fetch.browser.routes import RouteChangeUnavailable, SinglePageApp
 from crawler.fetch.browser.tab import DocumentGone, Event, Tab, read_scripts
 from crawler.fetch.browser.traffic import Traffic
+from crawler.fetch.not_found import DrawnPage, ServedPage
 from crawler.model import Capture, Fetched, Response, timestamp
 from crawler.rules import PageView, missing_required
 
@@ -44,7 +47,8 @@ class Visit:
     """Builds the parts that one page needs, gives each its settings, and runs them in order.
 
     `stats` and `asset_cache` are shared with other visits. If `app` is given, the tab already shows that
-    single-page application, and the visit changes its route instead of loading a document.
+    single-page application, and the visit changes its route instead of loading a document. `check_deep_link` is
+    given a page that answered 404, and raises unless it is a route.
     """
 
     def __init__(
@@ -55,11 +59,13 @@ class Visit:
         stats: ReadinessStats,
         asset_cache: AssetCache,
         app: SinglePageApp | None = None,
+        check_deep_link: Callable[[DrawnPage], None] = check_without_probe,
     ) -> None:
         self._tab = tab
         self._request = request
         self._config = config
         self._stats = stats
+        self._check_deep_link = check_deep_link
         self._app = app
         self._fetched_at = timestamp()
         limits, network, readiness_limits = config.limits, tab.network, tab.readiness_limits
@@ -132,6 +138,8 @@ class Visit:
         await self._navigation.wait_for_body(timeout)
         if self._html_declares_closed_shadow_root():
             await self._capturer.find_closed_shadow_roots()
+        if not_found := self._document.not_found_response:
+            await self._accept_deep_link(not_found)
         if self._request.skip_actions:
             last_capture = await self._preparer.capture()
         else:
@@ -213,6 +221,18 @@ class Visit:
             raise FetchError(
                 f"{error} for {url[:300]}", retryable=True, status=error.status, retry_after=error.retry_after
             )
+
+    async def _accept_deep_link(self, response: Response) -> None:
+        """Raises unless the scripts of the 404 have drawn a route. The route is then saved under the 404's URL."""
+        try:
+            shown = await self._tab.evaluate(read_scripts("visible_text"))
+        except DocumentGone:
+            raise statuses.status_error(response.status, response.headers) from None
+        has_bounced = response is not self._document.response
+        self._check_deep_link(DrawnPage(response, ServedPage.of(response), has_bounced, **shown))
+        if has_bounced:
+            self._recorder.responses += self._document.return_to(response)
+        self._navigation.warnings.append("saved although the server answered 404, because its scripts drew a page")
 
     def _html_declares_closed_shadow_root(self) -> bool:
         """Finding such roots is slow, so it is done only if the HTML of the page or of a frame mentions one."""

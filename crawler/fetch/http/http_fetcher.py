@@ -6,7 +6,7 @@ from dataclasses import replace
 from crawler import tree
 from crawler.config import Config
 from crawler.errors import FetchError, over_limit
-from crawler.fetch import FetchRequest, statuses
+from crawler.fetch import FetchRequest, not_found, statuses
 from crawler.fetch.http import served_html
 from crawler.fetch.http.asset_loader import AssetDownloader, PageAssets
 from crawler.fetch.http.client import HttpClient, HttpResult
@@ -82,6 +82,8 @@ class HttpFetcher:
     def _capture(self, result: HttpResult) -> Capture | None:
         """Return None for a file that is not a web page. Raises FetchError for an error status or a body too large."""
         response, limits = result.response, self._config.limits
+        if not_found.may_draw_route(response):
+            raise not_found.PossibleRoute
         if response.status in (204, 205) or response.status >= 400:
             body = (response.body or b"")[: statuses.MAX_ERROR_BODY_BYTES]
             raise statuses.status_error(response.status, response.headers, body)
