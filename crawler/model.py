@@ -16,6 +16,8 @@ from crawler.mime.headers import charset_label, media_type
 
 Outcome = Literal["saved", "redirected", "failed", "skipped"]
 Row = dict[str, Any]
+# The field of a list's record that holds the URL of its detail page.
+DETAIL_URL = "_detail_url"
 # Given a label and a total, a progress bar yields the function to call after each step.
 ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
@@ -119,15 +121,26 @@ class Record:
     fields: Row
     key: str | None = None
 
+    def completed_by(self, later: "Record") -> "Record":
+        """Return this record with the values that it lacks, from a later capture of the same row."""
+        added = {name: value for name, value in later.fields.items() if self.fields.get(name) is None}
+        return Record(self.rule, self.fields | added, later.key or self.key)
+
 
 @dataclass(frozen=True)
 class Extraction:
-    """The links and records that the rules extract from a page. `relevance` is set only in a focused crawl."""
+    """The links and records that the rules extract from a page. `relevance` is set only in a focused crawl.
+
+    `revised` has the records of a long list's earlier parts that this part adds values to, by their position.
+    `totals` has, by rule, the number of rows that a list states if its other pages have URLs of their own.
+    """
 
     links: tuple[Link, ...] = ()
     records: tuple[Record, ...] = ()
     warnings: tuple[str, ...] = ()
     relevance: float | None = None
+    revised: dict[int, Record] = field(default_factory=dict)
+    totals: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -135,6 +148,7 @@ class Lease:
     """The right to visit one URL. Only the holder of the current `token` can commit it.
 
     `url` is the URL without tracking parameters, and `linked_as` is the URL as it was linked, which is requested.
+    `detail_of` names the rules whose items lead to it. `has_parts` says that an earlier attempt saved some of it.
     """
 
     url_id: int
@@ -146,6 +160,8 @@ class Lease:
     token: str
     is_seed: bool = False
     growth: int = 0
+    detail_of: tuple[str, ...] = ()
+    has_parts: bool = False
 
 
 @dataclass(frozen=True)
@@ -169,7 +185,10 @@ class Page:
 
 @dataclass(frozen=True)
 class Progress:
-    """Counts for the whole crawl, and the rate of this run."""
+    """Counts for the whole crawl, and the rate of this run.
+
+    `list_pages` counts the pages behind one URL, such as those of a button pager, that this run has gone through.
+    """
 
     saved: int = 0
     redirected: int = 0
@@ -177,6 +196,7 @@ class Progress:
     skipped: int = 0
     queued: int = 0
     pages_per_second: float = 0.0
+    list_pages: int = 0
 
 
 @dataclass(frozen=True)

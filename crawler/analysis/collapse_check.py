@@ -64,7 +64,9 @@ def _check_rule(rule: Rule, baseline: LastGoodReader, archive: ArchiveReader, mi
         if name not in new.fields or before < _MIN_FILL_RATE * old_total:
             continue
         is_significant = (
-            before - after >= _MIN_LOST or not new.values or (name in rule.fields and rule.fields[name].required)
+            before - after >= _MIN_LOST
+            or not new.values
+            or (name in rule.all_fields and rule.all_fields[name].required)
         )
         is_currency = name.endswith("_currency") and name.removesuffix("_currency") in old.fields
         if after / new_total < min_share * before / old_total and is_significant and not is_currency:
@@ -82,7 +84,7 @@ def _count(rule: Rule, records: Iterable[Row], pages: set[str]) -> _Counts:
             if name.startswith("_"):
                 continue
             counts.fields.add(name)
-            if is_empty(value) or (name in rule.fields and value == rule.fields[name].default):
+            if is_empty(value) or (name in rule.all_fields and value == rule.all_fields[name].default):
                 counts.url_without_value.setdefault(name, record["_url"])
             else:
                 counts.values[name] += 1

@@ -3,29 +3,55 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Table, bindparam, delete, insert
+from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
 
 from crawler import urls
 from crawler.archive import catalogue
 from crawler.archive.queue import Queue, QueueEntry
 from crawler.mime.headers import is_text
-from crawler.model import Capture, Extraction, Fetched, Response, Row
+from crawler.model import Capture, Extraction, Fetched, Record, Response, Row
 
 _INSERT = {table: insert(table) for table in catalogue.PER_VISIT}
-_DELETE = {
-    table: delete(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id"))
+_OF_VISIT = {
+    table: (table.c.crawl_id == bindparam("crawl")) & (table.c.url_id == bindparam("id"))
     for table in catalogue.PER_VISIT
 }
+_DELETE = {table: delete(table).where(where) for table, where in _OF_VISIT.items()}
+_NEXT_POSITION = {table: select(func.max(table.c.position) + 1).where(where) for table, where in _OF_VISIT.items()}
+_THIS_RECORD = _OF_VISIT[catalogue.records] & (catalogue.records.c.position == bindparam("at"))
+_GET_RECORD = select(*catalogue.records.c["rule", "fields", "key"]).where(_THIS_RECORD)
+_UPDATE_RECORD = update(catalogue.records).where(_THIS_RECORD)
 
 
 @dataclass(frozen=True)
 class ContentWriter:
-    """Works within the caller's transaction. `put` stores a blob, and returns its digest."""
+    """Works within the caller's transaction. `put` stores a blob, and returns its digest.
+
+    Each `write_` method adds its rows after those that the visit has, because a long list comes in parts.
+    """
 
     db: Connection
     crawl: int
     queue: Queue
     put: Callable[[bytes, bool, str | None], str]
+
+    def clear(self, visit: QueueEntry, *tables: Table) -> None:
+        for table in tables:
+            self.db.execute(_DELETE[table], {"crawl": self.crawl, "id": visit.url_id})
+
+    def next_position(self, visit: QueueEntry, table: Table) -> int:
+        # Only a visit that has been written to has a final URL. This saves a query for most pages.
+        if visit.final_url is None:
+            return 0
+        return self.db.scalar(_NEXT_POSITION[table], {"crawl": self.crawl, "id": visit.url_id}) or 0
+
+    def record(self, url_id: int, position: int) -> Record | None:
+        row = self.db.execute(_GET_RECORD, {"crawl": self.crawl, "id": url_id, "at": position}).first()
+        return None if row is None else Record(*row)
+
+    def update_record(self, url_id: int, position: int, record: Record) -> None:
+        where = {"crawl": self.crawl, "id": url_id, "at": position}
+        self.db.execute(_UPDATE_RECORD, where | {"fields": record.fields, "key": record.key})
 
     def write_captures(self, visit: QueueEntry, captures: Iterable[Capture]) -> None:
         self._insert(catalogue.captures, visit, [{"blob": self.put(capture.xml, True, None)} for capture in captures])
@@ -64,13 +90,11 @@ class ContentWriter:
         return queued
 
     def _insert(self, table: Table, visit: QueueEntry, rows: list[Row]) -> None:
-        # The visit has rows already if it is extracted again, or if it was a redirect and is now a page.
-        if visit.final_id is not None:
-            self.db.execute(_DELETE[table], {"crawl": self.crawl, "id": visit.url_id})
-        for position, row in enumerate(rows):
+        if not rows:
+            return
+        for position, row in enumerate(rows, self.next_position(visit, table)):
             row.update(crawl_id=self.crawl, url_id=visit.url_id, position=position)
-        if rows:
-            self.db.execute(_INSERT[table], rows)
+        self.db.execute(_INSERT[table], rows)
 
 
 def _headers_column(response: Response) -> dict[str, str]:

@@ -15,6 +15,7 @@ from crawler.archive.candidates import Candidates, PatternRelevance, priority_af
 from crawler.archive.catalogue import links, visits
 from crawler.archive.clock import Now
 from crawler.archive.layout import key_digest
+from crawler.archive.waiting_rows import carried_fields, waiting_rows, with_waiting_rows
 from crawler.config import Config
 from crawler.model import Lease, Link, Row
 from crawler.urls import reasons
@@ -42,6 +43,16 @@ class QueueEntry(NamedTuple):
     token: str | None
     reason: str | None
     final_id: int | None
+    final_url: str | None
+
+    @property
+    def carried_fields(self) -> Row | None:
+        return carried_fields(self.carried)
+
+    @property
+    def has_parts(self) -> bool:
+        """Whether this is a long list of which only the first parts are saved."""
+        return self.final_url is not None and self.final_id is None
 
 
 # The statements are built once, because building one costs more than running it.
@@ -57,7 +68,10 @@ _QUEUED_AT_HOST = _IN_CRAWL & (visits.c.state == "queued") & (visits.c.host == b
 _DUE = _QUEUED_AT_HOST & (visits.c.not_before <= Now())
 _URL = select(catalogue.urls.c.url).where(catalogue.urls.c.id == visits.c.url_id).scalar_subquery().label("url")
 _SHALLOWEST = (
-    select(_URL, *visits.c["url_id", "linked_as", "depth", "attempts", "is_seed", "growth"])
+    select(
+        _URL,
+        *visits.c["url_id", "linked_as", "depth", "attempts", "is_seed", "growth", "carried", "final_id", "final_url"],
+    )
     .where(_DUE)
     .order_by(visits.c.depth, visits.c.url_id)
     .limit(1)
@@ -113,6 +127,15 @@ class Queue:
     def find(self, url_id: int) -> QueueEntry | None:
         row = self._db.execute(_GET, {"crawl": self._crawl, "id": url_id}).first()
         return None if row is None else QueueEntry(*row)
+
+    def find_by_url(self, url: str) -> QueueEntry | None:
+        row = self._db.execute(_URL_IDS, {"keys": [key_digest(self._identity.key(url))]}).first()
+        return None if row is None else self.find(row.id)
+
+    def unsaved_with_carried(self) -> list[QueueEntry]:
+        unsaved = _IN_CRAWL & visits.c.state.not_in(["saved", "redirected"]) & visits.c.carried.is_not(None)
+        rows = self._db.execute(select(*visits.c[QueueEntry._fields]).where(unsaved), {"crawl": self._crawl})
+        return [QueueEntry(*row) for row in rows]
 
     def get(self, url_id: int) -> QueueEntry:
         return QueueEntry(*self._db.execute(_GET, {"crawl": self._crawl, "id": url_id}).one())
@@ -285,16 +308,15 @@ class Queue:
     def carry_fields(self, page_links: Iterable[Link]) -> None:
         """Pass carried fields to the targets that the crawl already has, and queue nothing."""
         for link in page_links:
-            if link.carried and not link.reason:
-                url = self._db.execute(_URL_IDS, {"keys": [key_digest(self._identity.key(link.target))]}).first()
-                if url and (entry := self.find(url.id)):
-                    self._carry_fields_to(entry, link)
+            if link.carried and not link.reason and (entry := self.find_by_url(link.target)):
+                self._carry_fields_to(entry, link)
 
     def _carry_fields_to(self, entry: QueueEntry, link: Link) -> None:
-        if not link.carried or (entry.carried and (link.carried_rank or "") > (entry.carried_rank or "")):
+        if not link.carried or (entry.carried_fields and (link.carried_rank or "") > (entry.carried_rank or "")):
             return
-        self.update(entry, carried=link.carried, carried_rank=link.carried_rank)
-        if entry.state == "saved" and link.carried != entry.carried:
+        carried = with_waiting_rows(link.carried, waiting_rows(entry.carried))
+        self.update(entry, carried=carried, carried_rank=link.carried_rank)
+        if entry.state == "saved" and link.carried != entry.carried_fields:
             self.outdated_records.add(entry.url_id)
         elif entry.state == "redirected" and entry.final_id is not None:
             final = self.get(entry.final_id)
@@ -323,6 +345,8 @@ class Queue:
             token=token,
             is_seed=row.is_seed,
             growth=row.growth,
+            detail_of=tuple(waiting_rows(row.carried)),
+            has_parts=row.final_url is not None and row.final_id is None,
         )
 
     def _next_row(self, parameters: dict[str, Any]) -> Any:

@@ -4,8 +4,10 @@ import logging
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from crawler.archive.database import open_to_read
 from crawler.archive.identity_version import with_identity_of
 from crawler.archive.layout import key_digest
 from crawler.archive.link_reader import LinkReader
+from crawler.archive.part_marks import response_count
 from crawler.archive.queue import DEFERRED_SCORE
 from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, Edge, State, StoredBody, Visit
 from crawler.config import Config
@@ -50,6 +53,7 @@ _RECORDS = (
     .order_by(records.c.url_id, records.c.position)
 )
 _RECORDS_OF_PAGE = _RECORDS.where(records.c.url_id == bindparam("id"))
+_RECORDS_BETWEEN = _RECORDS_OF_PAGE.where(records.c.position.between(bindparam("first"), bindparam("last")))
 _CAPTURES, _RESPONSES = (
     select(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id")).order_by("position")
     for table in (captures, responses)
@@ -174,6 +178,11 @@ class ArchiveReader:
         saved = select(visits.c.url_id).where(visits.c.crawl_id == self.crawl, visits.c.state == "saved")
         return list(self.db.scalars(saved.order_by(visits.c.depth, visits.c.url_id)))
 
+    def partly_saved_ids(self) -> list[int]:
+        """Return the ids of the long lists of which only the first parts are saved."""
+        partly_saved = self._visits(visits.c.final_url.is_not(None), visits.c.final_id.is_(None))
+        return [visit.url_id for visit in partly_saved]
+
     def saved_count(self) -> int:
         return self.counts()["saved"]
 
@@ -229,6 +238,10 @@ class ArchiveReader:
     def records_by_id(self, url_id: int) -> list[Row]:
         return [_record_of(row) for row in self._rows(_RECORDS_OF_PAGE, id=url_id)]
 
+    def records_between(self, url_id: int, first: int, last: int) -> list[Row]:
+        """Return a page's records from one position up to and including another."""
+        return [_record_of(row) for row in self._rows(_RECORDS_BETWEEN, id=url_id, first=first, last=last)]
+
     def records_by_key(self, rule: str, key: str) -> list[Row]:
         query = _RECORDS.where(records.c.rule == rule, func.coalesce(records.c.key, catalogue.urls.c.url) == key)
         return [_record_of(row) for row in self._rows(query)]
@@ -260,6 +273,15 @@ class ArchiveReader:
 
     def fetched(self, url_id: int, kinds: tuple[str, ...] | None = None) -> Fetched:
         """Return a saved page as it was fetched. `kinds` limits which responses are loaded."""
+        parts = [part for part, _ in self.parts(url_id, kinds)]
+        return replace(
+            parts[0],
+            captures=tuple(capture for part in parts for capture in part.captures),
+            responses=tuple(response for part in parts for response in part.responses),
+        )
+
+    def parts(self, url_id: int, kinds: tuple[str, ...] | None = None) -> Iterator[tuple[Fetched, bool]]:
+        """Yield each part of a page as it was saved, and whether it is the last. Only a long list has several."""
         visit = self.existing_visit(url_id)
         document, *loaded = self._rows(_RESPONSES, id=url_id)
         capture_blobs = self.capture_blobs(url_id)
@@ -275,17 +297,29 @@ class ArchiveReader:
                 _log.warning("%s is without %s, because %s", visit.url, row.url, error)
                 return Response(row.url, row.status, row.headers, row.kind, None, row.method)
 
-        return Fetched(
+        first = Fetched(
             document=self._response(document) if is_file else load(document),
             final_url=visit.final_url or visit.url,
             fetched_at=visit.fetched_at or "",
-            captures=tuple(Capture(self.blobs.get(digest)) for digest in capture_blobs),
-            responses=tuple(load(row) for row in loaded if kinds is None or row.kind in kinds),
             redirects=tuple(visit.redirects or ()),
             routes=tuple(visit.routes or ()),
             warnings=tuple((visit.warnings or {}).get("fetch", ())),
             via=visit.via or "",
         )
+
+        def part(captured: list[Capture], rows: Iterable[Any]) -> Fetched:
+            wanted = tuple(load(row) for row in rows if kinds is None or row.kind in kinds)
+            return replace(first, captures=tuple(captured), responses=wanted)
+
+        remaining = iter(loaded)
+        captured: list[Capture] = []
+        for digest in capture_blobs:
+            capture = Capture(self.blobs.get(digest))
+            if captured and response_count(capture) is not None:
+                yield part(captured, islice(remaining, response_count(captured[0]))), False
+                captured, first = [], replace(first, routes=())
+            captured.append(capture)
+        yield part(captured, remaining), True
 
     def fetched_if_intact(self, url_id: int, kinds: tuple[str, ...] | None = None) -> Fetched | None:
         """Like `fetched`, but for a page with a damaged blob, log a warning that names it and return None."""

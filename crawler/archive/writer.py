@@ -1,8 +1,8 @@
 """Writing one crawl. A page's blobs are made durable first, and all else about it commits in one transaction."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,11 +16,15 @@ from crawler.archive.clock import Now
 from crawler.archive.collapses import Collapse, store_collapses
 from crawler.archive.contents import ContentWriter
 from crawler.archive.crawls import crawl_state, current_crawl
+from crawler.archive.detail_join import DetailJoin, DetailRules
+from crawler.archive.extractions import ExtractionWriter, ReadPart
 from crawler.archive.identity_version import with_identity_of
+from crawler.archive.page_warnings import PageWarnings
 from crawler.archive.pending_offline import PendingOfflinePages
 from crawler.archive.queue import NO_LEASE, Queue, QueueEntry
 from crawler.archive.reader import ArchiveReader
 from crawler.config import Config
+from crawler.errors import DamagedBlob
 from crawler.model import Extraction, Fetched, Lease, Link, Page, Row, timestamp
 from crawler.urls import reasons
 
@@ -45,6 +49,18 @@ class Committed:
     pages: tuple[Page, ...] = ()
     records: tuple[Row, ...] = ()
     queued: tuple[str, ...] = ()
+    # See `Extraction.totals`.
+    totals: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Part:
+    """One part of a long list. `position` is the number of the list's captures that were stored before it."""
+
+    fetched: Fetched
+    extraction: Extraction
+    position: int
+    is_last: bool
 
 
 class ArchiveWriter:
@@ -79,6 +95,9 @@ class ArchiveWriter:
             self._reader = ArchiveReader(root, db, self.crawl, self.blobs)
             self._queue = Queue(db, self.crawl, self.config)
             self._contents = ContentWriter(db, self.crawl, self._queue, self._put_blob)
+            self._warnings = PageWarnings(db, self.crawl)
+            self._join = DetailJoin(self._reader, self._queue, self._contents, self._warnings)
+            self._extractions = ExtractionWriter(self._reader, self._queue, self._contents, self._warnings, self._join)
             self._pending_offline = PendingOfflinePages(db)
             self._queue.recount()
 
@@ -107,6 +126,17 @@ class ArchiveWriter:
     def read(self, query: Callable[[ArchiveReader], T]) -> T:
         with self._db.begin():
             return query(self._reader)
+
+    def set_detail_rules(self, rules: DetailRules) -> None:
+        self._join.rules = rules
+
+    def rows_without_detail(self) -> list[tuple[QueueEntry, Row]]:
+        """Return each record whose detail page this crawl has not saved, after the entry of that page."""
+        with self._db.begin():
+            return [
+                (detail, self._reader.records_between(row.url_id, row.position, row.position)[0])
+                for detail, row in self._join.rows_without_detail()
+            ]
 
     def update_crawl(self, **columns: Any) -> None:
         with self._db.begin():
@@ -196,7 +226,10 @@ class ArchiveWriter:
     def lease(self, host: str) -> Lease | float | None:
         """Return the host's next page, or the seconds until one is due, or None if it has no queued page."""
         with self._db.begin():
-            return self._queue.lease(host, 10 * self.config.browser.timeout)
+            return self._queue.lease(host, self._lease_seconds())
+
+    def _lease_seconds(self) -> float:
+        return 10 * self.config.browser.timeout
 
     def release(self, lease: Lease) -> None:
         """Put the page back in the queue, without counting an attempt."""
@@ -209,7 +242,7 @@ class ArchiveWriter:
             if not (entry := self._still_leased(lease)):
                 return Committed()
             self._queue.update(entry, state="skipped", reason=reason, **NO_LEASE)
-            return Committed((self._reader.page_by_id(lease.url_id),))
+            return self._not_saved(lease)
 
     def fail(self, lease: Lease, error: str, status: int | None, retry_in: float | None) -> Committed:
         """Record a failed attempt. With `retry_in`, in seconds, the page goes back to the queue."""
@@ -223,37 +256,86 @@ class ArchiveWriter:
                 self._queue.update(entry, state="queued", not_before=Now() + retry_in, **columns)
                 return Committed()
             self._queue.update(entry, state="failed", reason=error, status=status, fetched_at=timestamp(), **columns)
-            return Committed((self._reader.page_by_id(lease.url_id),))
+            return self._not_saved(lease)
+
+    def _not_saved(self, lease: Lease) -> Committed:
+        """The rows that waited for this page go without its fields."""
+        return Committed((self._reader.page_by_id(lease.url_id),), tuple(self._join.finish_rows(lease.url_id)))
 
     def save(self, lease: Lease, fetched: Fetched, extract: Extract, paths: OfflinePaths) -> Committed:
         """Store a page under its final URL. If another visit has already saved that URL, store only the redirect."""
         with self._db.begin():
             if not (entry := self._still_leased(lease)):
                 return Committed()
-            pages: list[Page] = []
-            final = entry
-            if self._identity.key(fetched.final_url) != self._identity.key(lease.url):
-                final = self._store_redirect(entry, fetched)
-            is_new = final.state != "saved"
-            queued = self._store_page(final, fetched, extract(fetched, final), paths) if is_new else []
+            final = self._store_redirect(lease, entry, fetched)
+            if final.state == "saved":
+                committed = Committed(records=tuple(self._join.finish_rows(final.url_id)))
+            elif final.has_parts:
+                # The visit of that URL goes on with its list.
+                committed = Committed()
+            else:
+                part = Part(fetched, extract(fetched, final), 0, is_last=True)
+                committed = self._store_part(final, part, paths)
             if final is not entry:
-                pages.append(self._reader.page_by_id(entry.url_id))
-            records: list[Row] = []
-            if is_new:
-                pages.append(self._reader.page_by_id(final.url_id))
-                records = self._reader.records_by_id(final.url_id)
+                committed = replace(committed, pages=(self._reader.page_by_id(entry.url_id), *committed.pages))
             self._note_pending_offline(lease)
-            return Committed(tuple(pages), tuple(records), tuple(queued))
+            return committed
+
+    # A long list, which is saved in parts while its lease lasts
+
+    def start_list(self, lease: Lease, first: Fetched) -> tuple[Lease, Committed]:
+        """If the page has redirected, move the lease to the final URL, unless another visit has taken that URL."""
+        with self._db.begin():
+            entry = self._still_leased(lease)
+            if entry is None or (final := self._store_redirect(lease, entry, first)) is entry:
+                return lease, Committed()
+            self._note_pending_offline(lease)
+            redirect = Committed((self._reader.page_by_id(entry.url_id),))
+            if final.state in ("saved", "leased"):
+                return lease, redirect
+            leased_until = Now() + self._lease_seconds()
+            self._queue.update(final, state="leased", token=lease.token, leased_until=leased_until)
+            return replace(lease, url_id=final.url_id, url=first.final_url, attempts=final.attempts), redirect
+
+    def open_list(self, lease: Lease, new_reader: Callable[[QueueEntry], ReadPart]) -> None:
+        """Give the stored parts to a new reader. They are extracted again, because the rules may have changed."""
+        with self._db.begin():
+            if entry := self._still_leased(lease):
+                read = new_reader(entry)
+                if entry.has_parts:
+                    self._extractions.replace(entry, read, links=True, kinds=self._join.rules.kinds)
+
+    def save_part(self, lease: Lease, part: Part, paths: OfflinePaths) -> Committed | None:
+        """Return None if the lease is no longer valid."""
+        with self._db.begin():
+            if not (entry := self._still_leased(lease)):
+                return None
+            # If the connection broke just after a commit, the commit is repeated. It must not add the rows again.
+            if entry.has_parts and self._contents.next_position(entry, catalogue.captures) != part.position:
+                return Committed()
+            if part.is_last:
+                self._note_pending_offline(lease)
+            return self._store_part(entry, part, paths)
+
+    def check_carried_fields(self, url_id: int, used: Row | None) -> None:
+        """A link may have carried other fields to a list while its parts were read."""
+        with self._db.begin():
+            if self._queue.get(url_id).carried_fields != used:
+                self.outdated_records.add(url_id)
 
     def _still_leased(self, lease: Lease) -> QueueEntry | None:
         """Return None if the lease has expired and the page has gone to another worker."""
         entry = self._queue.get(lease.url_id)
         return entry if entry.token == lease.token else None
 
-    def _store_redirect(self, entry: QueueEntry, fetched: Fetched) -> QueueEntry:
-        """Mark the entry as redirected, and return the entry of the URL that it leads to."""
-        link = Link(fetched.final_url, cost=0, carried=entry.carried, carried_rank=entry.carried_rank)
+    def _store_redirect(self, lease: Lease, entry: QueueEntry, fetched: Fetched) -> QueueEntry:
+        """Return the entry of the page's final URL. If that is another one, mark this entry as redirected."""
+        if self._identity.key(fetched.final_url) == self._identity.key(lease.url):
+            return entry
+        link = Link(fetched.final_url, cost=0, carried=entry.carried_fields, carried_rank=entry.carried_rank)
         ids, _ = self._queue.add([link], entry.url_id, entry.depth)
+        self._join.move_rows(entry.url_id, ids[link.target])
+        entry = self._without_contents(entry)
         self._queue.update(
             entry,
             state="redirected",
@@ -267,40 +349,59 @@ class ArchiveWriter:
         self._contents.write_responses(entry, fetched.responses[: len(fetched.redirects)])
         return self._queue.get(ids[link.target])
 
-    def _store_page(
-        self, entry: QueueEntry, fetched: Fetched, extraction: Extraction, paths: OfflinePaths
-    ) -> list[str]:
-        """Return the URLs that the page's links have added to the queue."""
-        self._contents.write_captures(entry, fetched.captures)
-        self._contents.write_responses(entry, (fetched.document, *fetched.responses))
-        screenshot = self._put_blob(fetched.screenshot, False, None) if fetched.screenshot else None
-        self._queue.update(
-            entry,
-            state="saved",
-            reason=None,
-            status=fetched.document.status,
-            fetched_at=fetched.fetched_at,
-            final_id=entry.url_id,
-            final_url=fetched.final_url,
-            redirects=list(fetched.redirects) or None,
-            routes=list(fetched.routes) or None,
-            title=fetched.title,
-            warnings=_warnings_column(fetched.warnings, extraction),
-            content_type=fetched.document.media_type,
-            via=fetched.via,
-            screenshot=screenshot,
-            relevance=extraction.relevance,
-            snapshot=paths.snapshot,
-            file=paths.file,
-            **NO_LEASE,
-        )
-        self._update_totals()
-        if extraction.relevance is not None:
-            self.pattern_relevance.add(entry.host, entry.shape, extraction.relevance)
-        self._contents.write_records(entry, extraction)
-        return self._contents.write_links(entry, extraction)
+    def _without_contents(self, entry: QueueEntry) -> QueueEntry:
+        """A visit has rows already if it was a redirect and is now a page, or if it is visited again."""
+        if entry.final_url is not None:
+            self._contents.clear(entry, *catalogue.PER_VISIT)
+            self._queue.update(entry, final_id=None, final_url=None, warnings=None)
+        return entry._replace(final_id=None, final_url=None)
 
-    def _update_totals(self) -> None:
+    def _store_part(self, entry: QueueEntry, part: Part, paths: OfflinePaths) -> Committed:
+        """Most pages are stored as one part, which is both the first and the last."""
+        fetched, extraction, is_first = part.fetched, part.extraction, not entry.has_parts
+        columns: Row = {}
+        if is_first:
+            entry = self._without_contents(entry)
+            columns |= {
+                "status": fetched.document.status,
+                "fetched_at": fetched.fetched_at,
+                "final_url": fetched.final_url,
+                "redirects": list(fetched.redirects) or None,
+                "routes": list(fetched.routes) or None,
+                "title": fetched.title,
+                "content_type": fetched.document.media_type,
+                "via": fetched.via,
+            }
+        elif fetched.routes:
+            routes = self._reader.existing_visit(entry.url_id).routes or ()
+            columns["routes"] = list(dict.fromkeys([*routes, *fetched.routes]))
+        self._contents.write_captures(entry, fetched.captures)
+        self._contents.write_responses(entry, (fetched.document, *fetched.responses) if is_first else fetched.responses)
+        if part.is_last:
+            columns |= {
+                "state": "saved",
+                "reason": None,
+                "status": fetched.document.status,
+                "final_id": entry.url_id,
+                "screenshot": self._put_blob(fetched.screenshot, False, None) if fetched.screenshot else None,
+                "relevance": extraction.relevance,
+                "snapshot": paths.snapshot,
+                "file": paths.file,
+                **NO_LEASE,
+            }
+            self._warnings.add_from_page(entry.url_id, fetched.warnings, ())
+            if extraction.relevance is not None:
+                self.pattern_relevance.add(entry.host, entry.shape, extraction.relevance)
+        if columns:
+            self._queue.update(entry, **columns)
+        self._update_totals(saved_pages=int(part.is_last))
+        records, queued = self._extractions.append(entry, extraction)
+        if not part.is_last:
+            return Committed((), tuple(records), tuple(queued), extraction.totals)
+        records += self._join.finish_rows(entry.url_id, fetched if is_first else None)
+        return Committed((self._reader.page_by_id(entry.url_id),), tuple(records), tuple(queued), extraction.totals)
+
+    def _update_totals(self, *, saved_pages: int) -> None:
         self._db.execute(_UPDATE_CRAWL, {"crawl": self.crawl, "bytes": self.bytes})
 
     def _put_blob(self, data: bytes, compress: bool, digest: str | None) -> str:
@@ -325,24 +426,27 @@ class ArchiveWriter:
     # Applying rules to pages that are already saved
 
     def extract_again(
-        self, url_id: int, extract: Extract, *, links: bool, kinds: tuple[str, ...] | None = None
-    ) -> Fetched | None:
+        self,
+        url_id: int,
+        new_reader: Callable[[QueueEntry], ReadPart],
+        *,
+        links: bool,
+        kinds: tuple[str, ...] | None = None,
+    ) -> bool:
         """Replace a saved page's records, and with `links` its links too. `kinds` limits the responses to load.
 
-        A page with a damaged blob keeps what it has, and None is returned.
+        A page with a damaged blob keeps what it has, and False is returned.
         """
-        with self._db.begin():
-            entry, fetched = self._queue.get(url_id), self._reader.fetched_if_intact(url_id, kinds)
-            if fetched is None:
-                return None
-            extraction = extract(fetched, entry)
-            if not links:
-                self._queue.carry_fields(extraction.links)
-            self._queue.update(entry, warnings=_warnings_column(fetched.warnings, extraction))
-            self._contents.write_records(entry, extraction)
-            if links:
-                self._contents.write_links(entry, extraction)
-            return fetched
+        try:
+            with self._db.begin():
+                entry = self._queue.get(url_id)
+                self._extractions.replace(entry, new_reader(entry), links=links, kinds=kinds)
+        except DamagedBlob as error:
+            self.recover()
+            with self._db.begin():
+                self._reader.warn_of_damage(url_id, error)
+            return False
+        return True
 
     @property
     def outdated_records(self) -> set[int]:
@@ -352,9 +456,3 @@ class ArchiveWriter:
     def clear_carried_fields(self) -> None:
         with self._db.begin():
             self._queue.update_all(visits.c.carried.is_not(None), carried=None)
-
-
-def _warnings_column(fetch_warnings: Iterable[str], extraction: Extraction) -> Row | None:
-    """The two kinds are stored apart, because a new extraction replaces only its own warnings."""
-    warnings = {"fetch": list(fetch_warnings), "read": list(extraction.warnings)}
-    return warnings if any(warnings.values()) else None

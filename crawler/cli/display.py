@@ -67,6 +67,8 @@ class Display:
             f"saved {progress.saved:,} · queued {progress.queued:,} · failed {progress.failed:,} · "
             f"{progress.pages_per_second:.1f} pages/s"
         )
+        if progress.list_pages:
+            line += f" · {pluralize(progress.list_pages, 'page')} of long lists"
         if self._status:
             self._status.update(line)
         elif time.monotonic() - self._last_line_at >= _SECONDS_BETWEEN_LINES:

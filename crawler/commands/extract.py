@@ -9,12 +9,14 @@ from pathlib import Path
 from crawler import rules
 from crawler.analysis.collapse_check import find_collapses
 from crawler.archive.database import open_to_write
+from crawler.archive.extractions import ReadPart
 from crawler.archive.queue import QueueEntry
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.config import Config, load_config
+from crawler.crawling.detail_rules import detail_rules
 from crawler.fetch.browser.traffic import API_TYPES
-from crawler.model import Extraction, Fetched, ProgressBar
+from crawler.model import ProgressBar
 
 
 @dataclass
@@ -44,7 +46,7 @@ class FillRates:
                 yield f"{rule.name}: 0 records; the rule matched nothing"
                 continue
             yield f"{rule.name}: {total:,} records"
-            for name in rule.fields:
+            for name in rule.all_fields:
                 filled = self.filled[rule.name, name]
                 yield f"  {name:20} {filled * 1000 // total / 10:5.1f}%  {filled:,} of {total:,}"
                 yield from (f"      empty on {url}" for url in self.misses[rule.name, name])
@@ -84,10 +86,13 @@ def _apply_rules(writer: ArchiveWriter, new: Config, bar: ProgressBar) -> int:
     if carries_fields or _carries_fields(old):
         writer.clear_carried_fields()
 
-    def extract_page(fetched: Fetched, entry: QueueEntry) -> Extraction:
-        return rules.read(config, fetched, entry.carried, links=carries_fields)
+    writer.set_detail_rules(detail_rules(config))
 
-    saved, outdated = writer.read(ArchiveReader.saved_ids), writer.outdated_records
+    def extract_page(entry: QueueEntry) -> ReadPart:
+        return rules.PageReader(config, entry.carried_fields, links=carries_fields).read
+
+    saved = writer.read(lambda archive: archive.saved_ids() + archive.partly_saved_ids())
+    outdated = writer.outdated_records
     with bar("Extracting", len(saved)) as advance:
         for url_id in saved:
             outdated.discard(url_id)

@@ -13,7 +13,9 @@ from crawler.archive.database import is_database_error, is_disk_full, is_storage
 from crawler.archive.writer import Committed
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
+from crawler.crawling.detail_rules import detail_actions
 from crawler.crawling.outage_detector import OutageDetector
+from crawler.crawling.part_saver import PartSaver
 from crawler.crawling.processor import PageProcessor
 from crawler.crawling.reporter import Reporter
 from crawler.crawling.session_monitor import SessionMonitor
@@ -57,24 +59,29 @@ class Engine:
 
     async def _visit(self, lease: Lease) -> None:
         started = time.monotonic()
+        may_commit = partial(self._needs_no_session_check, lease)
+        parts = PartSaver(lease, self.archive, self.processor, self.reporter, may_commit, self.frontier.wake)
         try:
-            result = await self._fetch_in_valid_session(lease)
+            result = await self._fetch_in_valid_session(lease, parts)
             if isinstance(result, Fetched):
-                self.reporter.committed(await self._save(lease, result), result)
+                await self._save(result, parts)
             elif isinstance(result, Refused):
-                self.reporter.committed(await self._skip(lease, result))
+                self.reporter.committed(await self._skip(parts.lease, result))
             else:
-                self.reporter.committed(await self._fail(lease, result, started))
+                self.reporter.committed(await self._fail(parts.lease, result, started))
         finally:
             self.frontier.done(lease)
 
-    async def _fetch_in_valid_session(self, lease: Lease) -> Fetched | Refused | FetchError:
+    def _needs_no_session_check(self, lease: Lease, part: Fetched) -> bool:
+        return self.session_monitor is None or self.session_monitor.needs_no_check(lease.linked_as, part)
+
+    async def _fetch_in_valid_session(self, lease: Lease, parts: PartSaver) -> Fetched | Refused | FetchError:
         """In a signed-in crawl, a result counts only if the session was still valid when the page was fetched."""
         monitor = self.session_monitor
         if monitor is None:
-            return await self._fetch(lease)
+            return await self._fetch(lease, parts)
         session_number = monitor.session_number
-        result = await self._fetch(lease)
+        result = await self._fetch(lease, parts)
         # The session check needs a slot at this host, so this page must not keep one while it waits.
         self.frontier.release_host_slot(lease)
         is_suspect = lease.url_id in self._retries_without_penalty
@@ -82,7 +89,7 @@ class Engine:
             return result
         return RetryWithoutPenalty("the session ends whenever this page is open")
 
-    async def _fetch(self, lease: Lease) -> Fetched | Refused | FetchError:
+    async def _fetch(self, lease: Lease, parts: PartSaver) -> Fetched | Refused | FetchError:
         try:
             self.processor.check_section(lease)
             await self.frontier.check_allowed(lease)
@@ -94,6 +101,8 @@ class Engine:
                 on_response=partial(self.frontier.on_response, lease),
                 release_host_slot=partial(self.frontier.release_host_slot, lease),
                 host_slot=partial(self.frontier.host_slot, lease.host),
+                save_part=parts.add,
+                detail_actions=detail_actions(self.config, lease.detail_of),
             )
             fetched = await self._fetch_or_fail(request)
             self.frontier.note_success(lease, fetched.latency)
@@ -119,18 +128,23 @@ class Engine:
             return {}
         return conditional.reusable(await self.archive.read(lambda reader: reader.previous_responses(lease.url_id)))
 
-    async def _save(self, lease: Lease, fetched: Fetched) -> Committed:
+    async def _save(self, fetched: Fetched, parts: PartSaver) -> None:
         try:
-            await self.archive.upload_blobs(fetched)
-            committed = await self.archive.run(self.processor.save, lease, fetched)
+            if parts.has_parts:
+                await parts.finish(fetched)
+            else:
+                await self.archive.upload_blobs(fetched)
+                self.reporter.committed(await self.archive.run(self.processor.save, parts.lease, fetched), fetched)
             if self.processor.has_outdated_records:
                 await self.archive.run(self.processor.update_outdated_records)
-            return committed
+        except RetryWithoutPenalty:
+            await self.archive.release(parts.lease)
         except Exception as error:
             if isinstance(error, StopCrawl | DamagedCatalogue) or is_storage_error(error):
                 raise
-            logging.getLogger("crawler").exception("could not read %s", lease.url)
-            return await self.archive.fail(lease, f"could not be read: {error!r}"[:500], None, None)
+            logging.getLogger("crawler").exception("could not read %s", parts.lease.url)
+            reason = f"could not be read: {error!r}"[:500]
+            self.reporter.committed(await self.archive.fail(parts.lease, reason, None, None))
 
     async def _skip(self, lease: Lease, refusal: Refused) -> Committed:
         reason = refusal.reason

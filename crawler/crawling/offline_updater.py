@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from crawler.archive.blobs import Blobs
 from crawler.archive.database import is_storage_error
 from crawler.archive.last_good import LastGoodReader
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
 from crawler.frontier.scope import Scope
@@ -43,9 +44,9 @@ class OfflineUpdater:
     def write_pending(self) -> None:
         """Write the pages that an earlier run committed, but did not get into the offline copy."""
         for url_id, crawl in self._writer.pending_offline_pages():
-            self._write_stored(url_id, crawl)
+            self.write_stored(url_id, crawl)
 
-    def _write_stored(self, url_id: int, crawl: int) -> None:
+    def write_stored(self, url_id: int, crawl: int) -> None:
         visit = self._writer.read(lambda archive: archive.for_crawl(crawl).visit(url_id))
         # `prune` may have dropped that crawl.
         if visit is None or visit.final_id is None:
@@ -53,15 +54,15 @@ class OfflineUpdater:
             return
         final_id = visit.final_id
         with self._noting_failure(visit.url):
-            fetched = self._writer.read(lambda archive: archive.for_crawl(crawl).fetched(final_id))
-            self._pages.write(fetched)
+            self._writer.read(lambda archive: self._write_if_saved(archive.for_crawl(crawl), final_id))
             if visit.state == "redirected":
-                self._pages.forward(visit.url, fetched.final_url)
+                self._pages.forward(visit.url, visit.final_url or visit.url)
             self._writer.offline_page_written(url_id)
 
-    def rewrite(self, fetched: Fetched) -> None:
-        with self._noting_failure(fetched.final_url):
-            self._pages.write(fetched)
+    def _write_if_saved(self, archive: ArchiveReader, url_id: int) -> None:
+        # A redirect to a long list is committed before the list is.
+        if archive.existing_visit(url_id).state == "saved":
+            self._pages.write_stored(archive, url_id)
 
     def write_index(self) -> None:
         self._writer.read(lambda archive: write_index(LastGoodReader(archive), archive.root))

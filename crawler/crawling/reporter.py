@@ -9,12 +9,15 @@ from typing import Literal
 from crawler import events
 from crawler.archive.collapses import Collapse
 from crawler.archive.last_good import LastGoodReader
-from crawler.archive.reader import ArchiveReader
+from crawler.archive.queue import QueueEntry
+from crawler.archive.reader import ArchiveReader, reason_kind
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
 from crawler.crawling.link_notices import link_notices
 from crawler.events import Events
-from crawler.model import Fetched, Progress, Summary
+from crawler.model import DETAIL_URL, Fetched, Page, Progress, Row, Summary
+from crawler.rules.unused_controls import UnusedControls
+from crawler.urls import reasons
 
 RunState = Literal["finished", "already finished", "stopped", "interrupted"]
 _MAX_NOTICES = 50
@@ -30,6 +33,9 @@ class Reporter:
         self._writer = writer
         self._started = time.monotonic()
         self._saved_in_this_run = 0
+        self._list_pages = 0
+        self._stated_totals: Counter[str] = Counter()
+        self._unused_controls = UnusedControls(config)
         self._notices: list[str] = []
         self.collapses: list[Collapse] = []
         emitter.emit(events.CONFIG, config)
@@ -46,15 +52,38 @@ class Reporter:
             if page.outcome == "saved":
                 self._saved_in_this_run += 1
                 self._emitter.emit(events.CONTENT, page, fetched)
+                if fetched:
+                    self._unused_controls.examine(fetched)
+        self._stated_totals |= Counter(committed.totals)
         for record in committed.records:
             self._emitter.emit(events.RECORD, record)
         self.progress()
+
+    def part_saved(self, page: Page, part: Fetched) -> None:
+        self._list_pages += 1
+        self._emitter.emit(events.CONTENT, page, part)
+
+    def rows_lack_details(self, rows: list[tuple[QueueEntry, Row]]) -> None:
+        """Call this at the end of a finished crawl. Each row comes after the entry of its detail page."""
+        if not rows:
+            return
+        causes = Counter(f"{detail.state} ({reason_kind(detail.reason or '')})" for detail, _ in rows)
+        listed = ", ".join(f"{count:,} {cause}" for cause, count in causes.most_common(3))
+        self._notices.append(
+            f"{len(rows):,} records are kept although this crawl did not save their detail pages: {listed}. "
+            f"One is {self.redact(rows[0][1][DETAIL_URL])}"
+        )
+        for detail, record in rows:
+            # The other records were emitted when their detail failed or was refused.
+            if detail.reason in (reasons.MAX_PAGES, reasons.MAX_BYTES):
+                self._emitter.emit(events.RECORD, record)
 
     def progress(self) -> None:
         counts = self._writer.counts
         rate = self._saved_in_this_run / max(time.monotonic() - self._started, 0.001)
         queued = self._writer.pages_left
-        progress = Progress(counts["saved"], counts["redirected"], counts["failed"], counts["skipped"], queued, rate)
+        outcomes = counts["saved"], counts["redirected"], counts["failed"], counts["skipped"]
+        progress = Progress(*outcomes, queued, rate, self._list_pages)
         self._emitter.emit(events.PROGRESS, progress)
 
     def summary(self, archive: ArchiveReader, state: RunState, reason: str | None) -> Summary:
@@ -64,6 +93,14 @@ class Reporter:
         if is_finished and counts["saved"]:
             unmatched = [rule.name for rule in self._config.rules if rule.fields and not records[rule.name]]
             notices += [f"The rule {name!r} matched nothing; try it with `crawler debug`." for name in unmatched]
+        if state == "finished" and reason is None:
+            notices += [
+                f"The list of the rule {name!r} states a total of {total:,}, but the crawl has {records[name]:,} "
+                "of its records; see that its pager's links are followed, and are within scope.max_depth."
+                for name, total in self._stated_totals.items()
+                if records[name] < total
+            ]
+        notices += map(self.redact, self._unused_controls.notices())
         if is_finished and (earlier := LastGoodReader(archive).earlier_count()):
             notices.append(
                 f"{earlier:,} pages of earlier crawls were not saved again. Search, the viewer and index.html show "

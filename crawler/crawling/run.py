@@ -188,6 +188,8 @@ class _Run:
 
     async def _close(self, ending: _Ending) -> _Ending:
         await self._thread.close(is_finished=ending.state in ("finished", "already finished"))
+        if ending.state == "finished":
+            self._reporter.rows_lack_details(await self._thread.run(self._writer.rows_without_detail))
         if ending.state in ("finished", "already finished") and not self._thread.is_first_crawl:
             collapses = await self._thread.read(find_collapses)
             await self._thread.run(self._writer.store_collapses, collapses)

@@ -59,9 +59,9 @@ class SessionMonitor:
 
     async def session_was_valid(self, url: str, result: FetchResult, session_number: int, *, check_now: bool) -> bool:
         """`session_number` is the one from when the fetch began. With `check_now`, wait for no other pages."""
-        signed_in = self._shows_signed_in(url, result)
-        if signed_in or (signed_in is None and not self._check):
+        if self.needs_no_check(url, result):
             return True
+        signed_in = self._shows_signed_in(url, result)
         batch = self._batch
         batch.size += 1
         is_full = batch.size >= (self._check.every if self._check else 1)
@@ -71,6 +71,11 @@ class SessionMonitor:
             self._running_checks.add(batch.check)
             batch.check.add_done_callback(self._running_checks.discard)
         return await asyncio.shield(batch.check) == session_number
+
+    def needs_no_check(self, url: str, result: FetchResult) -> bool:
+        """Whether the result may be committed without a session check."""
+        signed_in = self._shows_signed_in(url, result)
+        return signed_in or (signed_in is None and not self._check)
 
     def _shows_signed_in(self, url: str, result: FetchResult) -> bool | None:
         """Return None if the result does not tell."""

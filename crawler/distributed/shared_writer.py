@@ -18,7 +18,7 @@ T = TypeVar("T")
 _COUNT_SAVED_PAGE = (
     update(worker_totals)
     .where(worker_totals.c.worker_id == bindparam("worker"))
-    .values(saved=worker_totals.c.saved + 1, bytes=bindparam("added"))
+    .values(saved=worker_totals.c.saved + bindparam("pages"), bytes=bindparam("added"))
     .returning(worker_totals.c.saved)
 )
 
@@ -42,8 +42,12 @@ class SharedArchiveWriter(ArchiveWriter):
     def _own_leases(self) -> ColumnElement[bool]:
         return (visits.c.state == "leased") & visits.c.token.startswith(self._worker)
 
-    def _update_totals(self) -> None:
-        parameters = {"worker": self._worker, "added": self._uploads.added}
+    def _lease_seconds(self) -> float:
+        assert self.config.storage
+        return self.config.storage.lease
+
+    def _update_totals(self, *, saved_pages: int) -> None:
+        parameters = {"worker": self._worker, "pages": saved_pages, "added": self._uploads.added}
         self.saved_by_this_worker = self._db.scalar(_COUNT_SAVED_PAGE, parameters) or 0
 
     def _note_pending_offline(self, lease: Lease) -> None:

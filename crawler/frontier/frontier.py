@@ -180,6 +180,10 @@ class Frontier:
             self._pacers[lease.host].slots_in_use -= 1
             self._changed.set()
 
+    def wake(self) -> None:
+        """Call this when a page that is still open has queued others."""
+        self._changed.set()
+
     def done(self, lease: Lease) -> None:
         self.release_host_slot(lease)
         self._uncommitted -= 1

@@ -3,6 +3,9 @@
 A page's path follows from its URL. So a link can be written before its target is saved, and no later pass changes it.
 """
 
+from bisect import bisect
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from cachetools import FIFOCache
@@ -10,6 +13,7 @@ from cachetools import FIFOCache
 from crawler import urls
 from crawler.archive.blobs import Blobs
 from crawler.archive.layout import snapshot_path, write_atomically
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import OfflinePaths
 from crawler.config import Config
 from crawler.frontier.scope import Scope
@@ -18,9 +22,12 @@ from crawler.offline import placeholders
 from crawler.offline.assets import PATH_TO_ROOT, Assets, LoadedResponses
 from crawler.offline.document import write_document
 from crawler.offline.elements import DocumentContext
+from crawler.offline.part_assets import with_loaded_responses
 from crawler.offline.paths import download_name, offline_paths
+from crawler.offline.row_links import covered_by_links
 from crawler.offline.stylesheets import StyleSheets
 from crawler.rules import PageView
+from crawler.rules.items import DIALOG_PREFIX
 from crawler.rules.links import links_with_elements
 from crawler.tree import Element
 
@@ -51,30 +58,64 @@ class OfflineWriter:
             html = placeholders.file_page(download_name(fetched), PATH_TO_ROOT + paths.file, response)
             write_atomically(self._root, paths.snapshot, html.encode())
             return paths
-        views, loaded = PageView.of(self._config, fetched), LoadedResponses(fetched.responses)
-        stem = paths.snapshot.removesuffix(".html")
-        files = [paths.snapshot, *(f"{stem}-{number}.html" for number in range(2, len(views) + 1))]
-        for position, view in enumerate(views):
-            footer = (
-                placeholders.captures_nav([PATH_TO_ROOT + file for file in files], position) if len(views) > 1 else ""
-            )
-            write_atomically(self._root, files[position], self.html(view, loaded, footer).encode())
+        self._write_captures([fetched], len(fetched.captures), paths.snapshot)
         return paths
 
-    def html(self, view: PageView, loaded: LoadedResponses, footer: str = "") -> str:
-        """Return one capture as HTML whose links and assets are local."""
-        # A link that a rule rewrites must lead to the page that the crawl saved, and not to its own address.
-        rewritten: dict[Element, str] = {}
-        if any(follow.rewrite for rule in view.rules for follow in rule.follow or ()):
-            rewritten = {element: link.target for element, link in links_with_elements(view) if not link.reason}
+    def write_stored(self, archive: ArchiveReader, url_id: int) -> None:
+        """Write a saved page. Only one part of a long list is in memory at a time."""
+        parts = archive.parts(url_id)
+        first, is_last = next(parts)
+        if is_last:
+            self.write(first)
+        else:
+            all_parts = chain([first], (part for part, _ in parts))
+            self._write_captures(all_parts, archive.capture_count(url_id), self.path_of(first.final_url))
 
+    def _write_captures(self, parts: Iterable[Fetched], count: int, path: str) -> None:
+        files = [path, *(f"{path.removesuffix('.html')}-{number}.html" for number in range(2, count + 1))]
+        addresses = [PATH_TO_ROOT + file for file in files]
+        start, previous = 0, None
+        for part, loaded in with_loaded_responses(parts):
+            views = dict(enumerate(PageView.of(self._config, part), start))
+            start += len(views)
+            dialogs: dict[str, str] = {}
+            for position, view in views.items():
+                if view.dialog_id is not None:
+                    dialogs.setdefault(view.dialog_id, addresses[position])
+            # The arrows lead from one page of a list to the next. A dialog is reached from its row.
+            pages = [position for position, view in views.items() if view.dialog_id is None] + [start]
+            for position, view in views.items():
+                following = pages[bisect(pages, position)]
+                footer = placeholders.captures_nav(addresses, position, previous, following) if count > 1 else ""
+                write_atomically(self._root, files[position], self.html(view, loaded, footer, dialogs).encode())
+                if view.dialog_id is None:
+                    previous = position
+
+    def html(
+        self, view: PageView, loaded: LoadedResponses, footer: str = "", dialogs: dict[str, str] | None = None
+    ) -> str:
+        """Return one capture as HTML whose links and assets are local. `dialogs` has the address of each, by its id."""
+        with covered_by_links(view) as row_links:
+            # A link that a rule rewrites must lead to the page that the crawl saved, and not to its own address.
+            hrefs: dict[Element, str] = {}
+            if any(follow.rewrite for rule in view.rules for follow in rule.all_follows):
+                links = links_with_elements(view)
+                hrefs = {element: self._href(link.target, "") for element, link in links if not link.reason}
+            for element, target in row_links.items():
+                if target.startswith(DIALOG_PREFIX):
+                    hrefs[element] = (dialogs or {}).get(target.removeprefix(DIALOG_PREFIX), "#")
+                else:
+                    hrefs[element] = self._href(*urls.split_anchor(target))
+            return self._document(view, loaded, footer, hrefs)
+
+    def _document(self, view: PageView, loaded: LoadedResponses, footer: str, hrefs: dict[Element, str]) -> str:
         def document(root: Element, footer: str = "") -> str:
             own_url = urls.without_fragment(root.get("_url", ""))
             resolved: dict[str, str] = {}
 
             def link(reference: str, element: Element) -> str:
-                if element in rewritten:
-                    return self._href(rewritten[element], "")
+                if element in hrefs:
+                    return hrefs[element]
                 page, anchor = urls.split_anchor(reference.strip())
                 if not page and urls.without_fragment(root.get("_base", "")) == own_url:
                     return f"#{anchor}"

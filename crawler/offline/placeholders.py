@@ -43,10 +43,10 @@ def file_page(name: str, path: str, response: Response) -> str:
     return _page(name or "File", body)
 
 
-def captures_nav(paths: list[str], position: int) -> str:
+def captures_nav(paths: list[str], position: int, previous: int | None, following: int) -> str:
     """Return the links between the captures of a page that never shows all its content at once."""
-    before = _link(paths[position - 1], "← ") if position else ""
-    after = _link(paths[position + 1], " →") if position + 1 < len(paths) else ""
+    before = "" if previous is None else _link(paths[previous], "← ")
+    after = _link(paths[following], " →") if following < len(paths) else ""
     style = "position:fixed;z-index:2147483647;right:8px;bottom:8px;padding:6px 12px;background:#fff;color:#000"
     text = f"{before}part {position + 1} of {len(paths)}{after}"
     return f'<nav style="all:initial;{style};border:1px solid;font:15px system-ui">{text}</nav>'

@@ -15,7 +15,7 @@ from crawler.archive.blobs import Blobs
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.layout import CATALOGUE, TEMPORARY_FOLDER
 from crawler.archive.reader import ArchiveReader
-from crawler.errors import ArchiveError
+from crawler.errors import ArchiveError, DamagedBlob
 from crawler.frontier.scope import Scope
 from crawler.offline.index_page import is_our_index, write_index
 from crawler.offline.page_writer import OfflineWriter
@@ -99,8 +99,13 @@ def _build(
         scope = Scope(archive.config, archive.seed_hosts())
         writer = OfflineWriter(folder, archive.config, scope, blobs, single_file=single_file)
         for url_id in archive.saved_ids():
-            if url_id not in done and (fetched := archive.fetched_if_intact(url_id)):
-                writer.write(fetched)
+            if url_id in done:
+                continue
+            try:
+                writer.write_stored(archive, url_id)
+            except DamagedBlob as error:
+                archive.warn_of_damage(url_id, error)
+            else:
                 done.add(url_id)
                 advance()
         for visit in archive.visits_in_state("redirected"):

@@ -1,34 +1,33 @@
-"""Finds a page's links, resolves them as a browser would, and notes whether the page and the rules allow following
-them.
-"""
+"""Finds a page's links, and notes whether the page and the rules allow following them."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 
-from crawler import tree, urls
+from crawler.config import Rule
 from crawler.config.rules import Follow
-from crawler.config.values import regex
 from crawler.errors import over_limit
 from crawler.model import Link, Row
+from crawler.rules.element_links import apply_rewrite, element_links, link_to, refresh_target, selected_links
 from crawler.rules.fields import read_field, read_fields
+from crawler.rules.item_links import built_link, detail_links
+from crawler.rules.items import read_items, reads_items_from_responses
 from crawler.rules.page import PageView
-from crawler.tree import Element, selectors
+from crawler.tree import Element
 from crawler.urls import reasons
-
-_XLINK = tree.xml_name("xlink:href")
-_EMBEDS = {"iframe": "src", "frame": "src", "embed": "src", "object": "data"}
-_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.IGNORECASE)
-_MAX_TEXT_LENGTH = 500
 
 
 def read_links(views: list[PageView], carried: Row | None) -> tuple[list[Link], list[str]]:
     """Return the distinct links of all captures of a page, and any warnings."""
     found: dict[tuple[str, str, str], Link] = {}
+    rules_read_once: set[str] = set()
     for page in views:
         limit = page.config.limits.links_per_page
         links = [link for _, link in links_with_elements(page, carried)]
+        for rule in filter(reads_items_from_responses, page.rules):
+            if rule.name not in rules_read_once:
+                rules_read_once.add(rule.name)
+                links += [link for _, link in _links_of_items(rule, page, carried)]
         links += _links_without_elements(page)
         for link in links:
             key = (link.target, link.text, link.rel)
@@ -41,22 +40,25 @@ def read_links(views: list[PageView], carried: Row | None) -> tuple[list[Link], 
 
 def links_with_elements(page: PageView, carried: Row | None = None) -> Iterator[tuple[Element, Link]]:
     """Yield each link with its element. A link that is not to be followed has a `reason`."""
-    follows = [follow for rule in page.rules for follow in rule.follow or ()]
+    follows = [follow for rule in page.rules for follow in rule.follow or () if not follow.url]
     restricted = _has_follow_rules(page)
-    links = dict(_element_links(page))
+    links = element_links(page)
     chosen: set[Element] = set()
     for follow in follows:
-        selected = list(_selected(follow, page, links))
+        selected = list(selected_links(follow, page, page.root))
         carry = _carry_reader(follow, selected, page)
         for element, link in selected:
             chosen.add(element)
-            # When several pages link to one URL, the carried fields with the lowest rank are used. Fields read on a
-            # listing win over fields that a page only passes on. The URL breaks ties, so the order of the crawl does
-            # not matter.
-            rank = f"{0 if follow.carry else 1} {page.fetched.final_url}"
-            yield element, _apply_nofollow(page, _apply_follow(follow, link, (carried or {}) | carry(element), rank))
+            fields = (carried or {}) | carry(element)
+            yield element, _apply_nofollow(page, _apply_follow(follow, link, fields, _rank(follow, page)))
+    chosen_links: set[tuple[str, str]] = set()
+    for rule in page.rules:
+        if not reads_items_from_responses(rule):
+            for element, link in _links_of_items(rule, page, carried):
+                chosen_links.add((link.target, link.text))
+                yield element, link
     for element, link in links.items():
-        if element in chosen:
+        if element in chosen or (link.target, link.text) in chosen_links:
             continue
         if restricted and not link.reason:
             yield element, replace(link, reason=reasons.NOT_SELECTED)
@@ -64,60 +66,35 @@ def links_with_elements(page: PageView, carried: Row | None = None) -> Iterator[
             yield element, _apply_nofollow(page, link)
 
 
+def _links_of_items(rule: Rule, page: PageView, carried: Row | None) -> Iterator[tuple[Element, Link]]:
+    """Yield the links that `follow.url` builds, and those to the details. Each comes with its item's element."""
+    templates = [follow for follow in rule.follow or () if follow.url]
+    if page.dialog_id is not None or not (templates or rule.detail):
+        return
+    items = read_items(rule, page)
+    details = detail_links(rule, page) if rule.detail else [None] * len(items)
+    for item, detail in zip(items, details, strict=True):
+        element = item.node if isinstance(item.node, Element) else page.root
+        if detail:
+            yield element, _apply_nofollow(page, detail)
+        for follow in templates:
+            if link := built_link(follow, item, page):
+                fields = (carried or {}) | read_fields(follow.carry, item.node, page, [])
+                yield element, _apply_nofollow(page, _apply_follow(follow, link, fields, _rank(follow, page)))
+
+
+def _rank(follow: Follow, page: PageView) -> str:
+    """When several pages link to one URL, the carried fields with the lowest rank are used.
+
+    Fields read on a listing win over fields that a page only passes on. The URL breaks ties, so the order of the crawl
+    does not matter.
+    """
+    return f"{0 if follow.carry else 1} {page.fetched.final_url}"
+
+
 def _has_follow_rules(page: PageView) -> bool:
     """Whether only the links that a rule's `follow` selects may be followed."""
     return any(rule.follow is not None for rule in page.rules)
-
-
-def _element_links(page: PageView) -> Iterator[tuple[Element, Link]]:
-    """Yield the links that elements hold, before any rule is applied."""
-    resolved: dict[tuple[Element, str], str | None] = {}
-    for element in page.root.iter("a", "area", "link", "meta", *_EMBEDS):
-        rel = " ".join(element.get("rel", "").lower().split())
-        if (reference := _reference(element, rel)) is None:
-            continue
-        # On many pages most links are anchors into one page, so each URL is resolved once, without its anchor.
-        cache_key = (page.document_of(element), urls.split_anchor(reference)[0])
-        if cache_key not in resolved:
-            resolved[cache_key] = _target(page, reference, element)
-        if target := resolved[cache_key]:
-            reason = None
-            if element.tag in _EMBEDS and any(tree.is_document(child) for child in element):
-                reason = reasons.EMBEDDED
-            elif not urls.is_web(target):
-                reason = reasons.NOT_WEB
-            yield element, Link(target, "" if element.tag in _EMBEDS else _text(element), rel, reason)
-
-
-def _reference(element: Element, rel: str) -> str | None:
-    if element.tag in _EMBEDS:
-        return element.get(_EMBEDS[str(element.tag)]) or None
-    if element.tag == "meta":
-        is_refresh = element.get("http-equiv", "").lower() == "refresh"
-        return refresh_target(element.get("content", "")) if is_refresh else None
-    if element.tag == "link" and not {"next", "prev"} & set(rel.split()):
-        return None
-    return element.get("href", element.get(_XLINK))
-
-
-def refresh_target(content: str) -> str | None:
-    """Return the URL in the value of a Refresh header or meta tag, if it has one."""
-    match = _REFRESH.match(content)
-    if match is None:
-        return None
-    return match[1] or match[2] or match[3]
-
-
-def _target(page: PageView, reference: str, element: Element) -> str | None:
-    url = page.resolve(reference, element)
-    if url is None or url.startswith(("javascript:", "data:", "blob:", "about:")):
-        return None
-    return page.split_anchor(url)[0]
-
-
-def _text(element: Element) -> str:
-    text = tree.text_of(element) or next((image.get("alt") for image in element.iter("img", "area")), None)
-    return (text or element.get("aria-label") or element.get("title") or "")[:_MAX_TEXT_LENGTH]
 
 
 def _links_without_elements(page: PageView) -> Iterator[Link]:
@@ -127,31 +104,8 @@ def _links_without_elements(page: PageView) -> Iterator[Link]:
         references.append(refresh)
     restricted = _has_follow_rules(page)
     for reference in references:
-        if (url := _target(page, reference, page.root)) and urls.is_web(url):
-            yield _apply_nofollow(page, Link(url, reason=reasons.NOT_SELECTED if restricted else None))
-
-
-def _selected(follow: Follow, page: PageView, links: dict[Element, Link]) -> Iterator[tuple[Element, Link]]:
-    """Yield the links that one `follow` entry selects."""
-    matches = [element for selector in follow.css for element in selectors.select(page.root, selector)]
-    for expression in follow.xpath:
-        result = selectors.xpath(expression)(page.root)
-        if isinstance(result, list):
-            matches += result
-        else:
-            matches.append(result)
-    for match in matches:
-        if not isinstance(match, Element) or follow.attr:
-            holder = match if isinstance(match, Element) else page.root
-            reference = holder.get(tree.xml_name(follow.attr or "")) if holder is match else str(match)
-            if reference and (url := _target(page, reference, holder)):
-                text = _text(holder) if holder is match else ""
-                yield holder, Link(url, text, reason=None if urls.is_web(url) else reasons.NOT_WEB)
-        else:
-            inside = [element for element in match.iter() if element in links]
-            for element in inside or [ancestor for ancestor in match.iterancestors("a") if ancestor in links]:
-                link = links[element]
-                yield element, replace(link, reason=None) if link.reason == reasons.EMBEDDED else link
+        if (link := link_to(page, reference, page.root, "")) and not link.reason:
+            yield _apply_nofollow(page, replace(link, reason=reasons.NOT_SELECTED) if restricted else link)
 
 
 def _card_targets(selected: list[tuple[Element, Link]]) -> dict[Element, str | None]:
@@ -195,10 +149,7 @@ def _carry_reader(follow: Follow, selected: list[tuple[Element, Link]], page: Pa
 
 def _apply_follow(follow: Follow, link: Link, carried: Row, rank: str) -> Link:
     """Apply the `rewrite` and `pagination` options to a link, and attach the fields that it carries."""
-    if follow.rewrite and not link.reason:
-        rewritten = urls.resolve(regex(follow.rewrite.regex).sub(follow.rewrite.to, link.target), link.target)
-        is_web = rewritten and urls.is_web(rewritten)
-        link = replace(link, target=rewritten or link.target, reason=None if is_web else reasons.NOT_WEB)
+    link = apply_rewrite(follow, link)
     return replace(
         link, cost=0 if follow.pagination else 1, carried=carried or None, carried_rank=rank if carried else None
     )

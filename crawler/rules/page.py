@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from crawler import tree, urls
 from crawler.config import Config, Rule
 from crawler.config.values import first_match
-from crawler.model import Capture, Fetched
+from crawler.model import Capture, Fetched, Row
 from crawler.tree.selectors import select
 
 
@@ -38,6 +38,21 @@ class PageView:
         """The rules that apply to this capture."""
         by_url = self.config.rules_for(urls.split_anchor(self.fetched.final_url)[0])
         return [rule for rule in by_url if rule.when is None or select(self.root, rule.when)]
+
+    @cached_property
+    def state(self) -> Row:
+        """The `as` fields that were in force, such as the label of the open tab."""
+        return next((value for value in parse_json(self.root.get("_state", "")) if isinstance(value, dict)), {})
+
+    @property
+    def dialog_id(self) -> str | None:
+        """If the capture shows a dialog or a panel that a click opened, the id by which `_opens` refers to it."""
+        return self.root.get("_detail")
+
+    @cached_property
+    def cache(self) -> dict[object, Any]:
+        """Results that both the records and the links need."""
+        return {}
 
     @cached_property
     def gone(self) -> str | None:

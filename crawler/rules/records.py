@@ -1,93 +1,165 @@
 """Extracts a page's records: one for each rule, or one for each item of a rule with `each`."""
 
 import json
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
-from crawler.config import Field, Rule
-from crawler.model import Record, Row
-from crawler.rules.fields import alternatives, read_field, read_fields
+from crawler import tree
+from crawler.config import Config, Field, Rule
+from crawler.model import DETAIL_URL, Extraction, Link, Record, Row
+from crawler.rules.details import Dialogs, empty_detail
+from crawler.rules.fields import read_field
+from crawler.rules.item_links import detail_links
+from crawler.rules.items import Item, dialog_ids, items_of, read_items, reads_items_from_responses
+from crawler.rules.merged_fields import MergedFields
 from crawler.rules.page import PageView
+from crawler.rules.seen_rows import SeenRows
+from crawler.rules.totals import StatedTotals
 
 _MAX_WARNINGS_PER_RULE = 20
 
 
-def items_of(rule: Rule, page: PageView) -> list[Any]:
-    """Return the matches of the rule's `each`. A rule without `each` has one item, the whole page."""
-    if rule.each is None:
-        return [page.root]
-    all_items = rule.each.model_copy(update={"all": True})
-    return next(filter(None, alternatives(all_items, page.root, page)), [])
+class RecordReader:
+    """Reads the records of one page, one part after another. Most pages have only one part."""
+
+    def __init__(self, config: Config, carried: Row | None) -> None:
+        self._config = config
+        self._carried = carried or {}
+        self._count = 0
+        self._seen: dict[str, SeenRows] = {}
+        self._totals: dict[str, StatedTotals] = defaultdict(StatedTotals)
+        # For each rule without `each`: the fields so far, by the state of the page as JSON.
+        self._page_fields: dict[str, dict[str, MergedFields]] = defaultdict(dict)
+        self._problems: dict[str, dict[str, None]] = defaultdict(dict)
+        self._records: dict[int, Record] = {}
+        self._rules_with_rows: set[str] = set()
+        # For each rule with a detail: the positions of the records whose items have led to nothing so far.
+        self._without_detail: dict[str, set[int]] = defaultdict(set)
+
+    @property
+    def has_rows(self) -> bool:
+        return bool(self._rules_with_rows)
+
+    def read(self, views: list[PageView], *, is_last: bool) -> Extraction:
+        """Return the records that are new in this part. The warnings come with the last part."""
+        first_position, self._records = self._count, {}
+        for rule in self._config.rules:
+            if not rule.fields:
+                continue
+            pages = [page for page in views if any(rule is applied for applied in page.rules)]
+            if rule.each:
+                self._read_list(rule, [page for page in pages if page.dialog_id is None], Dialogs(views))
+            else:
+                self._read_page(rule, pages)
+                if is_last:
+                    self._add_page_records(rule)
+        return Extraction(
+            records=tuple(record for position, record in self._records.items() if position >= first_position),
+            revised={position: record for position, record in self._records.items() if position < first_position},
+            warnings=tuple(self._warnings()) if is_last else (),
+            totals={name: totals.across_pages for name, totals in self._totals.items() if totals.across_pages},
+        )
+
+    def _record(self, rule: Rule, row: Row) -> Record:
+        row |= {name: value for name, value in self._carried.items() if row.get(name) is None}
+        return Record(rule.name, row, _key(rule, row))
+
+    def _note(self, rule: Rule, problems: list[str]) -> None:
+        noted = self._problems[rule.name]
+        for problem in problems:
+            if len(noted) < _MAX_WARNINGS_PER_RULE:
+                noted[problem] = None
+
+    def _warnings(self) -> list[str]:
+        warnings: list[str] = []
+        for rule in self._config.rules:
+            problems = list(self._problems[rule.name])
+            if rule.name in self._seen:
+                if rule.each and rule.each.required and rule.name not in self._rules_with_rows:
+                    problems.append("each: required, but missing (no match)")
+                if count := len(self._without_detail[rule.name]):
+                    problems.append(
+                        f"detail: {count:,} rows led to no page or dialog; open them with a click_each action, "
+                        "or set detail.follow"
+                    )
+                problems += self._totals[rule.name].shortfalls()
+            warnings += [f"{rule.name}.{problem}" for problem in problems]
+        return warnings
+
+    # Rules with `each`
+
+    def _read_list(self, rule: Rule, pages: list[PageView], dialogs: Dialogs) -> None:
+        if not pages:
+            return
+        seen = self._seen.setdefault(rule.name, SeenRows(rule.key))
+        shown = [(page, page.state) for page in pages]
+        if reads_items_from_responses(rule):
+            shown = [(pages[0], _common_state(pages))]
+        for page, state in shown:
+            source, positions = None, []
+            items = read_items(rule, page)
+            links = detail_links(rule, page) if rule.detail else [None] * len(items)
+            for item, link in zip(items, links, strict=True):
+                if item.source != source:
+                    source = item.source
+                    seen.start_capture()
+                positions.append(self._add_item(rule, item, link, state, dialogs))
+            self._totals[rule.name].add(page, state, [item.node for item in items], positions)
+
+    def _add_item(self, rule: Rule, item: Item, link: Link | None, state: Row, dialogs: Dialogs) -> int:
+        """Return the position of the item's record."""
+        problems = list(item.problems)
+        detail: Row | None = None
+        if link:
+            detail = {DETAIL_URL: link.target}
+        elif rule.detail:
+            detail = dialogs.read(rule, dialog_ids(item), problems)
+        content = item.fields if isinstance(item.node, tree.Element) else item.node
+        position, adds_fields = self._seen[rule.name].add(item.fields, content, state, detail, self._count)
+        self._note(rule, problems)
+        self._rules_with_rows.add(rule.name)
+        if detail is not None:
+            self._without_detail[rule.name].discard(position)
+        elif rule.detail and position == self._count:
+            self._without_detail[rule.name].add(position)
+        if position == self._count or adds_fields:
+            row = _with_state(item.fields, state)
+            if rule.detail:
+                row |= empty_detail(rule) | {DETAIL_URL: None} | (detail or {})
+            record = self._record(rule, row)
+            earlier = self._records.get(position)
+            self._records[position] = earlier.completed_by(record) if earlier else record
+            self._count = max(self._count, position + 1)
+        return position
+
+    # Rules without `each`
+
+    def _read_page(self, rule: Rule, pages: list[PageView]) -> None:
+        by_state = self._page_fields[rule.name]
+        for page in pages:
+            # A dialog is part of the page only for the rule that opened it.
+            if page.dialog_id is None or any(action.click_each for action in rule.all_actions):
+                state = json.dumps(page.state, sort_keys=True)
+                by_state.setdefault(state, MergedFields(rule.fields)).read(page.root, page)
+
+    def _add_page_records(self, rule: Rule) -> None:
+        """A page has one record, or one for each state that `as` has named."""
+        by_state = self._page_fields[rule.name]
+        for state, merged in by_state.items():
+            if state != "{}" or len(by_state) == 1:
+                self._records[self._count] = self._record(rule, _with_state(merged.row(), json.loads(state)))
+                self._count += 1
+                self._note(rule, merged.problems())
 
 
-def read_records(views: list[PageView], carried: Row | None) -> tuple[list[Record], list[str]]:
-    """Return the records of all captures of a page, and any warnings."""
-    if not views:
-        return [], []
-    records: list[Record] = []
-    warnings: list[str] = []
-    for rule in views[0].config.rules:
-        pages = [page for page in views if any(rule is applied for applied in page.rules)]
-        if rule.fields and pages:
-            problems: list[str] = []
-            rows = _item_rows(rule, pages, problems) if rule.each else _page_rows(rule, pages, problems)
-            for row in rows:
-                row |= {name: value for name, value in (carried or {}).items() if row.get(name) is None}
-                records.append(Record(rule.name, row, _key(rule, row)))
-            warnings += [f"{rule.name}.{problem}" for problem in dict.fromkeys(problems)][:_MAX_WARNINGS_PER_RULE]
-    return records, warnings
+def _with_state(fields: Row, state: Row) -> Row:
+    return fields | {name: value for name, value in state.items() if fields.get(name) is None}
 
 
-def _item_rows(rule: Rule, pages: list[PageView], problems: list[str]) -> list[Row]:
-    """Return a row for each item.
-
-    The captures of a page overlap, so an item is added only if this capture holds it more often than any earlier one
-    did.
-    """
-    rows: list[Row] = []
-    seen: Counter[str] = Counter()
-    for page in pages:
-        counts: Counter[str] = Counter()
-        for item in items_of(rule, page):
-            row = read_fields(rule.fields, item, page, problems)
-            identity = _key(rule, row) or json.dumps(row)
-            counts[identity] += 1
-            if counts[identity] > seen[identity]:
-                rows.append(row)
-        seen |= counts
-    if not rows and rule.each and rule.each.required:
-        problems.append("each: required, but missing (no match)")
-    return rows
-
-
-def _page_rows(rule: Rule, pages: list[PageView], problems: list[str]) -> list[Row]:
-    """Return the page's one row. A single value comes from the first capture that has it, and lists are joined."""
-    if len(pages) == 1:
-        return [read_fields(rule.fields, pages[0].root, pages[0], problems)]
-    row: Row = {}
-    for name, spec in rule.fields.items():
-        results = [read_field(spec, page.root, page) for page in pages]
-        filled = [found for found in results if found.missing_reason is None] or results[:1]
-        row[name] = _joined([found.value or [] for found in filled]) if spec.all or spec.table else filled[0].value
-        if spec.type == "price":
-            row[f"{name}_currency"] = filled[0].currency
-        problems += [f"{name}: {problem}" for found in filled for problem in found.problems]
-    return [row]
-
-
-def _joined(lists: list[list[Any]]) -> list[Any]:
-    """Join the lists from overlapping captures, without the values that an earlier list already had as often."""
-    joined = []
-    seen: Counter[str] = Counter()
-    for values in lists:
-        counts: Counter[str] = Counter()
-        for value in values:
-            identity = json.dumps(value)
-            counts[identity] += 1
-            if counts[identity] > seen[identity]:
-                joined.append(value)
-        seen |= counts
-    return joined
+def _common_state(pages: list[PageView]) -> Row:
+    """Return the state fields on which all captures that have a state agree."""
+    first, *others = [page.state for page in pages if page.state] or [{}]
+    return {name: value for name, value in first.items() if all(other.get(name, value) == value for other in others)}
 
 
 def _key(rule: Rule, row: Row) -> str | None:

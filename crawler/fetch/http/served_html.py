@@ -7,7 +7,7 @@ from crawler.errors import FetchError, over_limit
 from crawler.fetch import redirects
 from crawler.mime.charsets import XHTML, decode_body
 from crawler.model import Capture, Response
-from crawler.rules.links import refresh_target
+from crawler.rules.element_links import refresh_target
 from crawler.tree import css_references, parsing, selectors, xhtml
 
 _STYLES_WITH_URLS = "//@style[contains(., 'url(')]"

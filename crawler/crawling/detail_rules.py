@@ -1,0 +1,29 @@
+"""What the fetchers and the archive need to know about the `detail` of the config's rules."""
+
+from collections.abc import Collection
+from functools import partial
+
+from crawler.archive.detail_join import DetailRules
+from crawler.config import Action, Config
+from crawler.fetch.browser.traffic import API_TYPES
+from crawler.rules.details import read_detail_page
+
+
+def detail_rules(config: Config) -> DetailRules:
+    details = {rule.name: rule.detail for rule in config.rules if rule.detail}
+    return DetailRules(
+        read=partial(read_detail_page, config),
+        kinds=API_TYPES if config.reads_responses else (),
+        names=frozenset(details),
+        with_actions=frozenset(name for name, detail in details.items() if detail.actions),
+    )
+
+
+def detail_actions(config: Config, rule_names: Collection[str]) -> tuple[Action, ...]:
+    """Return the steps for a page that items of these rules lead to. They end by waiting for the required fields."""
+    details = [rule.detail for rule in config.rules if rule.detail and rule.name in rule_names]
+    actions = [action for detail in details for action in detail.actions]
+    for detail in details:
+        required = [spec for spec in detail.fields.values() if spec.required and spec.css and spec.default is None]
+        actions += [Action.model_validate({"wait_for": ", ".join(spec.css), "optional": True}) for spec in required]
+    return tuple(actions)

@@ -1,0 +1,109 @@
+"""Notices pagers, tabs and clickable rows that the config does not operate, so that the summary can say what to set."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from crawler import tree
+from crawler.config import Config
+from crawler.config.actions import with_nested
+from crawler.model import Fetched
+from crawler.rules.page import PageView
+from crawler.rules.pagers import has_address, has_button_pager
+from crawler.tree import Element
+
+_ADVICE = {
+    "a pager with no links": "add the action click_until_gone with the selector of its next button",
+    "tabs whose content appears only after a click": "add the action click_each: '[role=tab]'",
+    "rows or buttons that open by a click": "add the action click_each with their selector",
+}
+_PAGER, _TABS, _ROWS = _ADVICE
+# A page is examined only if its bytes hold one of these, which keeps the cost low on ordinary pages.
+_PAGER_SIGNS = (b"next", b"Next", b"oad more", b"oad More", b"how more", "下一".encode(), "加载更多".encode())
+_ROW_SIGNS = (b"onclick=", b"javascript:", b"pointer", b"clickable", b"data-href=", b"data-url=")
+_NAVIGATES = re.compile(r"""(?:location(?:\.href)?\s*=|location\.(?:assign|replace)\(|window\.open\()\s*['"]([^'"]+)""")
+_MIN_ROWS = 3
+# After this many pages with one kind of control, more of them would not change the advice.
+_ENOUGH_PAGES = 20
+
+
+class UnusedControls:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._pages: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def examine(self, fetched: Fetched) -> None:
+        if self._config.discover or not fetched.captures:
+            return
+        for kind in self._kinds_in(PageView(self._config, fetched, fetched.captures[0])):
+            self._pages[kind] += 1
+            self._examples.setdefault(kind, fetched.final_url)
+
+    def _kinds_in(self, page: PageView) -> Iterator[str]:
+        if any(rule.follow is not None for rule in page.rules):
+            # The config says exactly where to go from this page.
+            return
+        actions = [*with_nested(self._config.actions), *(step for rule in page.rules for step in rule.all_actions)]
+        verbs, xml = {action.verb for action in actions}, page.capture.xml
+        wanted = {kind for kind in _ADVICE if self._pages[kind] < _ENOUGH_PAGES}
+        if verbs & {"click_until_gone", "click_each"}:
+            wanted.discard(_PAGER)
+        if verbs & {"click_each", "click"}:
+            wanted.discard(_TABS)
+        if "click_each" in verbs or any(rule.detail for rule in page.rules):
+            wanted.discard(_ROWS)
+        if _PAGER in wanted and any(sign in xml for sign in _PAGER_SIGNS) and has_button_pager(page):
+            yield _PAGER
+        if _TABS in wanted and b'role="tab"' in xml and _has_empty_tab(page.root):
+            yield _TABS
+        if _ROWS in wanted and any(sign in xml for sign in _ROW_SIGNS) and _has_click_targets(page):
+            yield _ROWS
+
+    def notices(self) -> list[str]:
+        notices = []
+        for kind, count in self._pages.items():
+            pages = {1: "1 page has", _ENOUGH_PAGES: f"{count} or more pages have"}.get(count, f"{count} pages have")
+            advice = f"set discover: true, or {_ADVICE[kind]}"
+            if self._config.render == "http":
+                advice = f"use render: browser, and {advice}"
+            notices.append(f"{pages} {kind}, such as {self._examples[kind]}. To follow them, {advice}.")
+        return notices
+
+
+def _has_empty_tab(root: Element) -> bool:
+    tabs = [tab for tab in root.iterfind(".//*[@role='tab']") if tree.text_of(tab)]
+    tabs = [tab for tab in tabs if not any(map(has_address, (*tab.iter("a"), *tab.iterancestors("a"))))]
+    if len(tabs) < 2:
+        return False
+    named = {tab.get("aria-controls") or tab.get("href", "").removeprefix("#") for tab in tabs}
+    panels = (element for element in root.iter("*") if element.get("role") == "tabpanel" or element.get("id") in named)
+    return sum(bool(tree.text_of(panel) or panel.find(".//img") is not None) for panel in panels) < len(tabs)
+
+
+def _has_click_targets(page: PageView) -> bool:
+    """Whether a handler leads to a page of this site that no link leads to, or several rows are made to be clicked."""
+    rows: Counter[Element | None] = Counter()
+    addresses = set()
+    for element in page.root.xpath(
+        "//*[@onclick or @data-href or @data-url or starts-with(@href, 'javascript:')"
+        " or contains(@style, 'pointer') or contains(@class, 'pointer') or contains(@class, 'clickable')]"
+    ):
+        if match := _NAVIGATES.search(f"{element.get('onclick', '')} {element.get('href', '')}"):
+            addresses.add(page.resolve(match[1], element))
+        elif _is_row(element) and not any(map(has_address, element.iter("a"))):
+            rows[element.getparent()] += 1
+    if any(count >= _MIN_ROWS for count in rows.values()):
+        return True
+    site = page.resolve("/") or ""
+    addresses = {address for address in addresses if address and address.startswith(site)}
+    if addresses:
+        addresses -= {page.resolve(link.get("href", ""), link) for link in page.root.iter("a")}
+    return bool(addresses - {page.fetched.final_url})
+
+
+def _is_row(element: Element) -> bool:
+    if "pointer-events" in element.get("style", "") + element.get("class", ""):
+        return False
+    is_row = element.tag in ("tr", "article") or element.get("role") == "row"
+    return is_row and element.find("th") is None
