@@ -16,6 +16,8 @@ from crawler.rules.page import PageView
 from crawler.rules.seen_rows import SeenRows
 from crawler.rules.totals import StatedTotals
 
+__all__ = ["RecordReader", "items_of", "missing_required"]
+
 _MAX_WARNINGS_PER_RULE = 20
 
 

@@ -7,7 +7,7 @@ import crawler
 from tests.support.crawls import Result, crawl, run_cli, settings, signal_after_page
 from tests.support.server import held_until, links, redirect, reply
 
-RULE = {"name": "r", "match": "/list", "each": "li", "fields": {"title": "a"}, "detail": {"fields": {"buyer": "b"}}}
+RULE = {"name": "r", "match": "/list*", "each": "li", "fields": {"title": "a"}, "detail": {"fields": {"buyer": "b"}}}
 
 
 def rows(*names):
