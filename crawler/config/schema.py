@@ -210,6 +210,8 @@ class Browser(Section):
     """The browser's time zone, such as `Asia/Shanghai`."""
     block: Many[str] = []
     """URLs that pages may not load. `*` matches any text."""
+    ignore_https_errors: bool = False
+    """Accept expired, self-signed and other bad certificates, on every host and also with `render: http`."""
     headed: bool = False
     """Show the browser's window."""
     slow_motion: Duration = 0

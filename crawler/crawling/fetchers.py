@@ -10,7 +10,8 @@ from crawler.fetch import FetchRequest
 from crawler.fetch.auth.session import Session
 from crawler.fetch.auto import AutoFetcher
 from crawler.fetch.browser.browser_fetcher import BrowserFetcher
-from crawler.fetch.http.client import HttpClient
+from crawler.fetch.browser.downloader import BrowserDownloader
+from crawler.fetch.http.client import Downloader, HttpClient
 from crawler.fetch.http.http_fetcher import HttpFetcher
 from crawler.fetch.net.guard import PrivateAddressGuard
 from crawler.fetch.net.network import Network
@@ -21,12 +22,13 @@ from crawler.model import Fetched
 
 @dataclass(frozen=True)
 class Fetchers:
-    """Opening these is cheap, because no browser starts until a page needs one."""
+    """Opening these is cheap, because no browser starts until a request needs one."""
 
     render: str
     scope: Scope
     network: Network
-    client: HttpClient
+    # Gets robots.txt and sitemaps by the same network stack as the pages.
+    downloader: Downloader
     robots: Robots
     browser: BrowserFetcher
     http: HttpFetcher
@@ -47,15 +49,16 @@ class Fetchers:
             network = await stack.enter_async_context(Network.open(config, session, guard))
             client = HttpClient(config, network)
             stack.push_async_callback(client.close)
-            robots = Robots(client, config.politeness.robot_name)
-            stack.callback(robots.close)
             http = HttpFetcher(config, network, client)
             stack.callback(http.close)
             browser = BrowserFetcher(config, network)
             stack.push_async_callback(browser.close)
+            downloader = client if config.render == "http" else BrowserDownloader(config, network, browser.pool)
+            robots = Robots(downloader, config.politeness.robot_name)
+            stack.callback(robots.close)
             auto = AutoFetcher(config, browser.fetch, http.fetch, browser.change_route)
             stack.callback(auto.close)
-            yield cls(config.render, scope, network, client, robots, browser, http, auto)
+            yield cls(config.render, scope, network, downloader, robots, browser, http, auto)
 
     async def fetch(self, request: FetchRequest) -> Fetched:
         """Fetch with the fetcher that the config's `render` names."""

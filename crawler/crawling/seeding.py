@@ -98,11 +98,11 @@ class Seeder:
 
     async def _enqueue_sitemaps(self) -> bool:
         """Return whether every sitemap could be read."""
-        client, robots, gate = self._fetchers.client, self._fetchers.robots, self._frontier.gate
+        downloader, robots, gate = self._fetchers.downloader, self._fetchers.robots, self._frontier.gate
         errors: list[str] = []
         on_other_hosts = 0
         for sitemap in filter(None, (seed.sitemap for seed in self._config.seeds)):
-            async for listed in read_sitemaps(sitemap, client, robots, gate, self._config, errors.append):
+            async for listed in read_sitemaps(sitemap, downloader, robots, gate, self._config, errors.append):
                 for batch in batches(listed, _URLS_PER_COMMIT):
                     links = [self._link_from_sitemap(url) for url in batch]
                     on_other_hosts += sum(link.reason == reasons.OTHER_HOST for link in links)

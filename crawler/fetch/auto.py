@@ -120,7 +120,9 @@ class AutoFetcher:
         except RouteChangeUnavailable:
             return None
         except FetchError as error:
-            if error.is_host_error or error.status in (404, 410):
+            # The browser may connect where the HTTP client cannot, as when the server has only older ciphers.
+            is_client_limit = shortcut == "http" and error.status is None
+            if (error.is_host_error and not is_client_limit) or error.status in (404, 410):
                 raise
             return None
 
@@ -140,7 +142,9 @@ class AutoFetcher:
         finally:
             state.running_trials -= 1
         for shortcut, fetched in results.items():
-            if fetched and self._verify(state, shortcut, fetched, full) and state.allows(shortcut):
+            if fetched is None and shortcut == "http":
+                state.reject(shortcut)
+            elif fetched and self._verify(state, shortcut, fetched, full) and state.allows(shortcut):
                 state.passed_trials[shortcut] += 1
         return full
 

@@ -2,6 +2,7 @@
 
 import re
 
+from crawler import urls
 from crawler.errors import FetchError
 from crawler.model import Response
 
@@ -15,7 +16,22 @@ _REFRESH_DELAY = re.compile(r"\s*([0-9])(?:\.\d*)?\s*[;,]")
 
 
 def is_redirect(response: Response) -> bool:
-    return response.status in _REDIRECT_STATUSES and "location" in response.headers
+    return response.status in _REDIRECT_STATUSES and bool(response.headers.get("location", "").strip())
+
+
+def redirect_target(response: Response, url: str) -> str:
+    """Returns the URL that a redirect from `url` leads to. Raises FetchError if a browser would not follow it."""
+    location, *others = set(response.headers["location"].split("\n"))
+    if others:
+        raise FetchError("its Location headers differ from each other", status=response.status)
+    target = urls.resolve(location, url)
+    if target is None or not urls.is_web(target):
+        raise FetchError("redirects to something that is not a web address", status=response.status)
+    if "#" in target:
+        return target
+    # As in a browser, a target without a fragment inherits the fragment of the URL that redirected.
+    _, hash_sign, fragment = url.partition("#")
+    return target + hash_sign + fragment
 
 
 def too_many_redirects() -> FetchError:

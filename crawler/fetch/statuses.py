@@ -1,5 +1,6 @@
 """What an HTTP status, a content type or a network error means for a page."""
 
+import re
 import time
 from email.utils import parsedate_to_datetime
 from http.client import responses
@@ -25,6 +26,7 @@ _UNREACHABLE_ERRORS = (
     "CONNECTION_TIMED",
 )
 _PERMANENT_ERRORS = ("CERT", "SSL", "UNSAFE", "INVALID", "BLOCKED", "SCHEME", "DECODING", "HEADERS")
+_RANGE_FROM_START = re.compile(r"bytes[ =]*0+-([0-9]{1,18})/([0-9]{1,18})", re.IGNORECASE)
 
 
 def is_page(headers: dict[str, str]) -> bool:
@@ -37,6 +39,25 @@ def is_untyped_markup(response: Response) -> bool:
     if response.media_type or is_attachment(response.headers):
         return False
     return (response.body or b"").lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
+
+
+def check_not_partial(response: Response) -> None:
+    """Raise FetchError for a 206, unless its range is the whole file. The crawler never asks for a range."""
+    if response.status != 206:
+        return
+    content_range = response.headers.get("content-range", "").strip()
+    match = _RANGE_FROM_START.fullmatch(content_range)
+    if match is None or int(match[1]) + 1 != int(match[2]):
+        message = f"HTTP 206: the server sent only a part ({content_range[:60] or 'no Content-Range'})"
+        raise FetchError(message, retryable=True, status=206)
+
+
+def timeout_error(seconds: float) -> FetchError:
+    return FetchError(f"no answer within browser.timeout ({seconds:g} s)", retryable=True)
+
+
+def certificate_error(reason: str) -> FetchError:
+    return FetchError(f"{reason}; to accept the certificate, set browser.ignore_https_errors: true")
 
 
 def status_error(status: int, headers: dict[str, str], body: bytes = b"") -> FetchError:
@@ -67,5 +88,7 @@ def network_error(name: str) -> FetchError:
     name = name.replace("net::ERR_SOCKS_CONNECTION_FAILED", "net::ERR_CONNECTION_FAILED")
     if "TOO_MANY_REDIRECTS" in name:
         return too_many_redirects()
+    if "ERR_CERT_" in name:
+        return certificate_error(name)
     retryable = not any(word in name for word in _PERMANENT_ERRORS)
     return FetchError(name, retryable=retryable, unreachable=any(word in name for word in _UNREACHABLE_ERRORS))

@@ -15,7 +15,7 @@ from protego import Protego
 from crawler import urls
 from crawler.errors import FetchError, Refused
 from crawler.fetch import statuses
-from crawler.fetch.http.client import HttpClient
+from crawler.fetch.http.client import Downloader
 from crawler.urls import reasons
 
 # Protego is given the file with every agent renamed, to this name if the group is ours.
@@ -74,8 +74,8 @@ class _Entry:
 class Robots:
     """Fetches and caches the robots.txt of each origin."""
 
-    def __init__(self, client: HttpClient, agent: str) -> None:
-        self._client = client
+    def __init__(self, downloader: Downloader, agent: str) -> None:
+        self._downloader = downloader
         self._agent = agent
         self._entries: LRUCache[str, _Entry] = LRUCache(_MAX_CACHED_FILES)
         self._fetching: dict[str, asyncio.Future[_Entry]] = {}
@@ -103,7 +103,7 @@ class Robots:
     async def _fetch(self, origin: str, old_file: RobotsFile | None) -> _Entry:
         body = b""
         try:
-            answer = await self._client.get(f"{origin}/robots.txt", lambda _: _MAX_BYTES)
+            answer = await self._downloader.get(f"{origin}/robots.txt", lambda _: _MAX_BYTES)
             status = answer.response.status
             # A 429 says nothing about the file, and a server that sends it wants fewer requests, not all of them.
             if status >= 500 or status == 429:

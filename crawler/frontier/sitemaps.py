@@ -11,7 +11,7 @@ from crawler.config import Config
 from crawler.errors import FetchError, Refused, over_limit
 from crawler.fetch import RequestGate, statuses
 from crawler.fetch.backoff import with_retries
-from crawler.fetch.http.client import HttpClient
+from crawler.fetch.http.client import Downloader
 from crawler.frontier.robots import Robots
 from crawler.frontier.sitemap_formats import parse_sitemap
 
@@ -20,7 +20,7 @@ _MAX_SITEMAPS = 50_000
 
 async def read_sitemaps(
     start: str,
-    client: HttpClient,
+    downloader: Downloader,
     robots: Robots,
     gate: RequestGate,
     config: Config,
@@ -30,7 +30,7 @@ async def read_sitemaps(
     pending, limit, retries = [start], config.limits.sitemap_bytes, config.politeness.retries
 
     async def download(url: str) -> bytes:
-        response = (await client.get(url, lambda _: limit, gate)).response
+        response = (await downloader.get(url, lambda _: limit, gate)).response
         if response.status >= 300:
             raise statuses.status_error(response.status, response.headers)
         return response.body or b""

@@ -114,5 +114,5 @@ class LoadedResponses:
                 return None
             if response.status < 300 or "location" not in response.headers:
                 return None if response.body is None else response
-            url = urls.resolve(response.headers["location"], response.url)
+            url = urls.resolve(response.headers["location"].partition("\n")[0], response.url)
         return None

@@ -9,6 +9,7 @@ from crawler.errors import FetchError, over_limit
 from crawler.fetch import statuses
 from crawler.fetch.browser.deadline import Deadline
 from crawler.fetch.browser.interception import InterceptedRequest
+from crawler.mime.headers import charset_label
 from crawler.model import Response
 
 _NO_CONTENT_STATUSES = (204, 205)
@@ -52,9 +53,11 @@ class DocumentReader:
         if response.status in _NO_CONTENT_STATUSES or response.status >= 400:
             raise statuses.status_error(response.status, response.headers, await _error_body(intercepted))
         if statuses.is_page(response.headers) or response.status == 304:
+            statuses.check_not_partial(response)
             return await self._read_page(intercepted, response)
         if has_page and response.media_type:
             return None
+        statuses.check_not_partial(response)
         response = await self._with_body(intercepted, response, "file_bytes")
         if statuses.is_untyped_markup(response):
             return PageResponse(response, replace(response, headers=response.headers | {"content-type": "text/html"}))
@@ -64,7 +67,7 @@ class DocumentReader:
         """Later, the browser gives only decoded text. So the bytes of a page that is not UTF-8 must be read here."""
         size = self._checked_content_length(response, "dom_bytes")
         if response.body is None:
-            if "utf-8" in response.headers.get("content-type", "").lower() or response.status == 304:
+            if charset_label(response.headers) == "utf-8" or response.status == 304:
                 return PageResponse(response)
             if 0 < size < _MAX_COPIED_BYTES and "content-encoding" not in response.headers:
                 return PageResponse(replace(response, body=await intercepted.copy_body()))
@@ -75,12 +78,11 @@ class DocumentReader:
         if response.body:
             return response
         limit = getattr(self._limits, limit_name)
-        size = self._checked_content_length(response, limit_name)
+        self._checked_content_length(response, limit_name)
         body = await intercepted.take_body(limit, self._allow_time_for)
         if len(body) > limit:
             raise size_error(limit_name, limit, response.status)
-        if len(body) < size and "content-encoding" not in response.headers:
-            raise FetchError("the connection broke in mid-download", retryable=True)
+        check_length(response, body)
         return replace(response, body=body)
 
     def _allow_time_for(self, received_bytes: int) -> None:
@@ -89,12 +91,22 @@ class DocumentReader:
 
     def _checked_content_length(self, response: Response, limit_name: str) -> int:
         """Returns the declared size, or 0 if there is none. Raises FetchError if it is over the limit."""
-        declared = response.headers.get("content-length", "")
-        size = int(declared[:20]) if declared.isdecimal() else 0
+        size = _content_length(response)
         limit = getattr(self._limits, limit_name)
         if size > limit:
             raise size_error(limit_name, limit, response.status)
         return size
+
+
+def _content_length(response: Response) -> int:
+    declared = response.headers.get("content-length", "")
+    return int(declared[:20]) if declared.isdecimal() else 0
+
+
+def check_length(response: Response, body: bytes) -> None:
+    """Raises FetchError if the body is shorter than declared. The browser's stream ends without an error then."""
+    if len(body) < _content_length(response) and "content-encoding" not in response.headers:
+        raise FetchError("the connection broke in mid-download", retryable=True)
 
 
 def size_error(limit_name: str, limit: int, status: int) -> FetchError:

@@ -23,6 +23,7 @@ from crawler.fetch.net.network import Network
 _TABS_PER_CONTEXT = 6
 _TABS_PER_BROWSER = 12
 _MEMORY_PER_TAB_BYTES = 250_000_000
+_MEMORY_PER_BLANK_TAB_BYTES = 15_000_000
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ async def context_options(playwright: Playwright, config: Config) -> dict[str, A
         }
     if browser.viewport:
         options["viewport"] = browser.viewport.model_dump()
+    options["ignore_https_errors"] = browser.ignore_https_errors
     return options | {"locale": browser.locale, "timezone_id": browser.timezone, "accept_downloads": False}
 
 
@@ -131,6 +133,9 @@ class BrowserPool:
         spare_tabs = 0 if config.browser.tabs else self.size
         for slot in range(self.size + spare_tabs):
             self._free_slots.put_nowait(slot)
+        # Hosts that hang hold an extra tab each, so there may be many. They may use a quarter of the free memory.
+        by_memory = psutil.virtual_memory().available // (4 * _MEMORY_PER_BLANK_TAB_BYTES)
+        self._extra_tabs = asyncio.Semaphore(max(2, by_memory))
         # The browsers that get new pages, by number, and all that are open, including retired ones.
         self._current_browsers: dict[int, BrowserInstance] = {}
         self._open_browsers: set[BrowserInstance] = set()
@@ -138,7 +143,7 @@ class BrowserPool:
         self._driver: Driver | None = None
 
     def start_driver(self) -> Driver:
-        """Playwright is slow to start. Calling this early lets it start while the seeds and robots.txt are read."""
+        """Playwright is slow to start. Calling this early lets it start while the seeds are read."""
         if self._driver is None:
             self._driver = Driver()
         return self._driver
@@ -188,28 +193,52 @@ class BrowserPool:
         """Waits for a free slot, and lends its tab for one page. Raises RetryWithoutPenalty if the driver dies."""
         slot = await self._free_slots.get()
         context_number = self._context_number(slot)
+        try:
+            async with self._use_browser(context_number % self._browser_count) as instance:
+                try:
+                    tab = instance.tabs_by_slot.pop(slot, None)
+                    if tab is None or tab.is_broken or tab.page_count >= self._retirement.max_pages_per_tab:
+                        if tab:
+                            await tab.close()
+                        tab = await self._open_tab(instance, context_number)
+                    instance.tabs_by_slot[slot] = tab
+                    yield tab, instance
+                finally:
+                    instance.page_count += 1
+                    if not is_cancelled():
+                        await self._clean_up_after_page(instance, slot)
+        finally:
+            self._free_slots.put_nowait(slot)
+
+    @asynccontextmanager
+    async def extra_tab(self) -> AsyncIterator[Tab]:
+        """Opens a tab for one download. It takes no slot, because pages that hold all slots may wait for robots.txt."""
+        async with self._extra_tabs, self._use_browser(0) as instance:
+            tab = await self._open_tab(instance, 0)
+            try:
+                yield tab
+            finally:
+                if not is_cancelled():
+                    await tab.close()
+
+    @asynccontextmanager
+    async def _use_browser(self, number: int) -> AsyncIterator[BrowserInstance]:
+        """Keeps a browser open while it is in use. Raises RetryWithoutPenalty if the driver dies."""
         driver = self.start_driver()
         try:
-            instance = await self.instance(context_number % self._browser_count)
+            instance = await self.instance(number)
             instance.active_pages += 1
             try:
-                tab = instance.tabs_by_slot.pop(slot, None)
-                if tab is None or tab.is_broken or tab.page_count >= self._retirement.max_pages_per_tab:
-                    tab = await self._replace_tab(tab, instance, context_number)
-                instance.tabs_by_slot[slot] = tab
-                yield tab, instance
+                yield instance
             finally:
                 instance.active_pages -= 1
-                instance.page_count += 1
                 if not is_cancelled():
-                    await self._clean_up_after_page(instance, slot)
+                    await self._close_unused_browsers()
         except Exception as error:
             if _may_come_from_dead_driver(error) and await driver.is_dead():
                 await self._discard_driver(driver)
                 raise RetryWithoutPenalty("Playwright's driver died") from None
             raise
-        finally:
-            self._free_slots.put_nowait(slot)
 
     async def _discard_driver(self, driver: Driver) -> None:
         """Close a dead driver's browsers, which still look connected. The next page starts a new driver."""
@@ -226,9 +255,7 @@ class BrowserPool:
             return slot % self._context_count
         return min(slot // _TABS_PER_CONTEXT, self._context_count - 1)
 
-    async def _replace_tab(self, old: Tab | None, instance: BrowserInstance, context_number: int) -> Tab:
-        if old:
-            await old.close()
+    async def _open_tab(self, instance: BrowserInstance, context_number: int) -> Tab:
         try:
             async with asyncio.timeout(60):
                 async with self._lock:
@@ -246,7 +273,6 @@ class BrowserPool:
         if instance.page_count % self._retirement.pages_between_checks == 0 and not instance.is_retired:
             await self.save_session()
             instance.is_retired = self._should_retire(instance)
-        await self._close_unused_browsers()
 
     def _should_retire(self, instance: BrowserInstance) -> bool:
         # The browser's own process is allowed as much memory as one tab.

@@ -13,6 +13,9 @@ from crawler.fetch.auth.secrets import public_headers
 from crawler.fetch.browser.readiness_stats import ReadinessStats
 from crawler.fetch.browser.tab import STATIC_TYPES, Event, Tab
 from crawler.fetch.browser.traffic import API_TYPES, CONTENT_TYPES, Subrequest, Traffic
+from crawler.mime.charsets import codec_for
+from crawler.mime.encoders import encode_text
+from crawler.mime.headers import charset_label
 from crawler.model import Response
 
 # These errors mean that the page or the crawler did not want the response, so nothing is missing.
@@ -122,6 +125,8 @@ class ResponseRecorder:
         if body is not None and len(body) > self._policy.max_asset_bytes:
             self._warn_too_large(request)
             return
+        if body and transcoded and (served := _served_bytes(request, headers, body)):
+            body, transcoded = served, False
         if status == 304 and body:
             # The browser has supplied the body of the 200 response in its cache.
             status = 200
@@ -156,3 +161,17 @@ class ResponseRecorder:
 
     def _warn_too_large(self, request: Subrequest) -> None:
         self._warn("not saved", over_limit("its size", "asset_bytes", self._policy.max_asset_bytes), request)
+
+
+def _served_bytes(request: Subrequest, headers: dict[str, str], transcoded: bytes) -> bytes | None:
+    """Undo CDP's decoding of an API response, if the page decoded it in another way. Otherwise return None.
+
+    CDP obeys the header's charset, which `fetch` ignores. Without one it reads plain text as Windows-1252, while both
+    `fetch` and XMLHttpRequest read UTF-8.
+    """
+    codec = codec_for(charset_label(headers))
+    if request.resource_type != "Fetch" and (request.resource_type != "XHR" or codec):
+        return None
+    served = encode_text(transcoded.decode(), codec or "cp1252")
+    # Another length shows that CDP used another charset, as it does for HTML and after a byte order mark.
+    return served if served and len(served) == request.received_bytes else None

@@ -1,12 +1,12 @@
 """An HTTP client that uses the same session, proxy and private address guard as the browser."""
 
 import asyncio
+import re
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from http.cookies import CookieError, SimpleCookie
-from typing import Any
+from typing import Any, Protocol
 
 import aiohttp
 from aiohttp.abc import ResolveResult
@@ -18,13 +18,19 @@ from crawler.config import Config
 from crawler.errors import FetchError
 from crawler.fetch import RequestGate, conditional, statuses
 from crawler.fetch.auth.secrets import public_headers
+from crawler.fetch.http.cookie_jar import CookieJar
 from crawler.fetch.net.guard import PrivateAddressGuard
 from crawler.fetch.net.network import Network
-from crawler.fetch.redirects import MAX_REDIRECTS, is_redirect, too_many_redirects
+from crawler.fetch.redirects import MAX_REDIRECTS, is_redirect, redirect_target, too_many_redirects
 from crawler.model import Response
 
 # Given the headers of a response, returns the maximum number of bytes to read from its body.
 SizeLimit = Callable[[dict[str, str]], int]
+# Sends one request. Returns the response, and whether its body was over the size limit.
+SendRequest = Callable[[str], Awaitable[tuple[Response, bool]]]
+_MAX_HEADERS = 2048
+# aiohttp gives each byte of a header that is not UTF-8 as one of these.
+_SURROGATE = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,31 @@ class HttpResult:
     redirects: tuple[Response, ...]
     # Whether the body was over the size limit. If so, `response.body` holds only its start.
     is_truncated: bool
+
+
+class Downloader(Protocol):
+    """Gets a URL's bytes without rendering them, by the HTTP client or by the browser."""
+
+    async def get(self, url: str, limit: SizeLimit, gate: RequestGate | None = None) -> HttpResult: ...
+
+
+async def follow_redirects(
+    url: str, send: SendRequest, guard: PrivateAddressGuard | None, gate: RequestGate | None
+) -> HttpResult:
+    """Request a URL and the targets of its redirects. Each request must first pass the guard and the gate."""
+    redirects: list[Response] = []
+    while len(redirects) <= MAX_REDIRECTS:
+        if guard:
+            await guard.check(url)
+        if gate:
+            await gate(url)
+        response, is_truncated = await send(urls.without_fragment(url))
+        if not is_redirect(response):
+            statuses.check_not_partial(response)
+            return HttpResult(response, url, tuple(redirects), is_truncated)
+        redirects.append(response)
+        url = redirect_target(response, url)
+    raise too_many_redirects()
 
 
 class _GuardedResolver(aiohttp.ThreadedResolver):
@@ -57,7 +88,7 @@ class _GuardedResolver(aiohttp.ThreadedResolver):
 
 
 class HttpClient:
-    """Sends the requests that need no browser: robots.txt, sitemaps, and pages and assets with `render: http`."""
+    """Sends all requests of `render: http`, and those of the `http` shortcut of `render: auto`."""
 
     def __init__(self, config: Config, network: Network) -> None:
         self._network = network
@@ -67,11 +98,12 @@ class HttpClient:
         self._timeout = config.browser.timeout
         new_session = partial(
             aiohttp.ClientSession,
-            cookie_jar=aiohttp.CookieJar(unsafe=True, quote_cookie=False),
+            cookie_jar=aiohttp.DummyCookieJar(),
             headers=headers,
             timeout=aiohttp.ClientTimeout(total=None),
             max_field_size=1 << 18,
             max_line_size=1 << 18,
+            max_headers=_MAX_HEADERS,
         )
         resolver = _GuardedResolver(network.guard) if network.guard else None
         self._http = new_session(connector=aiohttp.TCPConnector(resolver=resolver, limit=0))
@@ -81,6 +113,8 @@ class HttpClient:
             self._proxied = new_session(connector=ProxyConnector.from_url(network.proxy.url, rdns=True, limit=0))
         elif network.proxy:
             self._proxied = new_session(connector=aiohttp.TCPConnector(limit=0), proxy=network.proxy.url)
+        self._checks_certificates = not config.browser.ignore_https_errors
+        self._cookies = CookieJar()
         self._copied_cookies: Any = None
 
     async def close(self) -> None:
@@ -99,66 +133,66 @@ class HttpClient:
 
         A URL in `stored` is requested conditionally. If the server answers 304, the stored response is used.
         """
-        self._copy_session_cookies()
-        redirects: list[Response] = []
-        while len(redirects) <= MAX_REDIRECTS:
-            if self._network.guard:
-                await self._network.guard.check(url)
-            if gate:
-                await gate(url)
-            request_url = urls.without_fragment(url)
-            previous = stored.get(request_url) if stored else None
+
+        async def send(url: str) -> tuple[Response, bool]:
+            previous = stored.get(url) if stored else None
             conditions = conditional.request_headers(previous) if previous else {}
-            response, is_truncated = await self._request(request_url, limit, conditions)
+            response, is_truncated = await self._request(url, limit, conditions)
             if previous and response.status == 304:
                 response = previous
-            if not is_redirect(response):
-                return HttpResult(response, url, tuple(redirects), is_truncated)
-            redirects.append(response)
-            url = _redirect_target(response, url)
-        raise too_many_redirects()
+            return response, is_truncated
+
+        self._copy_session_cookies()
+        return await follow_redirects(url, send, self._network.guard, gate)
 
     def _copy_session_cookies(self) -> None:
-        """Copy the session's cookies into aiohttp's jar, if they were replaced since the last copy."""
+        """Copy the session's cookies into the jar, if they were replaced since the last copy."""
         cookies = self._network.session.state["cookies"]
-        if cookies is self._copied_cookies:
-            return
-        for cookie in cookies:
-            name, domain = cookie["name"], cookie["domain"]
-            jar = SimpleCookie()
-            try:
-                jar[name] = ""
-            except CookieError:
-                continue
-            # Passing the value as its own coded form stops SimpleCookie from adding quotes.
-            jar[name].set(name, cookie["value"], cookie["value"])
-            jar[name].update({"path": cookie["path"], "secure": cookie["secure"]})
-            if domain.startswith("."):
-                jar[name]["domain"] = domain
-            self._http.cookie_jar.update_cookies(jar, URL.build(scheme="https", host=domain.lstrip(".").strip("[]")))
-        self._copied_cookies = cookies
+        if cookies is not self._copied_cookies:
+            self._cookies.add_from_browser(cookies)
+            self._copied_cookies = cookies
+
+    def _with_cookies(self, url: str, headers: dict[str, str]) -> dict[str, str]:
+        """Add the jar's cookies. They replace those of the same name in a Cookie header from the config."""
+        pairs = self._cookies.pairs_for(url)
+        if not pairs:
+            return headers
+        key = next((name for name in headers if name.lower() == "cookie"), "Cookie")
+        names = {pair.partition("=")[0] for pair in pairs}
+        configured = (pair.strip() for pair in headers.get(key, "").split(";"))
+        kept = [pair for pair in configured if pair and pair.partition("=")[0] not in names]
+        return headers | {key: "; ".join(kept + pairs)}
 
     async def _request(self, url: str, limit: SizeLimit, conditions: dict[str, str]) -> tuple[Response, bool]:
         """Send one request. Returns the response, and whether its body was over the limit."""
         timeout = self._timeout
-        request_headers = self._network.session.headers_for(url) | conditions
+        request_headers = self._with_cookies(url, self._network.session.headers_for(url) | conditions)
         try:
             async with (
                 asyncio.timeout(timeout) as deadline,
                 self._session_for(url).get(
-                    URL(url, encoded=True), allow_redirects=False, headers=request_headers
+                    URL(url, encoded=True),
+                    allow_redirects=False,
+                    headers=request_headers,
+                    ssl=self._checks_certificates,
                 ) as reply,
             ):
-                headers = public_headers({name: _header_text(reply.headers.getall(name)) for name in reply.headers})
+                for set_cookie in reply.headers.getall("set-cookie", ()):
+                    self._cookies.add_from_header(url, set_cookie)
+                names = dict.fromkeys(name.lower() for name in reply.headers)
+                headers = public_headers({name: _header_text(name, reply.headers.getall(name)) for name in names})
                 body, max_bytes = bytearray(), limit(headers)
                 while len(body) <= max_bytes and (chunk := await reply.content.readany()):
                     body += chunk
                     deadline.reschedule((deadline.when() or 0) + len(chunk) / statuses.MIN_DOWNLOAD_BYTES_PER_SECOND)
                 return Response(url, reply.status, headers, "Document", bytes(body)), len(body) > max_bytes
         except TimeoutError:
-            raise FetchError(f"no answer within browser.timeout ({timeout:g} s)", retryable=True) from None
+            raise statuses.timeout_error(timeout) from None
         except (ProxyConnectionError, ProxyError, ProxyTimeoutError) as error:
             raise FetchError(f"the SOCKS proxy failed: {error}", retryable=True, unreachable=True) from None
+        except aiohttp.ClientConnectorCertificateError as error:
+            reason = getattr(error.certificate_error, "verify_message", error.certificate_error)
+            raise statuses.certificate_error(f"bad certificate: {reason}") from None
         except (aiohttp.ClientError, ValueError) as error:
             is_permanent = isinstance(error, aiohttp.ClientSSLError | ValueError)
             message = str(error).replace(" ssl:default", "") or type(error).__name__
@@ -166,17 +200,10 @@ class HttpClient:
             raise FetchError(message, retryable=not is_permanent, unreachable=unreachable) from None
 
 
-def _redirect_target(response: Response, url: str) -> str:
-    target = urls.resolve(response.headers["location"], url)
-    if target is None or not urls.is_web(target):
-        raise FetchError("redirects to something that is not a web address", status=response.status)
-    if "#" in target:
-        return target
-    # As in a browser, a target without a fragment inherits the fragment of the URL that redirected.
-    _, hash_sign, fragment = url.partition("#")
-    return target + hash_sign + fragment
-
-
-def _header_text(values: list[str]) -> str:
+def _header_text(name: str, values: list[str]) -> str:
     """Join a header's values, and replace bytes that are not UTF-8. aiohttp's surrogates for them cannot be stored."""
-    return "\n".join(values).encode(errors="surrogateescape").decode(errors="replace")
+    text = "\n".join(values)
+    if name == "location":
+        # A browser sends these bytes back as they are, such as a path in GBK.
+        return _SURROGATE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
+    return text.encode(errors="surrogateescape").decode(errors="replace")
