@@ -43,6 +43,8 @@ _FLAGS = (
     "--enable-features=CDPScreenshotNewSurface,NetworkServiceInProcess2",
     "--disable-site-isolation-trials",
     "--blink-settings=lazyLoadEnabled=false",
+    # Otherwise a screenshot has a blank where a large image with `decoding=async` is still being decoded.
+    "--disable-checker-imaging",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
 _HEADLESS_FLAGS = ("--disable-gpu", "--disable-gpu-compositing", "--in-process-gpu")
