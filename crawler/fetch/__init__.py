@@ -34,3 +34,7 @@ class FetchRequest:
     save_part: Callable[[Fetched], Awaitable[None]] | None = None
     # The `detail.actions` of the rules whose items lead to this page. They run after the page's other actions.
     detail_actions: tuple[Action, ...] = ()
+    # Run the actions under the write guard, because the user has not written them.
+    read_only: bool = False
+    # Awaited before each action, and before each turn of a loop with a description such as "page 2".
+    before_step: Callable[[Action, str], Awaitable[None]] | None = None

@@ -124,12 +124,7 @@ class SubrequestInterceptor:
         self._stored_responses = stored_responses
         self._asset_cache = asset_cache
         self._guard = guard
-        self._blocks_writes = False
         self.warnings: list[str] = []
-
-    def block_writes(self) -> None:
-        """From here on, abort every request whose method could change something on the server."""
-        self._blocks_writes = True
 
     async def handle(self, intercepted: InterceptedRequest) -> None:
         stored = None
@@ -150,8 +145,6 @@ class SubrequestInterceptor:
         return (intercepted.url, stored.digest) in self._asset_cache.confirmed
 
     async def _may_send(self, intercepted: InterceptedRequest) -> bool:
-        if self._blocks_writes and intercepted.method not in ("GET", "HEAD", "OPTIONS"):
-            return False
         if self._guard:
             try:
                 await self._guard.check(intercepted.url)

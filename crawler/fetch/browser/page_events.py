@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from crawler.fetch.auth.session import Session
+from crawler.fetch.browser.click_pacer import ClickPacer
 from crawler.fetch.browser.interception import InterceptedRequest, SubrequestInterceptor
 from crawler.fetch.browser.navigation import NavigationTracker
 from crawler.fetch.browser.navigation_interceptor import NavigationInterceptor
 from crawler.fetch.browser.response_recorder import ResponseRecorder
 from crawler.fetch.browser.tab import Event, Tab
-from crawler.fetch.browser.traffic import Traffic
+from crawler.fetch.browser.traffic import API_TYPES, Traffic
+from crawler.fetch.browser.write_guard import WriteGuard
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class PageEventRouter:
     subrequest_interceptor: SubrequestInterceptor
     traffic: Traffic
     recorder: ResponseRecorder
+    write_guard: WriteGuard
+    pacer: ClickPacer
 
     def listen(self) -> None:
         self.tab.listeners = {
@@ -41,7 +45,13 @@ class PageEventRouter:
 
     def on_intercepted(self, event: Event) -> None:
         intercepted = InterceptedRequest(self.tab, self.session, event)
-        if not intercepted.is_main_document:
+        if not intercepted.has_response and not self.write_guard.allows(
+            intercepted.method, intercepted.url, event["request"].get("postData"), event["resourceType"]
+        ):
+            if intercepted.is_main_document:
+                self.navigation.pending.cancel()
+            self.tab.spawn(intercepted.abort())
+        elif not intercepted.is_main_document:
             self.tab.spawn(self.subrequest_interceptor.handle(intercepted))
         elif intercepted.has_response:
             self.tab.spawn(self.navigation_interceptor.handle_response(intercepted))
@@ -60,6 +70,10 @@ class PageEventRouter:
         previous = self.traffic.pending.get(event["requestId"])
         if request := self.traffic.on_request(event):
             self.recorder.on_request(request)
+            if request.resource_type in API_TYPES:
+                self.write_guard.learn(request.method, request.url, request.body)
+            if request.resource_type in (*API_TYPES, "Document") and not self.traffic.is_heartbeat(request):
+                self.pacer.count_request()
             if previous and "redirectResponse" in event:
                 self.recorder.on_redirect(previous, event["redirectResponse"])
 

@@ -117,7 +117,7 @@ class Tab:
             tab.send(
                 "Page.addScriptToEvaluateOnNewDocument", source=storage + tab._world_scripts(), worldName=WORLD_NAME
             ),
-            tab.send("Page.addScriptToEvaluateOnNewDocument", source=read_scripts("hooks")),
+            tab.send("Page.addScriptToEvaluateOnNewDocument", source=read_scripts("hooks", "control_hooks")),
         )
         if not settings.needs_painting:
             await tab._paint_one_pixel()

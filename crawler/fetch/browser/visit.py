@@ -10,15 +10,19 @@ from dataclasses import replace
 from playwright.async_api import Error
 
 from crawler import urls
-from crawler.config import Config
+from crawler.config import Action, Config
 from crawler.errors import FetchError, RetryWithoutPenalty
 from crawler.fetch import FetchRequest, statuses
 from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.auth.secrets import public_headers
+from crawler.fetch.browser.action_runner import ActionRunner
 from crawler.fetch.browser.capture import Capturer
+from crawler.fetch.browser.capture_log import CaptureLog
+from crawler.fetch.browser.click_pacer import ClickPacer
+from crawler.fetch.browser.controls import Controls
 from crawler.fetch.browser.deadline import Deadline
 from crawler.fetch.browser.deep_links import check_without_probe
-from crawler.fetch.browser.discover import discover_routes
+from crawler.fetch.browser.discover import Discoverer
 from crawler.fetch.browser.document_reader import DocumentReader
 from crawler.fetch.browser.interception import SubrequestInterceptor
 from crawler.fetch.browser.navigation import NavigationTracker
@@ -29,8 +33,10 @@ from crawler.fetch.browser.readiness import ReadinessWaiter
 from crawler.fetch.browser.readiness_stats import ReadinessStats
 from crawler.fetch.browser.response_recorder import RecordingPolicy, ResponseRecorder
 from crawler.fetch.browser.routes import RouteChangeUnavailable, SinglePageApp
+from crawler.fetch.browser.state_path import StatePath
 from crawler.fetch.browser.tab import DocumentGone, Event, Tab, read_scripts
 from crawler.fetch.browser.traffic import Traffic
+from crawler.fetch.browser.write_guard import WriteGuard
 from crawler.fetch.not_found import DrawnPage, ServedPage
 from crawler.model import Capture, Fetched, Response, timestamp
 from crawler.rules import PageView, missing_required
@@ -83,6 +89,8 @@ class Visit:
         self._subrequest_interceptor = SubrequestInterceptor(
             _same_origin_responses(request), asset_cache, None if network.relay else network.guard
         )
+        write_guard = WriteGuard(trusts_names=request.read_only)
+        pacer = ClickPacer(self._wait_for_delay)
         self._events = PageEventRouter(
             tab,
             network.session,
@@ -91,25 +99,32 @@ class Visit:
             self._subrequest_interceptor,
             self._traffic,
             self._recorder,
+            write_guard,
+            pacer,
         )
         self._waiter = ReadinessWaiter(
             tab, self._navigation, self._traffic, self._recorder, stats, self._deadline, readiness_limits
         )
         self._capturer = Capturer(tab)
-        self._preparer = Preparer(
-            tab,
-            self._waiter,
-            self._capturer,
-            self._deadline,
-            limits,
+        self._preparer = Preparer(tab, self._waiter, self._capturer, self._deadline, limits)
+        self.controls = Controls(tab, self._waiter, self._deadline, pacer, write_guard)
+        self.path = StatePath(self.controls)
+        self._log = CaptureLog(self._save_part if request.save_part else None, self._count_responses)
+        self._discoverer = Discoverer(self.controls, self.path, max_empty_seconds=2 * config.browser.timeout)
+        self._runner = ActionRunner(
+            self.controls,
+            self.path,
+            self._preparer,
+            self._log,
             element_timeout=min(config.browser.timeout, readiness_limits.no_progress_timeout),
-            pause_after_action=config.browser.slow_motion if config.browser.headed else 0,
+            before_step=self._before_step,
+            after_state=self._after_state,
         )
 
     @property
     def has_background_work(self) -> bool:
         """Whether the page would keep running if it were left in an idle tab."""
-        return self._waiter.has_background_work
+        return self._waiter.has_background_work or self.controls.guard.is_active
 
     @property
     def responses(self) -> tuple[Response, ...]:
@@ -141,16 +156,16 @@ class Visit:
         if not_found := self._document.not_found_response:
             await self._accept_deep_link(not_found)
         if self._request.skip_actions:
-            last_capture = await self._preparer.capture()
+            captures: tuple[Capture, ...] = (await self._preparer.capture(),)
         else:
-            last_capture = await self._prepare_and_capture()
+            captures = await self._prepare_and_capture()
 
         await self._recorder.finish(self._traffic, timeout)
         self._traffic.record_responding_endpoints()
         screenshot = await self._screenshot() if self._config.snapshot.screenshot else None
         await self._navigation.wait_for_body(timeout)
         assert self._document.response
-        fetched = self._result(self._document.response, (*self._preparer.earlier_captures, last_capture))
+        fetched = self._result(self._document.response, captures)
         fetched = replace(fetched, screenshot=screenshot)
         if self._config.discover and not self._request.skip_actions:
             return await self._with_discovered_routes(fetched)
@@ -243,7 +258,7 @@ class Visit:
                 return True
         return False
 
-    async def _prepare_and_capture(self) -> Capture:
+    async def _prepare_and_capture(self) -> tuple[Capture, ...]:
         config, preparer = self._config, self._preparer
         rules = config.rules_for(urls.split_anchor(self._document.url)[0])
         if config.wait_for:
@@ -255,14 +270,65 @@ class Visit:
             if rule.wait_for:
                 await preparer.wait_for(rule.wait_for)
         await self._remove_banners()
-        rule_actions = [action for rule in rules for action in rule.actions]
-        for action in (*config.actions, *rule_actions):
-            self._document.make_final()
-            await preparer.perform(action)
-        if config.scroll:
-            await preparer.scroll_through()
+        actions = [*config.actions, *(action for rule in rules for action in rule.actions)]
+        actions += self._request.detail_actions
+        if not actions:
+            await self._scroll_through()
+            return (await self._capture_with_required_fields(),)
+
+        self._document.make_final()
+        if any(action.click_each or action.values or action.do for action in actions):
+            # These actions make the captures themselves, so lazy content has to be loaded before them.
+            await self._scroll_through()
+        if self._request.read_only:
+            await self.controls.set_read_only(True)
+        details = [rule.detail for rule in rules if rule.detail]
+        detail_actions = [action for detail in details for action in detail.actions] if details else None
+        if not await self._runner.run(actions, detail_actions):
+            await self._scroll_through()
+            await self._runner.keep_last(await self._capture_with_required_fields())
+        return tuple(self._log.captures)
+
+    async def _scroll_through(self) -> None:
+        if self._config.scroll:
+            await self._preparer.scroll_through()
             await self._remove_banners()
-        return await self._capture_with_required_fields()
+
+    async def _before_step(self, action: Action, position: str) -> None:
+        with self._deadline.paused():
+            if self._config.browser.headed:
+                await asyncio.sleep(self._config.browser.slow_motion)
+            if self._request.before_step:
+                await self._request.before_step(action, position)
+
+    async def _after_state(self) -> None:
+        if self._config.discover:
+            await self._discoverer.explore_state()
+
+    async def _wait_for_delay(self) -> None:
+        with self._deadline.paused():
+            await self._request.gate(self._request.url)
+        # The gate has counted the page as waiting for a document, but none is requested.
+        self._request.on_response()
+
+    async def _count_responses(self) -> int:
+        await self._recorder.finish(self._traffic, self._config.browser.timeout)
+        return len(self._recorder.responses)
+
+    async def _save_part(self, captures: tuple[Capture, ...], response_count: int) -> None:
+        assert self._request.save_part and self._document.response
+        part = self._result(self._document.response, captures, response_count)
+        del self._recorder.responses[:response_count]
+        session = self._tab.network.session
+        with self._deadline.paused():
+            if self._config.login:
+                session.secrets.add_cookies(await self._tab.page.context.cookies())
+            await self._request.save_part(session.redactor.redact_page(part))
+
+    async def result_so_far(self) -> Fetched:
+        """Returns the states that the actions have captured, followed by the present one."""
+        assert self._document.response
+        return self._result(self._document.response, (*self._log.captures, await self._preparer.capture()))
 
     async def _capture_with_required_fields(self) -> Capture:
         if self._app:
@@ -290,8 +356,8 @@ class Visit:
         if not self._config.rules:
             return []
         missing = missing_required(self._page_view(capture))
-        if missing and self._preparer.earlier_captures:
-            missing_at_first = missing_required(self._page_view(self._preparer.earlier_captures[0]))
+        if missing and self._log.first:
+            missing_at_first = missing_required(self._page_view(self._log.first))
             return [name for name in missing if name in missing_at_first]
         return missing
 
@@ -304,9 +370,10 @@ class Visit:
 
     async def _with_discovered_routes(self, fetched: Fetched) -> Fetched:
         self._document.make_final()
-        self._subrequest_interceptor.block_writes()
-        routes, warnings = await discover_routes(self._tab, self._waiter, self._deadline)
-        return replace(fetched, routes=(*fetched.routes, *routes), warnings=(*fetched.warnings, *warnings))
+        await self._discoverer.explore_page()
+        routes = dict.fromkeys([*fetched.routes, *self._navigation.routes, *self.controls.routes])
+        warnings = dict.fromkeys([*fetched.warnings, *self._discoverer.warnings, *self.controls.guard.warnings])
+        return replace(fetched, routes=tuple(routes), warnings=tuple(warnings))
 
     def _warnings(self) -> tuple[str, ...]:
         warnings = [
@@ -314,6 +381,9 @@ class Visit:
             *self._subrequest_interceptor.warnings,
             *self._waiter.warnings,
             *self._preparer.warnings,
+            *self._runner.warnings,
+            *self._discoverer.warnings,
+            *self.controls.guard.warnings,
             *self._capturer.warnings,
             *self._recorder.warnings,
         ]
@@ -324,11 +394,11 @@ class Visit:
             return (*distinct[:_MAX_WARNINGS], f"and {len(distinct) - _MAX_WARNINGS} more")
         return distinct
 
-    def _result(self, document: Response, captures: tuple[Capture, ...]) -> Fetched:
+    def _result(self, document: Response, captures: tuple[Capture, ...], response_count: int | None = None) -> Fetched:
         redirects = self._document.redirects
         distinct_responses = {
             (response.url, response.method, response.request_body, response.digest): response
-            for response in self._recorder.responses
+            for response in self._recorder.responses[:response_count]
         }
         return Fetched(
             document=document,
@@ -338,7 +408,7 @@ class Visit:
             responses=(*redirects, *distinct_responses.values(), *self._capturer.adopted_sheets.values()),
             redirects=tuple(redirect.url for redirect in redirects),
             redirect_status=redirects[0].status if redirects else None,
-            routes=tuple(dict.fromkeys([*self._navigation.routes, *self._capturer.routes])),
+            routes=tuple(dict.fromkeys([*self._navigation.routes, *self._capturer.routes, *self.controls.routes])),
             warnings=self._warnings(),
             latency=self._navigation_interceptor.latency,
         )

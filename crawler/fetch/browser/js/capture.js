@@ -139,6 +139,8 @@ globalThis.capture ??= (() => {
       if (tag in STATE_ATTRIBUTES && (tag === "style" || node.namespaceURI === XHTML)) extraAttributes = STATE_ATTRIBUTES[tag](node, warn);
       if (overrides.has(node)) extraAttributes = { ...extraAttributes, _style: (extraAttributes?._style ?? "") + overrides.get(node) };
       if (tag.includes("-")) extraAttributes = { ...extraAttributes, ...customElementAttributes(node) };
+      // controls.js sets `marks` and `emptied` for the time of one capture.
+      if (state.marks?.has(node)) extraAttributes = { ...extraAttributes, ...state.marks.get(node) };
       const name = xmlName(tag);
       xml += `<${name}`;
       const written = [];
@@ -151,7 +153,7 @@ globalThis.capture ??= (() => {
       for (const key in extraAttributes) if (extraAttributes[key] != null) xml += ` ${key}="${escapeAttribute(extraAttributes[key])}"`;
       xml += ">";
       if (tag === "textarea" && node.namespaceURI === XHTML) xml += escapeText(node.value);
-      else writeChildren(node, depth);
+      else if (!state.emptied?.has(node)) writeChildren(node, depth);
       const root = shadowRoot(node) ?? state.roots.get(node);
       if (root) {
         if (!state.roots.has(node)) tracker.addRoot(root);

@@ -1,57 +1,90 @@
-// Clicks controls that are not links, and records the URLs that they lead to.
-// No form is submitted, and no other document is loaded.
+// Finds the controls that `discover` may click, and the button for a list's next page. It clicks nothing itself.
 globalThis.discovery ??= (() => {
-  const { routes } = tracker.state;
-  const startEntry = { key: navigation.currentEntry.key, state: history.state };
-  const hasPointerCursor = (element) => element !== null && getComputedStyle(element).cursor === "pointer";
-  const isClickable = (element) =>
-    element.matches("button, [role=link], [role=button], [role=tab], [role=menuitem], [onclick], a") ||
-    (hasPointerCursor(element) && !hasPointerCursor(element.parentElement));
-  const isLink = (element) => !/^(#?$|javascript:)/i.test(element.closest("a[href]")?.getAttribute("href").trim() ?? "");
-  const isOutsideForms = (element) => !element.closest("form, label, select, input, textarea") && !element.form;
+  const { describe, queryAll, isVisible, isDisabled, isPressable, isField, hasPointer, linkElements } = controls.dom;
+  const { lineage, textOf, labelOf, hintsOf, classOf } = controls.dom;
+  const ROW = "tr, [role=row]";
+  const NEXT_LABEL = /^[^\p{L}]*((go to )?next( page)?|[下后後]一?[页頁]|次へ|次のページ|(load|show|view|see) more( \w+)?|(点击)?(加载|显示|查看)更多)[^\p{L}]*$|^[>›]$/iu;
+  const NEXT_NAME = /(^|[\s_-])next([\s_-]|$)|(arrow|chevron|angle)-?right/i;
+  const CURRENT_NAME = /(^|[\s_-])(active|current|curr?|selected|on|this)(\s|$)/i;
 
-  function blockSubmit(event) {
-    event.preventDefault();
-    event.stopImmediatePropagation();
+  // Whether a click follows an ordinary link, which the crawl finds without clicking.
+  function isLink(element) {
+    const link = element.closest("a[href]");
+    const target = link?.getAttribute("href").trim() ?? "";
+    if (/^(#?$|javascript:)/i.test(target)) return false;
+    // An anchor such as `#2` that names nothing on show is there for a handler.
+    return !/^#[^/!]/.test(target) || isVisible(document.getElementById(target.slice(1)) ?? document.getElementsByName(target.slice(1))[0]);
   }
-  addEventListener("submit", blockSubmit, true);
-  navigation.addEventListener("navigate", (event) => {
-    if (event.navigationType !== "traverse" && !event.formData && !event.sourceElement?.matches("form")) routes.add(event.destination.url);
-    if (!event.destination.sameDocument) event.preventDefault();
-  });
+  const isNumber = (element) => /^\d+$/.test(textOf(element));
+  const pressableElements = () =>
+    queryAll("*").filter((element) => (isPressable(element) || element.matches("[role=tab]")) && isVisible(element) && !isField(element));
 
-  const candidates = () =>
-    tracker
-      .documentAndShadowRoots()
-      .flatMap((root) => [...root.querySelectorAll("*")])
-      .filter((element) => element instanceof HTMLElement && element.checkVisibility() && isClickable(element) && !isLink(element) && isOutsideForms(element));
+  // Returns the element around a pager's button that also holds its page numbers.
+  function pagerAround(element) {
+    const holdsNumbers = (holder) => textOf(holder).length < 200 && [...holder.querySelectorAll("*")].some(isNumber);
+    const isNamedPager = (holder) => /pag(er|ing|ination)|page-?(bar|nav|box|list)/i.test(`${classOf(holder)} ${holder.ariaLabel}`) && textOf(holder).length < 200;
+    const holders = lineage(element).slice(1, 4).filter((holder) => holder !== document.body);
+    return holders.findLast(isNamedPager) ?? holders.slice(0, 2).find(holdsNumbers);
+  }
 
-  // Gives each candidate a key, made of its tag, its text and its position among candidates with the same two.
-  // The key stays the same when the page renders again, so that nothing is clicked twice.
-  function keyedCandidates() {
-    const counts = new Map();
-    return candidates().map((element) => {
-      const text = (element.innerText || element.ariaLabel || element.title || "").trim().slice(0, 80).toWellFormed();
-      const label = `${element.localName} ${text}`;
-      counts.set(label, (counts.get(label) ?? 0) + 1);
-      return { key: `${counts.get(label)} ${label}`, text, element };
-    });
+  function findNext(pressable) {
+    const byLabel = pressable.filter((element) => [textOf(element), element.ariaLabel, element.title].some((name) => NEXT_LABEL.test(name ?? "")));
+    const byIcon = pressable.filter((element) => !textOf(element) && NEXT_NAME.test(hintsOf(element)) && pagerAround(element));
+    // A button that each row has, such as "Show more", does not turn the page.
+    const single = byLabel.length > 2 ? [] : byLabel;
+    const named = byLabel.find(pagerAround) ?? byIcon[0] ?? single[0];
+    if (named) return named;
+    // Without such a button, the next page is the number after the current one.
+    for (const holder of new Set(pressable.filter(isNumber).map(pagerAround).filter(Boolean))) {
+      const isCurrent = (element) => isNumber(element) && (element.matches("[aria-current]") || CURRENT_NAME.test(classOf(element)));
+      const current = [...holder.querySelectorAll("*")].find(isCurrent);
+      const following = current && pressable.find((element) => holder.contains(element) && textOf(element) === `${+textOf(current) + 1}`);
+      if (following) return following;
+    }
+    return null;
+  }
+
+  function nextButton() {
+    const button = findNext(pressableElements());
+    return button && !isLink(button) && !button.querySelector("a[href]:not([href^='#'], [href^=javascript])") ? describe([button]) : [];
+  }
+
+  // A handler on a table's row cannot be seen, and the row often has no pointer cursor.
+  const isDataRow = (element) => element.childElementCount > 1 && !element.querySelector("th:not(:first-child), [role=columnheader], table");
+  const sendsForm = (element) => Boolean(element.form) && element.type !== "button";
+  // Some sites put a whole page into one form, so the rows and menus in a form are still clicked.
+  const isPartOfForm = (element) => element.closest("label") || (element.closest("form") && !element.closest(`${ROW}, li, a, [role=tab]`));
+  const groupOf = (element) => lineage(element).slice(0, 3).map((node) => `${node.localName}.${node.classList[0] ?? ""}`).join(" ");
+
+  // `Candidate` in discover.py explains each field.
+  function candidates() {
+    const pressable = pressableElements();
+    const next = findNext(pressable);
+    const pager = next && (pagerAround(next) ?? next);
+    const rows = queryAll(ROW).filter((row) => isVisible(row) && isDataRow(row) && (hasPointer(row) || ![...row.querySelectorAll("a")].some(isLink)));
+    const isWanted = (element) =>
+      !(isLink(element) || isDisabled(element) || sendsForm(element) || isPartOfForm(element) || pager?.contains(element) || element.closest("thead"));
+    const elements = [...new Set([...rows, ...pressable])].filter(isWanted);
+    const labelCounts = Map.groupBy(elements, labelOf);
+    const groups = Map.groupBy(elements, groupOf);
+    return [...groups].flatMap(([group, members]) =>
+      describe(members).map((control, i) => {
+        const element = members[i];
+        const row = element.closest(ROW);
+        const isPicture = [element, ...element.querySelectorAll("img")].some((image) => image.localName === "img" && image.width > 48);
+        const isRepeated = labelCounts.get(labelOf(element)).length > 1 && control.label.length <= 20;
+        const isInRow = row && row !== element && (!control.label || (control.label.length <= 12 && element.matches("button, input, [role=button]")));
+        return { ...control, group, is_command: !isPicture && element !== row && Boolean(isRepeated || isInRow) };
+      }),
+    );
   }
 
   return {
-    listCandidates: () => keyedCandidates().map(({ key, text }) => [key, text]),
-    click: (key) => keyedCandidates().find((candidate) => candidate.key === key)?.element.click(),
-    // Routers listen for popstate. Going back sends it, if the click added a history entry. If the click replaced
-    // the entry instead, the event has to be sent from here.
-    async returnToStart(url) {
-      if (navigation.currentEntry.key !== startEntry.key) {
-        await navigation.traverseTo(startEntry.key).committed.catch(() => {});
-        return;
-      }
-      history.replaceState(startEntry.state, "", url);
-      dispatchEvent(new PopStateEvent("popstate", { state: startEntry.state }));
-      dispatchEvent(new HashChangeEvent("hashchange"));
-    },
-    status: () => ({ url: location.href, routes: [...routes] }),
+    candidates,
+    nextButton,
+    // A select in a row of a list sets a value, and is not a menu.
+    jumpMenus: () =>
+      describe(queryAll("select:not([multiple], :disabled)").filter((select) => isVisible(select) && !(select.closest(ROW)?.childElementCount > 2))),
+    links: () => linkElements().map((link) => [link.href, labelOf(link), hintsOf(link)]),
   };
 })();

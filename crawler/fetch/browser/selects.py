@@ -1,0 +1,79 @@
+"""Lists and chooses the options of a select, whether it is the browser's own or a component."""
+
+from collections.abc import AsyncIterator
+
+from crawler.fetch.browser import steps
+from crawler.fetch.browser.controls import Control, Controls, Element, Outcome
+
+_MAX_SCREENS_OF_OPTIONS = 200
+
+
+class Selects:
+    def __init__(self, controls: Controls) -> None:
+        self._controls = controls
+
+    async def labels(self, select: Control) -> list[str]:
+        """Returns the labels of the options. An option with no value, such as "Choose…" or "All", is left out."""
+        native = await self._controls.call(select.frame_id, "controls.nativeOptions", select.id)
+        if native is not None:
+            labels = [option["label"] for option in native if option["value"] and not option["disabled"]]
+        else:
+            labels = [option.label async for option in self._options(await self._open(select))]
+            await self._close(select)
+        return list(dict.fromkeys(labels))
+
+    async def choose(self, select: Control, value: str) -> bool:
+        """Choose the option with this label or value. Returns whether there is one."""
+        controls = self._controls
+        native = await controls.call(select.frame_id, "controls.nativeOptions", select.id)
+        if native is not None:
+            matches = [i for key in ("value", "label") for i, option in enumerate(native) if option[key] == value]
+            if matches:
+                await self.choose_native(select, matches[0])
+            return bool(matches)
+        async for option in self._options(await self._open(select)):
+            if option.label == value:
+                await controls.click(option, kind="option")
+                return True
+        await self._close(select)
+        return False
+
+    async def choose_native(self, select: Control, index: int, *, stays: bool = False) -> Outcome:
+        return await self._controls.operate(
+            lambda: self._controls.call(select.frame_id, "controls.chooseNativeOption", select.id, index),
+            kind="option",
+            stay="url" if stays else None,
+            peers=[select],
+        )
+
+    async def _open(self, select: Control) -> Element:
+        """Returns the element that holds the options. Its id is empty if nothing was seen to open."""
+        locator = select.locator
+        assert locator
+        # The first click closes a select that was left open, as one that takes several options is.
+        for _ in range(2):
+            outcome = await self._controls.operate(lambda: steps.click(locator), kind="select", peers=[select])
+            if outcome.opened:
+                return outcome.opened
+        return Element(select.frame_id, "")
+
+    async def _close(self, select: Control) -> None:
+        locator = select.locator
+        assert locator
+        # Escape would also close a dialog around the select.
+        await self._controls.operate(lambda: steps.click(locator), kind="select")
+
+    async def _options(self, opened: Element) -> AsyncIterator[Control]:
+        controls = self._controls
+        options = await controls.controls_from("controls.shownOptions", opened)
+        for screen in range(_MAX_SCREENS_OF_OPTIONS):
+            for option in options:
+                if not option.is_disabled:
+                    yield option
+            if not options:
+                return
+            # The list opens at the chosen option, so the first move is to its top.
+            has_moved = await controls.call(opened.frame_id, "controls.scrollOptions", options[0].id, screen == 0)
+            if screen and not has_moved:
+                return
+            options = await controls.controls_from("controls.shownOptions", opened)
