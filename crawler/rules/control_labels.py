@@ -10,7 +10,9 @@ _CHANGING_LABEL = re.compile(
     r"|\W*(批量|彻底|立即|确认)?(删\s*除|作废|撤销|撤回|驳回|停用|禁用|启用|提\s*交|保\s*存|重\s*置|确\s*[定认]|支付|削除)\W*"
     r"|\W*[🗑❌✖✕×]\W*"
 )
-_CHANGING_HINT = re.compile(r"(?<![a-z])(del|delete|remove|destroy|trash|bin|erase|danger|logout|confirm)(?![a-z])|删除")
+_CHANGING_HINT = re.compile(
+    r"(?<![a-z])(del|delete|remove|destroy|trash|bin|erase|danger|logout|confirm)(?![a-z])|删除"
+)
 _SHOWING = re.compile(
     r"(?i)(?<![a-z])(view|details?|open|show|more|read|preview|see|info|expand|eye|go|visit)(?![a-z])"
     r"|查看|详情|詳情|詳細|详细|更多|预览|展开|进入|阅读"

@@ -93,7 +93,9 @@ async def check_device(config: Config) -> None:
 
 
 def _tab_settings(config: Config, readiness_limits: ReadinessLimits) -> TabSettings:
-    has_actions = bool(config.actions) or any(rule.actions for rule in config.rules)
+    has_actions = bool(config.actions) or any(
+        rule.actions or (rule.detail and rule.detail.actions) for rule in config.rules
+    )
     is_displayed = config.browser.headed or config.snapshot.screenshot or bool(config.browser.device)
     return TabSettings(
         script_timeout=config.browser.timeout,

@@ -95,10 +95,14 @@ class ResponseRecorder:
         # The private address guard is a SOCKS proxy, and the browser has one error for all of its refusals.
         self._warn("not loaded", "unreachable, or a private address" if "SOCKS" in error else error, request)
 
+    async def wait_for_bodies(self, timeout: float) -> None:
+        if self._body_tasks:
+            done, _ = await asyncio.wait(self._body_tasks, timeout=timeout)
+            self._body_tasks -= done
+
     async def finish(self, traffic: Traffic, timeout: float) -> None:
         """Wait for the bodies that are being copied, then warn about the requests that never ended."""
-        if self._body_tasks:
-            await asyncio.wait(self._body_tasks, timeout=timeout)
+        await self.wait_for_bodies(timeout)
         for request in traffic.unfinished():
             # A response with headers and no data at all is one whose body the page chose not to read.
             is_incomplete = request.is_abandoned or request.response is None or request.received_bytes > 0

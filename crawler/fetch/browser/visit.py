@@ -312,7 +312,7 @@ class Visit:
         self._request.on_response()
 
     async def _count_responses(self) -> int:
-        await self._recorder.finish(self._traffic, self._config.browser.timeout)
+        await self._recorder.wait_for_bodies(self._config.browser.timeout)
         return len(self._recorder.responses)
 
     async def _save_part(self, captures: tuple[Capture, ...], response_count: int) -> None:
