@@ -1,6 +1,5 @@
 """The lines of the summary that say which links were left out for the site's sake, and how to follow them."""
 
-from crawler.archive.link_reader import LinkReader
 from crawler.archive.reader import ArchiveReader
 from crawler.config import Config
 from crawler.frontier.scope import Scope
@@ -15,7 +14,7 @@ _REFUSALS = {
 
 
 def link_notices(config: Config, archive: ArchiveReader) -> list[str]:
-    links, notices = LinkReader(archive.db, archive.crawl), []
+    links, notices = archive.link_reader, []
     if config.only_reads:
         counts = archive.reasons("skipped")
         counts[reasons.DESTRUCTIVE] += len(links.unvisited_targets(reasons.DESTRUCTIVE, archive.config))

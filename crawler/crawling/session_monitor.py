@@ -7,6 +7,7 @@ config's check URL. Many pages share one check. If it fails, we sign in again, a
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from crawler import urls
 from crawler.config import Config
@@ -134,9 +135,15 @@ class SessionMonitor:
             raise StopCrawl(f"not signed in at {self._check_url}; {advice}")
         with self._frontier.paused():
             login_url = self._login.url or self._check_url
-            await sign_in(self._config, self._fetchers.browser.pool, self._fetchers.network, login_url)
+            run_steps = partial(sign_in, self._config, self._fetchers.browser.pool, self._fetchers.network, login_url)
+            # Only a check can show that the session works without the page that the site redirects to.
+            stopped_early = await run_steps(stop_early=self._config.only_reads and self._check is not None)
             self.session_number += 1
-            if not await self._is_signed_in():
+            is_signed_in = await self._is_signed_in()
+            if stopped_early and not is_signed_in:
+                await run_steps()
+                is_signed_in = await self._is_signed_in()
+            if not is_signed_in:
                 raise StopCrawl(f"login.steps ran, but {self._check_url} does not pass login.check; check the password")
 
     def close(self) -> None:

@@ -23,6 +23,8 @@ class AccessRules:
         """The scope is checked again, because the config may have changed since the URL was queued."""
         if not lease.is_seed and (reason := self._scope.rejection_reason(lease.linked_as, lease.growth)):
             raise Refused(reason, lease.linked_as)
+        if not lease.is_seed and self._session.redactor.has_known_token(lease.linked_as):
+            raise Refused(reasons.TOKEN, lease.linked_as)
         if self._guard:
             await self._guard.check(lease.linked_as)
 

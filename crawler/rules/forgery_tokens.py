@@ -7,20 +7,26 @@ from urllib.parse import unquote
 
 from crawler import tree, urls
 from crawler.urls.identity import is_tracking_parameter
-from crawler.urls.parts import UrlParts, words
+from crawler.urls.parts import UrlParts, without_script_extension, words
 
 # A token is replaced with this before its page is stored. So a stored link still shows that it had one.
 MASK = "redacted-token"
 
 _CERTAIN = "csrf|xsrf|(?<!an)(?<!pro)(?<!re)(?<!de)nonce|forgery|authenticity|requestverification"
-_CERTAIN_NAME = re.compile(rf"{_CERTAIN}|^(sess(ion)?key|sectok(en)?|crumb|(form|post|request)(key|hash|token))$")
+_CERTAIN_NAME = re.compile(rf"{_CERTAIN}|^(sess(ion)?key|sectok(en)?|crumb|(my)?(form|post|request)(key|hash|token))$")
 # Sites also use these names to sign a download.
-_LIKELY_NAME = re.compile(r"token$|^tok$")
+_LIKELY_NAME = re.compile(r"token$|^tok$|^tokenauth$")
+# Sites also use these names for ids, so they count only in a link that names an action.
+_POSSIBLE_NAME = re.compile(r"hash$|^(auth(key|code)?|security|verify|checksum|)$")
 _PAGING_NAME = re.compile("page|paging|pagination|next|prev|continu|cursor|skip|sync|scroll|share|invite|preview")
 _SIGNATURE_NAME = re.compile(r"expir|^exp$|^e$|deadline|signature|^sig$|^sign$|^policy$")
 _ACTION_NAME = re.compile(r"action|^(act|do|op|cmd|task|mode|method)$")
 _DOWNLOAD_WORD = re.compile(
     r"(download|attachment|file|document|asset|image|video|blob)s?|dl|media|raw|export|get|getfile|pdf"
+)
+_READING_WORD = re.compile(
+    r"(view|show|display|read|detail|preview|print|history|info|browse|list|search|comment|log|diff|tree|commit)s?"
+    r"|(view|show)\w+"
 )
 # These name a thing or a way to show it, so their values may be repeated without being tokens.
 _ID_WORD = re.compile(
@@ -28,15 +34,19 @@ _ID_WORD = re.compile(
     r"|search|keyword|cursor|after|before|url|path|file|doc|document|item|product|order|user|account|project|post"
     r"|article|story|category|folder|group|team|workspace|org|tenant|session|page|sort|tab|view|lang|locale|filter"
 )
+_VIEW_NAME = re.compile(r"(?i)paged?|p|sort|order(by)?|tab|limit|offset|start|size|lang|v|ver|version")
 _WORD_OR_NUMBER = re.compile(r".{0,5}|\d{6,9}|[A-Z]?[a-z]{1,12}")
-_TOKEN_CHARACTERS = re.compile(r"[A-Za-z0-9][\w+/=\\.:~|-]{7,}|[_+-][\w+/=-]{15,}", re.ASCII)
+_TOKEN_CHARACTERS = re.compile(r"[A-Za-z0-9][\w+/=\\.,:~|-]{7,}|[_+-][\w+/=-]{15,}", re.ASCII)
+_HEXADECIMAL = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{8,}")
 _CHANGE_OF_KIND = re.compile(r"(?<=[A-Za-z])\d|(?<=\d)[A-Za-z]|(?<=[a-z])[A-Z]")
+_LETTERS = re.compile(r"(?:(?<!\d)[A-Z][a-z]{3,}|(?<![A-Za-z\d])[a-z]{5,})(?![a-z\d])")
+# The value is a quoted string, or is in a query. Anything else in a script is a variable or a number.
 _IN_SOURCE = re.compile(
-    rb"""(?:csrf|xsrf|nonce|sesskey)[\w-]{0,30}(?:\\?["']|&quot;)?\s{0,3}(?:[:=]|%3d)\s{0,3}(?:\\?["']|&quot;)?"""
-    rb"([\w+/=-]{8,})",
+    rb"""(?:csrf|xsrf|(?<!an)nonce|sesskey|sectok|formhash)[\w-]{0,30}"""
+    rb"""(?:(?:\\?["']|&quot;)?\s{0,3}[:=]\s{0,3}(?:\\?["']|&quot;)|=|%3d)([\w+/=-]{8,})""",
     re.IGNORECASE,
 )
-_LIKELY_IN_SOURCE = re.compile(rb"""["'](\w{1,30}[Tt]oken)["']\s{0,3}:\s{0,3}["']([\w+/=-]{16,})""")
+_LIKELY_IN_SOURCE = re.compile(rb"""\b(\w{0,30}[Tt]oken)["']?\s{0,3}[:=]\s{0,3}["']([\w+/=-]{16,})""")
 _URL_ATTRIBUTES = {"a": "href", "area": "href", "iframe": "src", "frame": "src", "form": "action"}
 
 
@@ -90,10 +100,21 @@ def tokens_in_page(root: tree.Element, page_url: str, other_urls: Iterable[str] 
 
 
 def looks_random(value: str) -> bool:
-    """Whether letters and digits alternate more often than they do in words, dates and slugs."""
+    """Whether letters and digits alternate more often than they do in words, dates, slugs and names of variables."""
     if not _TOKEN_CHARACTERS.fullmatch(value) or "://" in value:
         return False
-    return len(_CHANGE_OF_KIND.findall(value)) >= max(2, len(value) // 8)
+    if _HEXADECIMAL.fullmatch(value):
+        return True
+    if len(value) < 20 and not re.search("[A-Za-z0-9]{8}", value):
+        return False
+    return len(_CHANGE_OF_KIND.findall(value)) >= max(2, len(value) // 10) and not _is_made_of_words(value)
+
+
+def _is_made_of_words(value: str) -> bool:
+    """Whether much of the value is letters that can be pronounced, as in `wpcat2tag-importer` or `apiSettings`."""
+    runs = (run.lower() for run in _LETTERS.findall(value))
+    in_words = sum(len(run) for run in runs if 4 * len(re.findall("[aeiouy]", run)) >= len(run) and run.strip("abcdef"))
+    return in_words > 0.4 * len(value) and len(re.findall(r"\d+", value)) < 3
 
 
 def is_token_name(name: str) -> bool:
@@ -119,15 +140,37 @@ def _named_tokens(link: UrlParts) -> set[str]:
     in_path = [pair for pair in zip(link.segments, link.segments[1:], strict=False) if looks_random(pair[1])]
     tokens = set()
     for name, value in (*link.parameters, *in_path):
-        if value and is_token_name(name):
-            if name.lower() != "nonce" or not _has_own_nonce(link):
-                tokens.add(value)
-        elif _is_likely(name) and not _WORD_OR_NUMBER.fullmatch(value) and not is_download(link):
+        if _is_token_parameter(name, value, link):
             tokens.add(value)
         elif value == "1" and re.fullmatch("[0-9a-f]{32}", name):
             # Here the token is the parameter's name.
             tokens.add(name)
     return tokens
+
+
+def _is_token_parameter(name: str, value: str, link: UrlParts) -> bool:
+    if value and is_token_name(name):
+        return name.lower() != "nonce" or not _has_own_nonce(link)
+    if _is_likely(name):
+        return not _WORD_OR_NUMBER.fullmatch(value) and not is_download(link)
+    return bool(_POSSIBLE_NAME.search("".join(words(name)))) and looks_random(value) and _names_an_action(link, name)
+
+
+def _names_an_action(link: UrlParts, token_name: str) -> bool:
+    """Whether another parameter has a word as its value, as in `mark=forums`, and the link does not only read."""
+    others = [pair for pair in link.parameters if pair[0] != token_name]
+    has_verb = any(re.fullmatch("[A-Za-z_-]+", value) and not _names_a_thing(name, "") for name, value in others)
+    return has_verb and not is_download(link) and not _only_reads(link)
+
+
+def _only_reads(link: UrlParts) -> bool:
+    """Whether the link's action, or else the end of its path, is a word such as `view` or `history`."""
+    verbs = [value for name, value in link.parameters if _ACTION_NAME.search(name.lower()) or name == "a"]
+    # Any other parameter may be the real action, as in /list?approve=4.
+    others = [name for name, value in link.parameters if not looks_random(value) and not _VIEW_NAME.fullmatch(name)]
+    if not verbs and all(_names_a_thing(name, "") for name in others):
+        verbs = [without_script_extension(segment) for segment in link.segments[-1:]]
+    return any(_READING_WORD.fullmatch(verb.lower()) for verb in verbs)
 
 
 def _has_own_nonce(link: UrlParts) -> bool:
@@ -143,12 +186,18 @@ def is_download(link: UrlParts) -> bool:
     actions = [value.lower() for name, value in link.parameters if _ACTION_NAME.search(name.lower())]
     if actions:
         return all(_DOWNLOAD_WORD.fullmatch(action) or action in ("get", "view") for action in actions)
-    if link.names_a_file or _is_signed(link):
+    if any(name in ("download", "dl") for name, _ in link.parameters):
+        return True
+    # An action in an API often ends in .json.
+    if _is_signed(link) or (link.names_a_file and not link.segments[-1].endswith((".json", ".js"))):
         return True
     names = [words(segment.partition(".")[0]) for segment in link.segments if not re.search(r"\d", segment)]
     if any("download" in name for name in names):
         return True
-    return bool(names and names[-1] and _DOWNLOAD_WORD.fullmatch(names[-1][-1]))
+    last_word = names[-1][-1] if names and names[-1] else ""
+    if last_word in ("fetch", "serve", "stream", "thumb"):
+        return any(re.search(r"\.\w{2,4}$", value) for _, value in link.parameters)
+    return bool(_DOWNLOAD_WORD.fullmatch(last_word))
 
 
 def _urls_in(root: tree.Element, page_url: str) -> Iterator[str]:
@@ -173,24 +222,34 @@ def _hidden_values(root: tree.Element) -> Iterator[tuple[str, str]]:
 
 def _repeated_values(links: list[UrlParts], in_forms: set[str], page_url: str) -> set[str]:
     """Return the values of links that a form has too, or that links to different actions share."""
-    found = set()
     actions: dict[str, set[tuple[str, ...]]] = defaultdict(set)
-    with_object = set()
     alternatives: dict[tuple[object, ...], set[str]] = defaultdict(set)
+    is_read, with_object = set(), set()
     for link in links:
         for name, value in link.parameters:
             if not looks_random(value) or _names_a_thing(name, page_url):
                 continue
-            if value in in_forms:
-                found.add(value)
             others = tuple(pair for pair in link.parameters if pair[0] != name)
             actions[value].add(_action_of(link, others))
             alternatives[link.segments, others, name].add(value)
-            if others or any(segment.isdigit() for segment in link.segments):
+            if _only_reads(link):
+                is_read.add(value)
+            elif _has_object(link.segments, others):
                 with_object.add(value)
-    # An action needs an object besides its token. If two links differ in one value alone, that value is the object.
-    ids = {value for values in alternatives.values() if len(values) > 1 for value in values}
-    return found | {value for value in with_object - ids if len(actions[value]) > 1}
+    # A value is an id if a link only reads it, and no action names another object beside it.
+    ids = is_read - with_object
+    # If two links differ in one value alone, that value is the object too.
+    varying = {value for values in alternatives.values() if len(values) > 1 for value in values}
+    shared = {value for value in actions if len(actions[value]) > 1} - varying
+    return (shared | (in_forms & actions.keys())) - ids
+
+
+def _has_object(segments: Iterable[str], parameters: Iterable[tuple[str, str]]) -> bool:
+    if any(segment.isdigit() for segment in segments):
+        return True
+    return any(
+        (value.isdigit() or _names_a_thing(name, "")) and not _VIEW_NAME.fullmatch(name) for name, value in parameters
+    )
 
 
 def _action_of(link: UrlParts, parameters: Iterable[tuple[str, str]]) -> tuple[str, ...]:

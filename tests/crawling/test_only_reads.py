@@ -6,7 +6,7 @@ from crawler.fetch.auth.redactor import CONTENT_CHANGED
 from crawler.urls import reasons
 from tests.support.crawls import both_renderers, crawl
 from tests.support.members import stored_bytes
-from tests.support.server import links, redirect, text
+from tests.support.server import computed, links, redirect, text
 
 pytestmark = pytest.mark.slow
 NAMED, IN_FORM, REPEATED, KEY = "9f2a61c0de", "5be1c07a99d3f4e2", "Zx81Qw77Lp02Ab3k", "k3y-81f0a7c2d9"
@@ -74,3 +74,27 @@ def test_a_password_that_is_an_ordinary_word_changes_no_link_or_text(serve, tmp_
     result = crawl(site, tmp_path / "out", render="http", login=login, **config)
     assert result.fields("h") == ["Ask the admin", "Password: redacted"]
     assert [result.pages[path].warnings for path in ("/", "/admin/users")] == [[], [CONTENT_CHANGED]]
+
+
+def test_a_password_that_is_also_in_the_seed_changes_no_link(serve, tmp_path):
+    site = serve({"/tea-2024/": links("/tea-2024/a"), "*": "page"})
+    login = {"basic": {"username": "ann", "password": "tea-2024"}, "session": tmp_path / "s.json"}
+    result = crawl(site, tmp_path / "out", seeds=[f"{site.url}tea-2024/"], render="http", login=login)
+    assert result.saved == {"/tea-2024/", "/tea-2024/a"}
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("needs_dashboard", [False, True])
+def test_signing_in_opens_the_dashboard_only_if_the_session_needs_it(serve, tmp_path, needs_dashboard):
+    site = serve(
+        {
+            "/login": "<form method=post action=/enter><button>Go</button></form>",
+            "/enter": redirect("/admin/", Set_Cookie="other=1" if needs_dashboard else "member=1"),
+            "/admin/": "<script>document.cookie = 'member=1; path=/'</script><p class=me>Dashboard",
+            "/": computed(lambda request: "<p class=me>Ann" if "member" in request.cookies else "<p>Guest"),
+        }
+    )
+    steps = [{"click": "button"}, {"wait_for": ".me"}]
+    login = {"url": f"{site.url}login", "steps": steps, "check": ".me", "session": tmp_path / "s.json"}
+    assert crawl(site, tmp_path / "out", render="http", login=login).saved == {"/"}
+    assert bool(site.hits("/admin/")) == needs_dashboard

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.crawls import crawl, exported
-from tests.support.server import computed, links
+from tests.support.crawls import both_renderers, crawl, exported
+from tests.support.server import computed, links, reply
 
 pytestmark = pytest.mark.slow
 STORIES = [f"/story?sid={number}" for number in ("507f1f77bcf86cd799439011", "507f191e810c19729de860ea")]
@@ -32,6 +32,22 @@ def test_a_sid_that_is_in_all_links_is_a_session(serve, tmp_path):
     assert set(result.pages) == result.saved == {"/", "/a", "/b"}
     assert sorted(len(hit.path.partition("sid=")[2]) for hit in site.page_hits()) == [0, 32, 32]
     assert result.file("/a").name in result.html("/")
+
+
+def test_a_site_with_one_script_and_a_new_session_on_each_page_ends(serve, tmp_path):
+    def page(request):
+        session = secrets.token_hex(16)
+        return links(*(f"/p?n={number}&sid={session}" for number in (1, 2)))
+
+    result = crawl(serve({"*": computed(page)}), tmp_path, render="http", scope={"max_pages": 9})
+    assert result.saved == {"/", "/p?n=1", "/p?n=2"}
+
+
+@both_renderers
+def test_a_sid_that_a_session_cookie_has_too_is_a_session(serve, tmp_path, render):
+    session = "c1" * 16
+    site = serve({"/": reply(links(f"/a?sid={session}", "/b"), Set_Cookie=f"board_sid={session}"), "*": "page"})
+    assert crawl(site, tmp_path, render=render).saved == {"/", "/a", "/b"}
 
 
 def test_an_archive_keeps_the_rules_that_it_was_made_with(serve, tmp_path):

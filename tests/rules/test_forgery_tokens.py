@@ -22,6 +22,11 @@ VALUE = "9f2a61c0de47b3a8"
         f"/index.php?task=publish&{VALUE * 2}=1",
         f"/#/posts/4/pin?csrfToken={VALUE}",
         f"/files/a.pdf?action=archive&token={VALUE}",
+        f"/posts/4/pin.json?token={VALUE}",
+        "/viewtopic.php?t=4&watch=topic&hash=1a2b3c4d",
+        "/index.php?hash=1a2b3c4d&mark=forums",
+        f"/vote?id=4&how=up&auth={VALUE}",
+        f"/action/comments?do=spam&coid=4&_={VALUE}",
     ],
 )
 def test_a_name_shows_a_token(path):
@@ -37,6 +42,10 @@ def test_a_name_shows_a_token(path):
         f"/news?announcement={VALUE}",
         f"/files/report.pdf?token={VALUE}",
         f"/download/7?token={VALUE}",
+        "/fetch.php?w=128&tok=5c0689&media=logo.png",
+        f"/x/7?download=1&token={VALUE}",
+        f"/torrent?hash={VALUE}&tab=files",
+        f"/git?a=commit&hash={VALUE}",
         f"/x/7?expires=1900000000&nonce={VALUE}&signature={VALUE}",
         f"/authorize?client_id=app&nonce={VALUE}",
     ],
@@ -52,6 +61,12 @@ def test_ids_cursors_and_signatures_are_no_tokens(path):
         (f"<meta name=csrf-token content={VALUE}>" + links(f"/pin/4/{VALUE}"), True),
         (links(f"/pin?post=4&h={VALUE}", f"/hide?post=4&h={VALUE}"), True),
         (links(f"/x?do=pin&post=4&h={VALUE}", f"/x?do=hide&post=5&h={VALUE}"), True),
+        (links(f"/purge?k={VALUE}", f"/reindex?k={VALUE}"), True),
+        (links(f"/list?k={VALUE}", f"/pin?post=4&k={VALUE}"), True),
+        (links(f"/list?approve=4&k={VALUE}", f"/list?spam=4&k={VALUE}"), True),
+        (links(f"/x?do=view&d={VALUE}", f"/x?do=cite&d={VALUE}&page=2"), False),
+        (f"<input type=hidden name=entry value={VALUE}>" + links(f"/history?entry={VALUE}"), False),
+        (links("/x?tab=about&plugin=wpcat2tag-importer", "/x?do=install&plugin=wpcat2tag-importer"), False),
         (f"<input type=hidden name=product_id value={VALUE}>" + links(f"/reviews?product_id={VALUE}"), False),
         (f"<input type=hidden name=entry value={VALUE}>" + links(f"/show/{VALUE}"), False),
         (links(f"/view?d={VALUE}", f"/print?d={VALUE}"), False),
@@ -68,6 +83,7 @@ def test_a_value_that_forms_or_different_actions_repeat_is_a_token(html, is_toke
 
 def test_tokens_in_scripts():
     assert tokens_in_source(f'{{"ajaxNonce": "{VALUE}", "nonceField": "_wpnonce"}}'.encode()) == {VALUE}
+    assert not tokens_in_source(b'{"nonce": 1234567890}; nonce: a1b2Settings.nonce; csrf = "getCookieValue"')
     script = f'{{"editToken": "{VALUE}"}}'.encode()
     assert tokens_in_scripts(script, b"<p/>") == {VALUE}
     assert not tokens_in_scripts(script, f'<a href="/a.pdf?t={VALUE}"/>'.encode())

@@ -1,6 +1,8 @@
 """Takes credentials, anti-forgery tokens and session ids out of each page, before anything else sees it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from crawler import rules, tree
 from crawler.config import Config
@@ -24,6 +26,9 @@ class Redactor:
         self._tokens = TokenStore() if config.only_reads else None
         self._session_ids = SessionIdDetector(identity) if identity.needs_session_evidence else None
         self._links = MaskedLinks(identity)
+        # A seed may have the word of the mask in its own address.
+        for seed in filter(None, (seed.url for seed in config.seeds)):
+            self._links.remember(seed, seed)
 
     def has_known_token(self, url: str) -> bool:
         """Whether the URL holds a value that an earlier page used as an anti-forgery token."""
@@ -32,20 +37,28 @@ class Redactor:
     def redact(self, message: str) -> str:
         return self._secrets.redact(self._tokens.redact(message) if self._tokens else message)
 
-    def restore(self, request: FetchRequest) -> FetchRequest:
-        """Put back what was masked in the request's URL. An anti-forgery token is never put back."""
+    def prepare(self, request: FetchRequest) -> FetchRequest:
+        """Put back what was masked in the request's URL. An anti-forgery token is never put back.
+
+        The parts of the page that the request saves early are redacted too.
+        """
+        if save_part := request.save_part:
+            request = replace(request, save_part=lambda part: save_part(self.redact_page(part)))
         return self._links.restore(request, has_secrets=bool(self._secrets))
 
-    def redact_page(self, fetched: Fetched) -> Fetched:
+    def redact_page(self, fetched: Fetched, cookies: Sequence[Mapping[str, Any]] = ()) -> Fetched:
+        """`cookies` are those that the site has set, in Playwright's format."""
+        if self._config.login:
+            self._secrets.add_cookies(cookies)
         # Tokens go first. One that is also a cookie would otherwise count as a secret, and be restored in its link.
         without_tokens = self._tokens.redact_page(fetched, self._secrets.forgery_cookies) if self._tokens else fetched
-        redacted = self._without_secrets(without_tokens)
+        redacted = self._without_secrets(without_tokens, cookies)
         if redacted is not fetched and self._is_content_changed(fetched, redacted):
             return replace(redacted, warnings=(*redacted.warnings, CONTENT_CHANGED))
         return redacted
 
-    def _without_secrets(self, fetched: Fetched) -> Fetched:
-        sessions = self._session_ids.sessions_in(fetched) if self._session_ids else set()
+    def _without_secrets(self, fetched: Fetched, cookies: Sequence[Mapping[str, Any]]) -> Fetched:
+        sessions = self._session_ids.sessions_in(fetched, cookies) if self._session_ids else set()
         if not sessions and not self._secrets:
             return fetched
 

@@ -23,7 +23,7 @@ _SECRET_NAME = re.compile(
 )
 _TOKEN = re.compile(r"(?=.*\d)[\w.%:+=~|-]{16,}")
 # A password such as `admin` or `2024` is also ordinary content. It is replaced only after a label such as `password=`.
-_ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]{0,9}|[A-Z]{1,10}|\d{1,6}|[\u4e00-\u9fff]{1,6}")
+_ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]{0,13}|[A-Z]{1,10}|\d{1,6}|[\u4e00-\u9fff]{1,6}")
 _LABEL = rb"""(?i:pass(?:word|wd|code)?|pwd|secret|token|key|pin)(?:["']|&quot;)?(?: ?[:=] ?| value=)(?:["']|&quot;)?"""
 # A cookie value such as "accepted" or "Ada_Lovelace" is a setting or a name.
 _WORDS = re.compile(r"(?=.{0,24}$)(?:[A-Z]?[a-z]{2,12}(?![a-z])[ _+.-]?){1,3}")
@@ -62,14 +62,16 @@ class Secrets:
     @classmethod
     def of(cls, config: Config) -> "Secrets":
         secrets = cls()
+        seeds = " ".join(seed.url or seed.sitemap or "" for seed in config.seeds)
         for value in _secrets_in(config):
-            secrets.add(value)
+            # A password that is also in a seed, such as the name of the site, is in most of the site's links.
+            secrets.add(value, is_word=value in re.sub(r"\?\S*|//[^/\s]*@", "", seeds))
         return secrets
 
-    def add(self, value: str) -> None:
+    def add(self, value: str, *, is_word: bool = False) -> None:
         if len(value) < _MIN_SECRET_LENGTH:
             return
-        if _ORDINARY_WORD.fullmatch(value):
+        if is_word or _ORDINARY_WORD.fullmatch(value):
             self._ordinary_words.add(value.encode())
         else:
             self._configured.add(value)
@@ -118,7 +120,7 @@ class Secrets:
     def _redact_ordinary_words(self, data: bytes) -> bytes:
         for word in self._ordinary_words:
             if word in data:
-                data = re.sub(rb"(%s)%s(?![\w-])" % (_LABEL, word), rb"\1" + _MASK, data)
+                data = re.sub(rb"(%s)%s(?![\w-])" % (_LABEL, re.escape(word)), rb"\1" + _MASK, data)
         return data
 
     def redact_bytes(self, data: bytes) -> bytes:

@@ -17,6 +17,7 @@ _MIN_LENGTH = 8
 # Sites escape a token's punctuation in many ways, so tokens are found by their runs of letters and digits. The first
 # two alternatives keep the digits of an escape, such as %3D, out of the run that follows it.
 _RUN = re.compile(rb"%(?:25)*[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|([A-Za-z0-9]{8,})")
+_WORDS = re.compile(rb"[A-Za-z][a-z]{1,14}(?:[A-Z][a-z]{2,14})*")
 _URL_IN_TEXT = re.compile(r"https?://\S+")
 _MASK = forgery_tokens.MASK.encode()
 
@@ -84,7 +85,7 @@ def _runs_in(token: str) -> list[bytes]:
     runs = [run for run in _RUN.findall(token.encode(errors="replace")) if run]
     if re.fullmatch("[0-9a-f]{10,}", token):
         return runs
-    return [run for run in runs if not run.isdigit() and not (run.isalpha() and run[1:].islower() and len(run) < 16)]
+    return [run for run in runs if not run.isdigit() and not _WORDS.fullmatch(run)]
 
 
 def _runs_of(tokens: Iterable[str]) -> set[bytes]:

@@ -22,6 +22,7 @@ from crawler.fetch.browser.tab import ScriptError, Tab
 from crawler.fetch.browser.visit import Visit
 from crawler.fetch.net.network import Network
 from crawler.model import Fetched
+from crawler.rules.url_sessions import may_have_session
 
 _MAX_REMEMBERED_SITES = 1000
 
@@ -110,10 +111,10 @@ class BrowserFetcher:
 
                 tab.on_crash = on_crash
                 fetched = await visit.run()
-                if self._config.login:
-                    self._session.secrets.add_cookies(await tab.page.context.cookies())
+                needs_cookies = self._config.login or may_have_session(fetched)
+                cookies = await tab.page.context.cookies() if needs_cookies else []
                 await asyncio.sleep(self._config.browser.slow_motion if self._config.browser.headed else 0)
-                return self._session.redactor.redact_page(fetched)
+                return self._session.redactor.redact_page(fetched, cookies)
         except ScriptError as error:
             raise FetchError(f"the page could not be captured: {error}") from None
         except (Error, TimeoutError) as error:

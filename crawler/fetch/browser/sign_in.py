@@ -1,7 +1,7 @@
 """Signs in, by the config's steps or by hand. It uses a separate browser context, whose traffic is never recorded."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -11,11 +11,12 @@ from crawler import urls
 from crawler.config import Config
 from crawler.config.auth import Check
 from crawler.errors import StopCrawl
-from crawler.fetch.auth.session import State
+from crawler.fetch.auth.session import Session, State
 from crawler.fetch.browser import steps
 from crawler.fetch.browser.pool import BrowserPool
 from crawler.fetch.net.network import Network
 from crawler.model import Fetched
+from crawler.rules.editing_areas import EditingAreas
 from crawler.tree.selectors import select
 
 _MAX_SIGN_IN_WAIT_SECONDS = 15
@@ -73,19 +74,35 @@ async def storage_state_of(page: Page) -> State:
     return state
 
 
-async def sign_in(config: Config, pool: BrowserPool, network: Network, url: str) -> None:
-    login, session, timeout = config.login, network.session, config.browser.timeout
-    assert login
+async def _block_admin_front_page(page: Page, config: Config, login_url: str, blocked: asyncio.Event) -> None:
+    """Many sites redirect a new session to their dashboard, and merely opening that may create a draft."""
+    areas = EditingAreas(config)
+    cdp = await page.context.new_cdp_session(page)
+
+    async def check(event: dict[str, Any]) -> None:
+        request, request_id = event["request"], {"requestId": event["requestId"]}
+        is_redirect = "redirectedRequestId" in event and request["method"] == "GET"
+        with suppress(Error):
+            if is_redirect and request["url"] != login_url and areas.refuses_front_page(request["url"]):
+                await cdp.send("Fetch.failRequest", {**request_id, "errorReason": "Aborted"})
+                blocked.set()
+            else:
+                await cdp.send("Fetch.continueRequest", request_id)
+
+    cdp.on("Fetch.requestPaused", check)
+    await cdp.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
+
+
+async def sign_in(config: Config, pool: BrowserPool, network: Network, url: str, *, stop_early: bool = False) -> bool:
+    """With `stop_early`, do not follow the last step's redirect to an admin area. Return whether there was one."""
+    session = network.session
     # Start with no cookies, because an expired session can prevent a new sign-in.
     previous_state = session.state
     session.state = {"cookies": [], "origins": []}
+    blocked = asyncio.Event()
     try:
         async with login_page(config, pool, network, url) as page:
-            for step in login.steps:
-                if step.fill and not session.is_trusted(page.url):
-                    raise steps.StepFailed(step, f"{urls.site(page.url)} is not in login.hosts")
-                await steps.perform(page, step, timeout)
-            await _wait_until_signed_in(page, login.check, timeout)
+            await _until_set(blocked, _run_steps(page, config, session, blocked if stop_early else None))
             state = await storage_state_of(page)
     except (Error, steps.StepFailed) as error:
         raise StopCrawl(f"could not sign in: {str(error).splitlines()[0]}") from None
@@ -93,6 +110,32 @@ async def sign_in(config: Config, pool: BrowserPool, network: Network, url: str)
         session.state = previous_state
     session.start(state)
     await pool.retire_all()
+    return blocked.is_set()
+
+
+async def _run_steps(page: Page, config: Config, session: Session, blocked: asyncio.Event | None) -> None:
+    assert config.login
+    login_url, timeout = page.url, config.browser.timeout
+    submit = next((step for step in reversed(config.login.steps) if not step.wait_for and not step.wait), None)
+    for step in config.login.steps:
+        if step.fill and not session.is_trusted(page.url):
+            raise steps.StepFailed(step, f"{urls.site(page.url)} is not in login.hosts")
+        if blocked and step is submit:
+            await _block_admin_front_page(page, config, login_url, blocked)
+        await steps.perform(page, step, timeout)
+    await _wait_until_signed_in(page, config.login.check, timeout)
+
+
+async def _until_set(event: asyncio.Event, work: Coroutine[None, None, None]) -> None:
+    """Do the work, but cancel it once the event is set."""
+    working, waiting = asyncio.create_task(work), asyncio.create_task(event.wait())
+    try:
+        await asyncio.wait([working, waiting], return_when=asyncio.FIRST_COMPLETED)
+        if working.done():
+            working.result()
+    finally:
+        working.cancel()
+        waiting.cancel()
 
 
 async def _wait_until_signed_in(page: Page, check: Check | None, timeout: float) -> None:

@@ -145,6 +145,11 @@ class HttpClient:
         self._copy_session_cookies()
         return await follow_redirects(url, send, self._network.guard, gate)
 
+    def cookies_for(self, url: str) -> list[dict[str, str]]:
+        """Return the name and the value of each cookie that a request for this URL would have."""
+        pairs = (pair.partition("=") for pair in self._cookies.pairs_for(url))
+        return [{"name": name, "value": value} for name, _, value in pairs]
+
     def _copy_session_cookies(self) -> None:
         """Copy the session's cookies into the jar, if they were replaced since the last copy."""
         cookies = self._network.session.state["cookies"]

@@ -46,7 +46,7 @@ class HttpFetcher:
             via="http",
             latency=latency,
         )
-        return self._network.session.redactor.redact_page(fetched)
+        return self._network.session.redactor.redact_page(fetched, self._client.cookies_for(result.url))
 
     def close(self) -> None:
         self._downloader.close()
