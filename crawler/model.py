@@ -12,6 +12,7 @@ from typing import Any, Literal
 from tinycss2.bytes import decode_stylesheet_bytes
 
 from crawler import tree
+from crawler.mime.charsets import decode_data
 from crawler.mime.headers import charset_label, media_type
 
 Outcome = Literal["saved", "redirected", "failed", "skipped"]
@@ -48,6 +49,11 @@ class Response:
     @property
     def media_type(self) -> str:
         return media_type(self.headers)
+
+    @property
+    def text(self) -> str:
+        """The body of an API response or a script, as its page read it."""
+        return decode_data({} if self.transcoded else self.headers, self.body or b"", by_fetch=self.kind == "Fetch")
 
     @property
     def css(self) -> str:

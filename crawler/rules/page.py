@@ -128,7 +128,7 @@ class PageView:
     def json_responses(self, pattern: str) -> Iterator[Any]:
         for response in self.fetched.responses:
             if response.body and response.status < 300 and first_match([pattern], response.url):
-                yield from parse_json(response.body.decode("utf-8-sig", "replace"))
+                yield from parse_json(response.text)
 
 
 def parse_json(text: str) -> list[Any]:

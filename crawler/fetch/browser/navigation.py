@@ -70,7 +70,8 @@ class NavigationTracker:
 
     def on_committed(self, frame: Event) -> bool:
         """Returns whether the main frame's new document is one that this visit accepted."""
-        if self.pending.response is None:
+        # The error page of a failed visit can arrive late, during the tab's next visit.
+        if self.pending.response is None or "unreachableUrl" in frame:
             return False
         url = self.pending.restore_spelling(frame["url"] + frame.get("urlFragment", ""))
         self.document.commit(url, self.pending.response, self.pending.redirects)
