@@ -17,6 +17,7 @@ from crawler.config import Config
 from crawler.errors import FetchError, Refused, RetryWithoutPenalty
 from crawler.fetch import FetchRequest
 from crawler.fetch.browser.routes import RouteChangeUnavailable
+from crawler.fetch.not_found import PossibleRoute
 from crawler.model import Fetched
 from crawler.rules import PageView
 from crawler.urls.patterns import UrlPattern
@@ -117,7 +118,7 @@ class AutoFetcher:
         """Return None if the shortcut failed in a way that a full load might not."""
         try:
             return await self._shortcuts[shortcut](request)
-        except RouteChangeUnavailable:
+        except (RouteChangeUnavailable, PossibleRoute):
             return None
         except FetchError as error:
             # The browser may connect where the HTTP client cannot, as when the server has only older ciphers.
@@ -150,7 +151,8 @@ class AutoFetcher:
 
     def _verify(self, state: _PatternState, shortcut: str, fetched: Fetched, full: Fetched) -> bool:
         """Return whether a shortcut gave the same content as the full load. If it did not, reject the shortcut."""
-        if self._content(fetched) != self._content(full):
+        # Only a full load can tell whether a 404 is a route or a missing page.
+        if full.document.status == 404 or self._content(fetched) != self._content(full):
             state.reject(shortcut)
             return False
         if shortcut == "http":

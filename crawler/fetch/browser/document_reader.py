@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from crawler.config.schema import Limits
 from crawler.errors import FetchError, over_limit
-from crawler.fetch import statuses
+from crawler.fetch import not_found, statuses
 from crawler.fetch.browser.deadline import Deadline
 from crawler.fetch.browser.interception import InterceptedRequest
 from crawler.mime.headers import charset_label
@@ -51,7 +51,7 @@ class DocumentReader:
         if response.status in _NO_CONTENT_STATUSES and has_page:
             return None
         if response.status in _NO_CONTENT_STATUSES or response.status >= 400:
-            raise statuses.status_error(response.status, response.headers, await _error_body(intercepted))
+            return await _read_error(intercepted, response, has_page=has_page)
         if statuses.is_page(response.headers) or response.status == 304:
             statuses.check_not_partial(response)
             return await self._read_page(intercepted, response)
@@ -113,8 +113,18 @@ def size_error(limit_name: str, limit: int, status: int) -> FetchError:
     return FetchError(over_limit("its size", limit_name, limit), status=status)
 
 
-async def _error_body(intercepted: InterceptedRequest) -> bytes:
+async def _read_error(intercepted: InterceptedRequest, response: Response, *, has_page: bool) -> PageResponse:
+    """Raises the response's error, unless it is a 404 that the tab should run, to see whether it draws a route."""
+    may_be_route = response.status == 404 and not has_page
+    body = await _error_body(intercepted, not_found.MAX_PAGE_BYTES if may_be_route else statuses.MAX_ERROR_BODY_BYTES)
+    response = replace(response, body=body)
+    if may_be_route and not_found.may_draw_route(response):
+        return PageResponse(response, replacement=response)
+    raise statuses.status_error(response.status, response.headers, body)
+
+
+async def _error_body(intercepted: InterceptedRequest, limit: int) -> bytes:
     """Returns the start of an error page, which may show that the error is a bot challenge."""
     with suppress(FetchError, TimeoutError):
-        return await asyncio.wait_for(intercepted.take_body(statuses.MAX_ERROR_BODY_BYTES), _ERROR_BODY_TIMEOUT_SECONDS)
+        return await asyncio.wait_for(intercepted.take_body(limit), _ERROR_BODY_TIMEOUT_SECONDS)
     return b""
