@@ -74,7 +74,12 @@ def test_retry_after_is_measured_by_the_servers_clock(value, seconds):
     [
         ("net::ERR_CONNECTION_RESET", "net::ERR_CONNECTION_RESET", True, False),
         ("net::ERR_SOCKS_CONNECTION_FAILED", "net::ERR_CONNECTION_FAILED", True, True),
-        ("net::ERR_CERT_DATE_INVALID", "net::ERR_CERT_DATE_INVALID", False, False),
+        (
+            "net::ERR_CERT_DATE_INVALID",
+            "net::ERR_CERT_DATE_INVALID; to accept the certificate, set browser.ignore_https_errors: true",
+            False,
+            False,
+        ),
         ("net::ERR_TOO_MANY_REDIRECTS", "more than 20 redirects", False, False),
     ],
 )
