@@ -143,7 +143,12 @@ globalThis.controls ??= (() => {
     const menu = element.closest("[aria-haspopup]");
     for (const node of menu ? [menu] : []) send("mouseenter", node, { bubbles: false });
     for (const type of ["pointerdown", "mousedown"]) send(type, element, { buttons: 1, detail: 1, pressure: 0.5 });
+    // If the script of such a link ends with a string, and its navigation is stopped, the string replaces the page.
+    const link = element.closest("a[href^='javascript:' i]");
+    const script = link?.getAttribute("href");
+    link?.setAttribute("href", `${script}%0A;void 0`);
     for (const type of ["pointerup", "mouseup", "click"]) send(type, element, { detail: 1 });
+    link?.setAttribute("href", script);
     return true;
   }
 
