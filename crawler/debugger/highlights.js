@@ -1,6 +1,7 @@
 // Draws outlines around elements. They are in a separate layer, so the page's own elements are never changed.
-globalThis.highlights ??= (() => {
+globalThis.highlights = (() => {
   const NUMBER_ATTRIBUTE = "data-snapshot-node";
+  const MAX_HIDDEN = 2000;
   const shadowOf = (element) => element.shadowRoot ?? tracker.state.roots.get(element);
   const childrenOf = (parent) => [...parent.children].filter((child) => child.localName !== "snapshot-crawler-panel");
 
@@ -64,6 +65,18 @@ globalThis.highlights ??= (() => {
     return steps;
   }
 
+  // Returns the outermost elements that styles hide. A capture cannot tell which those are.
+  function hiddenElements(owner = document) {
+    const hidden = [];
+    const pending = [...(owner.body?.children ?? [])];
+    while (pending.length && hidden.length < MAX_HIDDEN) {
+      const element = pending.pop();
+      if (getComputedStyle(element).display === "none") hidden.push(element);
+      else for (const child of childrenOf(element)) pending.push(child);
+    }
+    return hidden;
+  }
+
   // Returns an element's rectangle in the coordinates of the top window.
   function boxOf(element) {
     let { x, y, width, height } = element.getBoundingClientRect();
@@ -91,5 +104,5 @@ globalThis.highlights ??= (() => {
     layer.replaceChildren(...outlines);
   }
 
-  return { find, addressOf, draw, scopes };
+  return { find, addressOf, draw, scopes, hiddenElements };
 })();

@@ -7,18 +7,20 @@ holds the addresses of the matched elements in the browser window.
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
 from crawler import rules
 from crawler.config import Config, Field, Rule
+from crawler.config.rules import Detail
 from crawler.config.values import first_match
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched, Record
 from crawler.rules import PageView
 from crawler.rules.fields import read_field
+from crawler.rules.items import items_of
 from crawler.rules.links import links_with_elements
-from crawler.rules.records import items_of
 from crawler.rules.suggest.stable_selectors import similar_selectors
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select
@@ -32,14 +34,42 @@ _MAX_HIGHLIGHTED_LINKS = 1500
 _MAX_PRINTED_LINKS = 10
 
 
+@dataclass(frozen=True)
+class OpenDetail:
+    """The page shows the detail of one of a rule's items. `scope` is its dialog, or the whole page."""
+
+    rule: Rule
+    scope: Element
+
+
+def detail_found_on(page: PageView) -> OpenDetail | None:
+    """Guess whose detail a page is when it was opened by its URL: no rule reads it, but a detail's fields match."""
+    if any(rule.fields for rule in page.rules if rule.each is None or items_of(rule, page)):
+        return None
+    for rule in page.config.rules:
+        specs = rule.detail.fields.values() if rule.detail else ()
+        if any(read_field(spec, page.root, page).missing_reason is None for spec in specs):
+            return OpenDetail(rule, page.root)
+    return None
+
+
 def empty_report(url: str, notes: list[str]) -> Report:
     return {"url": url, "notes": notes, "rules": [], "links": [], "records": []}
 
 
 def build_report(
-    config: Config, fetched: Fetched, scope: Scope, locate: Locate, robots_allow: Callable[[str], bool]
+    config: Config,
+    fetched: Fetched,
+    page: PageView | None,
+    detail: OpenDetail | None,
+    scope: Scope,
+    locate: Locate,
+    robots_allow: Callable[[str], bool],
 ) -> Report:
-    """Apply the rules to a page. `locate` returns an element's address in the browser window."""
+    """Apply the rules to a page. The records come from all captures in `fetched`, and the rest from `page`.
+
+    `page` is the state that the window shows, and `locate` returns an element's address in it.
+    """
     url = fetched.final_url
     notes = []
     reason = scope.rejection_reason(url)
@@ -48,16 +78,23 @@ def build_report(
     if reason:
         notes.append(f"A crawl would follow no link to this page: {reason}")
     notes += fetched.warnings
-    if not fetched.captures:
+    if page is None:
         return empty_report(url, [*notes, "This is a file, which rules do not read."])
-    page, colours = PageView.of(config, fetched)[-1], cycle(_COLOURS)
+    colours = cycle(_COLOURS)
     if page.gone:
         notes.append(f"This page counts as gone: {page.gone} matches")
     records = rules.read(config, fetched, links=False).records
+    rule_reports = []
+    for rule in config.rules:
+        rule_report = _rule_report(rule, page, records, locate, colours)
+        if rule.detail:
+            detail_scope = detail.scope if detail and detail.rule.name == rule.name else None
+            rule_report["detail"] = _detail_report(rule.detail, detail_scope, page, locate, colours)
+        rule_reports.append(rule_report)
     return {
         "url": url,
         "notes": notes,
-        "rules": [_rule_report(rule, page, records, locate, colours) for rule in config.rules],
+        "rules": rule_reports,
         "links": _link_reports(page, scope, locate, robots_allow),
         "records": [{"_rule": record.rule, **record.fields} for record in records],
     }
@@ -93,6 +130,18 @@ def _rule_report(
     return {"name": rule.name, "applies": True, "fields": fields, "records": record_count}
 
 
+def _detail_report(
+    detail: Detail, scope: Element | None, page: PageView, locate: Locate, colours: Iterator[str]
+) -> Report:
+    if scope is None:
+        return {"why": f"Open an item to see {', '.join(detail.fields)}.", "fields": []}
+    fields = [
+        _field_report(name, spec, [scope], page, locate) | {"colour": next(colours)}
+        for name, spec in detail.fields.items()
+    ]
+    return {"why": None, "fields": fields}
+
+
 def _each_report(each: Field, items: list[Any], page: PageView, locate: Locate) -> Report:
     """Report a rule's `each` selector in the same form as a field."""
     return {
@@ -102,7 +151,7 @@ def _each_report(each: Field, items: list[Any], page: PageView, locate: Locate) 
         "lost": None if items else "no match",
         "colour": _ITEM_COLOUR,
         "near": [] if items else _suggestions("", each, page.root),
-        "at": _addresses(items, locate),
+        "at": addresses_of(items, locate),
     }
 
 
@@ -125,11 +174,11 @@ def _field_report(name: str, spec: Field, items: list[Any], page: PageView, loca
         "count": len(matches),
         "lost": problem,
         "near": [] if matches else _suggestions(name, spec, items[0]),
-        "at": _addresses(matches, locate),
+        "at": addresses_of(matches, locate),
     }
 
 
-def _addresses(matches: list[Any], locate: Locate) -> list[Any]:
+def addresses_of(matches: list[Any], locate: Locate) -> list[Any]:
     """Locate the matches that are elements. Others, such as attributes and JSON values, cannot be highlighted."""
     return [
         locate(match) for match in matches[:MAX_HIGHLIGHTS] if isinstance(match, Element) and isinstance(match.tag, str)
@@ -155,11 +204,14 @@ def as_text(report: Report) -> str:
 
 
 def _rule_lines(rule: Report) -> Iterator[str]:
+    detail_fields = rule.get("detail", {}).get("fields", [])
     if rule["applies"]:
         yield f"\n{rule['name']}: applies, {rule['records']} record(s)"
+    elif detail_fields:
+        yield f"\n{rule['name']}: its detail, if an item leads to this page"
     else:
         yield f"\n{rule['name']}: does not apply ({rule['why']})"
-    for field in rule["fields"]:
+    for field in (*rule["fields"], *detail_fields):
         yield f"  {field['name']} ({field['count']} matched): {field['value'] or 'empty'}"
         if field["lost"]:
             yield f"    {field['lost']}"

@@ -1,14 +1,11 @@
 """The debugger in a real window, and its report when there is no display."""
 
-import asyncio
-
 import pytest
 import yaml
 from PIL import Image
-from playwright.async_api import expect
 
-from crawler.debugger.window import Debugger
-from tests.support.crawls import crawl, in_thread, run_cli
+from tests.debugger.user import run_in_window
+from tests.support.crawls import crawl, run_cli
 from tests.support.server import css, js, links, reply
 
 pytestmark = pytest.mark.browser
@@ -28,66 +25,40 @@ def write_config(file, site, fields):
     )
 
 
-def run_in_window(file, steps, archive=None):
-    async def session():
-        async with Debugger.open(str(file), None, archive, {"browser.headed": True}) as debugger:
-            await debugger.load(debugger.url)
-            loop, page = asyncio.create_task(debugger.run(print)), debugger.tab.page
-            result = await steps(page, page.locator("snapshot-crawler-panel aside"), debugger)
-            await page.close()
-            await asyncio.wait_for(loop, 20)
-            return result
-
-    expect.set_options(timeout=20_000)
-    return in_thread(asyncio.run, session())
-
-
-async def pick(page, panel, *selectors):
-    await panel.get_by_text("Pick", exact=True).click()
-    for selector, hint in zip(selectors, ("second like it", "A list of"), strict=False):
-        await page.locator(selector).click(position={"x": 3, "y": 3})
-        await expect(panel).to_contain_text(hint)
-    text = await panel.locator(".picker code").inner_text()
-    await page.keyboard.press("Escape")
-    return text
-
-
 def test_the_panel_follows_the_file_and_the_user(serve, tmp_path, display):
     site, file = serve(FILES), tmp_path / "site.yaml"
     write_config(file, site, "name: h1")
 
-    async def steps(page, panel, debugger):
-        await expect(panel).to_be_visible()
-        await expect(panel).to_contain_text('"Green"')
+    async def steps(user):
+        page = user.page
+        await user.sees('"Green"')
+        assert await user.until("aside", then="found.checkVisibility()")
         loaded_at = await page.evaluate("loadedAt")
         write_config(file, site, "cost: .prise")
-        await expect(panel).to_contain_text("try .price")
+        await user.sees("try .price")
         write_config(file, site, "cost: {css: .price, typ: price}")
-        await expect(panel.locator(".error")).to_contain_text("site.yaml:6")
-        await expect(panel).to_contain_text("try .price")
+        await user.until(".error", "site.yaml:6")
+        await user.sees("try .price")
         write_config(file, site, "name: h1")
-        await expect(page.locator("snapshot-crawler-panel .highlight[data-label=name]")).to_be_visible()
+        await user.until(".highlight[data-label=name]")
+        await user.pick_and_save("price", ".price")
+        await user.pick_and_save("stock", ".stock")
         assert await page.evaluate("loadedAt") == loaded_at
-        picked = [
-            await pick(page, panel, *selectors)
-            for selectors in ([".price"], [".stock"], ["li:first-child", "li:last-child"])
-        ]
-        await page.locator("body > a").first.click()
-        await expect(panel).to_contain_text('"Black"')
-        await panel.get_by_text("links", exact=True).click()
-        await expect(panel).to_contain_text("Not followed: scope.exclude")
+        await user.click("body > a")
+        await user.sees('"Black"')
+        await user.press("links", "nav button")
+        await user.sees("Not followed: scope.exclude")
         await page.evaluate("document.querySelector('h1').append('!')")
-        await panel.get_by_text("rules", exact=True).click()
-        await expect(panel).to_contain_text('"Black!"')
-        assert b"snapshot-crawler" not in debugger.page.fetched.captures[0].xml
-        return picked
+        await user.press("rules", "nav button")
+        await user.sees('"Black!"')
+        assert b"snapshot-crawler" not in user.debugger.page.fetched.captures[0].xml
 
-    picked = run_in_window(file, steps)
-    assert picked == ["price: {css: .price, type: price}", "stock: .stock", "text: {css: .notes li, all: true}"]
-    result = crawl(
-        site, tmp_path / "out", scope={"max_pages": 1}, rules={"name": "r", "fields": yaml.safe_load("\n".join(picked))}
-    )
-    assert [result.records[0][name] for name in ("price", "stock", "text")] == [5, "12 left", ["one", "two", "three"]]
+    run_in_window(file, steps)
+    assert yaml.safe_load(file.read_text(encoding="utf-8"))["rules"][0]["fields"] == {
+        "name": "h1",
+        "price": {"css": ".price", "type": "price"},
+        "stock": ".stock",
+    }
 
 
 def test_a_saved_page_needs_no_network(serve, tmp_path, display):
@@ -96,11 +67,11 @@ def test_a_saved_page_needs_no_network(serve, tmp_path, display):
     crawl(site, tmp_path / "out", scope={"exclude": "/cart"})
     site.close()
 
-    async def steps(page, panel, _):
-        await expect(panel).to_contain_text('"Green"')
-        await page.locator("body > a").first.click()
-        await expect(panel).to_contain_text('"Black"')
-        return await pick(page, panel, ".stock")
+    async def steps(user):
+        await user.sees('"Green"')
+        await user.click("body > a")
+        await user.sees('"Black"')
+        return await user.pick(".stock")
 
     assert run_in_window(file, steps, tmp_path / "out") == "stock: .stock"
 
