@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 from tinycss2.bytes import decode_stylesheet_bytes
 
@@ -28,8 +28,19 @@ def timestamp() -> str:
 
 
 @dataclass(frozen=True)
+class BodyFile:
+    """A body that is in the archive already, and is too large to hold in memory. `open` may raise DamagedBlob."""
+
+    digest: str
+    open: Callable[[], BinaryIO] = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Response:
-    """One response that a page loaded. `transcoded` bodies were decoded by the browser and are UTF-8."""
+    """One response that a page loaded. `transcoded` bodies were decoded by the browser and are UTF-8.
+
+    A video or audio file has a `body_file` and no `body`.
+    """
 
     url: str
     status: int
@@ -41,9 +52,12 @@ class Response:
     request_body: str | None = None
     # The Content-Type of the request's body. It is empty if the request had none, and None if it is not known.
     request_type: str | None = None
+    body_file: BodyFile | None = None
 
     @cached_property
     def digest(self) -> str | None:
+        if self.body_file:
+            return self.body_file.digest
         return None if self.body is None else hashlib.sha256(self.body).hexdigest()
 
     @property

@@ -1,12 +1,13 @@
 """Blobs: response bodies, captures and screenshots, each stored once under its SHA-256."""
 
 import hashlib
+import io
 import re
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 import zstandard
 from cachetools import FIFOCache
@@ -23,6 +24,12 @@ class BlobStore(Protocol):
         """Return the bytes as they are stored, and whether they are compressed."""
 
     def get(self, digest: str) -> bytes: ...
+
+    def put_file(self, file: BinaryIO, digest: str) -> int:
+        """Store a large blob without reading it into memory. Return the number of bytes added."""
+
+    def open(self, digest: str) -> BinaryIO:
+        """Open a blob that `put_file` has stored."""
 
 
 class Blobs:
@@ -50,6 +57,25 @@ class Blobs:
         with self._lock:
             self._intact[digest] = True
         return digest, added
+
+    def put_file(self, file: BinaryIO, digest: str) -> int:
+        with suppress(DamagedBlob), self.open(digest):
+            return 0
+        file.seek(0)
+        write_atomically(self._root, blob_name(digest), file, durable=True)
+        return file.tell()
+
+    def open(self, digest: str) -> BinaryIO:
+        path = self.find(digest)
+        if path is None or path.suffix:
+            # This raises for a missing blob. A compressed one has the content of a small response too.
+            return io.BytesIO(self.get(digest))
+        file = path.open("rb")
+        if hashlib.file_digest(file, "sha256").hexdigest() != digest:
+            file.close()
+            raise DamagedBlob(f"the blob {blob_name(digest)} is damaged")
+        file.seek(0)
+        return file
 
     def find(self, digest: str) -> Path | None:
         paths = (self._root / blob_name(digest, is_compressed) for is_compressed in (True, False))

@@ -66,7 +66,7 @@ class ContentWriter:
                 "kind": response.kind,
                 "headers": _headers_column(response),
                 "transcoded": response.transcoded,
-                "blob": None
+                "blob": response.digest
                 if response.body is None
                 else self.put(response.body, is_text(response.media_type), response.digest),
             }

@@ -3,10 +3,12 @@
 import hashlib
 import os
 import re
+import shutil
 import uuid
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 from urllib.parse import unquote
 
 CATALOGUE = "catalogue.sqlite"
@@ -38,13 +40,16 @@ def snapshot_path(key: str) -> str:
     return f"pages/{digest[:2]}/{name}-{digest[2:20]}.html"
 
 
-def write_atomically(root: Path, path: str, data: bytes, *, durable: bool = False) -> None:
+def write_atomically(root: Path, path: str, data: bytes | BinaryIO, *, durable: bool = False) -> None:
     """Write so that the file is either complete or absent. With `durable`, it also survives a power cut."""
     temporary = os.path.join(root, TEMPORARY_FOLDER, uuid.uuid4().hex)
     target = os.path.join(root, path)
     try:
         with open(temporary, "wb") as file:
-            file.write(data)
+            if isinstance(data, bytes):
+                file.write(data)
+            else:
+                shutil.copyfileobj(data, file)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

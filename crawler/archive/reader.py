@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from crawler.archive.queue import DEFERRED_SCORE
 from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, Edge, State, StoredBody, Visit
 from crawler.config import Config
 from crawler.errors import ArchiveError, DamagedBlob
-from crawler.model import Capture, Fetched, Page, Response, Row
+from crawler.model import BodyFile, Capture, Fetched, Page, Response, Row
 from crawler.urls import reasons
 
 _log = logging.getLogger("crawler")
@@ -364,8 +364,11 @@ class ArchiveReader:
     def _response(self, row: Any) -> Response:
         # Position 0 is the page's own response, which no other page shares.
         load = self.blobs.get if row.position == 0 else self._cached_blob
-        body = load(row.blob) if row.blob else None
         headers = dict(row.headers)
+        if row.kind == "Media" and row.blob:
+            body_file = BodyFile(row.blob, partial(self.blobs.open, row.blob))
+            return Response(row.url, row.status, headers, row.kind, None, body_file=body_file)
+        body = load(row.blob) if row.blob else None
         request_type = headers.pop(catalogue.REQUEST_TYPE_KEY, None)
         return Response(
             row.url, row.status, headers, row.kind, body, row.method, row.transcoded, row.request_body, request_type

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import ParamSpec, TypeVar
+from typing import BinaryIO, ParamSpec, TypeVar
 
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter, Committed
-from crawler.model import Fetched, Lease
+from crawler.model import BodyFile, Fetched, Lease
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -70,6 +70,19 @@ class WriterThread:
 
     async def upload_blobs(self, fetched: Fetched) -> None:
         """Send a page's blobs ahead of its commit. A local archive writes them with the page, so this does nothing."""
+
+    async def store_file(self, file: BinaryIO, digest: str) -> BodyFile:
+        """Store a large body ahead of its page's commit, and on another thread, so that no commit waits for it."""
+        await self._put_file(file, digest)
+        return BodyFile(digest, partial(self._writer.blobs.open, digest))
+
+    async def _put_file(self, file: BinaryIO, digest: str) -> None:
+        added = await asyncio.to_thread(self._writer.blobs.put_file, file, digest)
+
+        def count() -> None:
+            self._writer.bytes += added
+
+        await self.run(count)
 
     async def close(self, *, is_finished: bool) -> None:
         await self.run(self._writer.close, is_finished=is_finished)

@@ -237,7 +237,9 @@ class Snapshot(Section):
     screenshot: bool = False
     """Keep a screenshot of the live page, for `crawler verify` to compare with."""
     remove_banners: bool = False
-    """Remove cookie banners, without accepting them."""
+    """Also remove consent boxes from the capture, without accepting them. The offline copy always hides them."""
+    interactive: bool = False
+    """Record what tabs, menus, dialogs and carousels show, so that they work in the offline copy."""
 
 
 class Limits(Section):
@@ -251,6 +253,8 @@ class Limits(Section):
     """The maximum size of one response that a page loads."""
     file_bytes: Size = 100_000_000
     """The maximum size of one linked file, such as a PDF."""
+    media_bytes: Size = 100_000_000
+    """The maximum size of one video or audio file in a page. A larger one leaves a still frame and a warning."""
     links_per_page: Positive = 100_000
     """The maximum number of distinct links that are kept from one page."""
     url_length: Positive = 8000

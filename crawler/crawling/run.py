@@ -11,6 +11,7 @@ from typing import NamedTuple
 from crawler import events
 from crawler.analysis.collapse_check import find_collapses
 from crawler.archive.database import is_disk_full, is_storage_error
+from crawler.archive.layout import TEMPORARY_FOLDER
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.archive.writer_thread import WriterThread
@@ -166,9 +167,9 @@ class _Run:
         await self._thread.run(writer.update_crawl, finished_at=None)
         if monitor and not signs_in_first:
             await monitor.ensure_signed_in()
-        await Engine(
-            config, self._thread, self._frontier, self._processor, self._reporter, self._fetchers.fetch, monitor
-        ).run()
+        temporary_folder = writer.root / TEMPORARY_FOLDER if self._offline else None
+        fetch = self._fetchers.http.with_extra_assets(self._fetchers.fetch, self._thread.store_file, temporary_folder)
+        await Engine(config, self._thread, self._frontier, self._processor, self._reporter, fetch, monitor).run()
         if writer.pages_left and not writer.limit_reached():
             return _Ending("stopped", self._frontier.why_pages_are_left())
         return _Ending("finished", writer.limit_reached())

@@ -1,13 +1,14 @@
 """Blob stores that all workers can reach: an S3-compatible bucket, or a folder that each has mounted."""
 
 import hashlib
+import io
 import os
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import zstandard
 from cachetools import FIFOCache
@@ -50,9 +51,18 @@ def missing_credentials(environment: Mapping[str, str]) -> list[str]:
 
 class _Folder(Blobs):
     def put(self, data: bytes, *, compress: bool, digest: str | None = None) -> tuple[str, int]:
+        with self._writing():
+            return super().put(data, compress=compress, digest=digest)
+
+    def put_file(self, file: BinaryIO, digest: str) -> int:
+        with self._writing():
+            return super().put_file(file, digest)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
             (self._root / TEMPORARY_FOLDER).mkdir(parents=True, exist_ok=True)
-            return super().put(data, compress=compress, digest=digest)
+            yield
         except OSError as error:
             raise BlobStoreUnavailable(f"{self._root}: {error.strerror}") from None
 
@@ -95,12 +105,26 @@ class Bucket:
         if self._has(name):
             return digest, 0
         stored = zstandard.compress(data) if compress else data
+        self._upload(name, stored)
+        return digest, len(stored)
+
+    def put_file(self, file: BinaryIO, digest: str) -> int:
+        if self._has(blob_name(digest)):
+            return 0
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        self._upload(blob_name(digest), file)
+        return size
+
+    def open(self, digest: str) -> BinaryIO:
+        return io.BytesIO(self.get(digest))
+
+    def _upload(self, name: str, content: bytes | BinaryIO) -> None:
         try:
             with self._reporting_outage():
-                self._store.put(name, stored)
+                self._store.put(name, content)
         except FileNotFoundError:
             raise BlobStoreUnavailable(f"{self._url}: there is no such bucket") from None
-        return digest, len(stored)
 
     def _has(self, name: str) -> bool:
         with self._reporting_outage(), suppress(*_absence_errors()):
@@ -143,6 +167,15 @@ class CachingBlobStore:
 
     def stored(self, digest: str) -> tuple[bytes, bool]:
         return self._store.stored(digest)
+
+    def open(self, digest: str) -> BinaryIO:
+        return self._store.open(digest)
+
+    def put_file(self, file: BinaryIO, digest: str) -> int:
+        added = self._store.put_file(file, digest)
+        with self._lock:
+            self.added += added
+        return added
 
     def put(self, data: bytes, *, compress: bool, digest: str | None = None) -> tuple[str, int]:
         digest = digest or hashlib.sha256(data).hexdigest()

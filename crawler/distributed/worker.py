@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import BinaryIO, ParamSpec, TypeVar
 
 from crawler.archive.contents import blobs_of
 from crawler.archive.writer_thread import WriterThread
@@ -88,6 +88,9 @@ class Worker(WriterThread):
                 if not self._blobs.has(digest)
             )
         )
+
+    async def _put_file(self, file: BinaryIO, digest: str) -> None:
+        await self.retry_policy.run(lambda: asyncio.to_thread(self._blobs.put_file, file, digest))
 
     async def close(self, *, is_finished: bool) -> None:
         if not is_finished:

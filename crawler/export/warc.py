@@ -12,7 +12,7 @@ from importlib.metadata import version
 from typing import Any, BinaryIO
 
 from warcio.statusandheaders import StatusAndHeaders
-from warcio.warcwriter import BufferWARCWriter
+from warcio.warcwriter import BufferWARCWriter, WARCWriter
 
 from crawler import urls
 from crawler.archive.reader import ArchiveReader
@@ -62,13 +62,25 @@ class WarcDetails:
         return {name: " ".join(value.split()) for name, value in named.items() if value}
 
 
+class _CountingWriter:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.size = 0
+
+    def write(self, data: bytes) -> None:
+        self._file.write(data)
+        self.size += len(data)
+
+    def flush(self) -> None:
+        """warcio calls this after each record. The file's owner decides when to flush it."""
+
+
 class WarcFile:
     """Writes WARC records to a file. A response that several pages loaded is written once."""
 
     def __init__(self, file: BinaryIO | Any, name: str, details: WarcDetails, *, gzip: bool = True) -> None:
-        self._file = file
-        self._gzip = gzip
-        self._offset = 0
+        self._file = _CountingWriter(file)
+        self._writer = WARCWriter(self._file, gzip=gzip, warc_version="1.1")
         self._written: set[bytes] = set()
         self._builder = BufferWARCWriter(warc_version="1.1")
         info = {"software": f"snapshot-crawler {version('snapshot-crawler')}", "format": "WARC File Format 1.1"}
@@ -76,17 +88,12 @@ class WarcFile:
 
     def _write(self, record: Any) -> tuple[int, int]:
         """Write one record, and return its offset and length."""
-        writer = BufferWARCWriter(gzip=self._gzip, warc_version="1.1")
-        writer.write_record(record)
-        data, offset = writer.get_contents(), self._offset
-        self._file.write(data)
-        self._offset += len(data)
-        return offset, len(data)
+        offset = self._file.size
+        self._writer.write_record(record)
+        return offset, self._file.size - offset
 
-    def _record(self, url: str, kind: str, body: bytes, fields: dict[str, str], **options: Any) -> Any:
-        return self._builder.create_warc_record(
-            url, kind, io.BytesIO(body), len(body), warc_headers_dict=fields, **options
-        )
+    def _record(self, url: str, kind: str, body: BinaryIO, fields: dict[str, str], **options: Any) -> Any:
+        return self._builder.create_warc_record(url, kind, body, _size(body), warc_headers_dict=fields, **options)
 
     def add_crawl(self, archive: ArchiveReader) -> Iterator[Entry]:
         """Write the crawl's records as the result is consumed, and yield an index entry for each."""
@@ -116,7 +123,9 @@ class WarcFile:
             yield self._resource(f"urn:fullPage:{fetched.final_url}", screenshot, "image/png", fetched)
 
     def _resource(self, name: str, body: bytes, media_type: str, fetched: Fetched) -> Entry:
-        record = self._record(name, "resource", body, {"WARC-Date": fetched.fetched_at}, warc_content_type=media_type)
+        record = self._record(
+            name, "resource", io.BytesIO(body), {"WARC-Date": fetched.fetched_at}, warc_content_type=media_type
+        )
         return Entry(
             name,
             fetched.fetched_at,
@@ -127,23 +136,29 @@ class WarcFile:
         )
 
     def _response(self, response: Response, date: str) -> Iterator[Entry]:
-        url, body = urls.without_fragment(response.url).replace(" ", "%20"), response.body or b""
+        url = urls.without_fragment(response.url).replace(" ", "%20")
         identity = (url, response.method, response.request_body, response.status, response.digest)
         query = body_as_query(response) if response.method != "GET" else ""
         # If the player cannot see the body in its key, each page needs its own series of answers.
         is_ambiguous = bool(response.request_body) and query in ("", "__wb_post_data=")
         key = hashlib.sha256(repr((identity, date if is_ambiguous else None)).encode()).digest()[:12]
-        is_body_missing = response.body is None and response.status == 200
+        is_body_missing = response.digest is None and response.status == 200
         if key in self._written or is_body_missing or not urls.is_web(url):
             return
         self._written.add(key)
         fields = {"WARC-Date": date}
         if response.transcoded:
             fields["WARC-Transcoded"] = "decoded by the browser, and stored as UTF-8"
-        status = StatusAndHeaders(
-            f"{response.status} {phrases.get(response.status, 'Unknown')}", _headers(response), "HTTP/1.1"
-        )
-        record = self._record(url, "response", body, fields, http_headers=status)
+        try:
+            body = response.body_file.open() if response.body_file else io.BytesIO(response.body or b"")
+        except DamagedBlob as error:
+            logging.getLogger("crawler").warning("%s is left out, because %s", url, error)
+            return
+        with body:
+            status_line = f"{response.status} {phrases.get(response.status, 'Unknown')}"
+            status = StatusAndHeaders(status_line, _headers(response, _size(body)), "HTTP/1.1")
+            record = self._record(url, "response", body, fields, http_headers=status)
+            offset, length = self._write(record)
         digest = record.rec_headers["WARC-Payload-Digest"]
         yield Entry(
             url,
@@ -151,7 +166,8 @@ class WarcFile:
             response.media_type,
             response.status,
             digest,
-            *self._write(record),
+            offset,
+            length,
             response.method,
             query,
         )
@@ -165,7 +181,7 @@ class WarcFile:
             if content_type := request_type(response):
                 headers.append(("Content-Type", " ".join(content_type.split())))
         head = StatusAndHeaders(f"{response.method} {urls.local_part(url)} HTTP/1.1", headers, is_http_request=True)
-        self._write(self._record(url, "request", body, fields, http_headers=head))
+        self._write(self._record(url, "request", io.BytesIO(body), fields, http_headers=head))
 
 
 def _screenshot(archive: ArchiveReader, url_id: int) -> bytes | None:
@@ -177,11 +193,17 @@ def _screenshot(archive: ArchiveReader, url_id: int) -> bytes | None:
         return None
 
 
-def _headers(response: Response) -> list[tuple[str, str]]:
+def _size(body: BinaryIO) -> int:
+    size = body.seek(0, io.SEEK_END)
+    body.seek(0)
+    return size
+
+
+def _headers(response: Response, body_size: int) -> list[tuple[str, str]]:
     headers = {name: value for name, value in response.headers.items() if name not in _TRANSFER_HEADERS}
     if response.transcoded:
         headers["content-type"] = f"{response.media_type}; charset=utf-8"
-    headers["content-length"] = str(len(response.body or b""))
+    headers["content-length"] = str(body_size)
     return [
         (name, line)
         for name, value in headers.items()

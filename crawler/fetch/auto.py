@@ -110,7 +110,7 @@ class AutoFetcher:
 
     def _needs_full_load(self, url: str) -> bool:
         config = self._config
-        if config.actions or config.discover or config.snapshot.screenshot:
+        if config.actions or config.discover or config.snapshot.screenshot or config.snapshot.interactive:
             return True
         return any(rule.actions for rule in config.rules_for(url))
 

@@ -16,7 +16,7 @@ def reusable(responses: Iterable[Response]) -> dict[str, Response]:
         response.url: response
         for response in responses
         if (response.method, response.status) == ("GET", 200)
-        and response.body
+        and (response.body or response.body_file)
         and not response.transcoded
         and request_headers(response)
     }

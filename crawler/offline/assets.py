@@ -14,6 +14,7 @@ from cachetools import LRUCache
 from crawler import urls
 from crawler.archive.blobs import Blobs
 from crawler.archive.layout import write_atomically
+from crawler.errors import DamagedBlob
 from crawler.model import Response
 
 # Every file of the offline copy is two folders deep, so the same relative path works in all of them.
@@ -25,13 +26,18 @@ EMPTY_URL = "data:,"
 _EXTENSIONS = {"text/css": ".css", "image/svg+xml": ".svg", "text/html": ".html"}
 _MAX_DATA_URL_LENGTH = 4000
 _MAX_REDIRECTS = 20
+_MAX_INLINE_MEDIA_BYTES = 25_000_000
 _TYPES = mimetypes.MimeTypes(filenames=())
-for _type in ("image/webp", "image/avif", "font/woff", "font/woff2", "font/ttf", "font/otf"):
+for _type in ("image/webp", "image/avif", "font/woff", "font/woff2", "font/ttf", "font/otf", "audio/ogg"):
     _TYPES.add_type(_type, f".{_type.partition('/')[2]}")
 
 
 def extension_of(media_type: str) -> str | None:
     return _EXTENSIONS.get(media_type) or _TYPES.guess_extension(media_type)
+
+
+def _asset_path(digest: str, media_type: str) -> str:
+    return f"assets/{digest[:2]}/{digest[2:26]}{extension_of(media_type) or '.bin'}"
 
 
 def data_url(body: bytes, media_type: str) -> str:
@@ -56,7 +62,7 @@ class Assets:
         if self.inline:
             return data_url(body, media_type)
         digest = digest or hashlib.sha256(body).hexdigest()
-        path = f"assets/{digest[:2]}/{digest[2:26]}{extension_of(media_type) or '.bin'}"
+        path = _asset_path(digest, media_type)
         if path not in self._written:
             self.write(path, body, digest)
             self._written[path] = True
@@ -67,18 +73,45 @@ class Assets:
         # A file that was linked to a damaged blob is damaged too, so the content is compared.
         if target.exists() and target.read_bytes() == body:
             return
-        # A blob with a suffix is compressed, so it cannot be linked.
+        if not self._link_to_blob(path, digest):
+            write_atomically(self._root, path, body)
+
+    def _link_to_blob(self, path: str, digest: str) -> bool:
+        """Return whether the file is now a hard link to the blob. A blob with a suffix is compressed, and of no use."""
+        target = self._root / path
         if self._blobs and (blob := self._blobs.find(digest)) and not blob.suffix:
             with suppress(OSError):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                os.link(blob, target)
-                return
-        write_atomically(self._root, path, body)
+                if not (target.exists() and target.samefile(blob)):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    os.link(blob, target)
+                return True
+        return False
 
     def media(self, response: Response) -> str:
         """Store an image or a font. Whatever type it claims to have, it never becomes a page or a script on disk."""
         kind = response.media_type if response.media_type.startswith(("image/", "font/")) else ""
         return self.put(response.body or b"", kind, response.digest)
+
+    def playable(self, response: Response) -> str | None:
+        """Store a video or audio file. Returns None if it is damaged, or too large to go inside a page."""
+        kind = response.media_type if response.media_type.startswith(("video/", "audio/")) else ""
+        if response.body_file is None:
+            return None
+        digest = response.body_file.digest
+        path = _asset_path(digest, kind)
+        if path in self._written:
+            return PATH_TO_ROOT + path
+        try:
+            with response.body_file.open() as file:
+                if self.inline:
+                    body = file.read(_MAX_INLINE_MEDIA_BYTES + 1)
+                    return data_url(body, kind) if len(body) <= _MAX_INLINE_MEDIA_BYTES else None
+                if not self._link_to_blob(path, digest):
+                    write_atomically(self._root, path, file)
+        except DamagedBlob:
+            return None
+        self._written[path] = True
+        return PATH_TO_ROOT + path
 
     def shrink(self, url: str) -> str:
         """Move a large image from its data URL into a file, because the same image is often on every page."""
@@ -113,6 +146,6 @@ class LoadedResponses:
             if response is None or response.status >= 400:
                 return None
             if response.status < 300 or "location" not in response.headers:
-                return None if response.body is None else response
+                return None if response.digest is None else response
             url = urls.resolve(response.headers["location"].partition("\n")[0], response.url)
         return None

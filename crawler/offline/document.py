@@ -1,19 +1,20 @@
-"""Writes one document of the tree as HTML that runs no scripts, and that a browser parses back into the same tree."""
+"""Writes one document of the tree as HTML without its scripts, which a browser parses back into the same tree."""
 
 import re
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 
 from crawler import tree
-from crawler.offline import nesting
+from crawler.offline import nesting, overlays, widgets
 from crawler.offline.elements import REWRITERS, XLINK, Attributes, DocumentContext, Output, output_for, safe_css
-from crawler.tree import SHADOW, Element
+from crawler.tree import SHADOW, Element, css_rules
 from crawler.tree.markup import VOID, escape_text, start_tag
 
 # The Content-Security-Policy is only a second defence. Nothing that would load or run is written in the first place.
 _LOCAL = "'self' file: data:"
 HEAD = (
     '<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="'
-    f"default-src 'none'; img-src {_LOCAL}; font-src {_LOCAL}; frame-src {_LOCAL}; "
+    f"default-src 'none'; img-src {_LOCAL}; font-src {_LOCAL}; frame-src {_LOCAL}; media-src {_LOCAL}; "
     f"style-src {_LOCAL} 'unsafe-inline'; form-action 'none'; base-uri 'none'\">"
     '<meta http-equiv="x-dns-prefetch-control" content="off">'
 )
@@ -23,11 +24,12 @@ _DROPPED_ATTRIBUTES = frozenset({
     "action", "formaction", "manifest", "loading", "sandbox", "csp", "codebase", "attributionsrc", "href", XLINK,
 })
 # fmt: on
-_STATE_ATTRIBUTES = {"_undefined": "data-undefined", "_states": "data-states"}
+_STATE_ATTRIBUTES = {"_undefined": "data-undefined", "_states": "data-states", "_id": "data-snapshot-id"}
 _IN_HEAD = frozenset({"title", "meta", "link", "style", "base"})
 # These common inline elements take a faster path.
 _COMMON_INLINE_TAGS = frozenset({"span", "code", "em", "strong", "b", "i"})
-_DISPLAY_CONTENTS = ' style="display:contents!important"'
+_WRAPPER_ATTRIBUTES = f' {nesting.WRAPPER_MARK} style="display:contents!important"'
+_OVERLAY_MARKS = frozenset({"_dialog", "_unlock", "_closes"})
 # An entry is HTML to write, or an element with its parent's tag and the open tags that `nesting` tracks.
 _Pending = list[str | tuple[Element, str, frozenset[str]]]
 
@@ -50,7 +52,21 @@ def _tag_name(key: str) -> str:
     return name if re.fullmatch(r"[a-z][^\s/<>\x00]*", name) else "span"
 
 
-def write_document(context: DocumentContext, footer: str = "") -> str:
+def write_document(context: DocumentContext, footer: str = "", captured_at: str = "") -> str:
+    response = context.loaded.get(context.root.get("_widgets"))
+    recorded = tree.parse(response.body) if response and response.body else None
+    if recorded is not None:
+        later_classes = (f".{name}" for edit in recorded.iter("_edit") for name in edit.get("_add", "").split())
+        context = replace(context, later_names=css_rules.names_in(recorded).union(later_classes))
+    html = _document(context, recorded, footer, captured_at)
+    if not context.wrapped:
+        return html
+    # Few pages need wrappers, and only writing one shows that it does. It is then written again, with other sheets.
+    context = replace(context, sheets=context.sheets.for_pages_with_wrappers, icons={})
+    return _document(context, recorded, footer, captured_at)
+
+
+def _document(context: DocumentContext, recorded: Element | None, footer: str, captured_at: str) -> str:
     root = context.root
     doctype = root.get("_doctype", "")
     pieces = []
@@ -68,7 +84,13 @@ def write_document(context: DocumentContext, footer: str = "") -> str:
     adopted_in_head, adopted_after_body = _adopted(root, context), ""
     if root.get("_sheets") and root.xpath("body//style[not(ancestor::_shadow)] | body//link"):
         adopted_in_head, adopted_after_body = "", adopted_in_head
-    pieces.append(f"<head>{HEAD}")
+    policy = (
+        HEAD if recorded is None else HEAD.replace("form-action", f"script-src {widgets.SCRIPT_SOURCE}; form-action")
+    )
+    pieces.append(f"<head>{policy}")
+    if captured_at:
+        pieces.append(start_tag("meta", [("name", "snapshot-url"), ("content", root.get("_url", ""))]))
+        pieces.append(start_tag("meta", [("name", "snapshot-date"), ("content", captured_at)]))
     if head is not None:
         _write([child for child in head if child.tag in _IN_HEAD], "head", context, pieces)
     pieces.append(f"{fonts}{adopted_in_head}</head>")
@@ -77,14 +99,45 @@ def write_document(context: DocumentContext, footer: str = "") -> str:
     else:
         pieces.append('<body style="margin:0">')
         _write([root], "body", context, pieces)
-    pieces.append(f"{adopted_after_body}{footer}</html>")
+    pieces.append(f"{adopted_after_body}{_player_styles(root)}{overlays.dialog_footer(root)}{footer}")
+    if recorded is not None:
+        writer = widgets.WidgetWriter(root, recorded, partial(_html_of, context), partial(_own_attributes, context))
+        pieces.append(writer.html())
+    return "".join([*pieces, "</html>"])
+
+
+def _html_of(context: DocumentContext, element: Element, parent: str) -> str:
+    pieces: list[str] = []
+    _write([element], parent, context, pieces)
     return "".join(pieces)
+
+
+def _own_attributes(context: DocumentContext, element: Element) -> Attributes:
+    """Return the attributes that an element is written with. Only those of images and links may hold an address."""
+    attributes = _attributes(element, context)
+    if element.tag in ("img", "a", "use") and (output := output_for(element, element.tag, attributes, context)):
+        return output.attributes
+    return {} if element.tag in REWRITERS and element.tag not in ("input", "form") else attributes
+
+
+def _player_styles(root: Element) -> str:
+    """A player that a script built looks as it was captured, until the pointer is over it.
+
+    Its dead buttons then make way for those of the browser.
+    """
+    rules = []
+    for levels in sorted({video.get("_player", "") for video in root.iterfind(".//video[@_player]")}):
+        rules.append("[data-snapshot-player]:not(:hover,:focus)::-webkit-media-controls{opacity:0}")
+        if levels.isdecimal() and 0 < int(levels) < 20:
+            player = f':has({"> * " * (int(levels) - 1)}> [data-snapshot-player="{levels}"])'
+            rules.append(f"{player}:hover :not(video,:has(video)){{visibility:hidden!important}}")
+    return f"<style>{''.join(rules)}</style>" if rules else ""
 
 
 def _adopted(scope: Element, context: DocumentContext) -> str:
     """Return `link` tags for the adopted style sheets of a document or a shadow root."""
     sheets = filter(None, map(context.loaded.get, scope.get("_sheets", "").split()))
-    addresses = (context.sheets.file(sheet, context.loaded, context.base) for sheet in sheets)
+    addresses = (context.sheet_url(sheet, scope, context.base) for sheet in sheets)
     return "".join(start_tag("link", [("rel", "stylesheet"), ("href", address)]) for address in addresses)
 
 
@@ -95,6 +148,8 @@ def _attributes(element: Element, context: DocumentContext) -> Attributes:
             attributes[name] = context.css(value) if key == "style" and "(" in value else value
         elif key == "_style":
             attributes["style"] = f"{attributes.get('style', '')};{context.css(value)}"
+        elif key in _OVERLAY_MARKS:
+            overlays.apply_mark(element, key, attributes)
         elif key == "background":
             attributes[key] = context.image_url(value)
         elif key in ("href", XLINK) and value.startswith("#"):
@@ -119,12 +174,17 @@ def _write(elements: list[Element], parent: str, context: DocumentContext, piece
             pieces.append(item)
             continue
         element, parent, open_tags = item
-        if not isinstance(key := element.tag, str):
+        # A copy of what a widget reveals is there for text and rules. The widget itself adds it to the offline page.
+        if not isinstance(key := element.tag, str) or element.get("_revealed") is not None:
+            continue
+        if element.get("_consent") is not None:
+            # An empty template shows nothing, but still counts for `:nth-child`.
+            pieces.append("<template></template>")
             continue
         if key == SHADOW:
             pieces.append('<template shadowrootmode="open">')
             pending.append(f"{_adopted(element, context)}</template>")
-            _push_content(element, "div", frozenset(), pending)
+            _push_content(element, "div", frozenset(), context, pending)
             continue
         if (
             key in _COMMON_INLINE_TAGS
@@ -134,7 +194,7 @@ def _write(elements: list[Element], parent: str, context: DocumentContext, piece
             if len(element):
                 pieces.append(start)
                 pending.append(f"</{key}>")
-                _push_content(element, key, open_tags, pending)
+                _push_content(element, key, open_tags, context, pending)
             else:
                 pieces.append(f"{start}{escape_text(element.text or '')}</{key}>")
             continue
@@ -149,12 +209,16 @@ def _write(elements: list[Element], parent: str, context: DocumentContext, piece
             if output.after is not None:
                 pending.append((output.after, parent, open_tags))
         if wrappers := nesting.wrappers(tag, parent, open_tags):
-            pieces += [f"<{name}{_DISPLAY_CONTENTS}>" for name in wrappers]
+            pieces += [f"<{name}{_WRAPPER_ATTRIBUTES}>" for name in wrappers]
             pending += [f"</{name}>" for name in wrappers]
+        if (wrappers or (tag == "tr" and parent == "table")) and (holder := element.getparent()) is not None:
+            context.wrapped.add(holder)
         pieces.append(start_tag(tag, attributes.items()) if attributes else f"<{tag}>")
         if tag in VOID:
             continue
         pending.append(f"</{tag}>")
+        if element.get("_closes"):
+            pending.append(overlays.covering_button(element))
         if output and output.text is not None:
             pieces.append(output.text)
         elif tag in ("title", "textarea"):
@@ -165,13 +229,21 @@ def _write(elements: list[Element], parent: str, context: DocumentContext, piece
         else:
             if tag == "pre" and (element.text or "").startswith("\n"):
                 pieces.append("\n")
-            _push_content(element, tag, nesting.open_tags_inside(tag, open_tags, bool(wrappers)), pending)
+            _push_content(element, tag, nesting.open_tags_inside(tag, open_tags, bool(wrappers)), context, pending)
 
 
-def _push_content(element: Element, tag: str, open_tags: frozenset[str], pending: _Pending) -> None:
+def _push_content(
+    element: Element, tag: str, open_tags: frozenset[str], context: DocumentContext, pending: _Pending
+) -> None:
+    wrapper = nesting.content_wrapper(element) if element in context.wrapped else None
+    if wrapper:
+        tag, open_tags = wrapper, frozenset()
+        pending.append(f"</{wrapper}>")
     for child in element.iterchildren(reversed=True):
         if tail := child.tail:
             pending.append(escape_text(tail))
         pending.append((child, tag, open_tags))
     if text := element.text:
         pending.append(escape_text(text))
+    if wrapper:
+        pending.append(f"<{wrapper}{_WRAPPER_ATTRIBUTES}>")

@@ -8,10 +8,11 @@ from functools import lru_cache
 from itertools import count
 
 from crawler import tree, urls
+from crawler.model import Response
 from crawler.offline import sprites
 from crawler.offline.assets import EMPTY_URL, Assets, LoadedResponses
 from crawler.offline.stylesheets import StyleSheets
-from crawler.tree import Element
+from crawler.tree import Element, css_rules, srcset
 
 XLINK = tree.xml_name("xlink:href")
 Attributes = dict[str, str]
@@ -37,6 +38,8 @@ class DocumentContext:
 
     `link` returns the offline URL for a link, and `frame` returns the HTML of a frame's document. `icons` holds the id
     prefix of each sprite icon that was copied into the document or a shadow root, and `numbers` numbers those.
+    `wrapped` holds the elements whose content needs a wrapper, as `nesting` explains. `later_names` are the classes
+    and ids that the page gets only when a reader operates a control.
     """
 
     root: Element
@@ -47,6 +50,8 @@ class DocumentContext:
     frame: Callable[[Element], str]
     icons: dict[tuple[Element | None, str], str] = field(default_factory=dict)
     numbers: Iterator[int] = field(default_factory=count)
+    wrapped: set[Element] = field(default_factory=set)
+    later_names: frozenset[str] = frozenset()
 
     @property
     def base(self) -> str:
@@ -57,6 +62,13 @@ class DocumentContext:
 
     def css(self, text: str) -> str:
         return self.sheets.text(text, self.base, self.loaded)
+
+    def sheet_url(self, sheet: Response, user: Element, base: str | None) -> str:
+        """Return the offline URL of a style sheet, for the `link` element, shadow root or document that uses it."""
+        shadow_root = user if user.tag == tree.SHADOW else next(user.iterancestors(tree.SHADOW), None)
+        if self.assets.inline and shadow_root is not None:
+            sheet = self.sheets.only_rules_for(css_rules.names_in(shadow_root) | self.later_names, sheet)
+        return self.sheets.file(sheet, self.loaded, base)
 
     def image_url(self, reference: str) -> str:
         """Return the offline URL of an image."""
@@ -76,7 +88,7 @@ def output_for(element: Element, tag: str, attributes: Attributes, context: Docu
 
 def _omit(element: Element, output: Output, context: DocumentContext) -> Output | None:
     """Replace the element by an empty template, which shows nothing but still counts for `:nth-child` and `+`."""
-    if next(element.iterancestors()).tag == "head":
+    if next(element.iterancestors("head"), None) is not None:
         return None
     return Output("template", {}, "")
 
@@ -94,12 +106,37 @@ def _image(element: Element, output: Output, context: DocumentContext) -> Output
         response = context.loaded.get(context.resolve(reference)) if local != reference else None
         if local == EMPTY_URL and element.get("_broken") is None:
             output.attributes["data-missing"] = context.resolve(reference) or ""
+        elif response and (choices := _saved_srcset(element, context, shown=response)):
+            output.attributes |= choices
         elif response and (shown_width := element.get("_width")):
             pixels = _pixel_width(response.body or b"")
             if pixels and str(pixels) != shown_width:
                 # The image was shown at another pixel density. These attributes give it the same size again.
                 output.attributes |= {"srcset": f"{local} {pixels}w", "sizes": f"{shown_width}px"}
     return output
+
+
+def _picture_source(element: Element, output: Output, context: DocumentContext) -> Output:
+    output.attributes |= _saved_srcset(element, context)
+    return output
+
+
+def _saved_srcset(element: Element, context: DocumentContext, shown: Response | None = None) -> Attributes:
+    """Return `srcset` and `sizes` with the files that were saved, or nothing if those leave the browser no choice.
+
+    A single file holds only the image that was shown. So does an image with `sizes=auto`, which needs lazy loading.
+    """
+    sizes = element.get("sizes", "")
+    if context.assets.inline or "auto" in sizes or not element.get("srcset"):
+        return {}
+    candidates = srcset.candidates_of(element.get("srcset", ""))
+    if element.get("src") and all(found.unit == "x" and found.value != 1 for found in candidates):
+        candidates.append(srcset.Candidate(element.get("src", ""), 1, "x"))
+    saved = {found: file for found in candidates if (file := context.loaded.get(context.resolve(found.address)))}
+    if not saved or (shown and (len(saved) == 1 or shown not in saved.values())):
+        return {}
+    choices = ", ".join(f"{context.assets.media(file)} {found.descriptor}" for found, file in saved.items())
+    return {"srcset": choices, "sizes": sizes} if sizes else {"srcset": choices}
 
 
 @lru_cache(maxsize=16)
@@ -176,8 +213,8 @@ def _resource_link(element: Element, output: Output, context: DocumentContext) -
         return Output("style", output.attributes, safe_css(css))
     output.attributes["rel"] = "alternate stylesheet" if "alternate" in relations else "stylesheet"
     if response:
-        output.attributes["href"] = context.sheets.file(
-            response, context.loaded, context.base if url.startswith("blob:") else None
+        output.attributes["href"] = context.sheet_url(
+            response, element, context.base if url.startswith("blob:") else None
         )
     elif url.startswith("data:"):
         output.attributes["href"] = url
@@ -209,9 +246,32 @@ def _frame(element: Element, output: Output, context: DocumentContext) -> Output
     return Output(output.tag, output.attributes, "")
 
 
-def _video(element: Element, output: Output, context: DocumentContext) -> Output:
-    if poster := element.get("poster"):
-        output.attributes["poster"] = context.image_url(poster)
+def _media(element: Element, output: Output, context: DocumentContext) -> Output:
+    """Give a video or audio element its saved file. Without one, it keeps a still frame and the file's address."""
+    attributes = output.attributes
+    if poster := element.get("_image") or element.get("poster"):
+        attributes["poster"] = context.image_url(poster)
+    reference = tree.media_source(element)
+    if reference is None:
+        return output
+    url = context.resolve(reference) or ""
+    response = context.loaded.get(url)
+    local = context.assets.playable(response) if response else None
+    if reference.startswith(("data:audio/", "data:video/")):
+        local = reference
+    if local is None:
+        attributes["data-missing"] = url
+        attributes["title"] = f"Not in the archive: {url}"
+        return output
+    attributes["src"] = local + "".join(url.partition("#")[1:])
+    if element.get("_background") is not None:
+        attributes |= {"autoplay": "", "muted": ""}
+        return output
+    # Opening a snapshot makes no sound. The page's own buttons need its scripts, so the browser's are shown.
+    attributes.pop("autoplay", None)
+    attributes["controls"] = ""
+    if levels := element.get("_player"):
+        attributes["data-snapshot-player"] = levels
     return output
 
 
@@ -230,6 +290,7 @@ REWRITERS: dict[str, Callable[[Element, Output, DocumentContext], Output | None]
     **dict.fromkeys(("script", "noscript", "noframes", "noembed", "template", "portal", "fencedframe"), _omit),
     **dict.fromkeys(("a", "area"), _link),
     **dict.fromkeys(("iframe", "frame", "object", "embed"), _frame),
+    **dict.fromkeys(("video", "audio"), _media),
     **dict.fromkeys(("image", "feimage"), _svg_image),
     **dict.fromkeys(("xmp", "plaintext", "listing"), _renamed("pre")),
     "img": _image,
@@ -239,6 +300,6 @@ REWRITERS: dict[str, Callable[[Element, Output, DocumentContext], Output | None]
     "style": _style,
     "link": _resource_link,
     "meta": _meta,
-    "video": _video,
+    "source": _picture_source,
     "form": _form,
 }

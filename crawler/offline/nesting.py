@@ -1,8 +1,12 @@
 """Keeps an HTML parser from rearranging a tree that scripts built.
 
 A script can put a `div` inside a `p`, but a parser would close the `p` first. Wrapper elements with `display: contents`
-prevent that, and do not change the layout.
+prevent that, and do not change the layout. The page's style sheets then get selectors that reach through the wrappers.
 """
+
+from crawler.tree import Element, css_rules
+
+WRAPPER_MARK = "data-snapshot-wrapper"
 
 # fmt: off
 _CLOSES_P = frozenset({
@@ -46,6 +50,30 @@ def wrappers(tag: str, parent: str, open_tags: frozenset[str]) -> tuple[str, ...
         return ("applet", *_PATH_FROM_OUTSIDE[tag])
     closes_open_tag = _AUTO_CLOSED.get(tag) in open_tags or ("p" in open_tags and tag in _CLOSES_P)
     return ("applet",) if closes_open_tag or (tag in _HEADINGS and parent in _HEADINGS) else ()
+
+
+def content_wrapper(parent: Element) -> str | None:
+    """Return the tag of one wrapper for all the content of an element, if one is enough.
+
+    The children then stay siblings, so `+` and `:nth-child` match as before.
+    """
+    if parent.tag == "table":
+        return "tbody" if all(child.tag == "tr" for child in parent.iterchildren("*")) else None
+    return None if parent.tag in TABLE_PARTS else "applet"
+
+
+def with_selectors_through_wrappers(css: str) -> str:
+    """For each selector `a > b`, add one with the same specificity that matches if wrappers lie between the two."""
+    pieces, end = [], 0
+    for rule in css_rules.style_rules(css):
+        if ">" not in (selectors := css[rule.start : rule.brace]):
+            continue
+        pieces.append(css[end : rule.brace])
+        end = rule.brace
+        for selector in css_rules.split_selectors(selectors):
+            for position in css_rules.child_combinators(selector):
+                pieces.append(f",{selector[:position]}>:where([{WRAPPER_MARK}]){selector[position:]}")
+    return "".join([*pieces, css[end:]])
 
 
 def open_tags_inside(tag: str, open_tags: frozenset[str], is_wrapped: bool) -> frozenset[str]:

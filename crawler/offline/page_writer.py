@@ -126,7 +126,8 @@ class OfflineWriter:
                     return f"{resolved[page]}#{anchor}"
                 return resolved[page]
 
-            return write_document(DocumentContext(root, loaded, self._assets, self._sheets, link, document), footer)
+            context = DocumentContext(root, loaded, self._assets, self._sheets, link, document)
+            return write_document(context, footer, view.fetched.fetched_at if root is view.root else "")
 
         return document(view.root, footer)
 

@@ -1,13 +1,16 @@
 """Rewrites style sheets so that every URL in them points into the offline copy."""
 
 import re
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache
 
 from cachetools import LRUCache
 
 from crawler import urls
 from crawler.model import Response
 from crawler.offline.assets import EMPTY_URL, Assets, LoadedResponses, data_url
+from crawler.offline.nesting import with_selectors_through_wrappers
+from crawler.offline.unused_rules import UnusedRuleRemover
 from crawler.tree.css_references import Reference
 from crawler.tree.css_references import split_at_urls as parse
 
@@ -19,8 +22,10 @@ _parse_long = lru_cache(maxsize=64)(parse)
 class StyleSheets:
     """Rewrites and stores the style sheets of all pages of one offline copy."""
 
-    def __init__(self, assets: Assets) -> None:
+    def __init__(self, assets: Assets, *, reach_through_wrappers: bool = False) -> None:
         self._assets = assets
+        self._reach_through_wrappers = reach_through_wrappers
+        self._unused_rules = UnusedRuleRemover()
         # A page loads only those images of a sheet that it shows. Pooling the images of all pages lets them share one
         # file for the sheet. This is not a cache: evicting an entry would change the sheets that are written.
         self._pooled_assets: dict[tuple[str, bool], str] = {}
@@ -30,8 +35,20 @@ class StyleSheets:
         # This becomes true when a selector tests `href` or `src`. Elements then keep their original URLs for it.
         self.has_url_selectors = False
 
+    @cached_property
+    def for_pages_with_wrappers(self) -> "StyleSheets":
+        return StyleSheets(self._assets, reach_through_wrappers=True)
+
+    def _adapted(self, css: str) -> str:
+        return with_selectors_through_wrappers(css) if self._reach_through_wrappers else css
+
+    def only_rules_for(self, names: frozenset[str], response: Response) -> Response:
+        """Return the sheet without the rules that need a class or an id which is not among `names`."""
+        return replace(response, body=self._unused_rules.remove(response, names).encode(), transcoded=True)
+
     def text(self, css: str, base: str, loaded: LoadedResponses) -> str:
         """Return CSS with offline URLs in place of its own, which are relative to `base`."""
+        css = self._adapted(css)
         template = _parse_long(css) if len(css) > 500 else parse(css)
         return self._fill(template, self._offline_urls(template, base, loaded, ()))
 
@@ -40,7 +57,7 @@ class StyleSheets:
     ) -> str:
         """Store a rewritten sheet and return its offline URL. `importers` are the URLs of the sheets that import it."""
         if response.digest not in self._parsed:
-            self._parsed[response.digest] = parse(response.css)
+            self._parsed[response.digest] = parse(self._adapted(response.css))
         template = self._parsed[response.digest]
         offline_urls = self._offline_urls(template, base or response.url, loaded, (*importers, response.url))
         key = (response.digest, *offline_urls)

@@ -106,6 +106,9 @@ class Layout:
 
 
 def is_hidden(element: Element) -> bool:
+    # `_shown` marks an element that a recorded control shows.
+    if element.get("_shown") is not None:
+        return False
     style = element.get("style")
     return element.get("hidden") is not None or bool(style and _HIDDEN_STYLE.search(style))
 

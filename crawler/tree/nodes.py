@@ -48,6 +48,12 @@ def is_document(element: Element) -> bool:
     return element.get("_url") is not None
 
 
+def media_source(element: Element) -> str | None:
+    """Return the address that a video or audio element plays, as it is written."""
+    addresses = [element.get("_src"), element.get("src"), *(child.get("src") for child in element.findall("source"))]
+    return next((address.strip() for address in addresses if address and address.strip()), None)
+
+
 def document_of(element: Element) -> Element:
     """Return the root element of the page or the frame that holds this element."""
     while not is_document(element) and (parent := element.getparent()) is not None:

@@ -19,13 +19,14 @@ _CONTENT_SECURITY_POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; connect-src 'self'; img-src data:; "
     "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-_SCREENS: dict[str, Callable[[RequestContext], web.Response]] = {
+_SCREENS: dict[str, Callable[[RequestContext], web.StreamResponse]] = {
     "/": search_screens.results,
     "/page": page_screens.snapshot,
     "/page/links": page_screens.links,
     "/page/diff": page_screens.diff,
     "/content": snapshots.content,
     "/file": snapshots.file,
+    "/media": snapshots.media,
     "/records": record_screens.table,
     "/records/groups": record_screens.groups,
     "/records/compare": record_screens.compare,
@@ -61,9 +62,9 @@ def application(state: ViewerState) -> web.Application:
 
 
 def _handler(
-    state: ViewerState, screen: Callable[[RequestContext], web.Response]
-) -> Callable[[web.Request], Awaitable[web.Response]]:
-    def respond(request: web.Request) -> web.Response:
+    state: ViewerState, screen: Callable[[RequestContext], web.StreamResponse]
+) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
+    def respond(request: web.Request) -> web.StreamResponse:
         with closing(ArchiveReader.open(state.root)) as archive:
             context = RequestContext(request, state, archive)
             try:
@@ -71,7 +72,7 @@ def _handler(
             except (NotFound, ConfigError, ArchiveError) as error:
                 return context.render("error.html", 400 if isinstance(error, ConfigError) else 404, message=error)
 
-    async def handler(request: web.Request) -> web.Response:
+    async def handler(request: web.Request) -> web.StreamResponse:
         return await asyncio.to_thread(respond, request)
 
     return handler

@@ -1,16 +1,19 @@
 """Serving crawled content. Each page is sandboxed, and its assets are embedded in it."""
 
 import posixpath
+import re
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from aiohttp import web
 
+from crawler.archive.blobs import Blobs
 from crawler.config import Config
 from crawler.frontier.scope import Scope
-from crawler.model import Fetched
-from crawler.offline.assets import LoadedResponses, data_url
+from crawler.model import Fetched, Response
+from crawler.offline.assets import Assets, LoadedResponses, data_url
 from crawler.offline.page_writer import OfflineWriter
+from crawler.offline.widgets import SCRIPT_SOURCE
 from crawler.rules import PageView
 from crawler.search.query import parse
 from crawler.text.files import UnreadableFile, read_document
@@ -19,11 +22,19 @@ from crawler.viewer.highlighting import FIRST_HIT, highlight
 from crawler.viewer.page_screens import require_version
 from crawler.viewer.request_context import NotFound, RequestContext, url_for
 
+# The sandbox gives a page an origin of its own. The only script that may run is ours, which replays its widgets.
 _SANDBOX_HEADERS = {
-    "Content-Security-Policy": "sandbox allow-top-navigation-by-user-activation; default-src 'none'; "
-    "img-src data:; font-src data:; frame-src data:; style-src data: 'unsafe-inline'; form-action 'none'; "
-    "base-uri 'none'; frame-ancestors 'self'"
+    "Content-Security-Policy": "sandbox allow-scripts allow-top-navigation-by-user-activation; default-src 'none'; "
+    "img-src data:; font-src data:; frame-src data:; media-src 'self' data:; style-src data: 'unsafe-inline'; "
+    f"script-src {SCRIPT_SOURCE}; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
 }
+
+
+class _ViewerAssets(Assets):
+    """Video and audio are too large to embed, so they come from the viewer."""
+
+    def playable(self, response: Response) -> str | None:
+        return url_for("/media", blob=response.digest) if response.body_file else None
 
 
 class _SnapshotRenderer(OfflineWriter):
@@ -31,6 +42,7 @@ class _SnapshotRenderer(OfflineWriter):
 
     def __init__(self, root: Path, config: Config, crawl: int | None) -> None:
         super().__init__(root, config, _UnlimitedScope(config, set()), None, single_file=True)
+        self._assets = _ViewerAssets(root, None, inline=True)
         self._crawl = crawl
 
     def _address(self, url: str) -> str:
@@ -74,6 +86,15 @@ def _file_as_text(context: RequestContext, fetched: Fetched, matcher: Matcher) -
     except UnreadableFile as error:
         return context.render("document.html", error=error)
     return context.render("document.html", text=text, spans=matcher.spans(text), first_hit=FIRST_HIT)
+
+
+def media(context: RequestContext) -> web.FileResponse:
+    """A browser finds out the format of a video or audio file from its content."""
+    digest = context.text("blob")
+    path = Blobs(context.archive.root).find(digest) if re.fullmatch("[0-9a-f]{64}", digest) else None
+    if path is None:
+        raise NotFound("This file is not in the archive.")
+    return web.FileResponse(path, headers=_SANDBOX_HEADERS | {"Content-Type": "application/octet-stream"})
 
 
 def file(context: RequestContext) -> web.Response:

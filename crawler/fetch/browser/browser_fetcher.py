@@ -20,6 +20,7 @@ from crawler.fetch.browser.readiness_stats import ReadinessStats, SiteHistory
 from crawler.fetch.browser.routes import RouteChangeUnavailable, SinglePageApp
 from crawler.fetch.browser.tab import ScriptError, Tab
 from crawler.fetch.browser.visit import Visit
+from crawler.fetch.browser.widget_cache import WidgetCache
 from crawler.fetch.net.network import Network
 from crawler.model import Fetched
 from crawler.rules.url_sessions import may_have_session
@@ -37,6 +38,7 @@ class BrowserFetcher:
         self._history_by_site: LRUCache[str, SiteHistory] = LRUCache(_MAX_REMEMBERED_SITES)
         self._asset_cache = AssetCache()
         self._deep_links = DeepLinkChecker()
+        self._widget_cache = WidgetCache()
         self._apps: WeakKeyDictionary[Tab, SinglePageApp] = WeakKeyDictionary()
 
     async def fetch(self, request: FetchRequest) -> Fetched:
@@ -73,7 +75,9 @@ class BrowserFetcher:
     ) -> Fetched:
         history = self._history_by_site.setdefault(urls.site(request.url), SiteHistory())
         stats = ReadinessStats(history, request.url)
-        visit = Visit(tab, request, self._config, stats, self._asset_cache, app, self._deep_links.check)
+        visit = Visit(
+            tab, request, self._config, stats, self._asset_cache, app, self._deep_links.check, self._widget_cache
+        )
         # Clearing a tab takes time, so a page stays in it if it is idle, or if its other routes may be wanted.
         keep_page_open = False
         try:

@@ -20,7 +20,7 @@ from crawler.model import Capture, Response
 # capture.js escapes `<` in text and `"` in attribute values.
 _FRAME_PLACEHOLDER = re.compile(rb'(<(?:i?frame|object|embed) [^<]*?) ?_frame="(\w+)"([^<>]*>)')
 _SHEETS_PLACEHOLDER = re.compile(r'(<[^<]*? _sheets=")([\d ]+)"')
-_CANVAS_PLACEHOLDER = re.compile(r'(<canvas [^<]*?)_shoot="([^"]+)"')
+_CANVAS_PLACEHOLDER = re.compile(r'(<(?:canvas|video) [^<]*?)_shoot="([^"]+)"')
 _MAX_CANVAS_SCREENSHOTS = 20
 _MAX_SCREENSHOT_HEIGHT = 10_000
 
@@ -30,7 +30,8 @@ class Capturer:
     """Makes a visit's captures, and collects the style sheets, warnings and routes that come with them."""
 
     tab: Tab
-    adopted_sheets: dict[str, Response] = field(default_factory=dict)
+    # What is stored like a response, but was made by the capture: adopted style sheets and recorded widgets.
+    made_responses: dict[str, Response] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     routes: list[str] = field(default_factory=list)
 
@@ -46,8 +47,22 @@ class Capturer:
     async def _capture_frame(self, frame_id: str, limits: Limits) -> bytes:
         """Returns the frame's XML, with each child frame's XML inside the element that holds that frame."""
         child_xml = await self._capture_child_frames(frame_id, limits)
+        xml = await self._run_capture("capture", frame_id, limits, child_xml)
+        assert xml is not None
+        return xml
+
+    async def capture_part(self, function: str, limits: Limits) -> bytes | None:
+        """Call a function in the page that passes some of its elements to capture.js, or else returns null."""
+        child_xml = await self._capture_child_frames(self.tab.frame_id, limits)
+        return await self._run_capture(function, self.tab.frame_id, limits, child_xml)
+
+    async def _run_capture(
+        self, function: str, frame_id: str, limits: Limits, child_xml: dict[bytes, bytes]
+    ) -> bytes | None:
         options = {"maxDepth": limits.dom_depth, "maxBytes": limits.dom_bytes}
-        result = await self.tab.call("capture", options, frame_id=frame_id)
+        result = await self.tab.call(function, options, frame_id=frame_id)
+        if result is None:
+            return None
         if limit_name := result.get("exceededLimit"):
             raise FetchError(over_limit("the page's DOM", limit_name, getattr(limits, limit_name)))
         self.warnings += result["warnings"]
@@ -91,7 +106,7 @@ class Capturer:
             body = sheet.encode()
             name = f"sheet:{hashlib.sha256(body).hexdigest()[:16]}"
             names.append(name)
-            self.adopted_sheets[name] = Response(name, 200, {"content-type": "text/css"}, "Stylesheet", body)
+            self.made_responses[name] = Response(name, 200, {"content-type": "text/css"}, "Stylesheet", body)
 
         def insert_names(match: re.Match[str]) -> str:
             return match[1] + " ".join(names[int(number)] for number in match[2].split()) + '"'
@@ -99,7 +114,7 @@ class Capturer:
         return _SHEETS_PLACEHOLDER.sub(insert_names, xml)
 
     async def _with_canvas_screenshots(self, xml: str) -> str:
-        """A script may not read a canvas that holds another site's image, so a screenshot of it is used instead."""
+        """A script may not read a canvas or a video that shows another site's image, so a screenshot is used."""
         if "_shoot=" not in xml:
             return xml
         for match in list(_CANVAS_PLACEHOLDER.finditer(xml))[:_MAX_CANVAS_SCREENSHOTS]:
@@ -108,7 +123,7 @@ class Capturer:
                 image = base64.b64encode(await _screenshot_of(self.tab, area)).decode()
                 xml = xml.replace(match[0], f'{match[1]}_image="data:image/png;base64,{image}"')
             except Error:
-                self.warnings.append("a canvas could not be captured")
+                self.warnings.append("a canvas or a video could not be captured")
         return xml
 
     async def find_closed_shadow_roots(self) -> None:
@@ -129,8 +144,13 @@ class Capturer:
         await self.tab.send("DOM.disable")
 
     async def screenshot(self) -> bytes:
-        width, height = await self.tab.evaluate("[innerWidth, document.scrollingElement?.scrollHeight ?? 0]")
-        return await _screenshot_of(self.tab, screenshot_area(width, height))
+        """Shows the page as its offline copy will: without consent boxes, and with carousels on their first slide."""
+        await self.tab.evaluate("capture.beginScreenshot()")
+        try:
+            width, height = await self.tab.evaluate("[innerWidth, document.scrollingElement?.scrollHeight ?? 0]")
+            return await _screenshot_of(self.tab, screenshot_area(width, height))
+        finally:
+            await self.tab.evaluate("capture.endScreenshot()")
 
 
 def _depth_of(capture: Capture) -> float:

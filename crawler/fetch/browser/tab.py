@@ -4,8 +4,8 @@ import asyncio
 import base64
 import inspect
 import json
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.resources import files
@@ -125,7 +125,22 @@ class Tab:
         return tab
 
     def _world_scripts(self) -> str:
-        return self.readiness_limits.as_script() + read_scripts("tracker", "seen", "scrolling", "styles", "capture")
+        names = ("tracker", "seen", "scrolling", "styles", "overlays", "carousels", "media", "capture")
+        return self.readiness_limits.as_script() + read_scripts(*names)
+
+    @asynccontextmanager
+    async def at_width(self, width: int) -> AsyncIterator[None]:
+        """Lay the page out for a narrower screen in this block. A window that the user sees keeps its size."""
+        size = self.page.viewport_size
+        if size is None:
+            yield
+            return
+        await self.page.set_viewport_size({"width": width, "height": size["height"]})
+        try:
+            yield
+        finally:
+            if not self.is_broken:
+                await self.page.set_viewport_size(size)
 
     async def _paint_one_pixel(self) -> None:
         """Save CPU time: the page is still laid out at its full size, but only one pixel of it is drawn."""

@@ -36,6 +36,8 @@ from crawler.fetch.browser.routes import RouteChangeUnavailable, SinglePageApp
 from crawler.fetch.browser.state_path import StatePath
 from crawler.fetch.browser.tab import DocumentGone, Event, Tab, read_scripts
 from crawler.fetch.browser.traffic import Traffic
+from crawler.fetch.browser.widget_cache import WidgetCache
+from crawler.fetch.browser.widget_recorder import WidgetRecorder
 from crawler.fetch.browser.write_guard import WriteGuard
 from crawler.fetch.not_found import DrawnPage, ServedPage
 from crawler.model import Capture, Fetched, Response, timestamp
@@ -54,7 +56,7 @@ class Visit:
 
     `stats` and `asset_cache` are shared with other visits. If `app` is given, the tab already shows that
     single-page application, and the visit changes its route instead of loading a document. `check_deep_link` is
-    given a page that answered 404, and raises unless it is a route.
+    given a page that answered 404, and raises unless it is a route. Without a `widget_cache`, no widgets are recorded.
     """
 
     def __init__(
@@ -66,6 +68,7 @@ class Visit:
         asset_cache: AssetCache,
         app: SinglePageApp | None = None,
         check_deep_link: Callable[[DrawnPage], None] = check_without_probe,
+        widget_cache: WidgetCache | None = None,
     ) -> None:
         self._tab = tab
         self._request = request
@@ -73,6 +76,8 @@ class Visit:
         self._stats = stats
         self._check_deep_link = check_deep_link
         self._app = app
+        self._widget_cache = widget_cache
+        self._early_screenshot: bytes | None = None
         self._fetched_at = timestamp()
         limits, network, readiness_limits = config.limits, tab.network, tab.readiness_limits
 
@@ -162,7 +167,9 @@ class Visit:
 
         await self._recorder.finish(self._traffic, timeout)
         self._traffic.record_responding_endpoints()
-        screenshot = await self._screenshot() if self._config.snapshot.screenshot else None
+        screenshot = self._early_screenshot
+        if self._config.snapshot.screenshot and screenshot is None:
+            screenshot = await self._screenshot()
         await self._navigation.wait_for_body(timeout)
         assert self._document.response
         fetched = self._result(self._document.response, captures)
@@ -274,7 +281,7 @@ class Visit:
         actions += self._request.detail_actions
         if not actions:
             await self._scroll_through()
-            return (await self._capture_with_required_fields(),)
+            return (await self._last_capture(),)
 
         self._document.make_final()
         if any(action.click_each or action.values or action.do for action in actions):
@@ -286,8 +293,23 @@ class Visit:
         detail_actions = [action for detail in details for action in detail.actions] if details else None
         if not await self._runner.run(actions, detail_actions):
             await self._scroll_through()
-            await self._runner.keep_last(await self._capture_with_required_fields())
+            await self._runner.keep_last(await self._last_capture())
         return tuple(self._log.captures)
+
+    async def _last_capture(self) -> Capture:
+        capture, config = await self._capture_with_required_fields(), self._config
+        if not config.snapshot.interactive or self._widget_cache is None:
+            return capture
+        self._document.make_final()
+        if config.snapshot.screenshot:
+            # Operating the widgets leaves traces, so the screenshot is taken first.
+            self._early_screenshot = await self._screenshot()
+        recorder = WidgetRecorder(
+            self.controls, self._capturer, self._widget_cache, config.limits, 2 * config.browser.timeout
+        )
+        with suppress(DocumentGone):
+            capture = await recorder.capture_and_record()
+        return capture
 
     async def _scroll_through(self) -> None:
         if self._config.scroll:
@@ -345,7 +367,7 @@ class Visit:
     async def _remove_banners(self) -> None:
         if self._config.snapshot.remove_banners:
             with suppress(DocumentGone):
-                await self._tab.evaluate(read_scripts("banners"))
+                await self._tab.evaluate("overlays.removeConsent()")
 
     def _page_view(self, capture: Capture) -> PageView:
         assert self._document.response
@@ -405,7 +427,7 @@ class Visit:
             final_url=self._document.url,
             fetched_at=self._fetched_at,
             captures=captures,
-            responses=(*redirects, *distinct_responses.values(), *self._capturer.adopted_sheets.values()),
+            responses=(*redirects, *distinct_responses.values(), *self._capturer.made_responses.values()),
             redirects=tuple(redirect.url for redirect in redirects),
             redirect_status=redirects[0].status if redirects else None,
             routes=tuple(dict.fromkeys([*self._navigation.routes, *self._capturer.routes, *self.controls.routes])),

@@ -37,11 +37,13 @@ class AssetDownloader:
         self._site_slots: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_MAX_DOWNLOADS_PER_SITE))
         self._references_by_digest: LRUCache[str | None, list[tuple[str, str]]] = LRUCache(_MAX_PARSED_STYLESHEETS)
 
-    async def get(self, url: str, kind: str, conditional: dict[str, Response]) -> ResponseChain:
+    async def get(
+        self, url: str, kind: str, conditional: dict[str, Response], page_url: str | None = None
+    ) -> ResponseChain:
         if cached := self._cache.get(url):
             return (cached,)
         if url not in self._downloads:
-            self._downloads[url] = asyncio.ensure_future(self._download(url, kind, conditional))
+            self._downloads[url] = asyncio.ensure_future(self._download(url, kind, conditional, page_url))
             self._downloads[url].add_done_callback(partial(self._on_download_done, url))
         # Other pages may wait for the same download, so cancelling this page must not cancel it.
         return await asyncio.shield(self._downloads[url])
@@ -56,10 +58,12 @@ class AssetDownloader:
         for download in list(self._downloads.values()):
             download.cancel()
 
-    async def _download(self, url: str, kind: str, conditional: dict[str, Response]) -> ResponseChain:
+    async def _download(
+        self, url: str, kind: str, conditional: dict[str, Response], page_url: str | None
+    ) -> ResponseChain:
         max_bytes = self._config.limits.asset_bytes
         async with self._site_slots[urls.site(url)]:
-            result = await self._client.get(url, lambda _: max_bytes, None, conditional)
+            result = await self._client.get(url, lambda _: max_bytes, None, conditional, page_url=page_url)
         if result.is_truncated:
             raise FetchError(over_limit("its size", "asset_bytes", max_bytes))
         response = replace(result.response, kind=kind)

@@ -1,12 +1,13 @@
 """An HTTP client that uses the same session, proxy and private address guard as the browser."""
 
 import asyncio
+import io
 import re
 import socket
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, BinaryIO, Protocol
 
 import aiohttp
 from aiohttp.abc import ResolveResult
@@ -127,17 +128,28 @@ class HttpClient:
         return self._proxied if self._proxied and proxy and proxy.applies_to(url) else self._http
 
     async def get(
-        self, url: str, limit: SizeLimit, gate: RequestGate | None = None, stored: dict[str, Response] | None = None
+        self,
+        url: str,
+        limit: SizeLimit,
+        gate: RequestGate | None = None,
+        stored: dict[str, Response] | None = None,
+        *,
+        page_url: str | None = None,
+        file: BinaryIO | None = None,
     ) -> HttpResult:
         """Request a URL and follow its redirects, awaiting the gate before each request.
 
         A URL in `stored` is requested conditionally. If the server answers 304, the stored response is used.
+        `page_url` is the page that names the URL. With `file`, the body of a 200 response is written there.
         """
 
         async def send(url: str) -> tuple[Response, bool]:
             previous = stored.get(url) if stored else None
-            conditions = conditional.request_headers(previous) if previous else {}
-            response, is_truncated = await self._request(url, limit, conditions)
+            headers = conditional.request_headers(previous) if previous else {}
+            if page_url:
+                # Many sites serve their images and videos only to their own pages.
+                headers["Referer"] = f"{urls.origin(page_url)}/"
+            response, is_truncated = await self._request(url, limit, headers, file)
             if previous and response.status == 304:
                 response = previous
             return response, is_truncated
@@ -168,10 +180,12 @@ class HttpClient:
         kept = [pair for pair in configured if pair and pair.partition("=")[0] not in names]
         return headers | {key: "; ".join(kept + pairs)}
 
-    async def _request(self, url: str, limit: SizeLimit, conditions: dict[str, str]) -> tuple[Response, bool]:
+    async def _request(
+        self, url: str, limit: SizeLimit, extra_headers: dict[str, str], file: BinaryIO | None
+    ) -> tuple[Response, bool]:
         """Send one request. Returns the response, and whether its body was over the limit."""
         timeout = self._timeout
-        request_headers = self._with_cookies(url, self._network.session.headers_for(url) | conditions)
+        request_headers = self._with_cookies(url, self._network.session.headers_for(url) | extra_headers)
         try:
             async with (
                 asyncio.timeout(timeout) as deadline,
@@ -186,11 +200,12 @@ class HttpClient:
                     self._cookies.add_from_header(url, set_cookie)
                 names = dict.fromkeys(name.lower() for name in reply.headers)
                 headers = public_headers({name: _header_text(name, reply.headers.getall(name)) for name in names})
-                body, max_bytes = bytearray(), limit(headers)
-                while len(body) <= max_bytes and (chunk := await reply.content.readany()):
-                    body += chunk
+                body, max_bytes = io.BytesIO(), limit(headers)
+                target = file if file and reply.status == 200 else body
+                while target.tell() <= max_bytes and (chunk := await reply.content.readany()):
+                    target.write(chunk)
                     deadline.reschedule((deadline.when() or 0) + len(chunk) / statuses.MIN_DOWNLOAD_BYTES_PER_SECOND)
-                return Response(url, reply.status, headers, "Document", bytes(body)), len(body) > max_bytes
+                return Response(url, reply.status, headers, "Document", body.getvalue()), target.tell() > max_bytes
         except TimeoutError:
             raise statuses.timeout_error(timeout) from None
         except (ProxyConnectionError, ProxyError, ProxyTimeoutError) as error:

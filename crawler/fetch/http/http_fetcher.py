@@ -1,7 +1,9 @@
 """Fetching a page without a browser. The capture is the HTML as it was served, and no script runs."""
 
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from pathlib import Path
 
 from crawler import tree
 from crawler.config import Config
@@ -10,6 +12,8 @@ from crawler.fetch import FetchRequest, not_found, statuses
 from crawler.fetch.http import served_html
 from crawler.fetch.http.asset_loader import AssetDownloader, PageAssets
 from crawler.fetch.http.client import HttpClient, HttpResult
+from crawler.fetch.http.extra_assets import ExtraAssets
+from crawler.fetch.http.media import MediaDownloader, StoreFile
 from crawler.fetch.net.network import Network
 from crawler.fetch.redirects import MAX_REDIRECTS, too_many_redirects
 from crawler.model import Capture, Fetched, Response, timestamp
@@ -47,6 +51,13 @@ class HttpFetcher:
             latency=latency,
         )
         return self._network.session.redactor.redact_page(fetched, self._client.cookies_for(result.url))
+
+    def with_extra_assets(
+        self, fetch: Callable[[FetchRequest], Awaitable[Fetched]], store: StoreFile, temporary_folder: Path | None
+    ) -> Callable[[FetchRequest], Awaitable[Fetched]]:
+        """Wrap any fetcher, so that its pages also get their media files and their images for other screens."""
+        media = MediaDownloader(self._client, self._config.limits.media_bytes, store, temporary_folder)
+        return ExtraAssets(self._config, fetch, self._downloader, media).fetch
 
     def close(self) -> None:
         self._downloader.close()

@@ -181,7 +181,7 @@ def test_a_hostile_page_is_inert(result, offline):
     assert page.locator("script, [onclick], [ping], [href^=javascript], [http-equiv=refresh]").count() == 0
     assert page.title() == "</title><img src=http://example.invalid/t>"
     assert "typed-secret" not in result.html("/hostile/")
-    assert any("video is not archived" in warning for warning in result.pages["/hostile/"].warnings)
+    assert any("video or audio not saved" in warning for warning in result.pages["/hostile/"].warnings)
 
 
 def test_a_shared_sheet_is_stored_once(serve, tmp_path):

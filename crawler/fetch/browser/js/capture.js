@@ -64,10 +64,6 @@ globalThis.capture ??= (() => {
   }
 
   const frameAttributes = (element) => ({ _frame: frameIds.get(element) });
-  function warnAboutMedia(element, warn) {
-    if (element.currentSrc) warn(`${element.localName} is not archived: ${element.currentSrc.slice(0, 200)}`);
-    return {};
-  }
   // For each tag, a function that returns the element's current state as attributes. They replace the element's own
   // attributes of the same name, and null removes an attribute.
   const STATE_ATTRIBUTES = {
@@ -85,8 +81,8 @@ globalThis.capture ??= (() => {
     canvas: canvasAttributes,
     style: sheetAttributes,
     link: sheetAttributes,
-    video: warnAboutMedia,
-    audio: warnAboutMedia,
+    video: mediaElements.attributesOf,
+    audio: mediaElements.attributesOf,
     iframe: frameAttributes,
     frame: frameAttributes,
     object: frameAttributes,
@@ -97,10 +93,28 @@ globalThis.capture ??= (() => {
   const drawnWidth = (image) =>
     image.naturalWidth && (image.srcset || image.parentNode?.localName === "picture") ? `${image.naturalWidth}` : undefined;
 
-  return Object.assign(serialise, { frameIds });
+  // A screenshot shows the page as its offline copy will, so that `crawler verify` can compare the two.
+  let undoAfterScreenshot = [];
+  function beginScreenshot() {
+    undoAfterScreenshot = [overlays.hideConsent(), carousels.showFirstSlides()];
+    for (const animation of document.getAnimations()) if (animation instanceof CSSTransition) animation.finish();
+  }
+  const endScreenshot = () => undoAfterScreenshot.splice(0).forEach((undo) => undo());
+
+  function capture(options, writeParts) {
+    const undo = writeParts ? null : carousels.showFirstSlides();
+    try {
+      return serialise(options, writeParts);
+    } finally {
+      undo?.();
+    }
+  }
+
+  return Object.assign(capture, { frameIds, beginScreenshot, endScreenshot });
 
   // Returns the XML and what belongs with it, or `exceededLimit` with the name of the limit that was passed.
-  function serialise({ maxDepth, maxBytes }) {
+  // If `writeParts` is given, it chooses what to write instead of the whole document.
+  function serialise({ maxDepth, maxBytes }, writeParts) {
     const warnings = new Set();
     // Returns no attributes, so that an attribute function can end with `return warn(...)`.
     function warn(message) {
@@ -108,6 +122,7 @@ globalThis.capture ??= (() => {
       return {};
     }
     const overrides = styles.overrides();
+    const overlayMarks = writeParts ? new Map() : overlays.marks();
     const keptChildren = seen.children();
     const sheets = new Map();
     let xml = "";
@@ -131,7 +146,7 @@ globalThis.capture ??= (() => {
       else if (type === Node.COMMENT_NODE) xml += `<!--${node.data.replace(/[\0-\x08\x0b-\x1f\ufffe\uffff]/g, " ").replace(/-(?=-|$)/g, "- ")}-->`;
     }
 
-    function writeElement(node, depth, extraAttributes) {
+    function writeElement(node, depth, extraAttributes, withContent = true) {
       if (depth > maxDepth) throw new RangeError("dom_depth");
       if (xml.length > maxBytes) throw new RangeError("dom_bytes");
       const tag = localName(node);
@@ -141,6 +156,7 @@ globalThis.capture ??= (() => {
       if (tag.includes("-")) extraAttributes = { ...extraAttributes, ...customElementAttributes(node) };
       // controls.js sets `marks` and `emptied` for the time of one capture.
       if (state.marks?.has(node)) extraAttributes = { ...extraAttributes, ...state.marks.get(node) };
+      if (overlayMarks.has(node)) extraAttributes = { ...extraAttributes, ...overlayMarks.get(node) };
       const name = xmlName(tag);
       xml += `<${name}`;
       const written = [];
@@ -151,7 +167,8 @@ globalThis.capture ??= (() => {
         xml += ` ${key}="${escapeAttribute(getAttribute.call(node, attribute) ?? node.attributes[attribute]?.value ?? "")}"`;
       }
       for (const key in extraAttributes) if (extraAttributes[key] != null) xml += ` ${key}="${escapeAttribute(extraAttributes[key])}"`;
-      xml += ">";
+      xml += withContent ? ">" : "/>";
+      if (!withContent) return;
       if (tag === "textarea" && node.namespaceURI === XHTML) xml += escapeText(node.value);
       else if (!state.emptied?.has(node)) writeChildren(node, depth);
       const root = shadowRoot(node) ?? state.roots.get(node);
@@ -170,8 +187,7 @@ globalThis.capture ??= (() => {
       return { _undefined: booleanAttribute(!matches.call(node, ":defined")), _states: states.join(" ") || null };
     }
 
-    const fonts = styles.fontRules();
-    try {
+    function writeDocument() {
       writeElement(document.documentElement ?? document.createElement("html"), 0, {
         _url: location.href,
         _base: document.baseURI,
@@ -179,8 +195,14 @@ globalThis.capture ??= (() => {
         _title: document.title,
         _doctype: document.doctype && new XMLSerializer().serializeToString(document.doctype),
         _sheets: adoptedSheetNumbers(document),
-        _fonts: fonts || null,
+        _fonts: styles.fontRules() || null,
       });
+    }
+
+    try {
+      const markup = (text) => (xml += text);
+      if (writeParts) writeParts({ markup, node: (node) => writeNode(node, 0), startAndEndTag: (element) => writeElement(element, 0, {}, false) });
+      else writeDocument();
     } catch (error) {
       if (/^dom_/.test(error.message)) return { exceededLimit: error.message };
       throw error;

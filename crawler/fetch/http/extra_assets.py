@@ -1,0 +1,103 @@
+"""Adds to a fetched page the files that its snapshot needs, but that loading the page did not bring."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from crawler import urls
+from crawler.config import Config
+from crawler.errors import FetchError, Refused
+from crawler.fetch import FetchRequest
+from crawler.fetch.http.asset_loader import AssetDownloader, ResponseChain
+from crawler.fetch.http.media import MediaDownloader, media_sources
+from crawler.fetch.http.other_screens import OtherScreenImages
+from crawler.model import Fetched, Response
+from crawler.rules.destructive import is_destructive_url
+from crawler.urls.globs import url_glob
+
+_MAX_IMAGES_PER_PAGE = 300
+_MAX_MEDIA_FILES_PER_PAGE = 20
+
+
+class ExtraAssets:
+    """Wraps a fetcher, and downloads each page's video and audio files, and its images for other screens."""
+
+    def __init__(
+        self,
+        config: Config,
+        fetch: Callable[[FetchRequest], Awaitable[Fetched]],
+        images: AssetDownloader,
+        media: MediaDownloader,
+    ) -> None:
+        self._fetch = fetch
+        self._config = config
+        self._images = images
+        self._media = media
+        self._other_screens = OtherScreenImages()
+
+    async def fetch(self, request: FetchRequest) -> Fetched:
+        if request.skip_actions:
+            return await self._fetch(request)
+        save_part = request.save_part
+
+        async def save_completed_part(part: Fetched) -> None:
+            assert save_part
+            await save_part(await self._add_to(part, request.conditional))
+
+        fetched = await self._fetch(replace(request, save_part=save_completed_part) if save_part else request)
+        return await self._add_to(fetched, request.conditional)
+
+    async def _add_to(self, fetched: Fetched, conditional: dict[str, Response]) -> Fetched:
+        if not self._config.snapshot.assets or not fetched.captures:
+            return fetched
+        responses = await self._download_images(fetched, conditional)
+        warnings = []
+        sources = dict.fromkeys(url for capture in fetched.captures for url in media_sources(capture.root))
+        wanted = [url for url in sources if not url.startswith("data:") and self._is_allowed(url)]
+        for position, url in enumerate(wanted):
+            try:
+                if position >= _MAX_MEDIA_FILES_PER_PAGE:
+                    raise FetchError(f"the page has more than {_MAX_MEDIA_FILES_PER_PAGE}")
+                responses += await self._media.get(url, fetched.final_url, conditional)
+            except (FetchError, Refused) as error:
+                reason = error.reason if isinstance(error, Refused) else error
+                warnings.append(f"video or audio not saved ({reason}): {url[:300]}")
+        if not responses and not warnings:
+            return fetched
+        warnings = warnings[: _MAX_MEDIA_FILES_PER_PAGE + 1]
+        return replace(fetched, responses=(*fetched.responses, *responses), warnings=(*fetched.warnings, *warnings))
+
+    async def _download_images(self, fetched: Fetched, conditional: dict[str, Response]) -> list[Response]:
+        """The page is complete on the crawl's own screen without these, so one that fails is not worth a warning."""
+        stylesheets = [response for response in fetched.responses if response.kind == "Stylesheet" and response.body]
+        named = (url for capture in fetched.captures for url in self._other_screens.urls_in(capture.root, stylesheets))
+        requested = {urls.readable(response.url) for response in (fetched.document, *fetched.responses)}
+        failed = " ".join(fetched.warnings)
+        wanted = [
+            url
+            for url in dict.fromkeys(map(urls.without_fragment, named))
+            if urls.is_web(url) and urls.readable(url) not in requested and url not in failed and self._is_allowed(url)
+        ]
+        if not wanted:
+            return []
+        chains: dict[str, ResponseChain] = dict.fromkeys(wanted[:_MAX_IMAGES_PER_PAGE], ())
+
+        async def download(url: str) -> None:
+            with suppress(FetchError, Refused):
+                chains[url] = await self._images.get(url, "Image", conditional, fetched.final_url)
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._config.browser.timeout):
+                await asyncio.gather(*map(download, chains))
+        return [response for chain in chains.values() if chain and _is_image(chain[-1]) for response in chain]
+
+    def _is_allowed(self, url: str) -> bool:
+        if any(url_glob(f"*{pattern}*")(url) for pattern in self._config.browser.block):
+            return False
+        # The address of an icon may hold a word such as "delete", but such an address has no query.
+        return "?" not in url or not is_destructive_url(url)
+
+
+def _is_image(response: Response) -> bool:
+    return response.status == 200 and response.media_type != "text/html"

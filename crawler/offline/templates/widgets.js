@@ -1,0 +1,112 @@
+// Replays the recorded states of this page's tabs, menus, dialogs and carousels. It is the only script that may run here.
+(() => {
+  const holder = document.currentScript.previousElementSibling;
+  const widgets = JSON.parse(holder.getAttribute("data-widgets"));
+  const added = [...holder.content.children].map(({ content, dataset }) => (dataset.inSvg ? content.firstChild : content).firstChild);
+  const elements = new Map();
+  function index(scope) {
+    for (const element of [scope, ...scope.querySelectorAll("*")]) {
+      if (element.getAttribute?.("data-snapshot-id")) elements.set(element.getAttribute("data-snapshot-id"), element);
+      if (element.shadowRoot) index(element.shadowRoot);
+    }
+  }
+  [document.documentElement, ...added].filter(Boolean).forEach(index);
+  const all = (ids = []) => ids.map((id) => elements.get(id)).filter(Boolean);
+
+  // Each change returns a function that undoes it.
+  const changes = {
+    attribute(element, name, value) {
+      const set = (text) => (text === null ? element.removeAttribute(name) : element.setAttribute(name, text));
+      const before = element.getAttribute(name);
+      set(value);
+      return () => set(before);
+    },
+    class(element, name, isOn) {
+      element.classList.toggle(name, isOn);
+      return () => element.classList.toggle(name, !isOn);
+    },
+    insert(parent, number, beforeId) {
+      const before = elements.get(beforeId);
+      parent.insertBefore(added[number], before?.parentNode === parent ? before : null);
+      return () => added[number].remove();
+    },
+    delete(element) {
+      const placeholder = new Text();
+      element.replaceWith(placeholder);
+      return () => placeholder.replaceWith(element);
+    },
+    content(parent, items) {
+      const before = [...parent.childNodes];
+      parent.replaceChildren(...items.map((item) => item.text ?? elements.get(item.id) ?? added[item.added] ?? ""));
+      return () => parent.replaceChildren(...before);
+    },
+  };
+
+  let hasLaterStyles = false;
+  function show(widget, number) {
+    if (!hasLaterStyles) document.head.append(holder.content.lastElementChild.content);
+    hasLaterStyles = true;
+    for (const undo of widget.undo?.reverse() ?? []) undo();
+    const state = widget.states[number];
+    widget.current = number;
+    widget.undo = state.changes.filter(([, id]) => elements.has(id)).map(([name, id, ...rest]) => changes[name](elements.get(id), ...rest));
+    for (const follower of all(state.followers)) {
+      const { x, y } = all(widget.controls)[0].getBoundingClientRect();
+      follower.style.translate = `${x - state.anchor[0]}px ${y - state.anchor[1]}px`;
+    }
+  }
+
+  const isOpen = (widget) => widget.kind === "toggle" && widget.current;
+  const holds = (widget, path) => all(widget.states[1].panels).some((panel) => path.includes(panel));
+  const close = (widget) => show(widget, 0);
+  const changedBy = (widget) => widget.states[1].changes.filter(([name]) => name !== "insert").map(([, id]) => elements.get(id));
+
+  function toggle(widget, path) {
+    if (widget.current) return close(widget);
+    // The sections of an accordion close each other. They are known by the element that both change.
+    const own = changedBy(widget).filter((element) => !element?.matches("html, body"));
+    for (const other of widgets.filter(isOpen))
+      if (!holds(other, path) && changedBy(other).some((element) => own.includes(element))) close(other);
+    show(widget, 1);
+  }
+
+  // Returns what a click on this element does, if it is a control.
+  function actionOf(element, path) {
+    const is = (ids) => all(ids).includes(element);
+    for (const widget of widgets) {
+      const count = widget.states.length;
+      const state = widget.states.findIndex(({ controls }) => is(controls));
+      if (state >= 0) return [widget, () => show(widget, state)];
+      if (is(widget.next)) return [widget, () => show(widget, ((widget.current ?? 0) + 1) % count)];
+      if (is(widget.previous)) return [widget, () => show(widget, ((widget.current ?? 0) + count - 1) % count)];
+      if (is(widget.controls)) return [widget, () => toggle(widget, path)];
+      if (isOpen(widget) && (is(widget.states[1].closers) || (element === path[0] && is(widget.states[1].backdrops)))) return [widget, () => close(widget)];
+    }
+    return null;
+  }
+
+  addEventListener("click", (event) => {
+    const path = event.composedPath().filter((node) => node instanceof Element);
+    // A click on a label is sent on to its input, and must not count twice.
+    if (path[0].localName === "input" && path[0].labels?.length) return;
+    let action = null;
+    for (const element of path) {
+      action = actionOf(element, path);
+      if (action || element.matches("a[href]:not([href='#'])")) break;
+    }
+    const isInOpenOverlay = (widget) => widgets.some((other) => isOpen(other) && other.openedAt > widget.openedAt && holds(other, path));
+    for (const widget of widgets.filter(isOpen))
+      if (widget.states[1].isOverlay && widget !== action?.[0] && !holds(widget, path) && !isInOpenOverlay(widget)) close(widget);
+    if (!action) return;
+    if (!path.some((element) => element.localName === "label")) event.preventDefault();
+    action[0].openedAt = performance.now();
+    action[1]();
+  });
+
+  addEventListener("keydown", (event) => {
+    const [element] = event.composedPath();
+    if (event.key === "Escape") widgets.filter((widget) => isOpen(widget) && widget.states[1].isOverlay).reverse().forEach(close);
+    // The browser does this only for its own buttons and links.
+    if (event.key === "Enter" && !element.matches("button, a[href], summary") && actionOf(element, [])) element.click();
+  });
+})();
