@@ -1,8 +1,11 @@
 """Builds captured pages without a browser or a server, and text to fill them."""
 
+import json
 import random
 
-from crawler import rules, urls
+from lxml import etree
+
+from crawler import rules, tree, urls
 from crawler.config import load_config
 from crawler.model import Capture, Fetched, Response
 from crawler.tree.parsing import to_xml
@@ -12,6 +15,16 @@ URL = "http://example.com/a/page"
 
 def capture_of(html):
     return Capture(to_xml(html, URL, "utf-8", urls.resolve, 1500))
+
+
+def marked_capture(html, state=None, dialog=None):
+    """Returns a capture as actions leave it. In `html`, write `_opens` and `_opened` as `data-opens`, `data-opened`."""
+    root = tree.parse(capture_of(html).xml.replace(b" data-open", b" _open"))
+    if state:
+        root.set("_state", json.dumps(state))
+    if dialog:
+        root.set("_detail", dialog)
+    return Capture(etree.tostring(root, encoding="utf-8"))
 
 
 def view(html, responses=(), **config):
