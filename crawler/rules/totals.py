@@ -82,7 +82,9 @@ def stated_total(root: tree.Element, items: list[Any]) -> int | None:
         for child in ancestor.iterchildren("*"):
             lines.append(" ".join((child.tail or "").split()))
             if child not in is_in_list and not _is_left_out(child):
-                lines += [tree.text_of(child), *lines_of(child), *map(tree.text_of, child.iter("span"))]
+                # The text of a line may run into the numbers of the pager's buttons, so its spans are tried first.
+                blocks = lines_of(child)
+                lines += [*map(tree.text_of, child.iter("span")), *blocks, " ".join(blocks)]
         if (total := _total_in(lines)) is not None:
             return total
     return None

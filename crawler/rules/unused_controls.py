@@ -25,6 +25,9 @@ _NAVIGATES = re.compile(r"""(?:location(?:\.href)?\s*=|location\.(?:assign|repla
 _MIN_ROWS = 3
 # After this many pages with one kind of control, more of them would not change the advice.
 _ENOUGH_PAGES = 20
+# Examining a large page takes several milliseconds, so a long crawl examines only a sample.
+_PAGES_EXAMINED_IN_FULL = 100
+_SAMPLE_INTERVAL = 25
 
 
 class UnusedControls:
@@ -32,9 +35,13 @@ class UnusedControls:
         self._config = config
         self._pages: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
+        self._saved = 0
 
     def examine(self, fetched: Fetched) -> None:
         if self._config.discover or not fetched.captures:
+            return
+        self._saved += 1
+        if self._saved > _PAGES_EXAMINED_IN_FULL and self._saved % _SAMPLE_INTERVAL:
             return
         for kind in self._kinds_in(PageView(self._config, fetched, fetched.captures[0])):
             self._pages[kind] += 1
@@ -63,7 +70,9 @@ class UnusedControls:
     def notices(self) -> list[str]:
         notices = []
         for kind, count in self._pages.items():
-            pages = {1: "1 page has", _ENOUGH_PAGES: f"{count} or more pages have"}.get(count, f"{count} pages have")
+            pages = "1 page has" if count == 1 else f"{count} pages have"
+            if count == _ENOUGH_PAGES or self._saved > _PAGES_EXAMINED_IN_FULL:
+                pages = f"At least {pages}"
             advice = f"set discover: true, or {_ADVICE[kind]}"
             if self._config.render == "http":
                 advice = f"use render: browser, and {advice}"
