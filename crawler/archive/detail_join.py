@@ -5,7 +5,7 @@ the detail's last good version.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from crawler.archive.contents import ContentWriter
@@ -57,8 +57,8 @@ class DetailJoin:
                 self._warnings.add(list_id, [f"{rule}.detail: the link is out of scope, or is not followed: {url}"])
                 continue
             detail = self._after_redirects(detail, rule)
-            lacks_actions = rule in self.rules.with_actions and rule not in waiting_rows(detail.carried)
-            if may_visit_again and lacks_actions and detail.state == "saved" and detail.url_id != list_id:
+            needs_actions = rule in self.rules.with_actions and rule not in waiting_rows(detail.carried)
+            if may_visit_again and needs_actions and detail.state == "saved" and detail.url_id != list_id:
                 # Another link led to this page first, so the rule's `detail.actions` did not run on it.
                 self._queue.update(detail, state="queued")
                 detail = self._queue.get(detail.url_id)
@@ -67,6 +67,10 @@ class DetailJoin:
             if detail.state in PENDING_STATES:
                 waiting.update(row.position for row in group)
         return waiting
+
+    def lacks_actions(self, entry: QueueEntry, leased_for: Collection[str]) -> bool:
+        """Whether a row has led to this page only during its visit, too late for the rule's `detail.actions`."""
+        return any(rule in self.rules.with_actions and rule not in leased_for for rule in waiting_rows(entry.carried))
 
     def _after_redirects(self, entry: QueueEntry, rule: str) -> QueueEntry:
         for _ in range(_MAX_REDIRECTS):

@@ -267,6 +267,9 @@ class ArchiveWriter:
         with self._db.begin():
             if not (entry := self._still_leased(lease)):
                 return Committed()
+            if self._join.lacks_actions(entry, lease.detail_of):
+                self._queue.update(entry, state="queued", **NO_LEASE)
+                return Committed()
             final = self._store_redirect(lease, entry, fetched)
             if final.state == "saved":
                 committed = Committed(records=tuple(self._join.finish_rows(final.url_id)))

@@ -11,6 +11,7 @@ from crawler.archive.collapses import Collapse
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.queue import QueueEntry
 from crawler.archive.reader import ArchiveReader, reason_kind
+from crawler.archive.repeated_rows import RepeatedRows
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
 from crawler.crawling.link_notices import link_notices
@@ -34,6 +35,7 @@ class Reporter:
         self._started = time.monotonic()
         self._saved_in_this_run = 0
         self._list_pages = 0
+        self._repeated_rows = RepeatedRows()
         self._stated_totals: Counter[str] = Counter()
         self._unused_controls = UnusedControls(config)
         self._notices: list[str] = []
@@ -55,7 +57,7 @@ class Reporter:
                 if fetched:
                     self._unused_controls.examine(fetched)
         self._stated_totals |= Counter(committed.totals)
-        for record in committed.records:
+        for record in filter(self._repeated_rows.is_new, committed.records):
             self._emitter.emit(events.RECORD, record)
         self.progress()
 
@@ -75,7 +77,7 @@ class Reporter:
         )
         for detail, record in rows:
             # The other records were emitted when their detail failed or was refused.
-            if detail.reason in (reasons.MAX_PAGES, reasons.MAX_BYTES):
+            if detail.reason in (reasons.MAX_PAGES, reasons.MAX_BYTES) and self._repeated_rows.is_new(record):
                 self._emitter.emit(events.RECORD, record)
 
     def progress(self) -> None:

@@ -52,6 +52,9 @@ class UnusedControls:
             # The config says exactly where to go from this page.
             return
         actions = [*with_nested(self._config.actions), *(step for rule in page.rules for step in rule.all_actions)]
+        if not any(rule.each for rule in page.rules):
+            # This may be a detail page.
+            actions += [step for rule in self._config.rules if rule.detail for step in rule.detail.actions]
         verbs, xml = {action.verb for action in actions}, page.capture.xml
         wanted = {kind for kind in _ADVICE if self._pages[kind] < _ENOUGH_PAGES}
         if verbs & {"click_until_gone", "click_each"}:
