@@ -170,8 +170,8 @@ class Politeness(Section):
     def robot_name(self) -> str:
         """The name to look up in robots.txt. In a custom User-Agent, it is the first name that is not a browser's."""
         agent = self.user_agent or ""
-        compatible = re.search(r"compatible; *([A-Za-z_-]+)", agent)
-        products = re.findall(r"(?:^|\s)([A-Za-z_-]+)", re.sub(r"\([^)]*\)", "", agent))
+        compatible = re.search(r"compatible; *(\d*[A-Za-z_-][\w-]*)", agent, re.ASCII)
+        products = re.findall(r"(?:^|\s)(\d*[A-Za-z_-][\w-]*)", re.sub(r"\([^)]*\)", "", agent), re.ASCII)
         own = (name for name in products if not _BROWSER_PRODUCT.fullmatch(name))
         return compatible[1] if compatible else next(own, PRODUCT)
 

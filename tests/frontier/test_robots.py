@@ -2,6 +2,7 @@
 
 import pytest
 
+from crawler.config.schema import Politeness
 from crawler.frontier.robots import RobotsFile
 from tests.support.crawls import both_renderers, crawl
 from tests.support.server import in_turn, links, redirect, reply, script, text
@@ -52,6 +53,20 @@ def test_robots_rules(rules, path, allowed):
         RobotsFile(rules.encode(errors="surrogateescape"), "snapshot-crawler").allows(f"http://example.com{path}")
         is allowed
     )
+
+
+@pytest.mark.parametrize(
+    ("user_agent", "name"),
+    [
+        ("MJ12bot/1.4", "mj12bot"),
+        ("Mozilla/5.0 (compatible; Bot2/1.0)", "Bot2"),
+        ("Mozilla/5.0 360Spider", "360Spider"),
+    ],
+)
+def test_a_name_with_digits_gets_its_own_group(user_agent, name):
+    rules = f"User-agent: {name}\nDisallow: /ours\n\nUser-agent: {name}0\nUser-agent: MJ\nDisallow: /theirs"
+    file = RobotsFile(rules.encode(), Politeness(user_agent=user_agent).robot_name)
+    assert not file.allows("http://a/ours") and file.allows("http://a/theirs")
 
 
 @pytest.mark.slow

@@ -5,6 +5,8 @@ ignores a malformed header. If robots.txt could not be read on such a site, none
 """
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -54,20 +56,21 @@ class BrowserDownloader:
                     seconds = received_bytes / statuses.MIN_DOWNLOAD_BYTES_PER_SECOND
                     deadline.reschedule((deadline.when() or 0) + seconds)
 
-                intercepted = await self._navigate(tab, url)
-                response = intercepted.response()
-                if response.status >= 300:
-                    return response, False
-                max_bytes = limit(response.headers)
-                body = await intercepted.take_body(max_bytes, allow_time_for)
+                async with self._navigate(tab, url) as intercepted:
+                    response = intercepted.response()
+                    if response.status >= 300:
+                        return response, False
+                    max_bytes = limit(response.headers)
+                    body = await intercepted.take_body(max_bytes, allow_time_for)
         except TimeoutError:
             raise statuses.timeout_error(self._timeout) from None
         if len(body) <= max_bytes:
             check_length(response, body)
         return replace(response, body=body), len(body) > max_bytes
 
-    async def _navigate(self, tab: Tab, url: str) -> InterceptedRequest:
-        """Return the request, paused at its response's headers. Closing the tab ends it."""
+    @asynccontextmanager
+    async def _navigate(self, tab: Tab, url: str) -> AsyncIterator[InterceptedRequest]:
+        """Yield the request, paused at its response's headers. It is aborted afterwards, so the tab stays blank."""
         # The queue gets each pause of the request, and None when the navigation has ended.
         pauses: asyncio.Queue[Event | None] = asyncio.Queue()
         tab.listeners = {"Fetch.requestPaused": pauses.put_nowait}
@@ -78,7 +81,10 @@ class BrowserDownloader:
         while event := await pauses.get():
             intercepted = InterceptedRequest(tab, self._network.session, event)
             if "responseStatusCode" in event:
-                return intercepted
+                yield intercepted
+                await intercepted.abort()
+                await navigation
+                return
             # A request that has failed is resumed too, because the navigation then gives the exact reason.
             await intercepted.resume()
         raise statuses.network_error(navigation.result().get("errorText", "net::ERR_FAILED"))

@@ -52,6 +52,7 @@ class BrowserInstance:
     pid: int
     contexts: dict[int, BrowserContext] = field(default_factory=dict)
     tabs_by_slot: dict[int, Tab] = field(default_factory=dict)
+    idle_extra_tabs: list[Tab] = field(default_factory=list)
     active_pages: int = 0
     page_count: int = 0
     is_retired: bool = False
@@ -214,13 +215,20 @@ class BrowserPool:
 
     @asynccontextmanager
     async def extra_tab(self) -> AsyncIterator[Tab]:
-        """Opens a tab for one download. It takes no slot, because pages that hold all slots may wait for robots.txt."""
+        """Lends a blank tab for a download. It takes no slot, because pages in all slots may wait for robots.txt."""
         async with self._extra_tabs, self._use_browser(0) as instance:
-            tab = await self._open_tab(instance, 0)
+            idle_tabs = instance.idle_extra_tabs
+            tab = idle_tabs.pop() if idle_tabs else await self._open_tab(instance, 0)
+            # Opening a tab costs far more than a download. In a window, though, a blank tab would be in the way.
+            is_reusable = False
             try:
                 yield tab
+                tab.end_visit()
+                is_reusable = not (tab.is_broken or self._config.browser.headed)
             finally:
-                if not is_cancelled():
+                if is_reusable and len(idle_tabs) < self.size:
+                    idle_tabs.append(tab)
+                elif not is_cancelled():
                     await tab.close()
 
     @asynccontextmanager
