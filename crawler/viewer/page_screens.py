@@ -63,7 +63,9 @@ def _render(context: RequestContext, template: str, version: Version, **values: 
 def snapshot(context: RequestContext) -> web.Response:
     if version := find_version(context):
         parts = version.archive.capture_count(version.visit.url_id)
-        return _render(context, "snapshot.html", version, parts=parts, part=context.number("part"))
+        has_widgets = version.archive.config.snapshot.interactive
+        part = context.number("part")
+        return _render(context, "snapshot.html", version, parts=parts, part=part, has_widgets=has_widgets)
     url = urls.resolve(context.text("url")) or ""
     if not urls.is_web(url):
         raise NotFound("This is not the address of a web page.")

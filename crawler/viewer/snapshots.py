@@ -22,12 +22,14 @@ from crawler.viewer.highlighting import FIRST_HIT, highlight
 from crawler.viewer.page_screens import require_version
 from crawler.viewer.request_context import NotFound, RequestContext, url_for
 
-# The sandbox gives a page an origin of its own. The only script that may run is ours, which replays its widgets.
-_SANDBOX_HEADERS = {
-    "Content-Security-Policy": "sandbox allow-scripts allow-top-navigation-by-user-activation; default-src 'none'; "
-    "img-src data:; font-src data:; frame-src data:; media-src 'self' data:; style-src data: 'unsafe-inline'; "
-    f"script-src {SCRIPT_SOURCE}; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
-}
+_POLICY = (
+    "default-src 'none'; img-src data:; font-src data:; frame-src data:; media-src 'self' data:; "
+    "style-src data: 'unsafe-inline'; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
+)
+_SANDBOX = "sandbox allow-top-navigation-by-user-activation"
+_SANDBOX_HEADERS = {"Content-Security-Policy": f"{_SANDBOX}; {_POLICY}"}
+# The page still has an origin of its own, and the only script that may run is ours, which replays its widgets.
+_WIDGET_HEADERS = {"Content-Security-Policy": f"{_SANDBOX} allow-scripts; script-src {SCRIPT_SOURCE}; {_POLICY}"}
 
 
 class _ViewerAssets(Assets):
@@ -74,7 +76,8 @@ def content(context: RequestContext) -> web.Response:
         link.set("target", "_self" if is_anchor else "_top")
     crawl = None if archive.crawl == context.archive.crawl else archive.crawl
     html = _SnapshotRenderer(archive.root, archive.config, crawl).html(views[0], LoadedResponses(fetched.responses))
-    return web.Response(text=html, content_type="text/html", headers=_SANDBOX_HEADERS)
+    headers = _WIDGET_HEADERS if views[0].root.get("_widgets") else _SANDBOX_HEADERS
+    return web.Response(text=html, content_type="text/html", headers=headers)
 
 
 def _file_as_text(context: RequestContext, fetched: Fetched, matcher: Matcher) -> web.Response:
