@@ -23,6 +23,7 @@ from crawler.archive.layout import key_digest
 from crawler.archive.link_reader import LinkReader
 from crawler.archive.part_marks import response_count
 from crawler.archive.queue import DEFERRED_SCORE
+from crawler.archive.repeated_rows import RepeatedRows
 from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, Edge, State, StoredBody, Visit
 from crawler.config import Config
 from crawler.errors import ArchiveError, DamagedBlob
@@ -233,7 +234,7 @@ class ArchiveReader:
 
     def records(self, rule: str | None = None) -> Iterator[Row]:
         query = _RECORDS if rule is None else _RECORDS.where(records.c.rule == rule)
-        return map(_record_of, self._rows(query))
+        return filter(RepeatedRows().is_new, map(_record_of, self._rows(query)))
 
     def records_by_id(self, url_id: int) -> list[Row]:
         return [_record_of(row) for row in self._rows(_RECORDS_OF_PAGE, id=url_id)]
@@ -384,6 +385,8 @@ class ArchiveReader:
         return counts
 
     def record_counts(self) -> Counter[str]:
+        if any(rule.detail for rule in self.config.rules):
+            return Counter(record["_rule"] for record in self.records())
         query = select(records.c.rule, func.count()).where(records.c.crawl_id == self.crawl).group_by("rule")
         return Counter(dict(self.db.execute(query).all()))
 

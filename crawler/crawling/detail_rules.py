@@ -20,10 +20,6 @@ def detail_rules(config: Config) -> DetailRules:
 
 
 def detail_actions(config: Config, rule_names: Collection[str]) -> tuple[Action, ...]:
-    """Return the steps for a page that items of these rules lead to. They end by waiting for the required fields."""
+    """Return the steps for a page that items of these rules lead to."""
     details = [rule.detail for rule in config.rules if rule.detail and rule.name in rule_names]
-    actions = [action for detail in details for action in detail.actions]
-    for detail in details:
-        required = [spec for spec in detail.fields.values() if spec.required and spec.css and spec.default is None]
-        actions += [Action.model_validate({"wait_for": ", ".join(spec.css), "optional": True}) for spec in required]
-    return tuple(actions)
+    return tuple(action for detail in details for action in detail.actions)

@@ -102,6 +102,7 @@ class Engine:
                 release_host_slot=partial(self.frontier.release_host_slot, lease),
                 host_slot=partial(self.frontier.host_slot, lease.host),
                 save_part=parts.add,
+                detail_of=lease.detail_of,
                 detail_actions=detail_actions(self.config, lease.detail_of),
             )
             fetched = await self._fetch_or_fail(request)

@@ -17,6 +17,7 @@ from crawler.config import Config
 from crawler.crawling.link_notices import link_notices
 from crawler.events import Events
 from crawler.model import DETAIL_URL, Fetched, Page, Progress, Row, Summary
+from crawler.rules import PageView
 from crawler.rules.unused_controls import UnusedControls
 from crawler.urls import reasons
 
@@ -62,7 +63,7 @@ class Reporter:
         self.progress()
 
     def part_saved(self, page: Page, part: Fetched) -> None:
-        self._list_pages += 1
+        self._list_pages += sum(view.dialog_id is None for view in PageView.of(self._config, part))
         self._emitter.emit(events.CONTENT, page, part)
 
     def rows_lack_details(self, rows: list[tuple[QueueEntry, Row]]) -> None:

@@ -32,7 +32,8 @@ class FetchRequest:
     # Saves the captures and responses since the last call, so that a long list need not stay in memory. The final
     # result then holds only the rest. If this is None, the final result holds everything.
     save_part: Callable[[Fetched], Awaitable[None]] | None = None
-    # The `detail.actions` of the rules whose items lead to this page. They run after the page's other actions.
+    # The names of the rules whose items lead to this page, and their `detail.actions`, which run after all others.
+    detail_of: tuple[str, ...] = ()
     detail_actions: tuple[Action, ...] = ()
     # Run the actions under the write guard, because the user has not written them.
     read_only: bool = False

@@ -83,7 +83,7 @@ class AutoFetcher:
         self._patterns: dict[str, _PatternState] = defaultdict(_PatternState)
 
     async def fetch(self, request: FetchRequest) -> Fetched:
-        if request.skip_actions or self._needs_full_load(request.url):
+        if request.skip_actions or request.detail_actions or self._needs_full_load(request.url):
             return await self._full_load(request)
         state = self._patterns[_pattern_of(request.url)]
         if shortcut := state.shortcut:
@@ -179,7 +179,8 @@ class AutoFetcher:
             fetched = await self._try_shortcut(shortcut, request)
             if fetched is None:
                 return await self._full_load(request)
-            lacks_required_field = any(rules.missing_required(page) for page in PageView.of(self._config, fetched))
+            views = PageView.of(self._config, fetched)
+            lacks_required_field = any(rules.missing_required(page, request.detail_of) for page in views)
             has_new_parts = shortcut == "http" and not _dynamic_parts(fetched) <= state.verified_parts
             if lacks_required_field or has_new_parts:
                 full = await self._full_load(request)

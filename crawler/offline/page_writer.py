@@ -5,6 +5,7 @@ A page's path follows from its URL. So a link can be written before its target i
 
 from bisect import bisect
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -106,30 +107,32 @@ class OfflineWriter:
                     hrefs[element] = (dialogs or {}).get(target.removeprefix(DIALOG_PREFIX), "#")
                 else:
                     hrefs[element] = self._href(*urls.split_anchor(target))
-            return self._document(view, loaded, footer, hrefs)
+            return self._document(view, loaded, hrefs, view.root, footer)
 
-    def _document(self, view: PageView, loaded: LoadedResponses, footer: str, hrefs: dict[Element, str]) -> str:
-        def document(root: Element, footer: str = "") -> str:
-            own_url = urls.without_fragment(root.get("_url", ""))
-            resolved: dict[str, str] = {}
+    def _document(
+        self, view: PageView, loaded: LoadedResponses, hrefs: dict[Element, str], root: Element, footer: str = ""
+    ) -> str:
+        """Return the page or one of its frames."""
+        own_url = urls.without_fragment(root.get("_url", ""))
+        resolved: dict[str, str] = {}
 
-            def link(reference: str, element: Element) -> str:
-                if element in hrefs:
-                    return hrefs[element]
-                page, anchor = urls.split_anchor(reference.strip())
-                if not page and urls.without_fragment(root.get("_base", "")) == own_url:
-                    return f"#{anchor}"
-                if page not in resolved:
-                    url = view.resolve(page, root)
-                    resolved[page] = self._href(*view.split_anchor(url)) if url else "#"
-                if anchor and "#" not in resolved[page]:
-                    return f"{resolved[page]}#{anchor}"
-                return resolved[page]
+        def link(reference: str, element: Element) -> str:
+            if element in hrefs:
+                return hrefs[element]
+            page, anchor = urls.split_anchor(reference.strip())
+            if not page and urls.without_fragment(root.get("_base", "")) == own_url:
+                return f"#{anchor}"
+            if page not in resolved:
+                url = view.resolve(page, root)
+                resolved[page] = self._href(*view.split_anchor(url)) if url else "#"
+            if anchor and "#" not in resolved[page]:
+                return f"{resolved[page]}#{anchor}"
+            return resolved[page]
 
-            context = DocumentContext(root, loaded, self._assets, self._sheets, link, document)
-            return write_document(context, footer, view.fetched.fetched_at if root is view.root else "")
-
-        return document(view.root, footer)
+        # A nested function that called itself would keep the whole tree in memory until a garbage collection.
+        frame = partial(self._document, view, loaded, hrefs)
+        context = DocumentContext(root, loaded, self._assets, self._sheets, link, frame)
+        return write_document(context, footer, view.fetched.fetched_at if root is view.root else "")
 
     def _href(self, url: str, anchor: str) -> str:
         if not self._scope.covers(url):

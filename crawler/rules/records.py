@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 from crawler import tree
@@ -15,8 +16,6 @@ from crawler.rules.merged_fields import MergedFields
 from crawler.rules.page import PageView
 from crawler.rules.seen_rows import SeenRows
 from crawler.rules.totals import StatedTotals
-
-__all__ = ["RecordReader", "items_of", "missing_required"]
 
 _MAX_WARNINGS_PER_RULE = 20
 
@@ -117,7 +116,11 @@ class RecordReader:
         elif rule.detail:
             detail = dialogs.read(rule, dialog_ids(item), problems)
         content = item.fields if isinstance(item.node, tree.Element) else item.node
-        position, adds_fields = self._seen[rule.name].add(item.fields, content, state, detail, self._count)
+        position, adds_fields, has_other_detail = self._seen[rule.name].add(
+            item.fields, content, state, detail, self._count
+        )
+        if has_other_detail:
+            problems.append("key: rows that share a key have different details, and only the first is kept")
         self._note(rule, problems)
         self._rules_with_rows.add(rule.name)
         if detail is not None:
@@ -171,8 +174,8 @@ def _key(rule: Rule, row: Row) -> str | None:
     return str(values[0]) if len(values) == 1 else json.dumps(values, ensure_ascii=False)
 
 
-def missing_required(page: PageView) -> list[str]:
-    """Return the names of the required fields that have no value yet."""
+def missing_required(page: PageView, detail_of: Collection[str] = ()) -> list[str]:
+    """Return the names of the required fields that have no value yet. The page is a detail of the rules `detail_of`."""
     if page.gone:
         return []
     missing: list[str] = []
@@ -183,6 +186,10 @@ def missing_required(page: PageView) -> list[str]:
             if not items:
                 missing.append(f"{rule.name}.each")
             missing += [name for item in items for name in _missing(required, item, page)]
+    for rule in page.config.rules:
+        if rule.detail and rule.name in detail_of:
+            required = {name: spec for name, spec in rule.detail.fields.items() if _has_required(spec)}
+            missing += _missing(required, page.root, page)
     return list(dict.fromkeys(missing))
 
 

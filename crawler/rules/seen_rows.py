@@ -17,6 +17,7 @@ class Sighting(NamedTuple):
 
     position: int
     adds_fields: bool
+    has_other_detail: bool = False
 
 
 class _Context(NamedTuple):
@@ -60,7 +61,7 @@ class SeenRows:
                     self._insert(identity, merged, position)
                 else:
                     self._in_this_capture[identity, known] += 1
-                return Sighting(position, merged != known)
+                return Sighting(position, merged != known, context.detail not in (None, merged.detail))
         self._insert(identity, context, next_position)
         return Sighting(next_position, False)
 

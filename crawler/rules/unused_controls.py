@@ -79,7 +79,7 @@ class UnusedControls:
             advice = f"set discover: true, or {_ADVICE[kind]}"
             if self._config.render == "http":
                 advice = f"use render: browser, and {advice}"
-            notices.append(f"{pages} {kind}, such as {self._examples[kind]}. To follow them, {advice}.")
+            notices.append(f"{pages} {kind}, such as {self._examples[kind]}. To get that content, {advice}.")
         return notices
 
 

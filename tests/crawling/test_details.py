@@ -118,3 +118,24 @@ def test_a_total_over_linked_pages_is_compared_at_the_end(serve, tmp_path):
     assert run(site, tmp_path / "all").summary.notices == []
     (notice,) = run(site, tmp_path / "some", scope={"exclude": "*page=2"}).summary.notices
     assert "states a total of 3, but the crawl has 2" in notice
+
+
+@pytest.mark.parametrize("key", [[], ["title"]])
+def test_a_row_that_two_pages_show_is_one_record(serve, tmp_path, key):
+    events, emitted = crawler.Events(), []
+    events.on("record", emitted.append)
+    pages = {"/list": rows("a", "b"), "/list?page=1": rows("a", "b"), "/list?page=2": rows("b", "c")}
+    site = serve({"/": links(*pages), **pages, **items(*"abc")})
+    result = run(site, tmp_path, rules=[RULE | {"key": key}], events=events)
+    assert joined(result) == [(name, f"buyer of {name}") for name in "abc"]
+    assert result.summary.records == len(emitted) == 3
+
+
+@pytest.mark.parametrize(("first", "held"), [("/item/a", "/list"), ("/list", "/item/a")])
+def test_a_page_that_was_visited_without_the_details_actions_is_visited_again(serve, tmp_path, first, held):
+    events, first_saved = signal_after_page(first)
+    pages = {"/list": rows("a", "b"), **items("a", "b")}
+    site = serve({"/": links("/item/a", "/list"), **pages, held: held_until(first_saved, pages[held])})
+    rule = RULE | {"detail": RULE["detail"] | {"actions": {"click": "button"}}}
+    assert run(site, tmp_path, rules=[rule], events=events).fields("buyer") == ["buyer of a", "buyer of b"]
+    assert [len(site.hits(path)) for path in ("/item/a", "/item/b")] == [2, 1]

@@ -136,6 +136,19 @@ def test_rows_that_look_alike_differ_if_they_lead_to_different_details():
     assert [row["_detail_url"] for row in rows(*captures, **WITH_DETAIL)] == [f"{SITE}/1", f"{SITE}/2"]
 
 
+def test_a_key_that_hides_a_row_gives_a_warning():
+    captures = [marked_capture(f"<li data-opens={SITE}/{number}><b>Notice</b>") for number in (1, 2)]
+    found = rules.read(*fetched_with(*captures, **WITH_DETAIL, key="title"))
+    assert len(found.records) == 1 and "share a key have different details" in found.warnings[0]
+
+
+def test_a_detail_page_lacks_its_required_fields():
+    page = view(
+        "<p>", rules=[{"name": "r", **LIST, "detail": {"fields": {"buyer": {"label": "By", "required": True}}}}]
+    )
+    assert (rules.missing_required(page), rules.missing_required(page, ["r"])) == ([], ["buyer"])
+
+
 def test_a_later_part_completes_a_row_and_repeats_none():
     config, fetched = fetched_with(marked_capture("<li><b>a</b>"), **WITH_DETAIL)
     later = marked_capture(f"<li data-opens={SITE}/1><b>a</b><li data-opens={SITE}/2><b>b</b>")

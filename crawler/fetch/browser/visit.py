@@ -377,9 +377,9 @@ class Visit:
         """Returns the required fields that are neither in this capture nor in the visit's first one."""
         if not self._config.rules:
             return []
-        missing = missing_required(self._page_view(capture))
+        missing = missing_required(self._page_view(capture), self._request.detail_of)
         if missing and self._log.first:
-            missing_at_first = missing_required(self._page_view(self._log.first))
+            missing_at_first = missing_required(self._page_view(self._log.first), self._request.detail_of)
             return [name for name in missing if name in missing_at_first]
         return missing
 
