@@ -172,9 +172,10 @@ def init(
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: <site>.yaml.")] = None,
     settings: Settings = None,
 ) -> None:
-    """Look at a page, and write a first config for it."""
+    """Try out a list or a page, and write a config for it."""
     import asyncio
 
+    from crawler.cli.record_table import record_table
     from crawler.commands.init import propose_config
     from crawler.config import load_config
 
@@ -182,11 +183,16 @@ def init(
     output = output or Path(f"{config.name}.yaml")
     if output.exists():
         raise ConfigError(f"{output} exists already; name another file with -o")
-    text = asyncio.run(propose_config(config, str(output)))
-    print(text, end="")
+    proposal = asyncio.run(propose_config(config, str(output), print_message))
+    print(proposal.text, end="", flush=True)
+    if proposal.records:
+        print_message(f"\nA trial of this config gave {pluralize(len(proposal.records), 'record')}, such as:")
+        print_message(record_table(proposal.records))
+    for note in proposal.notes:
+        print_message(f"\n{note}")
     if str(output) != "-":
         output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_text(text, encoding="utf-8")
+        output.write_text(proposal.text, encoding="utf-8")
         print_message(f"\nWritten to {output}.")
 
 

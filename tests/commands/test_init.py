@@ -16,11 +16,7 @@ def test_init_writes_a_config_that_works(tmp_path):
         assert run_cli("init", f"{address}category/green", "-o", "tea.yaml", cwd=tmp_path).returncode == 0
         assert run_cli("run", "tea.yaml", "--out", "out", "--set", "politeness.delay=0", cwd=tmp_path).returncode == 0
         assert "exists already" in run_cli("init", address, "-o", "tea.yaml", cwd=tmp_path).stderr
-    details = {
-        record["title"]: record["price"]
-        for record in Result(tmp_path / "out", address).records
-        if record["_rule"] == "detail"
-    }
+    details = {record["title"]: record["price"] for record in Result(tmp_path / "out", address).records}
     assert details == {tea["name"]: tea["price"] for tea in PRODUCTS if tea["category"] == "green"}
 
 

@@ -7,6 +7,7 @@ from crawler.rules import PageView
 from crawler.rules.suggest import naming, page_parts, stable_selectors
 from crawler.rules.suggest.proposals import Spec, with_type
 from crawler.tree import Element, text_of
+from crawler.tree.selectors import select
 from crawler.tree.table_grid import grid_of
 
 CELL_ROLES = ("cell", "gridcell", "rowheader")
@@ -73,6 +74,32 @@ def column_fields(rows: list[Element], page: PageView) -> dict[str, Spec]:
         name = naming.free_name(naming.name_from_label(header), fields)
         fields[name] = with_type(name, {"css": _cell_selector(cells, rows[0])}, rows, page)
     return fields
+
+
+def for_all_tables(fields: dict[str, Spec], tables: list[tuple[PageView, list[Element]]]) -> dict[str, Spec]:
+    """Return fields that read these tables, each given by its rows. `fields` read the first of them.
+
+    If the tables have different columns, a position means nothing, so each cell is found through its header.
+    """
+    if len({tuple(headers_of(rows[0])) for _, rows in tables}) == 1 or not all(
+        headers_of(rows[0]) for _, rows in tables
+    ):
+        return fields
+    merged: dict[str, Spec] = {}
+    for page, rows in tables:
+        for name, spec in column_fields(rows, page).items():
+            if ":nth-child" in spec["css"] and rows[0].tag == "tr":
+                spec = {"xpath": _path_by_header(select(rows[0], spec["css"])[0], rows[0])} | {
+                    key: spec[key] for key in spec if key != "css"
+                }
+            merged.setdefault(name, spec)
+    return merged | {name: spec for name, spec in fields.items() if name == "url"}
+
+
+def _path_by_header(cell: Element, row: Element) -> str:
+    text = headers_of(row)[cells_in(row).index(cell)]
+    header = f"ancestor::*[.//th][1]//th[normalize-space()={page_parts.xpath_literal(text)}]"
+    return f"*[count(({header})[1]/preceding-sibling::th) + 1][{header}]"
 
 
 def _cell_selector(cells: list[Element], row: Element) -> str:

@@ -10,7 +10,7 @@ from crawler.rules.suggest import naming, page_parts, stable_selectors
 from crawler.rules.suggest.columns import column_fields
 from crawler.rules.suggest.main_list import item_link
 from crawler.rules.suggest.page_parts import HEADING_TAGS
-from crawler.rules.suggest.proposals import Spec, value_of, with_type
+from crawler.rules.suggest.proposals import Spec, matches_of, value_of, with_type
 from crawler.tree import Element, text_of
 
 _MAX_FIELDS = 12
@@ -21,6 +21,9 @@ _MIN_DESCRIPTION_LENGTH = 60
 _OLD_PRICE = re.compile(r"(?i)(?<![a-z])(was|old|regular|original|compare|strike|through|rrp|msrp|list-?price)")
 _ROW_NUMBER = re.compile(r"(?i)序号|序號|^(index|rank|row|text)$")
 _TITLE_NAME = re.compile(r"(?i)title|name|subject|标题|名称|標題|名稱")
+_LIST_NAMES = ("tag", "category")
+_SINGLE_NAMES = ("image", "price", "regular_price", "rating", *_LIST_NAMES)
+_RATING = re.compile(r"(?i)\d(\.\d+)? ?(out of|/) ?(5|10)\b(\.0)?( stars)?")
 _INLINE_LABEL = re.compile(r"([^\W\d][^:：\d]{0,19}?)\s*[:：](?!//)")
 
 
@@ -55,16 +58,19 @@ def _url_spec(items: list[Element], page: PageView) -> Spec | None:
 
 def _part_fields(items: list[Element], page: PageView) -> dict[str, Spec]:
     by_size = sorted(items, key=lambda item: len(list(item.iter("*"))))
-    fields: dict[str, Spec] = {}
-    columns: list[list[object]] = []
-    unnamed = 0
     # The typical item comes first. The largest adds parts that only some items have, such as an old price.
-    for example in dict.fromkeys([by_size[len(by_size) // 2], by_size[-1]]):
-        is_typical = not fields
-        for name, element, label in _parts(example):
+    examples = list(dict.fromkeys([by_size[len(by_size) // 2], by_size[-1]]))
+    title = _title_spec(examples[0], items, page)
+    fields = {"title": title} if title else {}
+    columns = [[value_of(spec, item, page) for item in items] for spec in fields.values()]
+    unnamed = 0
+    for example in examples:
+        is_typical = example is examples[0]
+        used = [match for match in matches_of(title, example, page)[:1] if match is not example] if title else []
+        for name, element, label in _parts(example, used):
             if len(fields) >= _MAX_FIELDS:
                 break
-            if name in fields and (not is_typical or name in ("title", "image", "price", "regular_price")):
+            if name in fields and (not is_typical or name in _SINGLE_NAMES):
                 continue
             if name == "text" and (unnamed == _MAX_UNNAMED_FIELDS or not is_typical):
                 continue
@@ -77,8 +83,23 @@ def _part_fields(items: list[Element], page: PageView) -> dict[str, Spec]:
                 continue
             columns.append(values)
             unnamed += name == "text"
-            fields[naming.free_name(name, fields)] = with_type(name, spec, items, page)
+            if name in _LIST_NAMES and len(matches_of(spec, example, page)) > 1:
+                fields[name] = spec | {"all": True}
+            else:
+                fields[naming.free_name(name, fields)] = with_type(name, spec, items, page)
+    if "price" not in fields:
+        # With no other price beside it, the regular price is the price.
+        return {"price" if name == "regular_price" else name: spec for name, spec in fields.items()}
     return fields
+
+
+def _title_spec(example: Element, items: list[Element], page: PageView) -> Spec | None:
+    """Return the likeliest title that most items have, and that tells them apart."""
+    specs = [_best_spec("title", element, example, items, page) for element in islice(_titles(example), 5)]
+    for spec in (*specs, {"css": "img", "attr": "alt"}):
+        if len({value_of(spec, item, page) for item in items} - {None}) >= 0.6 * len(items):
+            return spec
+    return None
 
 
 def _best_spec(name: str, element: Element, example: Element, items: list[Element], page: PageView) -> Spec:
@@ -88,6 +109,8 @@ def _best_spec(name: str, element: Element, example: Element, items: list[Elemen
         # Until a lazy image has loaded, its `src` is a placeholder.
         source = next((name for name in ("data-src", "data-original") if element.get(name)), "src")
         options = {"attr": source, "type": "url"}
+        if next(example.iter("img")) is element:
+            return {"css": "img", **options}
     if element is example:
         return options
 
@@ -102,23 +125,17 @@ def _best_spec(name: str, element: Element, example: Element, items: list[Elemen
     return max(specs, key=hits)
 
 
-def _parts(item: Element) -> Iterator[tuple[str, Element, str | None]]:
-    """Yield a name, an element and perhaps a label for each value that the item shows, the title first."""
-    used: list[Element] = []
-    elements = [element for element in page_parts.content_elements(item) if not _is_in_button(element, item)]
-    title = _title(item, elements)
-    if title is not None:
-        yield "title", title, None
-        if title is not item:
-            used.append(title)
+def _parts(item: Element, used: list[Element]) -> Iterator[tuple[str, Element, str | None]]:
+    """Yield a name, an element and perhaps a label for each value that the item shows outside the `used` elements."""
+    elements = _shown_parts(item)
     images = [element for element in elements if element.tag == "img" and ".svg" not in element.get("src", "")]
     if images:
         yield "image", images[0], None
-    for element in islice((element for element in elements if _shows_value(element)), _MAX_ELEMENTS):
+    for element in islice((element for element in elements if shows_value(element)), _MAX_ELEMENTS):
         if page_parts.is_inside(element, used):
             continue
         text = text_of(element)
-        if match := _INLINE_LABEL.match(text):
+        if (match := _INLINE_LABEL.match(text)) and not page_parts.is_for_screen_readers(element):
             parent = element.getparent()
             used.append(parent if match.end() == len(text) and parent is not None and len(parent) <= 2 else element)
             yield naming.name_from_label(match[1]), element, match[1]
@@ -126,9 +143,13 @@ def _parts(item: Element) -> Iterator[tuple[str, Element, str | None]]:
         name = name_by_meaning(element, item)
         if name == "title":
             name = "text"
-        if name != "text" or not any(map(_shows_value, element.iterdescendants("*"))):
+        if name != "text" or not any(map(shows_value, element.iterdescendants("*"))):
             used.append(element)
         yield name, element, None
+
+
+def _shown_parts(item: Element) -> list[Element]:
+    return [element for element in page_parts.content_elements(item) if not _is_in_button(element, item)]
 
 
 def _is_in_button(element: Element, item: Element) -> bool:
@@ -140,7 +161,7 @@ def _is_in_button(element: Element, item: Element) -> bool:
     return False
 
 
-def _shows_value(element: Element) -> bool:
+def shows_value(element: Element) -> bool:
     if page_parts.is_for_screen_readers(element) and not naming.is_price(text_of(element)):
         return False
     if re.search(r"\w", page_parts.own_text(element)):
@@ -151,28 +172,27 @@ def _shows_value(element: Element) -> bool:
     return not any(naming.is_price(text_of(child)) for child in element.iterchildren("*"))
 
 
-def _title(item: Element, elements: list[Element]) -> Element | None:
-    """Return the item's heading, or else what its markup calls a title, or else its link or its first long text."""
-    texts = {element: text_of(element) for element in islice(elements, 300)}
+def _titles(item: Element) -> Iterator[Element]:
+    """Yield what may be the item's title: its heading, what its markup calls a title, its link, and its first texts."""
+    texts = {element: text_of(element) for element in _shown_parts(item)[:300]}
     worded = [
-        element
-        for element, text in texts.items()
-        if _could_be_title(text) and not page_parts.is_for_screen_readers(element)
+        node for node, text in texts.items() if _could_be_title(text) and not page_parts.is_for_screen_readers(node)
     ]
     link = item_link(item)
     headings = [element for element in worded if element.tag in HEADING_TAGS or element.get("role") == "heading"]
     named = [element for element in worded if naming.meaning_of(element) == "title"]
     for found in (headings, named):
         innermost = [element for element in found if not any(inner in found for inner in element.iterdescendants())]
-        linked = [element for element in innermost if link is not None and texts[element] in text_of(link)]
-        if innermost:
-            return (linked or innermost)[0]
+        yield from sorted(innermost, key=lambda element: link is None or texts[element] not in text_of(link))[:2]
     leaves = [element for element in worded if page_parts.own_text(element)]
+    # A picture is often described by the title.
+    descriptions = {image.get("alt") for image in item.iter("img")}
+    yield from [element for element in leaves if texts[element] in descriptions][:1]
     if link is not None and page_parts.own_text(link) and (link is item or link in worded):
-        return link
+        yield link
     in_link = [element for element in leaves if link is not None and page_parts.is_inside(element, [link])]
     short = [element for element in in_link or leaves if len(texts[element]) <= 2 * _MIN_DESCRIPTION_LENGTH]
-    return max(short[:3], key=lambda element: len(texts[element]), default=None)
+    yield from sorted(short[:3], key=lambda element: -len(texts[element]))[:2]
 
 
 def _could_be_title(text: str) -> bool:
@@ -191,11 +211,13 @@ def name_by_meaning(element: Element, scope: Element) -> str:
     # The name of a wrapper counts only if it holds little else.
     close = [node for node in around if len(text_of(node)) <= 2 * len(text) + 10]
     meaning = next(filter(None, map(naming.meaning_of, close)), None)
-    if naming.is_price(text) and meaning not in ("salary", "shipping", "discount", "budget", "amount", "total"):
+    if naming.is_price(text) and meaning not in ("salary", "shipping", "budget", "amount", "total"):
         is_struck = any(node.tag in ("del", "s", "strike") for node in around)
         return "regular_price" if is_struck or _OLD_PRICE.search(element.get("class", "")) else "price"
     if element.tag == "time" or (len(text) < 40 and naming.DATE.search(text)):
         return "deadline" if meaning == "deadline" else "date"
+    if _RATING.fullmatch(text):
+        return "rating"
     if meaning and (meaning not in ("price", "date") or re.search(r"\d", text)):
         return meaning
     if "author" in element.get("rel", "") or "/author/" in element.get("href", "") or re.match(r"[Bb]y [A-Z]", text):
@@ -203,7 +225,7 @@ def name_by_meaning(element: Element, scope: Element) -> str:
     return "description" if len(text) >= _MIN_DESCRIPTION_LENGTH else "text"
 
 
-def key_fields(fields: dict[str, Spec], rows: list[Row], *, has_tabs: bool) -> list[str]:
+def key_fields(fields: dict[str, Spec], rows: list[Row]) -> list[str]:
     """Choose the fields that identify a row. Rows with one key become one record, so a doubtful key is made wider."""
     distinct = list({repr([row.get(name) for name in fields]): row for row in rows}.values())
 
@@ -215,7 +237,7 @@ def key_fields(fields: dict[str, Spec], rows: list[Row], *, has_tabs: bool) -> l
         values = [str(row.get(name)) for row in distinct]
         if naming.IDENTIFIER_NAME.search(name):
             # Row numbers start again in each tab, and move when a row is added.
-            return name.lower() == "id" or values[:2] != ["1", "2"]
+            return values[:2] != ["1", "2"]
         return "type" not in fields[name] and all(
             re.fullmatch(r"(?a)(?=.*\d)(?=.*[A-Za-z])[\w-]{5,}", v) for v in values
         )
@@ -224,11 +246,10 @@ def key_fields(fields: dict[str, Spec], rows: list[Row], *, has_tabs: bool) -> l
     titles = [name for name in names if _TITLE_NAME.search(name)][:1]
     dates = [name for name in names if fields[name].get("type") == "date"][:1]
     candidates = [["url"]] if "url" in fields else []
-    for code in filter(is_code, names):
-        # One case may have an entry in several tabs, such as a call for tenders and its result.
-        if not has_tabs:
-            candidates.append([code])
-        candidates.append(list(dict.fromkeys([code, *titles])))
+    if "id" in fields:
+        candidates.append(["id"])
+    # One case may have several entries under its code, such as a call for tenders and its correction.
+    candidates += [list(dict.fromkeys([code, *titles])) for code in filter(is_code, names)]
     if titles and dates:
         candidates.append([*titles, *dates])
     candidates.append([name for name in fields if fields[name].get("type") != "url"])

@@ -32,12 +32,12 @@ class JsonRows:
     # The shown column that best tells the rows apart.
     anchor: str
 
-    def fields(self, shown: dict[str, Spec]) -> dict[str, Spec]:
+    def fields(self, shown: dict[str, Spec], reserved: list[str]) -> dict[str, Spec]:
         """Return the shown columns under their names, followed by the values that only the JSON has."""
         names = {name: self.paths[name] for name in shown if name in self.paths}
         unshown = dict.fromkeys(path for item in self.items for path in item if path not in names.values())
         for path in [path for path in unshown if not _PRIVATE_KEY.search(path)][:_MAX_UNSHOWN_FIELDS]:
-            names[naming.free_name(naming.name_from_key(path), [*names, *shown])] = path
+            names[naming.free_name(naming.name_from_key(path), [*names, *shown, *reserved])] = path
         fields: dict[str, Spec] = {}
         for name, path in names.items():
             fields[name] = {"json": path}
@@ -71,6 +71,8 @@ class JsonRows:
 
 def find_json_rows(rows: list[Row], responses: list[Response]) -> JsonRows | None:
     """Return the array that has an item for every row, if there is one. `rows` holds the texts that the page shows."""
+    if not rows:
+        return None
     arrays: dict[tuple[str, str], list[list[Row]]] = {}
     for response in responses:
         if response.kind in ("XHR", "Fetch") and response.body and response.status < 300:

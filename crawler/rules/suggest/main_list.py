@@ -15,6 +15,7 @@ _SAMPLE_SIZE = 12
 _NEVER_ITEMS = ("p", "td", "th", "span", "thead", "colgroup", "label", "button", "picture", "body", "html")
 # An item with more elements than this is more likely to be a section of the page.
 _MAX_ITEM_SIZE = 400
+_MAX_LENGTH_RATIO = 5
 
 
 def repeating_items(root: Element) -> list[Element]:
@@ -33,6 +34,23 @@ def repeating_items(root: Element) -> list[Element]:
         if score > best_score:
             best, best_score = items, score
     return best
+
+
+def items_like(examples: list[Element], root: Element) -> list[Element]:
+    """Return the shown items of another page or tab of the same list. There may be as few as one."""
+    example = examples[0]
+    levels = next(n for n, node in enumerate(example.iterancestors()) if page_parts.is_inside(examples[-1], [node]))
+    groups: dict[Element, list[Element]] = defaultdict(list)
+    for element in root.iter(str(example.tag)):
+        if _could_be_item(element) and _ancestry(element) == _ancestry(example) and page_parts.is_shown(element):
+            groups[list(element.iterancestors())[levels]].append(element)
+    kinds = set(map(_kind, examples))
+    lists = [[item for item in items if cells_in(item) or _kind(item) in kinds] for items in groups.values()]
+    return max(filter(None, lists), key=lambda items: (_is_rich(items), _score(items)), default=[])
+
+
+def _ancestry(element: Element) -> list[object]:
+    return [node.tag for node in element.iterancestors()]
 
 
 def _kind(element: Element) -> tuple[object, ...]:
@@ -75,7 +93,12 @@ def _could_be_item(element: Element) -> bool:
     if page_parts.is_hidden(element) or parent_of(element).tag in ("thead", "tfoot"):
         return False
     # A row with a heading for each cell is a table's header, or holds labels with their values.
-    return len(element.findall("td")) > len(element.findall("th"))
+    return len(element.findall("td")) > len(element.findall("th")) and not _spans_table(element)
+
+
+def _spans_table(row: Element) -> bool:
+    """Such a row is a heading, or says that the table is empty."""
+    return len(row) == 1 and row[0].get("colspan", "1") != "1"
 
 
 def _is_rich(items: list[Element]) -> bool:
@@ -97,6 +120,9 @@ def _score(items: list[Element]) -> float:
         similarity *= 0.4
     texts = [text_of(item) for item in sample]
     lengths = sorted(map(len, texts))
+    if lengths[-1] > _MAX_LENGTH_RATIO * lengths[len(sample) // 2] + 200:
+        # The sections of a page differ in length much more than the items of a list do.
+        similarity *= 0.5
     variety = len(set(filter(None, texts))) / len(sample)
     parts = min(max(len(typical), 2 * len(cells_in(items[0]))), 8)
     score = min(len(items), 40) * similarity**2 * variety * math.sqrt(min(lengths[len(sample) // 2], 150)) * parts

@@ -18,6 +18,7 @@ _MORE = re.compile(r"(?i)\W*((load|show|view|see) more( \w+)?|more results|(点�
 _NEXT_NAME = re.compile(r"(?i)next(?![a-z]{3})")
 _PAGER_NAME = re.compile(r"(?i)pagin|pager|paging|laypage|分页")
 _SLIDES = re.compile(r"(?i)carousel|slide|swipe|gallery|lightbox|calendar|picker|wizard|tabs?[-_]+(nav|scroll)|jump")
+_DISABLED = re.compile(r"(?i)(^|[\s_-])disabled(\s|$)")
 _LEVELS_AROUND = 3
 
 
@@ -28,6 +29,18 @@ class NextPage:
     element: Element
     target: str
     is_link: bool
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether the control says in words that it leads to the next page."""
+        return any(_rank(node) == 0 for node in self.element.iter("*"))
+
+    @property
+    def is_disabled(self) -> bool:
+        """A list that has only one page today may have more later."""
+        nodes = (self.element, page_parts.parent_of(self.element))
+        is_marked = any(node.get("disabled") is not None or node.get("aria-disabled") == "true" for node in nodes)
+        return is_marked or any(_DISABLED.search(node.get("class", "")) for node in nodes)
 
     @property
     def follow(self) -> Spec:

@@ -2,17 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
+from crawler.rules.control_labels import may_change_site
 from crawler.rules.destructive import is_destructive_label, is_destructive_url
 from crawler.tree import Element, text_of
 from crawler.tree.inner_text import INVISIBLE_TAGS
 
 HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _HIDDEN_STYLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
-_BOILERPLATE_TAGS = ("nav", "header", "footer", "aside", "select", "head", "dialog")
-_BOILERPLATE_ROLES = ("navigation", "banner", "contentinfo", "menu", "menubar", "listbox", "dialog", "tablist")
+_BOILERPLATE_TAGS = ("nav", "header", "footer", "aside", "select", "head")
+_BOILERPLATE_ROLES = ("navigation", "banner", "contentinfo", "menu", "menubar", "listbox", "tablist")
 _BOILERPLATE_NAME = re.compile(r"(?i)nav|menu|footer|sidebar|breadcrumb|pagina|pager|cookie|consent|facet|filter")
 _SCREEN_READER_CLASS = re.compile(r"(?i)sr-only|screen-?reader|visually-?hidden|offscreen")
+_PANE_CLASS = re.compile(r"(?i)(?<![a-z])(tabs?|pane)(?![a-z])")
+_MIN_PANE_SIZE = 8
+_HINT_ATTRIBUTES = ("class", "id", "title", "aria-label", "alt", "href", "onclick", "data-icon", "data-action")
 _ACTIVE_CLASS = re.compile(r"(?i)(?:^|[-_])(?:active|selected|current|cur|curr|on|checked|this|show)(?:$|__)")
 
 
@@ -26,7 +31,19 @@ def is_hidden(element: Element) -> bool:
 
 
 def is_shown(element: Element) -> bool:
-    return not any(map(is_hidden, (element, *element.iterancestors())))
+    return not any(is_hidden(node) or _is_inactive_pane(node) for node in (element, *element.iterancestors()))
+
+
+def is_pane(element: Element) -> bool:
+    """Whether the element may be the content of a tab. A tab itself has a similar class, but holds little."""
+    is_named = element.get("role") == "tabpanel" or _PANE_CLASS.search(element.get("class", ""))
+    return bool(is_named) and len(list(islice(element.iter("*"), _MIN_PANE_SIZE))) == _MIN_PANE_SIZE
+
+
+def _is_inactive_pane(element: Element) -> bool:
+    if not is_pane(element) or active_class(element):
+        return False
+    return any(active_class(other) for other in parent_of(element).iterchildren(str(element.tag)) if is_pane(other))
 
 
 def is_for_screen_readers(element: Element) -> bool:
@@ -38,12 +55,22 @@ def is_boilerplate(element: Element, scope: Element | None = None) -> bool:
     for node in (element, *element.iterancestors()):
         if node is scope or node.tag in ("body", "main") or node.get("role") == "main":
             return False
-        if node.tag in _BOILERPLATE_TAGS or node.get("role") in _BOILERPLATE_ROLES:
+        # In a detail, a dialog is the content.
+        is_dialog = node.tag == "dialog" or node.get("role") == "dialog"
+        if (
+            node.tag in _BOILERPLATE_TAGS
+            or node.get("role") in _BOILERPLATE_ROLES
+            or (is_dialog and not _is_opened(scope))
+        ):
             return True
         # A wrapper of the whole page may have a class such as `has-sidebar`. It then holds the main heading too.
         if _BOILERPLATE_NAME.search(f"{node.get('class')} {node.get('id')}") and node.find(".//h1") is None:
             return True
     return False
+
+
+def _is_opened(scope: Element | None) -> bool:
+    return scope is not None and scope.get("_opened") is not None
 
 
 def is_control(element: Element) -> bool:
@@ -122,3 +149,14 @@ def parent_of(element: Element) -> Element:
 def is_destructive(control: Element) -> bool:
     """Whether using this link or button would delete something or end the session."""
     return any(map(is_destructive_label, labels_of(control))) or is_destructive_url(control.get("href", ""))
+
+
+def label_and_hints(control: Element) -> tuple[str, str]:
+    """Return what `control_labels` judges a control by."""
+    hints = " ".join(node.get(name, "") for node in islice(control.iter("*"), 6) for name in _HINT_ATTRIBUTES)
+    return next(iter(labels_of(control)), ""), hints
+
+
+def may_write(control: Element) -> bool:
+    """Whether a click on the control, or on a link or a button around it, may change the site."""
+    return any(may_change_site(*label_and_hints(node)) for node in (control, *control.iterancestors("a", "button")))

@@ -19,14 +19,14 @@ _GENERATED_NAME = re.compile(
 # A class from CSS Modules, such as `Card_price__3xK9a`. Only the part before the hash is stable.
 _CSS_MODULE_CLASS = re.compile(r"([A-Za-z-]+_[A-Za-z-]+__)[\w-]{5,}")
 _STATE_CLASS = re.compile(
-    r"(^|-)(active|selected|current|hover|focus|open|odd|even|first|last|loaded|on|show|striped?|disabled)$"
+    r"(^|-)(active|selected|current|hover|focus|open|odd|even|first|last|loaded|on|show|striped?|disabled|this|checked|expanded|collapsed)$"
 )
 # Classes of frameworks such as Bootstrap and Tailwind say how an element looks, and not what it is.
 _STYLING_CLASS = re.compile(
     r"^([mp][trblxyse]?|[whd]|fs|fw|col|row|gap|bg|text|font|flex|grid|border|rounded|shadow|items|justify|align|float"
     r"|card|clearfix|container|btn|list|block|inline|relative|absolute|hidden|pull|f[lr]|line-clamp|truncate|leading"
     r"|tracking|space|break|whitespace|overflow|transition|duration|opacity|cursor|object|aspect|uppercase|underline"
-    r"|group|min|max|self|shrink|grow|is|has)($|-)"
+    r"|ease|motion|lazy|lazyload|undefined|null|group|min|max|self|shrink|grow|is|has)($|-)"
 )
 _NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-field", "name", "rel")
 _NAMING_ROLES = ("row", "rowgroup", "grid", "tab", "tablist", "tabpanel", "listitem")
@@ -68,7 +68,7 @@ def _attribute_selectors(element: Element) -> list[str]:
         # A page has one main heading, so its tag identifies it better than a class does.
         selectors.append(tag)
     for name in _NAMING_ATTRIBUTES:
-        if is_stable(value := element.get(name, "")):
+        if is_stable(value := element.get(name, "")) and value not in ("nofollow", "noopener", "noreferrer"):
             selectors.append(f"[{name}={json.dumps(value, ensure_ascii=False)}]")
     selectors += [f".{name}" for name in classes]
     for name in element.get("class", "").split():
@@ -189,6 +189,19 @@ def similar_elements(first: Element, second: Element) -> list[Element]:
 def selector_for_all(elements: list[Element], root: Element) -> str:
     """Return a selector that matches all these elements, and as few others as possible."""
     return selectors_for_all(elements, root)[0]
+
+
+def exact_selector(elements: list[Element], root: Element) -> str | None:
+    """Return a selector for these controls that matches no others, because only that is safe to click."""
+    candidates = ["[role=tab]", selector_for_all(elements, root)]
+    return next((selector for selector in candidates if _select_inside(root, selector) == elements), None)
+
+
+def local_selectors(element: Element) -> list[str]:
+    """Return selectors that name only the element and its nearest ancestors, and so also match in other places."""
+    own = [selector for selector in _simple_selectors(element) if "#" not in selector]
+    outer = [selector for node in islice(element.iterancestors(), 4) for selector in _simple_selectors(node)[:2]]
+    return own + [f"{ancestor} {own[0]}" for ancestor in outer if "#" not in ancestor]
 
 
 def selectors_for_all(elements: list[Element], root: Element) -> list[str]:

@@ -45,6 +45,11 @@ def tab_sets(scope: Element) -> list[list[Element]]:
     return sets
 
 
+def named_tab_sets(scope: Element) -> list[list[Element]]:
+    """Leave out the sets that only look like tabs. In a detail, those choose a size or a picture."""
+    return [tabs for tabs in tab_sets(scope) if is_named_tab(tabs[0])]
+
+
 def _overlap(tabs: list[Element], others: list[Element]) -> bool:
     return any(page_parts.is_inside(a, b) for first, b in ((tabs, others), (others, tabs)) for a in first)
 
@@ -56,7 +61,7 @@ def _are_tabs(tabs: list[Element]) -> bool:
     if max(map(len, labels)) > _MAX_LABEL_LENGTH or {"1", "2"} <= set(labels) or len(set(labels)) < len(labels):
         return False
     has_links = any(page_parts.is_real_link(link) for tab in tabs for link in (*tab.iter("a"), *tab.iterancestors("a")))
-    if has_links or any(map(page_parts.is_destructive, tabs)) or not page_parts.is_shown(tabs[0]):
+    if has_links or any(map(page_parts.may_write, tabs)) or not page_parts.is_shown(tabs[0]):
         return False
     return is_named_tab(tabs[0]) or not page_parts.is_boilerplate(tabs[0])
 

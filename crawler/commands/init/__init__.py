@@ -1,0 +1,70 @@
+"""`crawler init`: proposes a config for a page. For a list, that is the whole job: tabs, pages, rows and details."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from crawler import urls
+from crawler.commands.init.config_text import config_text
+from crawler.commands.init.list_explorer import ListExplorer
+from crawler.commands.init.sample_run import SampleRun
+from crawler.commands.init.trials import Trial, Trials
+from crawler.config import Config
+from crawler.crawling.fetchers import Fetchers
+from crawler.frontier.seeds import first_url
+from crawler.model import Row
+from crawler.rules.suggest import list_patterns, main_list, structured_data
+from crawler.rules.suggest.detail_fields import Example, detail_actions, detail_fields
+from crawler.rules.suggest.proposals import Spec
+
+# `expect.min_records` is this share of the rows that are known, because a list may also shrink.
+_EXPECTED_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """`records` are those that the config gave in its trial. `notes` say what could not be tried."""
+
+    text: str
+    records: list[Row]
+    notes: list[str]
+
+
+async def propose_config(config: Config, file_name: str, report: Callable[[str], None]) -> Proposal:
+    """Propose a config for the first seed. `file_name` is only used in its comments. `report` announces each trial."""
+    url = first_url(config)
+    async with Fetchers.open(config, {urls.site(url)}) as fetchers:
+        trials = Trials(config, fetchers, url)
+        first = await trials.visit(url)
+        head = {"name": config.name, "seeds": [first.url]}
+        page = first.views[0]
+        items = [] if structured_data.is_about_one_product(page) else main_list.repeating_items(page.root)
+        explorer = ListExplorer(trials, first, items, report) if items else None
+        if explorer is None or not explorer.job.fields:
+            settings, records = await _single_page(trials, first)
+            return Proposal(config_text(head | settings, file_name, records), records, [])
+        run = SampleRun(trials, await explorer.explore(), report)
+        await run.complete_job(first, explorer.second_page)
+    records = run.records()
+    settings = {
+        "scope": {"max_depth": 1},
+        "rules": [run.job.rule()],
+        "expect": {"min_records": max(int(_EXPECTED_SHARE * (run.job.total or len(records))), 1)},
+    }
+    return Proposal(config_text(head | settings, file_name, records), records, explorer.notes + run.notes)
+
+
+async def _single_page(trials: Trials, trial: Trial) -> tuple[Spec, list[Row]]:
+    """Return the settings that make one record of each page like this one, and the record of this one."""
+    rule: Spec = {"name": "page", "match": list_patterns.pattern_for_siblings(trial.url)}
+    if trials.can_click and (actions := detail_actions(_example(trial))):
+        rule["actions"] = actions
+        trial = await trials.visit(trial.url, rule)
+    rule["fields"] = detail_fields([_example(trial)])
+    settings: Spec = {"scope": {"max_pages": 100}}
+    if not rule["fields"]:
+        return settings, []
+    return settings | {"rules": [rule]}, [record.fields for record in trial.records(trials.config_with(rule))]
+
+
+def _example(trial: Trial) -> Example:
+    return Example([(page.root, page) for page in trial.views])

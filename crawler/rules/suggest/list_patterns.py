@@ -1,0 +1,43 @@
+"""Proposes the URL patterns for a rule's `match`."""
+
+import re
+from itertools import takewhile
+from urllib.parse import unquote
+
+from crawler import urls
+from crawler.urls.globs import url_glob
+from crawler.urls.patterns import UrlPattern
+
+
+def patterns_for(url: str, next_url: str | None) -> list[str]:
+    """Return patterns for the first page of a list and for its other pages, but not for the pages of its items."""
+    first = _local(url)
+    if next_url is None:
+        return [first]
+    second = _local(next_url)
+    path, has_query, _ = second.partition("?")
+    if has_query and path == first.partition("?")[0]:
+        # The parameters may come in any order, and a cursor may be any text.
+        later = f"{path}?*"
+    else:
+        # The numbers that both URLs have name the list. Any other is that of the page.
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(_tokens(first), _tokens(path), strict=False))))
+        tokens = _tokens(path)
+        later = "".join(tokens[:shared]) + re.sub(r"\d+", "*", "".join(tokens[shared:])) + ("?*" if has_query else "")
+    return [later] if url_glob(later)(first) else [first, later]
+
+
+def pattern_for_siblings(url: str) -> str:
+    """Return a pattern for the pages that are likely to be of the same kind as this one, such as `/product/*`."""
+    pattern = UrlPattern.of(url).without_ids()
+    pattern = pattern.with_any_values() if pattern.query else pattern.with_any_name()
+    # A `UrlPattern` leaves out the slash before a hash route.
+    return unquote(pattern.local_part).replace("#", "*#", 1).replace("**", "*")
+
+
+def _local(url: str) -> str:
+    return unquote(urls.local_part(urls.split_anchor(url)[0]))
+
+
+def _tokens(text: str) -> list[str]:
+    return re.findall(r"\d+|\D", text)
