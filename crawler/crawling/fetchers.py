@@ -63,7 +63,7 @@ class Fetchers:
     async def fetch(self, request: FetchRequest) -> Fetched:
         """Fetch with the fetcher that the config's `render` names."""
         by_mode = {"browser": self.browser.fetch, "auto": self.auto.fetch, "http": self.http.fetch}
-        return await by_mode[self.render](self.network.session.redactor.prepare(request))
+        return await by_mode[self.render](self.network.session.redactor.restore(request))
 
     def redact(self, text: str) -> str:
         """Remove passwords and session tokens from a message."""

@@ -46,6 +46,8 @@ _IN_SOURCE = re.compile(
     rb"""(?:(?:\\?["']|&quot;)?\s{0,3}[:=]\s{0,3}(?:\\?["']|&quot;)|=|%3d)([\w+/=-]{8,})""",
     re.IGNORECASE,
 )
+_GROUP_IN_SOURCE = re.compile(rb"""(?i)(?:nonces?|csrf_?tokens?)["']?\s{0,3}:\s{0,3}\{([^{}]{1,2000})\}""")
+_QUOTED_VALUE = re.compile(rb""":\s{0,3}["']([\w+/=-]{8,})""")
 _LIKELY_IN_SOURCE = re.compile(rb"""\b(\w{0,30}[Tt]oken)["']?\s{0,3}[:=]\s{0,3}["']([\w+/=-]{16,})""")
 _URL_ATTRIBUTES = {"a": "href", "area": "href", "iframe": "src", "frame": "src", "form": "action"}
 
@@ -63,7 +65,8 @@ def tokens_in_url(url: str) -> set[str]:
 
 def tokens_in_source(source: bytes) -> set[str]:
     """Return the tokens that a script, JSON or an attribute names, as in `"csrfToken": "..."`."""
-    values = (value.decode() for value in _IN_SOURCE.findall(source))
+    in_groups = [value for group in _GROUP_IN_SOURCE.findall(source) for value in _QUOTED_VALUE.findall(group)]
+    values = (value.decode() for value in (*_IN_SOURCE.findall(source), *in_groups))
     return {value for value in values if looks_random(value) or re.fullmatch("[0-9a-f]{10,}", value)}
 
 
@@ -83,7 +86,7 @@ def tokens_in_page(root: tree.Element, page_url: str, other_urls: Iterable[str] 
     links = [UrlParts.of(url) for url in {*_urls_in(root, page_url), *other_urls} if urls.is_web(url)]
     tokens = {token for link in links for token in _named_tokens(link)}
     fields: dict[str, set[str]] = defaultdict(set)
-    for name, value in _hidden_values(root):
+    for name, value in _hidden_values(root, "input", "meta"):
         if is_token_name(name) or (_is_likely(name) and looks_random(value)):
             tokens.add(value)
         elif looks_random(value) and not _names_a_thing(name, page_url):
@@ -97,6 +100,20 @@ def tokens_in_page(root: tree.Element, page_url: str, other_urls: Iterable[str] 
         public = unquote(page_url) + " " + tree.text_of(root)
         tokens |= {value for value in repeated if value not in public}
     return tokens
+
+
+def tokens_only_in_forms(root: tree.Element, page_url: str) -> dict[str, str]:
+    """Return, by field name, the hashes that only hidden fields hold. Most are tokens, but nothing proves it."""
+    fields: dict[str, set[str]] = defaultdict(set)
+    for name, value in _hidden_values(root, "input"):
+        if re.fullmatch(r"[0-9a-f]{10,}\W{0,2}", value) and looks_random(value) and not _names_a_thing(name, page_url):
+            fields[name].add(value)
+    single = {name: values.pop() for name, values in fields.items() if len(values) == 1}
+    if not single:
+        return {}
+    references = (element.get(name, "") for element in root.iter() for name in ("href", "src"))
+    public = " ".join([page_url, tree.text_of(root), *references])
+    return {name: value for name, value in single.items() if value not in public}
 
 
 def looks_random(value: str) -> bool:
@@ -207,9 +224,9 @@ def _urls_in(root: tree.Element, page_url: str) -> Iterator[str]:
             yield url
 
 
-def _hidden_values(root: tree.Element) -> Iterator[tuple[str, str]]:
+def _hidden_values(root: tree.Element, *tags: str) -> Iterator[tuple[str, str]]:
     """Yield the name and value of each hidden field, and of each meta tag that may hold a token."""
-    for element in root.iter("input", "meta"):
+    for element in root.iter(*tags):
         name = element.get("name") or element.get("id") or ""
         if element.tag == "meta":
             value = element.get("content", "")

@@ -3,6 +3,7 @@
 import pytest
 
 from crawler.fetch.auth.redactor import CONTENT_CHANGED
+from crawler.fetch.browser.write_guard import WriteGuard
 from crawler.urls import reasons
 from tests.support.crawls import both_renderers, crawl
 from tests.support.members import stored_bytes
@@ -98,3 +99,19 @@ def test_signing_in_opens_the_dashboard_only_if_the_session_needs_it(serve, tmp_
     login = {"url": f"{site.url}login", "steps": steps, "check": ".me", "session": tmp_path / "s.json"}
     assert crawl(site, tmp_path / "out", render="http", login=login).saved == {"/"}
     assert bool(site.hits("/admin/")) == needs_dashboard
+
+
+def test_a_hash_in_a_hidden_field_is_masked_unless_a_rule_reads_it(serve, tmp_path):
+    form = f"<input type=hidden name=_guard value={NAMED}><input type=hidden name=digest value={IN_FORM}>"
+    site = serve({"/": form + anchors("/next"), "/next": anchors(f"/show/{NAMED}"), "*": "page"})
+    rule = {"name": "r", "match": "/", "fields": {"digest": {"css": "[name=digest]", "attr": "value"}}}
+    result = crawl(site, tmp_path, render="http", rules=rule, **SIGNED_IN)
+    assert result.fields("digest") == [IN_FORM] and f"/show/{NAMED}" in result.saved
+    assert f"value={NAMED}".encode() not in stored_bytes(tmp_path)
+
+
+@pytest.mark.parametrize(("action", "is_allowed"), [("promote", False), ("load_more", True)])
+def test_a_click_sends_a_token_only_to_read(action, is_allowed):
+    guard = WriteGuard(refuses_tokens=True)
+    guard.is_active = True
+    assert guard.allows("GET", f"http://site.test/ajax?action={action}&nonce={NAMED}", None, "XHR") == is_allowed

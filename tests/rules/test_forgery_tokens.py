@@ -84,6 +84,7 @@ def test_a_value_that_forms_or_different_actions_repeat_is_a_token(html, is_toke
 def test_tokens_in_scripts():
     assert tokens_in_source(f'{{"ajaxNonce": "{VALUE}", "nonceField": "_wpnonce"}}'.encode()) == {VALUE}
     assert not tokens_in_source(b'{"nonce": 1234567890}; nonce: a1b2Settings.nonce; csrf = "getCookieValue"')
+    assert tokens_in_source(f'{{"nonces": {{"update": "{VALUE}", "edit": false}}}}'.encode()) == {VALUE}
     script = f'{{"editToken": "{VALUE}"}}'.encode()
     assert tokens_in_scripts(script, b"<p/>") == {VALUE}
     assert not tokens_in_scripts(script, f'<a href="/a.pdf?t={VALUE}"/>'.encode())

@@ -23,7 +23,7 @@ class Redactor:
         identity = config.scope.identity()
         self._config = config
         self._secrets = secrets
-        self._tokens = TokenStore() if config.only_reads else None
+        self._tokens = TokenStore(config) if config.only_reads else None
         self._session_ids = SessionIdDetector(identity) if identity.needs_session_evidence else None
         self._links = MaskedLinks(identity)
         # A seed may have the word of the mask in its own address.
@@ -37,13 +37,8 @@ class Redactor:
     def redact(self, message: str) -> str:
         return self._secrets.redact(self._tokens.redact(message) if self._tokens else message)
 
-    def prepare(self, request: FetchRequest) -> FetchRequest:
-        """Put back what was masked in the request's URL. An anti-forgery token is never put back.
-
-        The parts of the page that the request saves early are redacted too.
-        """
-        if save_part := request.save_part:
-            request = replace(request, save_part=lambda part: save_part(self.redact_page(part)))
+    def restore(self, request: FetchRequest) -> FetchRequest:
+        """Put back what was masked in the request's URL. An anti-forgery token is never put back."""
         return self._links.restore(request, has_secrets=bool(self._secrets))
 
     def redact_page(self, fetched: Fetched, cookies: Sequence[Mapping[str, Any]] = ()) -> Fetched:

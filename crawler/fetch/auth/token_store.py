@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from cachetools import LRUCache
 
 from crawler import urls
+from crawler.config import Config
 from crawler.fetch.auth.rewriting import is_static, rewrite_page
 from crawler.mime.headers import is_text
 from crawler.model import Fetched
@@ -23,7 +24,8 @@ _MASK = forgery_tokens.MASK.encode()
 
 
 class TokenStore:
-    def __init__(self) -> None:
+    def __init__(self, config: Config) -> None:
+        self._rules_text = str(config.for_archive().get("rules", ""))
         self._runs: LRUCache[bytes, bool] = LRUCache(_MAX_REMEMBERED)
 
     def is_in(self, url: str) -> bool:
@@ -41,7 +43,11 @@ class TokenStore:
         tokens = {token for token in tokens if token not in unquote(own_url) and forgery_tokens.MASK not in token}
         runs, short_forms = _runs_of(tokens), _short_forms(tokens)
         self._runs.update(dict.fromkeys(runs, True))
-        if not self._runs and not short_forms:
+        # These may also be ids. So they are masked on this page only, and later links to them are still followed.
+        for capture in fetched.captures:
+            fields = forgery_tokens.tokens_only_in_forms(capture.root, fetched.final_url)
+            runs |= _runs_of(value for name, value in fields.items() if name not in self._rules_text)
+        if not self._runs and not runs and not short_forms:
             return fetched
         kept = frozenset(_RUN.findall(own_url.encode()))
         return rewrite_page(fetched, lambda data: self._redact(data, runs, short_forms, kept), static_files=False)

@@ -94,7 +94,7 @@ class Visit:
         self._subrequest_interceptor = SubrequestInterceptor(
             _same_origin_responses(request), asset_cache, None if network.relay else network.guard
         )
-        write_guard = WriteGuard(trusts_names=request.read_only)
+        write_guard = WriteGuard(trusts_names=request.read_only, refuses_tokens=config.only_reads)
         pacer = ClickPacer(self._wait_for_delay)
         self._events = PageEventRouter(
             tab,

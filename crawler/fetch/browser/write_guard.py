@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from crawler.rules.destructive import is_destructive_url
+from crawler.rules.forgery_tokens import has_token
 
 _READ_METHODS = ("GET", "HEAD", "OPTIONS")
 # The parameters that choose the operation where one endpoint serves many.
@@ -71,9 +72,11 @@ class WriteGuard:
     """Learns which POST requests the page uses to load. While `is_active`, it allows only those and other reads.
 
     With `trusts_names`, it also allows a POST whose name says that it reads, such as `/api/notice/detail`.
+    With `refuses_tokens`, a new GET that carries an anti-forgery token needs such a name too.
     """
 
-    def __init__(self, *, trusts_names: bool = False) -> None:
+    def __init__(self, *, trusts_names: bool = False, refuses_tokens: bool = False) -> None:
+        self._refuses_tokens = refuses_tokens
         self._trusts_names = trusts_names
         self._loading_requests: set[tuple[str, str, str | None]] = set()
         self._blocked: dict[str, None] = {}
@@ -95,12 +98,17 @@ class WriteGuard:
             return True
         operation = operation_of(url, body)
         if method in _READ_METHODS:
-            is_read = _is_static_file(url) or (method, *operation) in self._reads or not _names_a_write(url, operation)
+            is_read = _is_static_file(url) or (method, *operation) in self._reads or not self._may_write(url, operation)
         else:
             is_read = method == "POST" and resource_type in ("XHR", "Fetch") and self._is_read(operation)
         if not is_read:
             self.record_blocked(f"{method} {' '.join(operation)}"[:200])
         return is_read
+
+    def _may_write(self, url: str, operation: tuple[str, ...]) -> bool:
+        if self._refuses_tokens and has_token(url) and not _has(_READ_WORD, _words_of(operation)):
+            return True
+        return _names_a_write(url, operation)
 
     def _is_read(self, operation: tuple[str, ...]) -> bool:
         if ("POST", *operation) in self._reads:
