@@ -155,7 +155,7 @@ globalThis.panel = (() => {
         fieldGroups.push(field.group);
       }
       // The outlines of the list would be drawn across a dialog that covers it.
-      const dialog = withPanel && recorder.openDialog();
+      const dialog = withPanel && dialogs.open();
       if (dialog && data.hasOpenDetail)
         for (const group of fieldGroups) group.elements = group.elements.filter((element) => dialog.contains(element ?? null));
       const elementsOf = (links) => links.map((link) => highlights.find(link.at));
@@ -171,7 +171,7 @@ globalThis.panel = (() => {
     // Returns the user's commands and the page's state, and clears the commands.
     poll() {
       attach();
-      const dialog = recorder.openDialog();
+      const dialog = dialogs.open();
       return {
         commands: commands.splice(0),
         layout: { tab, isLeft: box.classList.contains("left") },

@@ -2,7 +2,6 @@
 globalThis.recorder = (() => {
   const CONTROLS = `a[href], button, input, select, textarea, summary, label, [onclick], [role=button], [role=link],
     [role=tab], [role=option], [role=menuitem], [role=combobox], [role=checkbox], [role=radio], [role=switch]`;
-  const DIALOGS = "dialog[open], [role=dialog], [role=alertdialog], [aria-modal=true]";
   const SECRET_NAME = /passw|passcode|passphrase|pwd|secret|token|api.?key|one-time-code|cc-(number|csc)|密码|密碼|口令|(\b|_)(pass|pin|otp|cvv|cvc)(\b|_)/i;
   const CAPTURE_LIMITS = { maxDepth: 200, maxBytes: 30_000_000 };
   const WINDOW_WAIT_MS = 3000;
@@ -38,12 +37,6 @@ globalThis.recorder = (() => {
     return hasPointer(outermost) ? outermost : null;
   }
 
-  // A closed dialog may stay in the page, with only its content hidden.
-  function openDialog(owner = document) {
-    const isShown = (dialog) => dialog.checkVisibility({ visibilityProperty: true }) && dialog.innerText.trim();
-    return [...owner.querySelectorAll(DIALOGS)].findLast(isShown);
-  }
-
   // The capture is made at once, because the event is about to change the page.
   function send(kind, element, value = null) {
     if (location.protocol === "file:" || !element.isConnected) return;
@@ -61,7 +54,7 @@ globalThis.recorder = (() => {
       element: addressInFrame(element),
       control: addressInFrame(controlAround(element)),
       // All of a frame counts as the dialog that holds the frame.
-      dialog: addressInFrame(openDialog(owner) ?? (openDialog(document) && owner.documentElement)),
+      dialog: addressInFrame(dialogs.open(owner) ?? (dialogs.open() && owner.documentElement)),
       hidden: highlights.hiddenElements(owner).map(addressInFrame),
       value: value?.toWellFormed() ?? null,
     }));
@@ -131,6 +124,5 @@ globalThis.recorder = (() => {
       clickedAt = -Infinity;
       return url;
     },
-    openDialog,
   };
 })();

@@ -34,6 +34,7 @@ globalThis.views = (() => {
   }
 
   function links(data) {
+    if (!data.links.length) return muted("The page has no links.");
     const byReason = Map.groupBy(data.links, (link) => link.reason ?? "");
     return [...byReason].sort().map(([reason, group]) =>
       make("section", {},
@@ -56,7 +57,7 @@ globalThis.views = (() => {
       button("✕", "Remove this step", () => ask("remove_step", { id: step.id })));
   }
 
-  function steps({ stepping, recording, isLive }) {
+  function steps({ stepping, recording, opened, isLive }) {
     const configured = stepping.steps;
     if (!isLive) return [configured.map((step) => configuredStep(step)), muted("Steps can be run and recorded only on the live site.")];
     function toggleRecording() {
@@ -77,6 +78,8 @@ globalThis.views = (() => {
         button("Step", "Do the next step", () => goOn("step")),
         stepping.isRunning ? button("Pause", "Wait before the next step", () => ask("pause")) : button("Run all", "Do the remaining steps", () => goOn("run")),
       ) : muted("No steps apply to this page."),
+      // A crawl queues such a page and stays on the list, so nothing else shows that the click has worked.
+      opened.length > 0 && make("p", { className: "muted opened" }, `${plural(opened.length, "page")} opened. The last is ${opened.at(-1)}`),
       heading("Recorded", recording.steps.length ? recording.destination : ""),
       recording.steps.map(recordedStep),
       recording.isOn && muted("Use the page: type, choose, click a tab, go to the next page, open a row."),

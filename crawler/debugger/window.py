@@ -40,10 +40,6 @@ _POLL_SECONDS = 0.12
 _MAX_PANEL_RECORDS = 50
 
 
-async def _allow_any_url(url: str) -> None:
-    """The user may open any page. The debugger's report says whether a crawl would fetch it."""
-
-
 def _loading_settings(config: Config) -> object:
     """Return the settings that act while a page loads. If one of them changes, the page must be loaded again."""
     return (
@@ -92,6 +88,7 @@ class Debugger:
         self._is_outdated = False
         self._is_page_used = False
         self._next_capture_at = 0.0
+        self._next_request_at = 0.0
 
     @classmethod
     @asynccontextmanager
@@ -140,7 +137,7 @@ class Debugger:
             await self.page.open(url)
             return
         headed = self.config.browser.headed
-        request = FetchRequest(url, _allow_any_url, detail_actions=self._editor.detail_actions_for(url))
+        request = FetchRequest(url, self._wait_for_delay, detail_actions=self._editor.detail_actions_for(url))
         await self.page.open(request, _for_loading(self.config), mode if headed else "run")
         if not headed:
             await self.page.finish()
@@ -148,6 +145,11 @@ class Debugger:
             with suppress(FetchError):
                 final_url = self.page.fetched.final_url if self.page.fetched else url
                 self._robots[urls.origin(final_url)] = await self._fetchers.robots.of(final_url)
+
+    async def _wait_for_delay(self, url: str) -> None:
+        """The user may open any page, and the report says whether a crawl would. But steps keep a crawl's pace."""
+        await asyncio.sleep(self._next_request_at - time.monotonic())
+        self._next_request_at = time.monotonic() + self.config.politeness.delay
 
     def _robots_allow(self, url: str) -> bool:
         robots = self._robots.get(urls.origin(url)) if self.config.politeness.robots else None
@@ -204,6 +206,7 @@ class Debugger:
             "responses": [asdict(response) for response in json_responses(fetched)] if fetched and with_panel else [],
             "stepping": self._shown_steps,
             "recording": self._editor.recording_report(),
+            "opened": fetched.routes if fetched else (),
             "isLive": self._live is not None,
             "hasOpenDetail": detail is not None,
             "canGoBack": bool(clicked and clicked.url),

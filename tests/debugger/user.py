@@ -75,7 +75,7 @@ class User:
 
 def run_in_window(file, steps, archive=None, user=User):
     async def session():
-        async with Debugger.open(str(file), None, archive, {"browser.headed": True}) as debugger:
+        async with Debugger.open(str(file), None, archive, {"browser.headed": True, "politeness.delay": 0}) as debugger:
             await debugger.load(debugger.url)
             loop = asyncio.create_task(debugger.run(print))
             try:

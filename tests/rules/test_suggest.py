@@ -2,9 +2,15 @@
 
 import pytest
 
+from crawler.debugger.picks import Picker
 from crawler.rules.suggest import proposals
 from crawler.tree.selectors import select
 from tests.support.pages import view
+
+
+def picked(page):
+    """Returns the choice that is a field of the whole page."""
+    return Picker(page).element_choices(select(page.root, "[data-x]"), [])[-1]
 
 
 @pytest.mark.parametrize(
@@ -21,10 +27,9 @@ from tests.support.pages import view
     ],
 )
 def test_picked_selectors_avoid_generated_names(html, expected):
-    page = view(html)
-    assert proposals.picked_field(select(page.root, "[data-x]"), page)[0].partition(": ")[2] == expected
+    assert proposals.as_yaml(picked(view(html)).spec) == expected
 
 
 def test_two_cells_pick_their_column():
     page = view("<table class=t>" + "<tr><td>a<td data-x>b" * 2 + "<tr><td>a<td>b</table>")
-    assert [cell.text for cell in proposals.picked_field(select(page.root, "[data-x]"), page)[1]] == ["b"] * 3
+    assert picked(page).value == ["b"] * 3

@@ -8,9 +8,8 @@ import yaml
 from crawler.config import Field
 from crawler.rules import PageView
 from crawler.rules.fields import read_field
-from crawler.rules.suggest import naming, stable_selectors
+from crawler.rules.suggest import naming
 from crawler.tree import Element, text_of
-from crawler.tree.selectors import select
 
 # A field, an action or a link to follow, as a config writes it.
 Spec = dict[str, Any]
@@ -84,15 +83,3 @@ def _label_of(element: Element, scope: Element, page: PageView) -> str | None:
     if not 0 < len(label) < 30:
         return None
     return label if matches_of({"label": label}, scope, page)[:1] == [element] else None
-
-
-def picked_field(elements: list[Element], page: PageView) -> tuple[str, list[Element]]:
-    """Propose a field for one clicked element, or for the list that two belong to. Returns its YAML and its matches."""
-    root, first = page.root, elements[0]
-    if len(elements) == 1:
-        spec = field_for(first, stable_selectors.selector_for(first, root), root, page)
-        return f"{name_for(first, spec)}: {as_yaml(spec)}", [first]
-    similar = stable_selectors.similar_elements(first, elements[1])
-    selector = stable_selectors.selector_for_all(similar, root)
-    spec = field_for(first, selector, root, page, by_label=False) | {"all": True}
-    return f"{name_for(first, spec)}: {as_yaml(spec)}", select(root, selector)
