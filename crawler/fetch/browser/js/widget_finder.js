@@ -12,7 +12,7 @@ globalThis.widgetFinder ??= (() => {
   // These controls do something other than show content.
   const COMMAND = new RegExp(
     "(?<![a-z])(copy|print|download|play|pause|mute|fullscreen|theme|appearance|dark|like|vote|follow|subscribe|buy|add|cart|checkout|" +
-      "accept|agree|load more|back to top|scroll|refresh|reload|upload|export)(?![a-z])|复制|打印|下载|播放|点赞|收藏|关注|购买|加入|同意|加载更多|刷新|导出",
+      "accept|agree|load more|to top|search|scroll|refresh|reload|upload|export)(?![a-z])|复制|打印|下载|播放|点赞|收藏|关注|购买|加入|同意|加载更多|刷新|导出|搜索|查询|顶部",
     "i",
   );
 
@@ -30,6 +30,7 @@ globalThis.widgetFinder ??= (() => {
     if (element.matches("[popovertarget]")) return false;
     const declaresContent = element.matches("[role=tab], [aria-expanded], [aria-controls], [data-toggle], [data-bs-toggle], label");
     const label = labelOf(element);
+    if (/search|搜索/i.test(element.ariaLabel ?? "")) return false;
     return declaresContent || label.length > 30 || !COMMAND.test(label || hintsOf(element));
   }
 

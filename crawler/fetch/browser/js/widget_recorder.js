@@ -30,8 +30,15 @@ globalThis.widgetRecorder ??= (() => {
     return elements.filter((element) => !lineage(element).slice(1).some((above) => all.has(above)));
   };
 
+  // Only the end of a transition is recorded, so there is no need to wait for it.
+  function finishAnimations({ target }) {
+    for (const animation of target.getAnimations({ subtree: true }))
+      if (Number.isFinite(animation.effect.getComputedTiming().endTime) && animation.playState === "running") animation.finish();
+  }
+
   // Call this before the page's capture.
   function start() {
+    for (const type of ["transitionrun", "animationstart"]) addEventListener(type, finishAnimations, true);
     allElements().forEach(number);
     tracker.state.marks = numbers;
     for (const element of sheetElements()) ruleCounts.set(element, ruleCount(element));
@@ -60,7 +67,8 @@ globalThis.widgetRecorder ??= (() => {
   // Returns the widgets that have not been tried. Inside an open state, only those that it has revealed count.
   function findWidgets() {
     const revealed = recordings.at(-1)?.revealed;
-    const isNew = (element) => numbers.has(element) && !tried.has(element) && (!revealed || revealed.has(element));
+    const wasTried = (element) => tried.has(element) || tried.has(element.parentElement) || tried.has(element.parentElement?.parentElement);
+    const isNew = (element) => numbers.has(element) && !wasTried(element) && (!revealed || revealed.has(element));
     // Content that fades in further down is transparent now, but its controls can still be operated.
     const isLaidOut = (element) => element.checkVisibility({ visibilityProperty: true }) && element.getBoundingClientRect().right > 0;
     const closers = recordings.at(-1)?.closers ?? [];
@@ -118,14 +126,14 @@ globalThis.widgetRecorder ??= (() => {
 
   function writeChanges(recording, write) {
     for (const [element, hasNewChildren] of recording.touched) {
-      if (!element.isConnected || !numbers.has(element) || recording.added.includes(element)) continue;
+      if (!element.isConnected || !numbers.has(element) || recording.replacedNumbers.has(element)) continue;
       write.markup("<_changed>");
       write.startAndEndTag(element);
       if (hasNewChildren) {
         write.markup("<_children>");
         for (const child of element.childNodes) {
-          if (numbers.has(child)) write.markup(`<_keep _id="${numbers.get(child)._id}"/>`);
-          else if (child.nodeType === Node.TEXT_NODE || recording.added.includes(child)) write.node(child);
+          if (child.nodeType === Node.TEXT_NODE || recording.added.includes(child)) write.node(child);
+          else if (numbers.has(child)) write.markup(`<_keep _id="${numbers.get(child)._id}"/>`);
         }
         write.markup("</_children>");
       }
