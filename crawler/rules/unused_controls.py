@@ -10,6 +10,7 @@ from crawler.config.actions import with_nested
 from crawler.model import Fetched
 from crawler.rules.page import PageView
 from crawler.rules.pagers import has_address, has_button_pager
+from crawler.rules.widget_signs import WidgetCounter
 from crawler.tree import Element
 
 _ADVICE = {
@@ -36,8 +37,10 @@ class UnusedControls:
         self._pages: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
         self._saved = 0
+        self._widgets = WidgetCounter(config)
 
     def examine(self, fetched: Fetched) -> None:
+        self._widgets.examine(fetched)
         if self._config.discover or not fetched.captures:
             return
         self._saved += 1
@@ -59,7 +62,7 @@ class UnusedControls:
         wanted = {kind for kind in _ADVICE if self._pages[kind] < _ENOUGH_PAGES}
         if verbs & {"click_until_gone", "click_each"}:
             wanted.discard(_PAGER)
-        if verbs & {"click_each", "click"}:
+        if verbs & {"click_each", "click"} or self._config.snapshot.interactive:
             wanted.discard(_TABS)
         if "click_each" in verbs or any(rule.detail for rule in page.rules):
             wanted.discard(_ROWS)
@@ -80,7 +83,7 @@ class UnusedControls:
             if self._config.render == "http":
                 advice = f"use render: browser, and {advice}"
             notices.append(f"{pages} {kind}, such as {self._examples[kind]}. To get that content, {advice}.")
-        return notices
+        return notices + self._widgets.notices()
 
 
 def _has_empty_tab(root: Element) -> bool:

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from lxml import etree
@@ -12,7 +13,7 @@ from lxml import etree
 from crawler import tree
 from crawler.config.schema import Limits
 from crawler.fetch.browser.capture import Capturer
-from crawler.fetch.browser.controls import Control, Controls
+from crawler.fetch.browser.controls import Control, Controls, Outcome
 from crawler.fetch.browser.tab import DocumentGone, read_scripts
 from crawler.fetch.browser.widget_cache import WidgetCache
 from crawler.model import Capture, Response
@@ -43,7 +44,7 @@ class Widget:
     """
 
     index: int
-    kind: Literal["toggle", "choice", "carousel"]
+    kind: Literal["toggle", "hover", "choice", "carousel"]
     parts: list[Part]
     next: Part | None
     previous: Part | None
@@ -54,6 +55,12 @@ class Widget:
 
 class _OutOfTime(Exception):
     pass
+
+
+def _stayed(outcome: Outcome) -> bool:
+    if outcome.kind == "document":
+        raise DocumentGone
+    return outcome.kind != "link"
 
 
 class WidgetRecorder:
@@ -108,6 +115,7 @@ class WidgetRecorder:
                 async with self._tab.at_width(_PHONE_WIDTH):
                     await self._controls.settle()
                     await self._record_visible(depth=0)
+                await self._controls.settle()
                 self._remember_untried(unknown)
         except _OutOfTime:
             self._capturer.warnings.append(
@@ -117,7 +125,7 @@ class WidgetRecorder:
 
     def _remember_untried(self, hidden: list[Widget]) -> None:
         """A control that a phone does not show either is no reason to change the width on later pages."""
-        recorded = widgets.referenced_ids(self._recorded)
+        recorded = {element.get("_controls") for element in self._recorded}
         for widget in hidden:
             number = widget.parts[0].number
             if widget.repeat_key and number in self._page and number not in recorded:
@@ -136,7 +144,7 @@ class WidgetRecorder:
             recorded = list(self._recorded)[count_before:]
             if recorded:
                 self._empty_tries[widget.shape] = -len(self._page)
-            elif not widget.shape.endswith("."):
+            elif widget.kind == "hover" or not widget.shape.endswith("."):
                 self._empty_tries[widget.shape] += 1
             if widget.repeat_key and (control := self._page.get(widget.parts[0].number)) is not None:
                 self._cache.put(widget.repeat_key, control, recorded, self._page)
@@ -162,7 +170,12 @@ class WidgetRecorder:
         element = etree.SubElement(self._recorded, "_widget", _kind=widget.kind)
         # The first state is the one in the capture, so it changes nothing.
         etree.SubElement(element, "_state")
-        by_kind = {"toggle": self._record_toggle, "choice": self._record_choice, "carousel": self._record_carousel}
+        by_kind = {
+            "toggle": self._record_toggle,
+            "hover": self._record_hover,
+            "choice": self._record_choice,
+            "carousel": self._record_carousel,
+        }
         try:
             await by_kind[widget.kind](widget, element, depth)
         finally:
@@ -172,10 +185,12 @@ class WidgetRecorder:
 
     async def _record_toggle(self, widget: Widget, element: Element, depth: int) -> None:
         element.set("_controls", widget.parts[0].number)
-        is_complete = await self._press(widget.parts[0].control, widget)
+        has_stayed = await self._press(widget.parts[0].control, widget)
         if (state := await self._state()) is None:
+            if await self._call("mayOpenOnHover"):
+                await self._record_hover(widget, element, depth)
             return
-        if is_complete:
+        if has_stayed:
             element.append(state)
             await self._record_revealed(depth)
         for way in await self._call("waysToClose"):
@@ -185,6 +200,15 @@ class WidgetRecorder:
                 await self._press(Control.of(self._tab.frame_id, way), widget)
             if not await self._call("isStillOpen"):
                 break
+
+    async def _record_hover(self, widget: Widget, element: Element, depth: int) -> None:
+        """A menu that only CSS opens changes nothing in the DOM, and works offline without a recording."""
+        element.attrib.update({"_kind": "hover", "_controls": widget.parts[0].number})
+        await self._operate(partial(self._call, "hover", True), widget)
+        if (state := await self._state()) is not None:
+            element.append(state)
+            await self._record_revealed(depth)
+        await self._operate(partial(self._call, "hover", False), widget)
 
     async def _record_choice(self, widget: Widget, element: Element, depth: int) -> None:
         first = widget.parts[max(widget.chosen, 0)]
@@ -238,16 +262,21 @@ class WidgetRecorder:
             await self._record_visible(depth + 1)
 
     async def _press(self, control: Control, widget: Widget) -> bool:
-        return await self._operate(lambda: self._controls.call(control.frame_id, "controls.click", control.id), widget)
+        """Return whether the click stayed on the page. A control that leads to another URL is no widget."""
+        self._check_time()
+        self._controls.guard.is_opening_tab = control.is_tab
+        try:
+            return _stayed(await self._controls.click(control, kind=widget.shape, stay="path"))
+        finally:
+            self._controls.guard.is_opening_tab = False
 
-    async def _operate(self, act: Callable[[], Awaitable[object]], widget: Widget) -> bool:
-        """Return whether the page now shows all that the operation was meant to show."""
+    async def _operate(self, act: Callable[[], Awaitable[object]], widget: Widget) -> None:
+        self._check_time()
+        _stayed(await self._controls.operate(act, kind=widget.shape, stay="path"))
+
+    def _check_time(self) -> None:
         if time.monotonic() > self._ends_at:
             raise _OutOfTime
-        outcome = await self._controls.operate(act, kind=f"widget {widget.shape}", stay="path")
-        if outcome.kind == "document":
-            raise DocumentGone
-        return outcome.kind != "link"
 
     async def _state(self) -> Element | None:
         observed = await self._captured("captureState")

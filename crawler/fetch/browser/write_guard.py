@@ -72,6 +72,7 @@ class WriteGuard:
     """Learns which POST requests the page uses to load. While `is_active`, it allows only those and other reads.
 
     With `trusts_names`, it also allows a POST whose name says that it reads, such as `/api/notice/detail`.
+    While `is_opening_tab`, it allows those too, and one beside a known read, such as `/api/notice/lots`.
     With `refuses_tokens`, a new GET that carries an anti-forgery token needs such a name too.
     """
 
@@ -82,6 +83,7 @@ class WriteGuard:
         self._blocked: dict[str, None] = {}
         self.is_learning = True
         self.is_active = False
+        self.is_opening_tab = False
         self.blocked_count = 0
 
     def learn(self, method: str, url: str, body: str | None) -> None:
@@ -114,7 +116,17 @@ class WriteGuard:
         if ("POST", *operation) in self._reads:
             return True
         words = _words_of(operation)
-        return self._trusts_names and _has(_READ_WORD, words) and not _has(_WRITE_WORD, words)
+        if _has(_WRITE_WORD, words):
+            return False
+        if self.is_opening_tab:
+            return _has(_READ_WORD, words) or self._is_beside_read(operation[0])
+        return self._trusts_names and _has(_READ_WORD, words)
+
+    def _is_beside_read(self, endpoint: str) -> bool:
+        """A top folder such as `/api` holds endpoints of every kind, so sharing that one says nothing."""
+        folder = endpoint.rpartition("/")[0]
+        others = (read[1] for read in self._reads if read[1] != endpoint)
+        return urlsplit(folder).path.count("/") > 1 and any(other.rpartition("/")[0] == folder for other in others)
 
     def record_blocked(self, description: str) -> None:
         self.blocked_count += 1

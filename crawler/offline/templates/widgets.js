@@ -56,13 +56,14 @@
     }
   }
 
-  const isOpen = (widget) => widget.kind === "toggle" && widget.current;
+  const isOpen = (widget) => widget.controls && widget.current;
   const holds = (widget, path) => all(widget.states[1].panels).some((panel) => path.includes(panel));
   const close = (widget) => show(widget, 0);
   const changedBy = (widget) => widget.states[1].changes.filter(([name]) => name !== "insert").map(([, id]) => elements.get(id));
 
   function toggle(widget, path) {
-    if (widget.current) return close(widget);
+    // The pointer has already opened a hover menu, so a click must not close it.
+    if (widget.current) return widget.kind === "hover" || close(widget);
     // The sections of an accordion close each other. They are known by the element that both change.
     const own = changedBy(widget).filter((element) => !element?.matches("html, body"));
     for (const other of widgets.filter(isOpen))
@@ -101,6 +102,18 @@
     if (!path.some((element) => element.localName === "label")) event.preventDefault();
     action[0].openedAt = performance.now();
     action[1]();
+  });
+
+  // The delay lets the pointer cross the gap between a control and its menu.
+  addEventListener("mouseover", (event) => {
+    const path = event.composedPath();
+    for (const widget of widgets.filter(({ kind }) => kind === "hover")) {
+      clearTimeout(widget.closeTimer);
+      const isOnControl = all(widget.controls).some((control) => path.includes(control));
+      const isInMenu = widgets.some((other) => isOpen(other) && holds(other, path));
+      if (isOnControl && !widget.current) toggle(widget, path);
+      else if (widget.current && !isOnControl && !isInMenu) widget.closeTimer = setTimeout(close, 300, widget);
+    }
   });
 
   addEventListener("keydown", (event) => {

@@ -9,7 +9,8 @@
 // - A "run" is one call of the page's code by a task source: a timer fires, or a message arrives.
 globalThis.tracker ??= (() => {
   // These are in milliseconds. readiness_limits.py sets and explains them.
-  const { maxTimerDelay, nextMessageTimeout, replyTimeout } = globalThis.readinessLimits;
+  const { nextMessageTimeout, replyTimeout } = globalThis.readinessLimits;
+  let { maxTimerDelay } = globalThis.readinessLimits;
   // A request, an asynchronous call or a DOM change that comes this soon after a run was caused by that run.
   const CALL_ATTRIBUTION_MS = 8;
   const CHANGE_ATTRIBUTION_MS = 100;
@@ -441,6 +442,15 @@ globalThis.tracker ??= (() => {
     if (oldURL.split("#")[0] === url.split("#")[0]) dispatchEvent(new HashChangeEvent("hashchange", { oldURL, newURL: url }));
   }
 
+  function waitOnlyForTimersUpTo(milliseconds) {
+    maxTimerDelay = Math.min(maxTimerDelay, milliseconds);
+    for (const [id, { kind, delay }] of operations) {
+      if (kind !== "timer" || delay <= maxTimerDelay) continue;
+      operations.delete(id);
+      longTimers.set(id, delay);
+    }
+  }
+
   // Whether the page is empty, or shows a message such as "Loading".
   function looksUnfinished() {
     const text = document.body?.innerText.trim() ?? "";
@@ -465,6 +475,7 @@ globalThis.tracker ??= (() => {
     status,
     sourceReport,
     changeRoute,
+    waitOnlyForTimersUpTo,
     looksUnfinished,
     addRoot,
     documentAndShadowRoots,

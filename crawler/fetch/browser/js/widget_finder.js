@@ -1,6 +1,7 @@
 // Finds the widgets of a page: the controls that show or hide content, grouped by what belongs together.
-// There are three kinds. A "toggle" has one control that opens and closes something. A "choice" has one control for
-// each state, as tabs do. A "carousel" has slides, and controls that go to the next one or to a certain one.
+// There are four kinds. A "toggle" has one control that opens and closes something. A "hover" is open while the pointer
+// is over its control. A "choice" has one control for each state, as tabs do. A "carousel" has slides, and controls
+// that go to the next one or to a certain one.
 globalThis.widgetFinder ??= (() => {
   const { queryAll, classOf, hasPointer, isDisabled, labelOf, hintsOf } = controls.dom;
   const DECLARED = `[role=tab], [aria-expanded], [aria-haspopup], [aria-controls], [data-toggle], [data-bs-toggle], [role=button],
@@ -61,6 +62,13 @@ globalThis.widgetFinder ??= (() => {
     return control.matches("[aria-expanded], [aria-haspopup], summary") ? null : holder;
   }
 
+  const mayOpenOnHover = (control) => control.matches("[aria-haspopup], [onmouseover], [onmouseenter], [class*=menu i], [class*=drop i]");
+  // A menu item may be a link itself, so it must not be clicked. Its submenu then opens when the pointer is over it.
+  function hasHiddenMenu(item) {
+    const isHidden = (menu) => !menu.checkVisibility({ opacityProperty: true, visibilityProperty: true }) || !menu.offsetHeight;
+    return [...item.children].slice(1).some((menu) => menu.querySelector("a[href]") && isHidden(menu));
+  }
+
   function carouselWidget(root, isShown) {
     const { holders } = carousels.movingParts(root);
     const named = (pattern) => {
@@ -75,7 +83,7 @@ globalThis.widgetFinder ??= (() => {
     return { kind: "carousel", root, next, previous, controls: [...dots].map((dot) => dot.querySelector("button") ?? dot) };
   }
 
-  // Returns the widgets whose controls are among `elements`, in document order and with the carousels last.
+  // Returns the widgets whose controls are among `elements`.
   function find(elements, isShown) {
     const among = new Set(elements);
     const carouselWidgets = carousels.all().filter((root) => among.has(root)).map((root) => carouselWidget(root, isShown));
@@ -83,7 +91,10 @@ globalThis.widgetFinder ??= (() => {
     const covered = Object.values(overlays.find()).flat().filter((layer) => !among.has(layer) || overlays.find().consent.includes(layer));
     const isFree = (control) => !arrows.includes(control) && ![...carouselWidgets.map(({ root }) => root), ...covered].some((area) => area.contains(control));
     const widgets = [];
-    for (const [group, members] of Map.groupBy(candidatesAmong(elements).filter(isFree), (control) => groupOf(control) ?? control)) {
+    const candidates = candidatesAmong(elements).filter(isFree);
+    for (const item of elements.filter((element) => element.localName === "li" && isFree(element) && hasHiddenMenu(element)))
+      if (!candidates.some((control) => item.contains(control))) widgets.push({ kind: "hover", controls: [item] });
+    for (const [group, members] of Map.groupBy(candidates, (control) => groupOf(control) ?? control)) {
       const isChoice = members.length > 1 && (members.filter(isChosen).length === 1 || members[0].matches("[role=tab]"));
       if (isChoice && group) widgets.push({ kind: "choice", controls: members, chosen: members.findIndex(isChosen) });
       else widgets.push(...members.map((control) => ({ kind: "toggle", controls: [control] })));
@@ -106,5 +117,5 @@ globalThis.widgetFinder ??= (() => {
     return `${shapeOf(landmark)} ${steps} ${control.localName} ${control.ariaLabel} ${landmark.textContent}`.toWellFormed();
   }
 
-  return { find, phoneControls, repeatKey, shapeOf, isExpanded };
+  return { find, phoneControls, repeatKey, shapeOf, isExpanded, mayOpenOnHover };
 })();

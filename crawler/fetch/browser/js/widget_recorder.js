@@ -4,6 +4,8 @@
 // capture, and the ones that the states now open have added.
 globalThis.widgetRecorder ??= (() => {
   const { describe, queryAll, lineage } = controls.dom;
+  // A menu opens within this time. A longer timer hides a message, or moves a carousel on.
+  const MAX_TIMER_MS = 1000;
   const numbers = new Map(); // known element → its attributes for the capture
   let lastNumber = 0;
   const recordings = []; // the widgets that are being recorded, outermost first
@@ -13,6 +15,7 @@ globalThis.widgetRecorder ??= (() => {
   const ruleCounts = new Map();
   let storedAtFirst = null;
 
+  const hasOneControl = ({ kind }) => kind === "toggle" || kind === "hover";
   const allElements = () => queryAll("*").filter((element) => !element.closest("head"));
   const number = (element) => numbers.set(element, { _id: `${++lastNumber}` });
   const idsOf = (elements) => elements.map((element) => numbers.get(element)?._id).filter(Boolean).join(" ");
@@ -38,6 +41,7 @@ globalThis.widgetRecorder ??= (() => {
 
   // Call this before the page's capture.
   function start() {
+    tracker.waitOnlyForTimersUpTo(MAX_TIMER_MS);
     for (const type of ["transitionrun", "animationstart"]) addEventListener(type, finishAnimations, true);
     allElements().forEach(number);
     tracker.state.marks = numbers;
@@ -60,7 +64,7 @@ globalThis.widgetRecorder ??= (() => {
       previous: control(widget.previous),
       chosen: widget.chosen ?? -1,
       shape: widgetFinder.shapeOf(first),
-      repeatKey: widget.kind === "toggle" ? widgetFinder.repeatKey(first) : null,
+      repeatKey: hasOneControl(widget) ? widgetFinder.repeatKey(first) : null,
     };
   }
 
@@ -121,6 +125,20 @@ globalThis.widgetRecorder ??= (() => {
     return true;
   }
 
+  const mayOpenOnHover = () => widgetFinder.mayOpenOnHover(recordings.at(-1).control);
+
+  // The events are those that a pointer causes when it enters or leaves the control. The handler may be on the
+  // control, on the label inside it, or on the menu item around it.
+  function hover(isEntering) {
+    const { control } = recordings.at(-1);
+    const innermost = lineage(control.firstElementChild ?? control).slice(0, 3);
+    for (const device of ["pointer", "mouse"]) {
+      const send = (element, type, bubbles) => element.dispatchEvent(new PointerEvent(device + type, { bubbles, pointerType: "mouse", relatedTarget: document.body }));
+      send(innermost[0], isEntering ? "over" : "out", true);
+      for (const element of isEntering ? innermost.toReversed() : innermost) send(element, isEntering ? "enter" : "leave", false);
+    }
+  }
+
   // A closed dialog often stays in the DOM. It is left out of later states, because it would only repeat.
   const isRendered = (element) => [element, ...element.querySelectorAll("*")].some((part) => part.checkVisibility() && part.getBoundingClientRect().height > 0);
 
@@ -167,11 +185,11 @@ globalThis.widgetRecorder ??= (() => {
     const shown = shownElements();
     const revealed = [...shown].filter((element) => !recording.shown.has(element) && isOwn(element));
     const concealed = [...recording.shown].filter((element) => !shown.has(element) && isOwn(element));
-    if (widget.kind === "toggle" && !revealed.length && !concealed.length) return null;
+    if (hasOneControl(widget) && !revealed.length && !concealed.length) return null;
     numberAddedElements(recording);
     const panels = outermost(revealed);
     const isFloating = (panel) => lineage(panel).some((part) => !part.contains(control) && /fixed|absolute/.test(getComputedStyle(part).position));
-    const isOverlay = widget.kind === "toggle" && panels.some((panel) => isFloating(panel) && (panel.textContent.trim() || overlays.coversScreen(panel)));
+    const isOverlay = hasOneControl(widget) && panels.some((panel) => isFloating(panel) && (panel.textContent.trim() || overlays.coversScreen(panel)));
     const closers = widget.kind === "toggle" ? overlays.closeControlsIn(panels) : [];
     Object.assign(recording, { revealed: new Set(revealed), concealed, panels, closers, isOverlay });
     // A menu with a fixed position has to follow its control when the reader has scrolled to another place.
@@ -245,5 +263,5 @@ globalThis.widgetRecorder ??= (() => {
     return { position, isFirst: position === (carousels.firstPositionOf(root) ?? position) };
   }
 
-  return { start, findWidgets, phoneWidgets, markTried, wasClosedByOther, begin, captureState, leaveState, isStillOpen, waysToClose, end, finish, slide };
+  return { start, findWidgets, phoneWidgets, markTried, wasClosedByOther, begin, mayOpenOnHover, hover, captureState, leaveState, isStillOpen, waysToClose, end, finish, slide };
 })();
