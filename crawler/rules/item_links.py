@@ -8,8 +8,9 @@ from crawler import tree, urls
 from crawler.config import Rule
 from crawler.config.rules import Follow
 from crawler.model import Link
+from crawler.rules.clicked_items import DIALOG_PREFIX, clicked_elements
 from crawler.rules.element_links import apply_rewrite, element_links, link_to, selected_links
-from crawler.rules.items import DIALOG_PREFIX, Item, clicked_elements, fill_template, read_items
+from crawler.rules.items import Item, fill_template, read_items
 from crawler.rules.page import PageView
 from crawler.tree import Element
 
@@ -43,12 +44,13 @@ def _detail_links(rule: Rule, page: PageView) -> Iterator[Link | None]:
             yield link and apply_rewrite(follow, link)
         return
     # If clicks opened the details of some items, the links in the others lead to something else.
-    was_clicked = any(map(clicked_elements, items))
+    clicked = clicked_elements(rule, page)
+    was_clicked = any(clicked)
     own_links = [{} if was_clicked else _own_links(item.node, page) for item in items]
     # Items are built alike, so the link is taken from the place where most of them have their main link.
     places = Counter(next(iter(own)) for own in own_links if own)
-    for item, own in zip(items, own_links, strict=True):
-        if opened := [links[element] for element in clicked_elements(item) if _opens_page(element, links)]:
+    for elements, own in zip(clicked, own_links, strict=True):
+        if opened := [links[element] for element in elements if _opens_page(element, links)]:
             yield opened[0]
         elif own:
             yield own[max(own, key=lambda place: places[place])]

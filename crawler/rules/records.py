@@ -7,11 +7,12 @@ from typing import Any
 
 from crawler import tree
 from crawler.config import Config, Field, Rule
-from crawler.model import DETAIL_URL, Extraction, Link, Record, Row
+from crawler.model import DETAIL_URL, Extraction, Record, Row
+from crawler.rules.clicked_items import clicked_elements, dialog_ids
 from crawler.rules.details import Dialogs, empty_detail
 from crawler.rules.fields import read_field
 from crawler.rules.item_links import detail_links
-from crawler.rules.items import Item, dialog_ids, items_of, read_items, reads_items_from_responses
+from crawler.rules.items import Item, items_of, read_items, reads_items_from_responses
 from crawler.rules.merged_fields import MergedFields
 from crawler.rules.page import PageView
 from crawler.rules.seen_rows import SeenRows
@@ -97,24 +98,31 @@ class RecordReader:
         if reads_items_from_responses(rule):
             shown = [(pages[0], _common_state(pages))]
         for page, state in shown:
-            source, positions = None, []
+            source: object = object()
+            positions = []
             items = read_items(rule, page)
-            links = detail_links(rule, page) if rule.detail else [None] * len(items)
-            for item, link in zip(items, links, strict=True):
-                if item.source != source:
-                    source = item.source
+            for item, detail in zip(items, self._details(rule, page, dialogs), strict=True):
+                if _source_of(rule, item) != source:
+                    source = _source_of(rule, item)
                     seen.start_capture()
-                positions.append(self._add_item(rule, item, link, state, dialogs))
+                positions.append(self._add_item(rule, item, detail, state))
             self._totals[rule.name].add(page, state, [item.node for item in items], positions)
 
-    def _add_item(self, rule: Rule, item: Item, link: Link | None, state: Row, dialogs: Dialogs) -> int:
+    def _details(self, rule: Rule, page: PageView, dialogs: Dialogs) -> list[Row | None]:
+        """Return, for each item, the URL of its detail page or the fields of its dialog, or None if it has neither."""
+        if not rule.detail:
+            return [None] * len(read_items(rule, page))
+        problems: list[str] = []
+        details = [
+            {DETAIL_URL: link.target} if link else dialogs.read(rule, dialog_ids(clicked), problems)
+            for link, clicked in zip(detail_links(rule, page), clicked_elements(rule, page), strict=True)
+        ]
+        self._note(rule, problems)
+        return details
+
+    def _add_item(self, rule: Rule, item: Item, detail: Row | None, state: Row) -> int:
         """Return the position of the item's record."""
         problems = list(item.problems)
-        detail: Row | None = None
-        if link:
-            detail = {DETAIL_URL: link.target}
-        elif rule.detail:
-            detail = dialogs.read(rule, dialog_ids(item), problems)
         content = item.fields if isinstance(item.node, tree.Element) else item.node
         position, adds_fields, has_other_detail = self._seen[rule.name].add(
             item.fields, content, state, detail, self._count
@@ -155,6 +163,13 @@ class RecordReader:
                 self._records[self._count] = self._record(rule, _with_state(merged.row(), json.loads(state)))
                 self._count += 1
                 self._note(rule, merged.problems())
+
+
+def _source_of(rule: Rule, item: Item) -> object:
+    """Equal items from one source are separate rows. A table with pinned columns has several copies of its body."""
+    if rule.detail and isinstance(item.node, tree.Element):
+        return item.node.getparent()
+    return item.source
 
 
 def _with_state(fields: Row, state: Row) -> Row:

@@ -136,6 +136,33 @@ def test_rows_that_look_alike_differ_if_they_lead_to_different_details():
     assert [row["_detail_url"] for row in rows(*captures, **WITH_DETAIL)] == [f"{SITE}/1", f"{SITE}/2"]
 
 
+def table(*rows):
+    return f"<table>{''.join(f'<tr>{row}' for row in rows)}</table>"
+
+
+MAIN = table("<td>a<td>View", "<td>b<td>View")
+BUTTONS = [f"<td><u data-opens={SITE}/{number}>View</u>" for number in (1, 2)]
+GRID_ROW = "<div role=row aria-rowindex=%d><div role=gridcell>%s</div></div>"
+
+
+@pytest.mark.parametrize(
+    ("html", "each", "expected"),
+    [
+        (MAIN + table(*BUTTONS), "table:first-child tr", [f"{SITE}/1", f"{SITE}/2"]),
+        (MAIN + MAIN + table("<td>a" + BUTTONS[0], "<td>b" + BUTTONS[1]), "tr", [f"{SITE}/1", f"{SITE}/2"]),
+        (MAIN + table("<td>x" + BUTTONS[0], "<td>y" + BUTTONS[1]), "table:first-child tr", [None, None]),
+        (
+            f"<div role=grid><main>{GRID_ROW % (1, 'a')}{GRID_ROW % (2, 'b')}</main>{GRID_ROW % (2, BUTTONS[1])}</div>",
+            "main [role=row]",
+            [None, f"{SITE}/2"],
+        ),
+    ],
+)
+def test_a_button_in_a_pinned_column_opens_its_row(html, each, expected):
+    found = rows(marked_capture(html), **WITH_DETAIL | {"each": each, "fields": {"title": "td, div"}})
+    assert [(row["title"], row["_detail_url"]) for row in found] == list(zip("ab", expected, strict=True))
+
+
 def test_a_key_that_hides_a_row_gives_a_warning():
     captures = [marked_capture(f"<li data-opens={SITE}/{number}><b>Notice</b>") for number in (1, 2)]
     found = rules.read(*fetched_with(*captures, **WITH_DETAIL, key="title"))
