@@ -76,7 +76,7 @@ def find_json_rows(rows: list[Row], responses: list[Response]) -> JsonRows | Non
     arrays: dict[tuple[str, str], list[list[Row]]] = {}
     for response in responses:
         if response.kind in ("XHR", "Fetch") and response.body and response.status < 300:
-            for document in parse_json(response.body.decode("utf-8-sig", "replace")):
+            for document in parse_json(response.text):
                 for path, items in _arrays(document, ()):
                     arrays.setdefault((_pattern(response.url), path), []).append(
                         [dict(_values(item, ())) for item in items]
