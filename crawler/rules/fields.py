@@ -156,6 +156,9 @@ def _json_documents(spec: Field, scope: Any, page: PageView) -> Iterator[Any]:
 def at_path(document: Any, path: str) -> list[Any]:
     """Return the values at a path. A name applied to a list applies to each item, and `*` means every item or value."""
     values = [document]
+    if isinstance(document, dict) and document.get(path) is not None:
+        # A key may look like a path, as the column name "No." does.
+        return [document[path]]
     for step in filter(None, re.sub(r"\[(-?\d+|\*)\]", r".\1", path.removeprefix("$")).split(".")):
         values = [inner for value in values for inner in _step(value, step)]
     return [value for value in values if value is not None]

@@ -12,6 +12,7 @@ from crawler.config.values import first_match
 from crawler.model import Row
 from crawler.rules.fields import alternatives, at_path, read_fields
 from crawler.rules.page import PageView
+from crawler.rules.table_values import read_table
 
 # The value of `_opens` starts with this if the click opened a dialog or a panel, and not a URL.
 DIALOG_PREFIX = "capture:"
@@ -32,7 +33,10 @@ def items_of(rule: Rule, page: PageView) -> list[Any]:
     if rule.each is None:
         return [page.root]
     all_items = rule.each.model_copy(update={"all": True})
-    return next(filter(None, alternatives(all_items, page.root, page)), [])
+    matches: list[Any] = next(filter(None, alternatives(all_items, page.root, page)), [])
+    if rule.each.table:
+        return [row for match in matches if isinstance(match, tree.Element) for row in read_table(match)]
+    return matches
 
 
 def read_items(rule: Rule, page: PageView) -> list[Item]:

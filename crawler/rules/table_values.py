@@ -5,28 +5,39 @@ from collections.abc import Iterator
 
 from crawler.tree import Element, text_of
 from crawler.tree.inner_text import INVISIBLE_TAGS, lines_of
-from crawler.tree.table_grid import cells_of, grid_of, rows_of
+from crawler.tree.table_grid import cells_of
+from crawler.tree.table_sections import Section, sections_of
 
 _LABELLED = re.compile(r"([^:：]{1,60}?)\s*[:：](?!//)\s*(.+)")
 
 
 def read_table(element: Element) -> list[dict[str, str | None]]:
     """Return the rows below the header, keyed by column name. Several header rows are joined into one name."""
-    table = next(element.iter("table"), element)
-    rows = [row for row in rows_of(table) if cells_of(row)]
-    texts: dict[Element | None, str] = {cell: text_of(cell) for row in rows for cell in cells_of(row)}
-    grid, header_rows = [[texts.get(cell, "") for cell in line] for line in grid_of(rows)], 0
-    for row in rows:
-        if next(row.iterancestors()).tag != "thead" and any(cell.tag != "th" for cell in cells_of(row)):
-            break
-        header_rows += 1
-    header_rows = header_rows or 1
-    names: dict[str, None] = {}
-    for column in range(max(map(len, grid), default=0)):
-        parts = dict.fromkeys(line[column] for line in grid[:header_rows] if column < len(line) and line[column])
-        name = " ".join(parts) or str(column + 1)
-        names[f"{name} {column + 1}" if name in names else name] = None
-    return [dict.fromkeys(names) | dict(zip(names, line, strict=False)) for line in grid[header_rows:]]
+    sections = sections_of(element)
+    columns: dict[str, list[str | None]] = {}
+    for section in sections:
+        for name, values in _columns(section).items():
+            # A pinned column is often in two sections, and has its text in only one of them.
+            known = columns.get(name, values)
+            columns[name] = [first or second for first, second in zip(known, values, strict=True)]
+    count = len(sections[0].body) if sections else 0
+    return [{name: values[row] for name, values in columns.items()} for row in range(count)]
+
+
+def _columns(section: Section) -> dict[str, list[str | None]]:
+    lines = [*section.header, *section.body]
+    texts = {cell: "" if cell is None else text_of(cell) for cell in {cell for line in lines for cell in line}}
+    columns: dict[str, list[str | None]] = {}
+    for column in range(max(map(len, lines), default=0)):
+        parts = dict.fromkeys(texts[line[column]] for line in section.header if column < len(line))
+        name = " ".join(filter(None, parts))
+        values = [texts[line[column]] if column < len(line) else None for line in section.body]
+        # A component adds cells that only hold space, for example above its scroll bar.
+        if section.is_component and not name and not any(values):
+            continue
+        name = name or str(column + 1)
+        columns[f"{name} {column + 1}" if name in columns else name] = values
+    return columns
 
 
 def _label(text: str) -> str:

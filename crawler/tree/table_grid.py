@@ -1,8 +1,25 @@
 """Finds the row and the column of each cell of a table, taking `rowspan` and `colspan` into account."""
 
+from collections.abc import Callable, Iterator
+
 from crawler.tree.nodes import Element
 
 _MAX_SPAN = 1000
+_CELL_ROLES = ("gridcell", "cell", "columnheader", "rowheader")
+
+# The cells of one row by column.
+Line = list[Element | None]
+
+
+def outermost(element: Element, test: Callable[[Element], bool]) -> Iterator[Element]:
+    """Yield the descendants that pass the test, without those inside one that does."""
+    pending = list(element.iterchildren("*", reversed=True))
+    while pending:
+        node = pending.pop()
+        if test(node):
+            yield node
+        else:
+            pending.extend(node.iterchildren("*", reversed=True))
 
 
 def rows_of(table: Element) -> list[Element]:
@@ -17,15 +34,29 @@ def rows_of(table: Element) -> list[Element]:
 
 
 def cells_of(row: Element) -> list[Element]:
-    return [cell for cell in row if cell.tag in ("td", "th")]
+    return list(outermost(row, _is_cell))
+
+
+def _is_cell(element: Element) -> bool:
+    if element.tag in ("td", "th"):
+        return True
+    role = element.get("role")
+    if role == "columnheader":
+        # The header of a group of columns may hold the headers of those columns.
+        return element.find(".//*[@role='columnheader']") is None
+    return role in _CELL_ROLES
 
 
 def _span(cell: Element, name: str) -> int:
-    span = cell.get(name, "").strip()[:6]
-    return min(max(int(span), 1), _MAX_SPAN) if span.isdecimal() else 1
+    return max(_number(cell, name) or _number(cell, f"aria-{name}"), 1)
 
 
-def grid_of(rows: list[Element]) -> list[list[Element | None]]:
+def _number(cell: Element, name: str) -> int:
+    digits = cell.get(name, "").strip()[:6]
+    return min(int(digits), _MAX_SPAN) if digits.isdecimal() else 0
+
+
+def grid_of(rows: list[Element]) -> list[Line]:
     """Return the cells of each row by column. A cell that spans is repeated in each position that it covers."""
     grid: list[dict[int, Element]] = [{} for _ in rows]
     for top, row in enumerate(rows):
@@ -37,4 +68,24 @@ def grid_of(rows: list[Element]) -> list[list[Element | None]]:
             for line in grid[top : top + _span(cell, "rowspan")]:
                 line.update(dict.fromkeys(range(column, end), cell))
             column = end
-    return [[line.get(column) for column in range(max(line, default=-1) + 1)] for line in grid]
+    return [_as_line(line) for line in grid]
+
+
+def merged_line(parts: list[Element]) -> Line:
+    """Return the cells of a row that is split over several elements, as it is when a grid has pinned columns."""
+    line: dict[int, Element] = {}
+    column = 0
+    for cell in (cell for part in parts for cell in cells_of(part)):
+        if index := _number(cell, "aria-colindex"):
+            column = index - 1
+        end = min(column + _span(cell, "colspan"), _MAX_SPAN)
+        for position in range(column, end):
+            # A pinned column may leave an empty cell in its place.
+            if position not in line or not "".join(line[position].itertext()).strip():
+                line[position] = cell
+        column = end
+    return _as_line(line)
+
+
+def _as_line(cells: dict[int, Element]) -> Line:
+    return [cells.get(column) for column in range(max(cells, default=-1) + 1)]

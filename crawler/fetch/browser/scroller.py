@@ -1,18 +1,29 @@
 """Scrolls a page: for the `scroll` action, and by default to load lazy content."""
 
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from typing import Any
 
 from crawler.config import Action
+from crawler.config.actions import split_target
 from crawler.fetch.browser import steps
 from crawler.fetch.browser.deadline import Deadline
 from crawler.fetch.browser.readiness import ReadinessWaiter
-from crawler.fetch.browser.tab import DocumentGone, ScriptError, Tab
+from crawler.fetch.browser.tab import DocumentGone, ScriptError, Tab, read_scripts
 
 _MAX_SCROLLED_FRAMES = 5
-_MAX_SCROLL_PASSES = 20
-_MAX_SCROLL_SECONDS = 10.0
-_MAX_SCROLL_PASS_SECONDS = 4
+_MAX_PASS_SECONDS = 4
+# These two limit a page that keeps growing. One that is only long has an end, so it gets more time.
+_MAX_GROWING_PASSES = 20
+_MAX_GROWING_SECONDS = 10.0
+_MAX_SECONDS = 60.0
+# How much of a virtual list is read without a `scroll` action.
+_DEFAULT_SCREENS = 30
+_ADVICE = "for more, add the action scroll: body"
+
+# Wraps each move of a virtual list, so that the requests which it causes can keep to the host's delay.
+Pace = Callable[[], AbstractAsyncContextManager[object]]
 
 
 class Scroller:
@@ -23,23 +34,34 @@ class Scroller:
         self._waiter = waiter
         self._deadline = deadline
         self._warnings = warnings
-        self._ran_scroll_action = False
+        # The frame in which the last `scroll` action found its element.
+        self._action_frame_id: str | None = None
 
-    async def scroll_one_screen(self, action: Action) -> bool:
-        """Scrolls in the first frame that has a match. Returns whether anything moved."""
-        self._ran_scroll_action = True
+    async def start_action(self, action: Action, pace: Pace = nullcontext) -> None:
+        """Find the action's element, and read its virtual lists whole. `scroll_one_screen` moves the other panes."""
+        self._action_frame_id = await self._frame_with(action)
+        with suppress(DocumentGone):
+            if not await self._read_virtual_lists(self._action_frame_id, action.max, pace):
+                self._warnings.append(f"action scroll {action.scroll}: stopped at max ({action.max}); there may be more")
+
+    async def _frame_with(self, action: Action) -> str:
         for frame_id in (self._tab.frame_id, *self._tab.child_frames):
             with suppress(DocumentGone, ScriptError):
-                moved = await self._tab.call(
-                    "scrolling.scrollOneScreen", action.scroll, frame_id=frame_id, extra_seconds=1
-                )
-                if moved is not None:
-                    return bool(moved)
+                if await self._tab.call("scrolling.chooseTarget", *split_target(action.subject), frame_id=frame_id):
+                    return frame_id
         raise steps.StepFailed(action, "nothing matches")
+
+    async def scroll_one_screen(self) -> bool:
+        """Returns whether anything moved."""
+        with suppress(DocumentGone):
+            if await self._tab.call("scrolling.scrollOneScreen", frame_id=self._action_frame_id, extra_seconds=5):
+                return True
+            await self._tab.call("seen.restore", frame_id=self._action_frame_id)
+        return False
 
     async def scroll_through(self) -> None:
         """Scroll through each frame that reacts to scrolling, unless a scroll action has done the scrolling."""
-        if self._ran_scroll_action:
+        if self._action_frame_id:
             return
         frame_ids = [frame_id for frame_id, status in self._waiter.statuses.items() if status["reactsToScrolling"]]
         for frame_id in frame_ids[:_MAX_SCROLLED_FRAMES]:
@@ -47,24 +69,58 @@ class Scroller:
                 await self._scroll_frame(frame_id)
 
     async def _scroll_frame(self, frame_id: str) -> None:
-        self._deadline.restart()
-        ends_at = time.monotonic() + _MAX_SCROLL_SECONDS
-        passes = 0
-        while await self._tab.call(
-            "scrolling.scrollThroughUnseen",
-            _MAX_SCROLL_PASS_SECONDS * 1000,
-            frame_id=frame_id,
-            extra_seconds=_MAX_SCROLL_PASS_SECONDS + 1,
-        ):
-            await self._waiter.wait_until_ready()
+        started_at = time.monotonic()
+        passes = growing_passes = size = 0
+        while True:
+            self._deadline.restart()
+            result = await self._tab.call(
+                "scrolling.scrollThroughUnseen",
+                _MAX_PASS_SECONDS * 1000,
+                frame_id=frame_id,
+                extra_seconds=_MAX_PASS_SECONDS + 1,
+            )
+            if not result["moved"] and not result["mayBeVirtual"]:
+                break
             passes += 1
-            if passes == _MAX_SCROLL_PASSES or time.monotonic() > ends_at:
-                self._warnings.append(
-                    "the page still grew when scrolling stopped; for more, add the action scroll: body"
-                )
+            await self._waiter.wait_until_ready()
+            if result["mayBeVirtual"]:
+                if not await self._read_virtual_lists(frame_id, _DEFAULT_SCREENS, nullcontext):
+                    self._warnings.append(f"rows leave the page as it scrolls, and only the first were kept; {_ADVICE}")
+                continue
+            has_grown, size = 0 < size < result["size"], result["size"]
+            growing_passes += has_grown
+            seconds = time.monotonic() - started_at
+            if growing_passes == _MAX_GROWING_PASSES or seconds > (_MAX_GROWING_SECONDS if has_grown else _MAX_SECONDS):
+                self._warnings.append(f"the page still grew when scrolling stopped; {_ADVICE}")
                 break
         if passes:
-            rows_were_removed = await self._tab.call("scrolling.restorePositions", frame_id=frame_id, extra_seconds=2)
-            if rows_were_removed:
-                self._warnings.append("rows leave the page as it scrolls; to keep them all, add a scroll action")
+            if await self._tab.call("scrolling.restorePositions", frame_id=frame_id, extra_seconds=2):
+                self._warnings.append(f"rows leave the page as it scrolls; {_ADVICE}")
             await self._waiter.wait_until_ready()
+            await self._tab.call("seen.restore", frame_id=frame_id)
+
+    async def _read_virtual_lists(self, frame_id: str, max_screens: int, pace: Pace) -> bool:
+        """Scroll through each virtual list, so that captures hold all its items. Returns whether all ended in time."""
+
+        async def call(function: str, *arguments: int) -> Any:
+            self._deadline.restart()
+            timeout = self._deadline.timeout
+            return await self._tab.call(f"virtualLists.{function}", *arguments, frame_id=frame_id, extra_seconds=timeout)
+
+        # Few pages need these scripts, so they are not added to every document.
+        await self._tab.evaluate(read_scripts("list_items", "virtual_lists") + ";null", frame_id=frame_id)
+        is_complete = True
+        for grid in range(await call("find")):
+            await self._waiter.wait_until_ready()
+            for _ in range(max_screens):
+                await call("readScreen", grid)
+                async with pace():
+                    if not await call("nextScreen", grid):
+                        break
+                    await self._waiter.wait_until_ready()
+            else:
+                is_complete = False
+            await call("rewind", grid)
+            await self._waiter.wait_until_ready()
+            await call("keep", grid)
+        return is_complete
