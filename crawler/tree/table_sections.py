@@ -26,7 +26,7 @@ class Section:
 
 
 def sections_of(element: Element) -> list[Section]:
-    """Return the sections of this table, or of the first table inside this element. All have the same number of rows."""
+    """Return the sections of this table, or of the first table inside it. All have the same number of rows."""
     parts = _parts(element)
     if not parts:
         return []
@@ -85,7 +85,7 @@ def _section(rows: list[Element]) -> Section:
 
 
 def _numbered_section(rows: list[Element]) -> Section:
-    """Elements with the same `aria-rowindex` are parts of one row. The header and the body may be numbered separately."""
+    """Elements with the same `aria-rowindex` are parts of one row. The body may start at 1 again."""
     header: dict[int, list[Element]] = defaultdict(list)
     body: dict[int, list[Element]] = defaultdict(list)
     for row in rows:

@@ -36,13 +36,16 @@ class Scroller:
         self._warnings = warnings
         # The frame in which the last `scroll` action found its element.
         self._action_frame_id: str | None = None
+        self._action: Action | None = None
 
     async def start_action(self, action: Action, pace: Pace = nullcontext) -> None:
         """Find the action's element, and read its virtual lists whole. `scroll_one_screen` moves the other panes."""
         self._action_frame_id = await self._frame_with(action)
         with suppress(DocumentGone):
             if not await self._read_virtual_lists(self._action_frame_id, action.max, pace):
-                self._warnings.append(f"action scroll {action.scroll}: stopped at max ({action.max}); there may be more")
+                self._warnings.append(
+                    f"action scroll {action.scroll}: stopped at max ({action.max}); there may be more"
+                )
 
     async def _frame_with(self, action: Action) -> str:
         for frame_id in (self._tab.frame_id, *self._tab.child_frames):
@@ -51,12 +54,16 @@ class Scroller:
                     return frame_id
         raise steps.StepFailed(action, "nothing matches")
 
-    async def scroll_one_screen(self) -> bool:
+    async def scroll_one_screen(self, action: Action) -> bool:
         """Returns whether anything moved."""
+        if action is not self._action:
+            self._action = action
+            await self.start_action(action)
         with suppress(DocumentGone):
             if await self._tab.call("scrolling.scrollOneScreen", frame_id=self._action_frame_id, extra_seconds=5):
                 return True
             await self._tab.call("seen.restore", frame_id=self._action_frame_id)
+        self._action = None
         return False
 
     async def scroll_through(self) -> None:
@@ -105,7 +112,9 @@ class Scroller:
         async def call(function: str, *arguments: int) -> Any:
             self._deadline.restart()
             timeout = self._deadline.timeout
-            return await self._tab.call(f"virtualLists.{function}", *arguments, frame_id=frame_id, extra_seconds=timeout)
+            return await self._tab.call(
+                f"virtualLists.{function}", *arguments, frame_id=frame_id, extra_seconds=timeout
+            )
 
         # Few pages need these scripts, so they are not added to every document.
         await self._tab.evaluate(read_scripts("list_items", "virtual_lists") + ";null", frame_id=frame_id)

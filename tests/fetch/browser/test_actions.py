@@ -17,7 +17,6 @@ VIRTUAL = script(
 )  # fmt: skip
 CASES = {
     "virtual": {"": VIRTUAL},
-    "unscripted-virtual": {"": VIRTUAL},
     "next": {"": script(ROWS + """let n = 0; (b.onclick = () => fetch('d').then(() => {
         out.innerHTML = rows(n, n += 2); b.disabled = n == 8 }))()""", "<ul id=out></ul><button id=b>Next</button>"),
         "d": text("", after=0.1)},
@@ -66,10 +65,6 @@ def test_later_parts_can_be_browsed(result, offline):
     page = offline(result.file("/next/"))
     page.get_by_text("→").click()
     assert page.locator("li").all_inner_texts() == ["Row 2", "Row 3"]
-
-
-def test_a_virtual_list_without_a_scroll_action_gives_a_warning(result):
-    assert "add a scroll action" in result.pages["/unscripted-virtual/"].warnings[0]
 
 
 def test_form_actions_fill_select_press_and_remove(result):

@@ -55,12 +55,16 @@ globalThis.virtualLists ??= (() => {
     shownChildren(container).filter(({ node }) => hasContent(node)).map(({ rect }) => centreOf(rect, axis));
   const hasNear = (positions, position) => positions.some((other) => Math.abs(other - position) < 3);
 
-  // Scrolls this `share` of the way and back. Returns a function for each list whose items differ there, which finds its element.
-  async function probe(scroller, axis, share = 1) {
+  // Scrolls away and back. Returns a function for each list whose items differ there, which finds its element.
+  async function probe(scroller, axis, inSteps = false) {
     const direction = directionOf(scroller, axis);
     const original = scroller[axis.offset];
     if (original) await move([scroller, axis, 0]);
-    const outward = await changesDuring(() => move([scroller, axis, direction * scroller[axis.total] * share]));
+    const stops = inSteps ? [1, 2, 3].map((screens) => screens * viewSize(scroller, axis)) : [scroller[axis.total]];
+    const visit = async (offsets) => {
+      for (const offset of offsets) await move([scroller, axis, direction * offset]);
+    };
+    const outward = await changesDuring(() => visit(stops));
     const distance = scroller[axis.offset];
     const candidates = [];
     for (const [element, children] of outward) {
@@ -69,7 +73,7 @@ globalThis.virtualLists ??= (() => {
       const locate = wasRebuilt ? () => innermostList(element) : () => element;
       if (children.size > 1) candidates.push({ element, locate, far: positionsIn(locate(), axis).map((position) => position + distance) });
     }
-    const back = await changesDuring(() => move([scroller, axis, 0]));
+    const back = await changesDuring(() => visit([...stops.toReversed().slice(1), 0]));
     let lists = candidates.filter((candidate) => {
       const { element, locate, far } = candidate;
       const near = (candidate.near = positionsIn(locate(), axis));
@@ -84,8 +88,8 @@ globalThis.virtualLists ??= (() => {
     }
     const offset = lists.length ? 0 : original;
     if (scroller[axis.offset] !== offset) await move([scroller, axis, offset]);
-    // A list that reuses its nodes may add more of them at the first jump, and move them only at the next.
-    if (!lists.length && share === 1 && candidates.some(({ far }) => far.length > 2)) return probe(scroller, axis, 0.4);
+    // Some lists leave their old items in place after a jump.
+    if (!lists.length && !inSteps && candidates.some(({ far }) => far.length > 2)) return probe(scroller, axis, true);
     return lists.filter(({ element }) => !lists.some((other) => other.element !== element && contains(other.element, element))).map(({ locate }) => locate);
   }
 
