@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from crawler.analysis.collapse_check import find_collapses, is_empty
+from crawler.analysis.image_diff import PageImages, image_changes, image_urls
 from crawler.archive.collapses import Collapse
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
@@ -42,7 +43,7 @@ def _versions(archive: ArchiveReader) -> dict[int, _Version]:
 
 
 def changes(archive: ArchiveReader, old: int, new: int, ignore: Sequence[str]) -> Iterator[Row]:
-    """Yield the changes to records, and then those to other pages. `ignore` holds CSS selectors of text to skip."""
+    """Yield the changes to records, and then those to other pages. `ignore` holds CSS selectors of what to skip."""
     try:
         for selector in ignore:
             selectors.css(selector)
@@ -177,31 +178,41 @@ def _content_blobs(archive: ArchiveReader, url_id: int) -> tuple[list[str], str 
 
 
 def page_diff(archive: ArchiveReader, url_id: int, old: int, new: int, ignore: Sequence[str]) -> str:
-    """Return a unified diff of a page's text in two crawls that saved it. It is empty if the text is the same."""
-    old_captures, old_file = _content_blobs(archive.for_crawl(old), url_id)
-    new_captures, new_file = _content_blobs(archive.for_crawl(new), url_id)
-    if (old_captures, old_file) == (new_captures, new_file):
-        return ""
-    if old_file or new_file:
+    """Return a unified diff of a page's text in two crawls, and then its changed images. It is empty if none differ."""
+    old_reader, new_reader = archive.for_crawl(old), archive.for_crawl(new)
+    old_captures, old_file = _content_blobs(old_reader, url_id)
+    new_captures, new_file = _content_blobs(new_reader, url_id)
+    old_digests, new_digests = old_reader.image_digests(url_id), new_reader.image_digests(url_id)
+    if old_file != new_file:
         return "the file's content changed"
+    if (old_captures, old_digests) == (new_captures, new_digests):
+        return ""
     try:
-        before, after = _text_lines(archive, old_captures, ignore), _text_lines(archive, new_captures, ignore)
+        old_lines, old_images = _text_and_images(archive, old_captures, old_digests, ignore)
+        new_lines, new_images = _text_and_images(archive, new_captures, new_digests, ignore)
     except DamagedBlob as error:
         return f"the page's content changed, but cannot be compared: {error}"
     # The first two lines of a unified diff only name the files.
-    return "\n".join(list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:])
+    text_changes = list(difflib.unified_diff(old_lines, new_lines, n=1, lineterm=""))[2:]
+    return "\n".join([*text_changes, *image_changes(old_images, new_images)])
 
 
-def _text_lines(archive: ArchiveReader, captures: list[str], ignore: Sequence[str]) -> list[str]:
-    lines = []
+def _text_and_images(
+    archive: ArchiveReader, captures: list[str], image_digests: dict[str, str], ignore: Sequence[str]
+) -> tuple[list[str], PageImages]:
+    lines: list[str] = []
+    all_urls: set[str] = set()
+    shown_urls: dict[str, None] = {}
     for digest in captures:
         root = Capture(archive.blobs.get(digest)).root
+        all_urls.update(image_urls(root))
         for selector in ignore:
             for element in selectors.select(root, selector):
                 element.clear(keep_tail=True)
         lines += [f"title: {tag.text}" for tag in root.iterfind("head/title") if tag.text]
         lines += lines_of(root)
-    return lines
+        shown_urls |= dict.fromkeys(image_urls(root))
+    return lines, PageImages(image_digests, list(shown_urls), all_urls - shown_urls.keys())
 
 
 def format_change(change: Row) -> str:

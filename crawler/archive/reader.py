@@ -267,6 +267,11 @@ class ArchiveReader:
         row = self._rows(_RESPONSES.where(responses.c.position == 0), id=url_id).one()
         return StoredBody(row.blob, row.headers.get("content-type", ""))
 
+    def image_digests(self, url_id: int) -> dict[str, str]:
+        """Return the digest of each image that was saved with a page, by URL, without loading the images."""
+        rows = self._rows(_RESPONSES.where(responses.c.kind == "Image", responses.c.status == 200), id=url_id)
+        return {row.url: row.blob for row in rows if row.blob}
+
     def saved_since(self, time: str) -> int:
         """Count the pages that were saved at or after this ISO 8601 time."""
         recent = select(func.count()).where(visits.c.state == "saved", visits.c.fetched_at >= time)

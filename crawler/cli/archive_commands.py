@@ -27,47 +27,59 @@ def explain(archive: ArchiveArgument, url: str, crawl: Crawl = None) -> None:
 
 def verify(
     archive: ArchiveArgument,
-    report: Annotated[
+    output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="For the report. Default: ARCHIVE/verify.")
     ] = None,
     min_agreement: Annotated[
         float, typer.Option("--min-agreement", metavar="PERCENT", help="Fail if fewer of a page's pixels agree.")
     ] = 0,
+    sample: Annotated[
+        int | None, typer.Option("--sample", min=1, metavar="N", help="Open only N snapshots, of all kinds.")
+    ] = None,
+    phone: Annotated[bool, typer.Option("--phone", help="Also open each snapshot on a phone's screen.")] = False,
+    no_js: Annotated[bool, typer.Option("--no-js", help="Also open each snapshot without JavaScript.")] = False,
 ) -> None:
     """Check every blob, open every snapshot offline, and compare it with its screenshot."""
     import asyncio
 
+    from crawler.archive.last_good import LastGoodReader
     from crawler.archive.reader import ArchiveReader
-    from crawler.commands import verify
+    from crawler.commands.verify import SnapshotChecker, VerifyOptions, check_blobs
+    from crawler.offline.verify_report import DEFAULT_FOLDER, Report, check_report_folder, is_report
 
-    report = report or archive / "verify"
+    folder = output or archive / DEFAULT_FOLDER
     with closing(ArchiveReader.open(archive)) as reader:
-        verify.check_report_folder(report)
-        count, faults = verify.check_blobs(reader)
-        print_message(f"{pluralize(count, 'blob')} checked, {len(faults):,} faulty.")
-        with progress_bar("Opening snapshots", reader.counts()["saved"]) as advance:
-            checks = asyncio.run(verify.check_snapshots(reader, report, advance))
-    faults += [f"{check.url}: {fault}" for check in checks for fault in check.faults]
+        check_report_folder(folder)
+        count, blob_faults = check_blobs(reader)
+        print_message(f"{pluralize(count, 'blob')} checked, {len(blob_faults):,} faulty.")
+        checker = SnapshotChecker(LastGoodReader(reader), VerifyOptions(min_agreement, sample, phone, no_js))
+        # The archive may be read-only, so no report is written unless there is a reason for one.
+        report = Report(reader, folder) if output or checker.has_pictures or is_report(folder) else None
+        if report:
+            report.start()
+        with progress_bar("Opening snapshots", len(checker.to_open)) as advance:
+            asyncio.run(checker.open_snapshots(report, advance))
+        if report:
+            report.finish(blob_faults)
+    checks = checker.checks.values()
+    faults = [*blob_faults, *(f"{check.url}: {fault}" for check in checks for fault in check.faults)]
     uncaptured = [
         f"{check.url}: missing asset, which the crawl could not save: {url}"
         for check in checks
         for url in check.uncaptured
     ]
-    agreements = [check.agreement for check in checks if check.agreement is not None]
-    faults += [
-        f"{check.url}: {check.agreement:.2f}% of pixels agree"
-        for check in checks
-        if check.agreement is not None and check.agreement < min_agreement
-    ]
     for line in (*faults, *uncaptured):
         print(printable(line))
-    snapshots, assets = pluralize(len(checks), "snapshot"), pluralize(len(uncaptured), "asset")
-    print_message(f"{snapshots} opened: {pluralize(len(faults), 'fault')}, {assets} not captured.")
-    if agreements:
+    opened = f"{pluralize(sum(check.was_opened for check in checks), 'snapshot')} opened"
+    if sample:
+        opened += f", as a sample of {len(checks):,}"
+    print_message(f"{opened}: {pluralize(len(faults), 'fault')}, {pluralize(len(uncaptured), 'asset')} not captured.")
+    if agreements := [check.agreement for check in checks if check.agreement is not None]:
         print_message(
             f"Of {pluralize(len(agreements), 'screenshot')}, the worst agrees in {min(agreements):.2f}% of pixels."
         )
-        print_message(f"Report: {(report / 'index.html').resolve().as_uri()}")
+    if report:
+        print_message(f"Report: {(folder / 'index.html').resolve().as_uri()}")
     raise typer.Exit(1 if faults else 0)
 
 
@@ -93,7 +105,7 @@ def diff(
     as_json: AsJson = False,
     old: Annotated[int | None, typer.Option("--from", metavar="N", help="Default: the crawl before.")] = None,
     new: Annotated[int | None, typer.Option("--to", metavar="N", help="Default: the latest crawl.")] = None,
-    ignore: Annotated[list[str] | None, typer.Option(metavar="CSS", help="Leave out these elements' text.")] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="CSS", help="Leave out these elements.")] = None,
     exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit 1 if anything changed.")] = False,
 ) -> None:
     """Show what changed between two crawls."""

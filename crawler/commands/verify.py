@@ -1,60 +1,38 @@
 """Checking an archive: that its blobs are intact, and that its snapshots look like the live pages."""
 
 import asyncio
-import base64
-import io
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from PIL import Image, ImageChops
-from playwright.async_api import BrowserContext, Error, Page, async_playwright
+from playwright.async_api import BrowserContext, Error, async_playwright
 
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.rows import Visit
-from crawler.errors import ArchiveError, ConfigError, DamagedBlob
-from crawler.fetch.browser.capture import screenshot_area
+from crawler.commands.snapshot_tab import SnapshotTab, compare_screenshots
+from crawler.errors import ArchiveError, DamagedBlob
 from crawler.fetch.browser.launch import launch
 from crawler.fetch.browser.pool import context_options
-from crawler.offline.templates import has_title_ending, template
+from crawler.offline.verify_report import Report, SnapshotCheck
+from crawler.urls.patterns import UrlPattern
 
 _TABS = 3
-_MAX_PAGES_IN_REPORT = 50
 _MAX_NAMED_PAGES = 20
-_PICTURE_KINDS = ("live", "offline", "difference")
-# Two pixels agree if no colour channel differs by more than this, out of 255. Anti-aliasing varies between renderings.
-_TOLERANCE = 24
-_FINISH_RENDERING = """async () => {
-  for (const animation of document.getAnimations()) try { animation.finish() } catch {}
-  document.documentElement.getBoundingClientRect();
-  await document.fonts.ready;
-  return [innerWidth, document.scrollingElement?.scrollHeight ?? 0];
-}"""
+_PHONE = {"viewport": {"width": 390, "height": 844}, "device_scale_factor": 3, "is_mobile": True, "has_touch": True}
+_MIN_AGREEMENT_WITHOUT_JS = 99.5
 
 
-@dataclass
-class SnapshotCheck:
-    """The result of opening one snapshot offline.
+@dataclass(frozen=True)
+class VerifyOptions:
+    """The flags of `crawler verify` that say how snapshots are checked."""
 
-    `number` is the page's `url_id`, which names its pictures in the report. `uncaptured` lists the assets that the
-    crawl could not save. `agreement` is the percentage of pixels that match the screenshot, if there is one.
-    """
-
-    url: str
-    number: int
-    faults: list[str] = field(default_factory=list)
-    uncaptured: list[str] = field(default_factory=list)
-    agreement: float | None = None
-    has_pictures: bool = False
-
-
-def check_report_folder(report: Path) -> None:
-    """Refuse a folder in which the report would overwrite a file that an earlier report did not write."""
-    if has_title_ending(report / "index.html", ": live and offline"):
-        return
-    for pattern in ("index.html", *(f"[0-9]*-{kind}.png" for kind in _PICTURE_KINDS)):
-        if found := next(report.glob(pattern), None):
-            raise ConfigError(f"the report would overwrite {found}; name another folder with -o")
+    min_agreement: float = 0
+    sample: int | None = None
+    phone: bool = False
+    no_js: bool = False
 
 
 def check_blobs(archive: ArchiveReader) -> tuple[int, list[str]]:
@@ -70,103 +48,100 @@ def check_blobs(archive: ArchiveReader) -> tuple[int, list[str]]:
     return len(used), faults
 
 
-async def check_snapshots(archive: ArchiveReader, report: Path, advance: Callable[[], None]) -> list[SnapshotCheck]:
-    """Open every snapshot offline. If the crawl took screenshots, write a comparison to the folder `report`."""
-    checks: list[SnapshotCheck] = []
-    visits = list(archive.visits_in_state("saved"))
-    if any(visit.screenshot for visit in visits):
-        # An empty report marks the folder as ours, so that a later run may replace the pictures of an interrupted one.
-        _write_report(archive, [], report)
-    saved = iter(visits)
-    async with async_playwright() as playwright:
-        browser = await launch(playwright)
-        context = await browser.new_context(**await context_options(playwright, archive.config), offline=True)
-        await asyncio.gather(*(_check_in_tab(archive, context, saved, checks, report, advance) for _ in range(_TABS)))
-        await browser.close()
-    compared = _worst_first(checks)
-    if compared:
-        _write_report(archive, compared, report)
-    return checks
+def sample_of(visits: list[Visit], size: int) -> list[Visit]:
+    """Take pages from each URL pattern in turn, the most common first, so that few pages cover many layouts."""
+    by_pattern = defaultdict(list)
+    for visit in visits:
+        by_pattern[str(UrlPattern.of(visit.url).without_values().with_first_folder())].append(visit)
+    rounds = itertools.zip_longest(*sorted(by_pattern.values(), key=len, reverse=True))
+    return list(itertools.islice(filter(None, itertools.chain.from_iterable(rounds)), size))
 
 
-def _write_report(archive: ArchiveReader, compared: list[SnapshotCheck], report: Path) -> None:
-    shown = compared[:_MAX_PAGES_IN_REPORT]
-    html = template("verify.html").render(name=archive.config.name, shown=shown, rest=compared[len(shown) :])
-    report.mkdir(parents=True, exist_ok=True)
-    (report / "index.html").write_text(html, encoding="utf-8")
+class SnapshotChecker:
+    """Looks for the files of all saved pages, and opens the snapshots offline, in several tabs at once."""
+
+    def __init__(self, archive: ArchiveReader, options: VerifyOptions) -> None:
+        self._archive = archive
+        self._options = options
+        visits = list(archive.visits_in_state("saved"))
+        self.has_pictures = options.phone or any(visit.screenshot for visit in visits)
+        self.checks = {visit.url_id: self._check_files(visit) for visit in visits}
+        pages = [visit for visit in visits if visit.snapshot and not (visit.file or self.checks[visit.url_id].faults)]
+        self.to_open = sample_of(pages, options.sample) if options.sample else pages
+
+    def _check_files(self, visit: Visit) -> SnapshotCheck:
+        missing = [name for name in (visit.snapshot, visit.file) if name and not (self._archive.root / name).is_file()]
+        faults = [f"missing file {name}; `crawler export site` builds it again" for name in missing]
+        return SnapshotCheck(visit.url, visit.url_id, faults)
+
+    async def open_snapshots(self, report: Report | None, advance: Callable[[], None]) -> None:
+        """Complete `checks`, and add them all to the report."""
+        if self.to_open:
+            async with async_playwright() as playwright:
+                browser = await launch(playwright)
+                as_crawled = await context_options(playwright, self._archive.config) | {"offline": True}
+                settings: dict[str, dict[str, Any]] = {"offline": as_crawled}
+                if self._options.phone:
+                    settings["phone"] = as_crawled | _PHONE
+                if self._options.no_js:
+                    settings["no-js"] = as_crawled | {"java_script_enabled": False}
+                contexts = {name: await browser.new_context(**options) for name, options in settings.items()}
+                remaining = iter(self.to_open)
+                await asyncio.gather(*(self._work(contexts, remaining, report, advance) for _ in range(_TABS)))
+                await browser.close()
+        if report:
+            for url_id in self.checks.keys() - {visit.url_id for visit in self.to_open}:
+                report.add(self.checks[url_id], {})
+
+    async def _work(
+        self,
+        contexts: dict[str, BrowserContext],
+        remaining: Iterator[Visit],
+        report: Report | None,
+        advance: Callable[[], None],
+    ) -> None:
+        """Check snapshots until `remaining`, which all the workers share, is exhausted."""
+        tabs = {name: await SnapshotTab.new(context) for name, context in contexts.items()}
+        for visit in remaining:
+            check = self.checks[visit.url_id]
+            pictures: dict[str, bytes] = {}
+            try:
+                await self._check_page(tabs, visit, check, pictures)
+            except (Error, ArchiveError, OSError) as error:
+                check.faults.append(str(error).partition("\n")[0])
+            if report:
+                report.add(check, pictures)
+            advance()
+
+    async def _check_page(
+        self, tabs: dict[str, SnapshotTab], visit: Visit, check: SnapshotCheck, pictures: dict[str, bytes]
+    ) -> None:
+        file = self._archive.root / str(visit.snapshot)
+        findings = await tabs["offline"].open(file)
+        check.was_opened = True
+        check.faults += findings.faults
+        check.uncaptured += findings.uncaptured
+        if visit.screenshot:
+            live, offline = self._archive.blobs.get(visit.screenshot), await tabs["offline"].screenshot()
+            check.agreement, difference = await asyncio.to_thread(compare_screenshots, live, offline)
+            pictures |= {"live": live, "offline": offline, "difference": difference}
+            if check.agreement < self._options.min_agreement:
+                check.faults.append(f"{check.agreement:.2f}% of pixels agree")
+        if "phone" in tabs:
+            pictures["phone"] = await _check_on_phone(tabs["phone"], file, check)
+        if "no-js" in tabs:
+            with_js = pictures.get("offline") or await tabs["offline"].screenshot()
+            await tabs["no-js"].open(file)
+            without_js = await tabs["no-js"].screenshot()
+            agreement, _ = await asyncio.to_thread(compare_screenshots, with_js, without_js)
+            if agreement < _MIN_AGREEMENT_WITHOUT_JS:
+                check.faults.append(f"without JavaScript, {agreement:.2f}% of pixels stay the same")
+                pictures |= {"offline": with_js, "no-js": without_js}
 
 
-def _worst_first(checks: list[SnapshotCheck]) -> list[SnapshotCheck]:
-    """Return the results that have a screenshot, those that agree least first."""
-    return sorted((check for check in checks if check.agreement is not None), key=lambda check: check.agreement or 0)
-
-
-async def _check_in_tab(
-    archive: ArchiveReader,
-    context: BrowserContext,
-    saved: Iterator[Visit],
-    checks: list[SnapshotCheck],
-    report: Path,
-    advance: Callable[[], None],
-) -> None:
-    """Check snapshots in one tab until `saved`, which all the tabs share, is exhausted."""
-    page, check = await context.new_page(), SnapshotCheck("", 0)
-    page.on("requestfailed", lambda request: check.faults.append(f"missing asset {request.url[:200]}"))
-    for visit in saved:
-        check = SnapshotCheck(visit.url, visit.url_id)
-        checks.append(check)
-        missing = [name for name in (visit.snapshot, visit.file) if name and not (archive.root / name).is_file()]
-        check.faults += [f"missing file {name}; `crawler export site` builds it again" for name in missing]
-        try:
-            if not missing and visit.snapshot and not visit.file:
-                await _open(page, archive.root / visit.snapshot, check)
-            if not missing and visit.screenshot:
-                live, offline = archive.blobs.get(visit.screenshot), await _screenshot(page)
-                await asyncio.to_thread(_compare, live, offline, check, report)
-                _delete_unused_pictures(checks, report)
-        except (Error, ArchiveError, OSError) as error:
-            check.faults.append(str(error).partition("\n")[0])
-        advance()
-
-
-async def _open(page: Page, file: Path, check: SnapshotCheck) -> None:
-    await page.goto(file.resolve().as_uri(), timeout=120_000)
-    for frame in page.frames:
-        check.uncaptured += await frame.locator("[data-missing]").evaluate_all(
-            "elements => elements.map(element => element.dataset.missing)"
-        )
-    check.uncaptured = list(dict.fromkeys(check.uncaptured))
-
-
-async def _screenshot(page: Page) -> bytes:
-    clip = screenshot_area(*await page.evaluate(_FINISH_RENDERING)) | {"scale": 1}
-    cdp = await page.context.new_cdp_session(page)
-    screenshot = await cdp.send(
-        "Page.captureScreenshot", {"clip": clip, "captureBeyondViewport": True, "optimizeForSpeed": True}
-    )
-    await cdp.detach()
-    return base64.b64decode(screenshot["data"])
-
-
-def _compare(live: bytes, offline: bytes, check: SnapshotCheck, report: Path) -> None:
-    pictures = [Image.open(io.BytesIO(data)).convert("RGB") for data in (live, offline)]
-    width, height = (max(sizes) for sizes in zip(*(picture.size for picture in pictures), strict=True))
-    red, green, blue = ImageChops.difference(*(picture.crop((0, 0, width, height)) for picture in pictures)).split()
-    differing = ImageChops.lighter(red, ImageChops.lighter(green, blue)).point(lambda level: 255 * (level > _TOLERANCE))
-    check.agreement = 100 * differing.histogram()[0] / (width * height)
-    (report / f"{check.number}-live.png").write_bytes(live)
-    (report / f"{check.number}-offline.png").write_bytes(offline)
-    ImageChops.invert(differing).convert("1").save(report / f"{check.number}-difference.png")
-    check.has_pictures = True
-
-
-def _delete_unused_pictures(checks: list[SnapshotCheck], report: Path) -> None:
-    """From time to time, delete the pictures that the report will not show, to limit the disk space in use."""
-    if len(checks) % _MAX_PAGES_IN_REPORT == 0:
-        compared = _worst_first(checks)
-        kept = {str(check.number) for check in (*compared[:_MAX_PAGES_IN_REPORT], *checks[-_TABS:])}
-        for check in compared:
-            if check.has_pictures and str(check.number) not in kept:
-                check.has_pictures = False
-                for kind in _PICTURE_KINDS:
-                    (report / f"{check.number}-{kind}.png").unlink(missing_ok=True)
+async def _check_on_phone(tab: SnapshotTab, file: Path, check: SnapshotCheck) -> bytes:
+    """Add to `check` what is missing only on a phone, and return the phone's screenshot."""
+    findings = await tab.open(file)
+    check.faults += [f"{fault} (on a phone)" for fault in findings.faults if fault not in check.faults]
+    check.uncaptured += [f"{name} (on a phone)" for name in findings.uncaptured if name not in check.uncaptured]
+    return await tab.screenshot()

@@ -18,6 +18,7 @@ from crawler.frontier.scope import Scope
 from crawler.model import Fetched, Lease
 from crawler.offline.index_page import write_index
 from crawler.offline.page_writer import OfflineWriter
+from crawler.offline.verify_report import mark_if_outdated
 
 
 class OfflineUpdater:
@@ -66,6 +67,7 @@ class OfflineUpdater:
 
     def write_index(self) -> None:
         self._writer.read(lambda archive: write_index(LastGoodReader(archive), archive.root))
+        self._writer.read(mark_if_outdated)
 
     def notices(self) -> list[str]:
         if not self._failures:

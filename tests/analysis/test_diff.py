@@ -2,6 +2,7 @@
 
 from tests.support.changed_site import crawl_before_and_after, teas
 from tests.support.crawls import crawl, json_lines, run_cli
+from tests.support.server import links, png
 
 
 def test_diff_reports_only_the_changes_that_a_crawl_observed(serve, short_backoff, tmp_path):
@@ -25,3 +26,27 @@ def test_a_page_that_comes_back_after_an_error_is_not_new(serve, short_backoff, 
     assert "/down" in crawl(site, result.folder, **config).saved
     process = run_cli("diff", result.folder, "--json", "--exit-code")
     assert (process.returncode, process.stdout) == (0, "")
+
+
+def test_diff_compares_images_by_their_bytes(serve, tmp_path):
+    def pages(version):
+        return {
+            "/replaced": "<img src=new-bytes.png>",
+            "/swapped": f"<img src={version}.png>",
+            "/cache-buster": f"<img src=same.png?v={version}>",
+            "/background": "<p style='background: url(new-bytes.png)'>Tea",
+            "/ignored": f"<div class=ad><img src=new-bytes.png><img src={version}.png></div>",
+            "/failed": f"<img src=only-in-1.png?v={version}>",
+        }
+
+    images = {"/same.png": png(5), "/1.png": png(6), "/2.png": png(7), "/new-bytes.png": png(8)}
+    site = serve({"/": links(*pages(1)), "/only-in-1.png": png(4), **pages(1), **images})
+    crawl(site, tmp_path, render="http")
+    site.files |= {**pages(2), "/new-bytes.png": png(9), "/only-in-1.png": None}
+    crawl(site, tmp_path, render="http", refresh=True)
+    changes = json_lines(run_cli("diff", tmp_path, "--json", "--ignore", ".ad"))
+    assert {line["url"].removeprefix(site.origin): line["diff"].replace(site.origin, "") for line in changes} == {
+        "/replaced": "image changed: /new-bytes.png",
+        "/background": "image changed: /new-bytes.png",
+        "/swapped": "-image: /1.png\n+image: /2.png",
+    }

@@ -13,7 +13,7 @@ from playwright.async_api import Error
 
 from crawler.config.schema import Limits
 from crawler.errors import FetchError, over_limit
-from crawler.fetch.browser.tab import DocumentGone, Event, ScriptError, Tab
+from crawler.fetch.browser.tab import DocumentGone, Event, ScriptError, Tab, read_scripts
 from crawler.model import Capture, Response
 
 # These find the placeholder attributes that capture.js writes. The page's own text cannot match them, because
@@ -147,10 +147,10 @@ class Capturer:
         """Shows the page as its offline copy will: without consent boxes, and with carousels on their first slide."""
         await self.tab.evaluate("capture.beginScreenshot()")
         try:
-            width, height = await self.tab.evaluate("[innerWidth, document.scrollingElement?.scrollHeight ?? 0]")
+            width, height = await self.tab.evaluate(f"{read_scripts('screenshot')}; screenshots.prepare()")
             return await _screenshot_of(self.tab, screenshot_area(width, height))
         finally:
-            await self.tab.evaluate("capture.endScreenshot()")
+            await self.tab.evaluate("globalThis.screenshots?.restore?.(); capture.endScreenshot()")
 
 
 def _depth_of(capture: Capture) -> float:

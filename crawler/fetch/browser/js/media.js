@@ -11,7 +11,8 @@ globalThis.mediaElements ??= (() => {
     canvas.height = (canvas.width * video.videoHeight) / video.videoWidth;
     try {
       canvas.getContext("2d").drawImage(video, 0, 0, canvas.width, canvas.height);
-      return { _image: canvas.toDataURL("image/jpeg", 0.9) };
+      // Below the highest quality, Chromium halves the resolution of the colours, which blurs coloured text and lines.
+      return { _image: canvas.toDataURL("image/jpeg", 1) };
     } catch {
       // A script may not read another site's video. `_shoot` asks capture.py for a screenshot of this area instead.
       return window === top ? { _shoot: [x + scrollX, y + scrollY, width, height].join(" ") } : {};
