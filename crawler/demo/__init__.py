@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from crawler.archive.reader import ArchiveReader
+from crawler.demo import tenders
 from crawler.errors import ArchiveError
 
 CONFIG = Path(__file__).with_name("shop.yaml")
@@ -58,6 +59,8 @@ def _route(path: str) -> tuple[str, str] | None:
     match url.path.split("/")[1:]:
         case [""] | ["category" | "product", _]:
             return "text/html", _site_file("index.html")
+        case ["tenders"]:
+            return "text/html", _site_file("tenders.html")
         case ["app.js"]:
             return "text/javascript", _site_file("app.js")
         case ["style.css"]:
@@ -76,7 +79,13 @@ def _route(path: str) -> tuple[str, str] | None:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
-        response = _route(self.path)
+        self._respond(_route(self.path))
+
+    def do_POST(self) -> None:
+        query = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self._respond(("application/json", json.dumps(tenders.answer(self.path.rpartition("/")[2], query))))
+
+    def _respond(self, response: tuple[str, str] | None) -> None:
         media_type, body = response or ("text/plain", "Not found")
         self.send_response(200 if response else 404)
         self.send_header("Content-Type", f"{media_type}; charset=utf-8")

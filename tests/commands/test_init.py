@@ -1,23 +1,69 @@
 """`crawler init`."""
 
 import json
+import re
 
 import pytest
 import yaml
+from aiohttp import web
 
-from crawler.demo import PRODUCTS, serve_shop
-from tests.support.crawls import Result, run_cli
+from crawler.demo import CONFIG, PRODUCTS, serve_shop, tenders
+from tests.support.crawls import exported, run_cli
+from tests.support.server import reply, script
 
 pytestmark = pytest.mark.browser
+NO_DELAY = ("--set", "politeness.delay=0")
 
 
 def test_init_writes_a_config_that_works(tmp_path):
     with serve_shop(tmp_path) as address:
-        assert run_cli("init", f"{address}category/green", "-o", "tea.yaml", cwd=tmp_path).returncode == 0
-        assert run_cli("run", "tea.yaml", "--out", "out", "--set", "politeness.delay=0", cwd=tmp_path).returncode == 0
-        assert "exists already" in run_cli("init", address, "-o", "tea.yaml", cwd=tmp_path).stderr
-    details = {record["title"]: record["price"] for record in Result(tmp_path / "out", address).records}
-    assert details == {tea["name"]: tea["price"] for tea in PRODUCTS if tea["category"] == "green"}
+        records = init_and_run(f"{address}category/green", tmp_path)[2]
+        assert "exists already" in run_cli("init", address, "-o", "job.yaml", cwd=tmp_path).stderr
+    details = {record["title"]: (record["price"], record["重量"]) for record in records}
+    assert details == {tea["name"]: (tea["price"], f"{tea['grams']} g") for tea in PRODUCTS if tea["category"] == "green"}
+
+
+def init_and_run(url, folder):
+    """Returns the result of `init`, its rule, and the records of a crawl with its config."""
+    result = run_cli("init", url, "-o", "job.yaml", *NO_DELAY, cwd=folder)
+    assert result.returncode == 0, result.stderr
+    crawl = run_cli("run", "job.yaml", "--out", "out", *NO_DELAY, cwd=folder)
+    assert crawl.returncode == 0, crawl.stderr
+    return result, yaml.safe_load(result.stdout)["rules"][0], exported(folder / "out", "records")
+
+
+def test_init_writes_tabs_pager_and_dialogs_and_never_deletes(serve, tmp_path):
+    async def api(request):
+        return web.json_response(tenders.answer(request.path.rpartition("/")[2], json.loads(await request.text())))
+
+    html = (CONFIG.parent / "site/tenders.html").read_text(encoding="utf-8")
+    button = "<td><button onclick=\"fetch('/api/row', {method: 'POST'})\">Delete</button>"
+    html = html.replace("<th>Published", "<th>Published<th>Actions").replace("${row.published}", "${row.published}" + button)
+    site = serve({"/": reply(html), "/api/tenders/page": api, "/api/tenders/detail": api})
+    result, rule, records = init_and_run(site.url, tmp_path)
+    names = ("code", "title", "published", "category", "buyer", "body")
+    assert [[record[name] for name in names] for record in records] == [
+        [tender[name] for name in ("code", "title", "published", "status", "buyer", "terms")] for tender in tenders.TENDERS
+    ]
+    assert rule["key"] == ["code", "title"] and "actions" not in rule["fields"] and "min_records: 7" in result.stdout
+    assert re.search(r"buyer +Fuzhou depot", result.stderr)
+    assert not site.hits("/api/row")
+
+
+def test_init_reads_json_and_reports_a_row_whose_click_writes(serve, tmp_path):
+    rows = [{"id": n, "name": f"Tea {n}", "origin": f"Hill {n}", "stock": 7 * n, "sizes": {"small": n}} for n in range(1, 5)]
+    code = """fetch('/rows').then(r => r.json()).then(({data}) => list.innerHTML = data.map(row =>
+        `<tr onclick="fetch('/archive', {method: 'POST'})"><td>${row.name}<td>${row.origin}<td>${row.stock}`).join(''))"""
+    site = serve({
+        "/": script(code, "<table><thead><tr><th>Tea<th>From<th>In stock</thead><tbody id=list></table>"),
+        "/rows": reply(json.dumps({"data": rows}), "application/json"),
+    })  # fmt: skip
+    result, rule, records = init_and_run(site.url, tmp_path)
+    assert rule["each"] == {"response": "/rows", "json": "data"} and "actions" not in rule
+    assert [(record["id"], record["from"], record["in_stock"], record["sizes_small"]) for record in records] == [
+        (n, f"Hill {n}", 7 * n, n) for n in range(1, 5)
+    ]
+    assert f"was kept from sending POST {site.url}archive" in result.stderr and not site.hits("/archive")
 
 
 def test_init_proposes_structured_data_and_keeps_page_text_as_text(serve, tmp_path):

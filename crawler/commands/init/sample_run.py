@@ -16,6 +16,8 @@ from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
 
 _MAX_EXAMPLES = 3
+# A grid may count its header among its rows, or leave it out.
+_TOTAL_TOLERANCE = 1.05
 # A rule follows its items to their details only if it has a field to read there.
 _ANY_DETAIL_FIELD = {"detail text": {"css": "*"}}
 
@@ -125,7 +127,7 @@ class SampleRun:
 
         # The page may show only a part of what it loads, for example the rows that pass its filter.
         has_more = job.scrolls or job.next_button or job.next_link
-        limit = max(job.total or (len(loaded) if has_more else 0), len(shown))
+        limit = max(_TOTAL_TOLERANCE * job.total if job.total else len(loaded) * bool(has_more), len(shown))
         if len(loaded) <= limit and set(map(identity, shown)) <= set(map(identity, loaded)):
             self.job = job
 
