@@ -20,7 +20,9 @@ def test_init_writes_a_config_that_works(tmp_path):
         records = init_and_run(f"{address}category/green", tmp_path)[2]
         assert "exists already" in run_cli("init", address, "-o", "job.yaml", cwd=tmp_path).stderr
     details = {record["title"]: (record["price"], record["重量"]) for record in records}
-    assert details == {tea["name"]: (tea["price"], f"{tea['grams']} g") for tea in PRODUCTS if tea["category"] == "green"}
+    assert details == {
+        tea["name"]: (tea["price"], f"{tea['grams']} g") for tea in PRODUCTS if tea["category"] == "green"
+    }
 
 
 def init_and_run(url, folder):
@@ -38,12 +40,15 @@ def test_init_writes_tabs_pager_and_dialogs_and_never_deletes(serve, tmp_path):
 
     html = (CONFIG.parent / "site/tenders.html").read_text(encoding="utf-8")
     button = "<td><button onclick=\"fetch('/api/row', {method: 'POST'})\">Delete</button>"
-    html = html.replace("<th>Published", "<th>Published<th>Actions").replace("${row.published}", "${row.published}" + button)
+    html = html.replace("<th>Published", "<th>Published<th>Actions").replace(
+        "${row.published}", "${row.published}" + button
+    )
     site = serve({"/": reply(html), "/api/tenders/page": api, "/api/tenders/detail": api})
     result, rule, records = init_and_run(site.url, tmp_path)
     names = ("code", "title", "published", "category", "buyer", "body")
     assert [[record[name] for name in names] for record in records] == [
-        [tender[name] for name in ("code", "title", "published", "status", "buyer", "terms")] for tender in tenders.TENDERS
+        [tender[name] for name in ("code", "title", "published", "status", "buyer", "terms")]
+        for tender in tenders.TENDERS
     ]
     assert rule["key"] == ["code", "title"] and "actions" not in rule["fields"] and "min_records: 7" in result.stdout
     assert re.search(r"buyer +Fuzhou depot", result.stderr)
@@ -51,7 +56,9 @@ def test_init_writes_tabs_pager_and_dialogs_and_never_deletes(serve, tmp_path):
 
 
 def test_init_reads_json_and_reports_a_row_whose_click_writes(serve, tmp_path):
-    rows = [{"id": n, "name": f"Tea {n}", "origin": f"Hill {n}", "stock": 7 * n, "sizes": {"small": n}} for n in range(1, 5)]
+    rows = [
+        {"id": n, "name": f"Tea {n}", "origin": f"Hill {n}", "stock": 7 * n, "sizes": {"small": n}} for n in range(1, 5)
+    ]
     code = """fetch('/rows').then(r => r.json()).then(({data}) => list.innerHTML = data.map(row =>
         `<tr onclick="fetch('/archive', {method: 'POST'})"><td>${row.name}<td>${row.origin}<td>${row.stock}`).join(''))"""
     site = serve({

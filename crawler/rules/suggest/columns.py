@@ -1,6 +1,7 @@
 """Proposes a field for each column of a table or an ARIA grid, named by its header."""
 
 import json
+import re
 from itertools import islice
 
 from crawler.rules import PageView
@@ -13,6 +14,7 @@ from crawler.tree.table_grid import grid_of
 CELL_ROLES = ("cell", "gridcell", "rowheader")
 # A component table often keeps its header in a second table, a few levels away from the rows.
 _MAX_LEVELS_TO_HEADER = 8
+_ROW_NUMBER = re.compile("序[号號]|#")
 
 
 def cells_in(row: Element) -> list[Element]:
@@ -65,11 +67,11 @@ def _header_text(header: Element) -> str:
 
 
 def column_fields(rows: list[Element], page: PageView) -> dict[str, Spec]:
-    """Propose a field for each column that has a header and holds data. A column of buttons holds none."""
+    """Propose a field for each column that has a header and holds data. Buttons and row numbers are not data."""
     fields: dict[str, Spec] = {}
     for position, header in enumerate(headers_of(rows[0])):
         cells = [cell for row in rows for cell in cells_in(row)[position : position + 1]]
-        if not header.strip() or _holds_only_controls(cells):
+        if not header.strip() or _holds_only_controls(cells) or _ROW_NUMBER.fullmatch(header):
             continue
         name = naming.free_name(naming.name_from_label(header), fields)
         fields[name] = with_type(name, {"css": _cell_selector(cells, rows[0])}, rows, page)

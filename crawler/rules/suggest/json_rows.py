@@ -16,8 +16,9 @@ from crawler.urls.patterns import UrlPattern
 _MAX_DEPTH = 5
 _MAX_UNSHOWN_FIELDS = 30
 _SAMPLE_SIZE = 200
+_EMPTY = (None, "-", "--")
 _KEY = re.compile(r"[^\W\d][\w-]*")
-_AMOUNT = re.compile(r"\D{0,4}?(-?\d[\d,]*(?:\.\d+)?)\D{0,4}")
+_AMOUNT = re.compile(r"[^\w-]{0,2}(-?\d[\d,]*(?:\.\d+)?) ?(\D{0,4})")
 # A record is made to be shared, so values that the page keeps to itself for a reason are left out.
 _PRIVATE_KEY = re.compile(r"(?i)token|secret|passw|salt|^_")
 
@@ -31,10 +32,12 @@ class JsonRows:
     paths: dict[str, str]
     # The shown column that best tells the rows apart.
     anchor: str
+    # The unit that the page writes after a column's numbers, and that the JSON lacks.
+    units: dict[str, str]
 
     def fields(self, shown: dict[str, Spec], reserved: list[str]) -> dict[str, Spec]:
         """Return the shown columns under their names, followed by the values that only the JSON has."""
-        names = {name: self.paths[name] for name in shown if name in self.paths}
+        names = {self._with_unit(name): self.paths[name] for name in shown if name in self.paths}
         unshown = dict.fromkeys(path for item in self.items for path in item if path not in names.values())
         for path in [path for path in unshown if not _PRIVATE_KEY.search(path)][:_MAX_UNSHOWN_FIELDS]:
             names[naming.free_name(naming.name_from_key(path), [*names, *shown, *reserved])] = path
@@ -45,6 +48,9 @@ class JsonRows:
             if shown_type in ("url", "date") and all(isinstance(item.get(path, ""), str) for item in self.items):
                 fields[name]["type"] = shown_type
         return fields
+
+    def _with_unit(self, name: str) -> str:
+        return f"{name}_{self.units[name]}" if name in self.units else name
 
     def url_template(self, targets: dict[int, str]) -> str | None:
         """Return a template such as `/#/detail/{id}` that gives these URLs, listed by their row's position."""
@@ -127,16 +133,21 @@ def _match(rows: list[Row], loads: list[list[Row]], each: Spec) -> JsonRows | No
         return None
     matched = [by_text[anchor_path][row[anchor]] for row in rows]
     columns: dict[str, str] = {}
+    units = {}
     for name in names:
-        pairs = [
-            (row[name], item) for row, item in zip(rows, matched, strict=True) if row.get(name) not in (None, "-", "--")
-        ]
-        unused_first = sorted(paths, key=lambda path: path in columns.values())
-        if path_found := next(
-            (p for p in unused_first if pairs and all(_shows(text, item.get(p)) for text, item in pairs)), None
-        ):
-            columns[name] = path_found
-    return JsonRows(each, matched, columns, anchor)
+        pairs = [(row[name], item) for row, item in zip(rows, matched, strict=True) if row.get(name) not in _EMPTY]
+        if not pairs:
+            continue
+        fitting = [path for path in paths if all(_shows(text, item.get(path)) for text, item in pairs)]
+        exact = [path for path in fitting if all(text == _text(item[path]) for text, item in pairs)]
+        if fitting:
+            columns[name] = min(exact or fitting, key=lambda path: path in columns.values())
+        amount = _AMOUNT.fullmatch(pairs[0][0])
+        if fitting and not exact and amount and amount[2].isalpha():
+            if not all(text.endswith(amount[2]) for text, _ in pairs):
+                del columns[name]
+            units[name] = amount[2]
+    return JsonRows(each, matched, columns, anchor, units)
 
 
 def _text(value: Any) -> str:

@@ -34,7 +34,7 @@ def labels_in(scope: Element) -> Iterator[Label]:
 
 def has_header(table: Element) -> bool:
     """Whether the table's values are named by the cells above them."""
-    first = next(table.iter("tr"), None)
+    first = next((row for row in table.iter("tr") if len(row)), None)
     if first is None or len(first) < 2:
         return False
     return page_parts.parent_of(first).tag == "thead" or all(cell.tag == "th" for cell in first)
@@ -42,7 +42,7 @@ def has_header(table: Element) -> bool:
 
 def has_labels_above(table: Element) -> bool:
     """Whether rows of labels and rows of values take turns, as in a description list that is laid out in columns."""
-    tags = [{cell.tag for cell in row} for row in table.iter("tr")]
+    tags = [{cell.tag for cell in row} for row in table.iter("tr") if len(row)]
     return bool(tags) and table.find("thead") is None and tags == [{"th"}, {"td"}] * (len(tags) // 2)
 
 
@@ -64,7 +64,9 @@ def _labels_at(element: Element) -> Iterator[Label]:
         siblings = [node for node in page_parts.parent_of(outer).iterchildren("*") if text_of(node)]
         if siblings[:1] == [outer] and len(siblings) + bool((outer.tail or "").strip()) == 2:
             is_marked = any(node.tag == "label" or _LABEL_CLASS.search(node.get("class", "")) for node in wrappers)
-            yield Label(text, {"label": text}, is_marked)
+            # A heading stands before a whole block, and a label before one value.
+            if is_marked or sum(bool(page_parts.own_text(node)) for node in siblings[-1].iter("*")) <= 2:
+                yield Label(text, {"label": text}, is_marked)
 
 
 def _is_plain_text(around: list[Element]) -> bool:
@@ -80,7 +82,7 @@ def _cell_label(cell: Element, text: str) -> Iterator[Label]:
     if cell.tag == "dt":
         yield Label(text, {"label": text}, True, holder)
     elif cell.tag == "th" and has_labels_above(holder):
-        path = f".//th{page_parts.has_text(cell)}/../following-sibling::tr[1]/td[{position + 1}]"
+        path = f".//th{page_parts.has_text(cell)}/../following-sibling::tr[td][1]/td[{position + 1}]"
         yield Label(text, {"xpath": path}, is_marked=True)
     elif position % 2 == 0 and cell.getnext() is not None and not has_header(holder):
         is_marked = cell.tag == "th" or _LABEL_CLASS.search(cell.get("class", "")) or text_of(cell)[-1] in ":："

@@ -7,7 +7,7 @@ from crawler.rules.suggest import page_parts
 from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
 
-_HEADER_CLASS = re.compile(r"(?i)(colla|accordion|expansion)\S*(header|title|button|trigger|toggle)")
+_HEADER_CLASS = re.compile(r"(?i)(colla|accordion|expansion)\S*(header|title|button|trigger|toggle)(\s|$)")
 _MAX_HEADER_LENGTH = 40
 _MAX_LEVELS_TO_CONTENT = 3
 
@@ -17,7 +17,7 @@ def section_headers(scope: Element) -> list[Element]:
     for element in page_parts.content_elements(scope):
         if _is_header(element) and not page_parts.is_inside(element, headers):
             has_label = 0 < len(text_of(element)) <= _MAX_HEADER_LENGTH
-            if has_label and not page_parts.is_boilerplate(element, scope) and not page_parts.may_write(element):
+            if has_label and not page_parts.is_boilerplate(element, scope):
                 headers.append(element)
     return headers
 
