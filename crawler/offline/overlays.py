@@ -27,6 +27,9 @@ def apply_mark(element: Element, key: str, attributes: dict[str, str]) -> None:
     css = ""
     if key == "_dialog":
         attributes["data-snapshot-dialog"] = ""
+        if "style" in attributes:
+            # An important declaration in the attribute would win over the rule that hides the dialog.
+            attributes["style"] = re.sub(r"(display:[\w -]+)!important", r"\1", attributes["style"])
     elif key == "_unlock":
         attributes.pop("inert", None)
         if _has_dialog(element.getroottree().getroot()):

@@ -231,31 +231,26 @@ class WidgetRecorder:
         for part, name in ((widget.next, "_next"), (widget.previous, "_previous")):
             if part:
                 element.set(name, part.number)
-        back = widget.parts[0] if widget.parts else widget.previous or widget.next
-        for _ in range(_MAX_STATES_PER_WIDGET):
-            if back is None or (await self._call("slide", widget.index))["isFirst"]:
+        # Dots are not always clickable, so the arrows are preferred.
+        dots = widget.parts[:_MAX_STATES_PER_WIDGET]
+        back = widget.previous or widget.next
+        steps_back = [back] * _MAX_STATES_PER_WIDGET if back else dots[:1]
+        for part in steps_back:
+            if (await self._call("slide", widget.index))["isFirst"]:
                 break
-            await self._press(back.control, widget)
-            if widget.parts:
-                break
+            await self._press(part.control, widget)
         positions = {(await self._call("slide", widget.index))["position"]}
-        if widget.parts:
-            element[0].set("_controls", widget.parts[0].number)
-        # Dots lead to a certain slide, so they work even if the carousel moves by itself between two clicks.
-        steps = widget.parts[1:]
-        if widget.next and not steps:
-            steps = [widget.next] * _MAX_STATES_PER_WIDGET
-        for part in steps[:_MAX_STATES_PER_WIDGET]:
+        for part in [widget.next] * _MAX_STATES_PER_WIDGET if widget.next else dots[1:]:
             await self._press(part.control, widget)
             position = (await self._call("slide", widget.index))["position"]
-            if position in positions and not widget.parts:
+            if position in positions or (state := await self._state()) is None:
                 break
             positions.add(position)
-            if (state := await self._state()) is not None:
-                if widget.parts:
-                    state.set("_controls", part.number)
-                element.append(state)
+            element.append(state)
             await self._call("leaveState")
+        if len(dots) == len(element):
+            for dot, state in zip(dots, element, strict=True):
+                state.set("_controls", dot.number)
 
     async def _record_revealed(self, depth: int) -> None:
         if depth < _MAX_NESTING:

@@ -43,12 +43,18 @@
   };
 
   let hasLaterStyles = false;
+  let lastChange = 0;
   function show(widget, number) {
     if (!hasLaterStyles) document.head.append(holder.content.lastElementChild.content);
     hasLaterStyles = true;
+    // A widget inside the state that ends may have changed the same elements, so it is undone first.
+    const panels = all(widget.states[widget.current ?? 0].panels);
+    const isInside = (other) => all(other.controls ?? other.next ?? other.states[0].controls).some((control) => panels.some((panel) => panel.contains(control)));
+    for (const other of widgets) if (other !== widget && other.current && other.openedAt > widget.openedAt && isInside(other)) show(other, 0);
     for (const undo of widget.undo?.reverse() ?? []) undo();
     const state = widget.states[number];
     widget.current = number;
+    widget.openedAt = ++lastChange;
     widget.undo = state.changes.filter(([, id]) => elements.has(id)).map(([name, id, ...rest]) => changes[name](elements.get(id), ...rest));
     for (const follower of all(state.followers)) {
       const { x, y } = all(widget.controls)[0].getBoundingClientRect();
@@ -80,7 +86,9 @@
       if (state >= 0) return [widget, () => show(widget, state)];
       if (is(widget.next)) return [widget, () => show(widget, ((widget.current ?? 0) + 1) % count)];
       if (is(widget.previous)) return [widget, () => show(widget, ((widget.current ?? 0) + count - 1) % count)];
-      if (is(widget.controls)) return [widget, () => toggle(widget, path)];
+      // A submenu may be inside its control, and a click in it must not close it.
+      const isInSubmenu = widget.current && all(widget.states[1].panels).some((panel) => path.includes(panel) && element.contains(panel) && panel.childElementCount);
+      if (is(widget.controls) && !isInSubmenu) return [widget, () => toggle(widget, path)];
       if (isOpen(widget) && (is(widget.states[1].closers) || (element === path[0] && is(widget.states[1].backdrops)))) return [widget, () => close(widget)];
     }
     return null;
@@ -100,7 +108,6 @@
       if (widget.states[1].isOverlay && widget !== action?.[0] && !holds(widget, path) && !isInOpenOverlay(widget)) close(widget);
     if (!action) return;
     if (!path.some((element) => element.localName === "label")) event.preventDefault();
-    action[0].openedAt = performance.now();
     action[1]();
   });
 

@@ -34,7 +34,8 @@ globalThis.mediaElements ??= (() => {
 
   function attributesOf(element) {
     const isBackground = element.localName === "video" && element.muted && (element.autoplay || !element.paused) && !element.controls;
-    const attributes = { _src: element.currentSrc || undefined, _background: isBackground ? "" : null };
+    // A stream that a script has attached has no address.
+    const attributes = { _src: element.srcObject ? "stream:" : element.currentSrc || undefined, _background: isBackground ? "" : null };
     if (element.localName === "audio") return attributes;
     return { ...attributes, ...currentFrame(element), _player: element.controls || isBackground ? null : `${playerLevels(element)}` };
   }

@@ -71,7 +71,8 @@ globalThis.widgetRecorder ??= (() => {
   // Returns the widgets that have not been tried. Inside an open state, only those that it has revealed count.
   function findWidgets() {
     const revealed = recordings.at(-1)?.revealed;
-    const wasTried = (element) => tried.has(element) || tried.has(element.parentElement) || tried.has(element.parentElement?.parentElement);
+    // A part of a control is the same control again, unless it is in a submenu that the control has just opened.
+    const wasTried = (element) => lineage(element).slice(0, 3).some((part) => tried.has(part) && (part === element || part !== recordings.at(-1)?.control));
     const isNew = (element) => numbers.has(element) && !wasTried(element) && (!revealed || revealed.has(element));
     // Content that fades in further down is transparent now, but its controls can still be operated.
     const isLaidOut = (element) => element.checkVisibility({ visibilityProperty: true }) && element.getBoundingClientRect().right > 0;
@@ -181,7 +182,9 @@ globalThis.widgetRecorder ??= (() => {
       const { holders, parts } = carousels.movingParts(widget.root);
       for (const part of parts) recording.touched.set(part, recording.touched.get(part) || holders.includes(part));
     }
-    const isOwn = (element) => ![...widget.controls, ...recording.ignored].some((area) => area.contains(element));
+    // A click often draws a ripple or turns an arrow inside its control, and that is no content.
+    const isDecoration = (element) => widget.controls.some((own) => own.contains(element)) && !element.textContent.trim();
+    const isOwn = (element) => !isDecoration(element) && !recording.ignored.some((area) => area.contains(element));
     const shown = shownElements();
     const revealed = [...shown].filter((element) => !recording.shown.has(element) && isOwn(element));
     const concealed = [...recording.shown].filter((element) => !shown.has(element) && isOwn(element));

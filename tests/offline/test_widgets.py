@@ -1,0 +1,119 @@
+"""`snapshot.interactive`: tabs, menus, dialogs and carousels work from disk."""
+
+import pytest
+
+from tests.support.crawls import crawl, exported, in_thread
+from tests.support.server import Site, links, png, reply
+
+pytestmark = pytest.mark.browser
+
+NAVIGATION = """<style>.closed ul, #burger, #phone{display:none} @media (max-width:600px){#burger, .menu-open #phone{display:block}}</style>
+<nav><div class=closed><button aria-expanded=false onclick="fetch('/opened?' + this.parentNode.className);
+  this.ariaExpanded = !this.parentNode.classList.toggle('closed')">Guide</button><ul><li>Install</ul></div>
+<button id=burger aria-label=Menu onclick="document.body.classList.toggle('menu-open')">=</button><p id=phone>Phone links</p></nav>"""
+TABS = """<div role=tablist><button role=tab aria-selected=true>About</button><button role=tab>Specs</button></div><div id=panel></div>
+<script>const hostile = '<img src=/i.png onerror="alert(1)" onload="window.ran = 1"><a href="javascript:alert(1)">x</a>';
+const panels = [() => '<p>A fine kettle</p>', async () => `<p class=weight>${await (await fetch('/specs')).text()}</p>${hostile}
+  <button aria-expanded=false onclick="this.nextSibling.hidden = !this.nextSibling.hidden">Notes</button><p hidden>Descale monthly</p>`];
+const tabs = [...document.querySelectorAll('[role=tab]')];
+async function open(n) { tabs.forEach((tab, i) => tab.ariaSelected = i == n); panel.innerHTML = await panels[n]() }
+tabs.forEach((tab, n) => tab.onclick = () => open(n)); open(0)</script>"""
+DIALOG = """<button onclick="document.body.insertAdjacentHTML('beforeend', box)">Size guide</button>
+<button onclick="fetch('/api/item/1', {method: 'POST'})">Archive it</button><button onclick="fetch('/deleted')">Delete</button>
+<script>const box = `<div role=dialog style="position:fixed;inset:0;background:#0008"><p style="background:#fff">Chest 90 cm
+  <button aria-label=Close onclick="this.closest('div').remove()">x</button></p></div>`</script>"""
+CAROUSEL = """<div class=carousel><div id=track><p class=active>One</p><p>Two</p><p>Three</p></div><button class=next>&gt;</button>
+<button class=prev>&lt;</button></div><style>#track p:not(.active){display:none}</style><script>let n = 0;
+const go = step => { n = (n + step + 3) % 3; [...track.children].forEach((p, i) => p.className = i == n ? 'active' : '') };
+document.querySelector('.next').onclick = () => go(1); document.querySelector('.prev').onclick = () => go(-1)</script>
+<ul><li id=item><a href=/>Shop</a><ul id=sub style="display:none"><li><a href=/>Teapots</a></ul></ul>
+<script>item.onmouseenter = () => sub.style.display = ''; item.onmouseleave = () => sub.style.display = 'none'</script>"""
+PAGES = {"/tabs": TABS, "/dialog": DIALOG, "/carousel": CAROUSEL}
+RULE = {"name": "product", "match": "/tabs", "fields": {"weight": ".weight"}}
+
+
+@pytest.fixture(scope="module")
+def site():
+    pages = {path: f"{NAVIGATION}<main>{body}</main>" for path, body in PAGES.items()}
+    with Site(
+        pages | {"/": links(*PAGES), "/specs": reply("Weighs 2 kg"), "/i.png": png(), "/opened": reply("")}
+    ) as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def result(site, tmp_path_factory):
+    config = {"snapshot": {"interactive": True}, "browser": {"tabs": 1}, "rules": [RULE]}
+    return in_thread(lambda: crawl(site, tmp_path_factory.mktemp("widgets"), **config))
+
+
+def shown(page):
+    return " ".join(page.inner_text("main").split())
+
+
+def test_tabs_that_mount_their_content_work_with_the_controls_inside_them(result, offline):
+    page = offline(result.file("/tabs"))
+    assert shown(page).endswith("A fine kettle")
+    page.click("text=Specs")
+    page.click("text=Notes")
+    assert shown(page).endswith("Weighs 2 kg x Notes Descale monthly") and "kettle" not in shown(page)
+    assert page.get_attribute("text=Specs", "aria-selected") == "true"
+    page.wait_for_function("document.querySelector('#panel img').naturalWidth == 80")
+    assert page.locator("[onload], [onerror], [onclick], [href^=javascript]").count() == 0
+    page.click("text=About")
+    assert shown(page).endswith("A fine kettle")
+
+
+def test_revealed_content_is_in_records_and_text(result):
+    assert result.fields("weight") == ["Weighs 2 kg"]
+    (text,) = [row["text"] for row in exported(result.folder, "text") if row["url"].endswith("/tabs")]
+    assert text.count("Weighs 2 kg") == text.count("A fine kettle") == 1
+
+
+def test_a_dialog_opens_and_closes(result, offline):
+    page = offline(result.file("/dialog"))
+    for close in (lambda: page.click("[aria-label=Close]"), lambda: page.keyboard.press("Escape")):
+        page.click("text=Size guide")
+        assert page.is_visible("text=Chest 90 cm")
+        close()
+        assert not page.is_visible("text=Chest 90 cm")
+
+
+def test_recording_only_reads(result, site):
+    assert not site.hits("/api/item/1") and not site.hits("/deleted")
+
+
+def test_a_carousel_goes_both_ways_and_a_menu_opens_on_hover(result, offline):
+    page = offline(result.file("/carousel"))
+    slides = []
+    for arrow in (".next", ".next", ".next", ".prev"):
+        page.click(arrow)
+        slides.append(page.inner_text("#track").strip())
+    assert slides == ["Two", "Three", "One", "Three"]
+    page.hover("text=Shop")
+    assert page.is_visible("text=Teapots")
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_navigation_is_recorded_once_and_works_on_every_page(result, site, offline, path):
+    page = offline(result.file(path))
+    page.click("text=Guide")
+    assert page.is_visible("text=Install")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.click("#burger")
+    assert page.is_visible("#phone")
+    assert len(site.hits("/opened?closed")) == 1
+
+
+def test_without_javascript_the_page_is_as_captured(result, browser):
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(result.file("/tabs").as_uri())
+        assert shown(page).endswith("A fine kettle")
+        assert page.locator("script").count() == 1
+
+
+def test_the_summary_names_the_setting_if_it_is_off(result, site, tmp_path):
+    plain = in_thread(lambda: crawl(site, tmp_path, seeds=[f"{site.origin}/tabs"]))
+    assert any(notice.startswith("1 page has") and "snapshot.interactive" in notice for notice in plain.summary.notices)
+    assert not any("snapshot.interactive" in notice for notice in result.summary.notices)
