@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from crawler import urls
 from crawler.config import Config, load_config
 from crawler.crawling.fetchers import Fetchers
-from crawler.errors import FetchError, Refused
+from crawler.errors import FetchError, Refused, RetryWithoutPenalty
 from crawler.fetch import FetchRequest
 from crawler.model import Fetched, Record, Response
 from crawler.rules import PageView
@@ -90,6 +90,14 @@ class Trials:
         return trials
 
     async def _visit(self, url: str, config: Config, fetchers: Fetchers) -> Trial:
+        try:
+            return await self._attempt(url, config, fetchers)
+        except FetchError as error:
+            if not (error.retryable or isinstance(error, RetryWithoutPenalty)):
+                raise
+            return await self._attempt(url, config, fetchers)
+
+    async def _attempt(self, url: str, config: Config, fetchers: Fetchers) -> Trial:
         parts: list[Fetched] = []
 
         async def save_part(part: Fetched) -> None:

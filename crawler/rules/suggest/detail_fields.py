@@ -104,7 +104,9 @@ class _Proposer:
             return False
         typed = self._with_type(name, spec)
         values = [example.value(typed) for example in self._examples]
-        if all(value is None for value in values) or typed in self._fields.values():
+        # A tab's table may be empty in the examples, or may need a request that the trial has blocked.
+        is_empty = all(value is None for value in values) and not (is_named and "table" in spec)
+        if is_empty or typed in self._fields.values():
             return False
         label = spec.get("label", "")
         self._read = [
@@ -200,10 +202,7 @@ class _Proposer:
             scope = example.views[0][0]
             tables = [table for table in scope.iter("table") if has_header(table) and not has_labels_above(table)]
             for table in tables[:_MAX_TABLES]:
-                # A component table may keep its rows in a second table, after the one with the header.
-                holder = next(
-                    (node for node in (table, *table.iterancestors()) if node.find(".//td") is not None), table
-                )
+                holder = _with_rows(table)
                 if self._is_new(text_of(holder), position) and not page_parts.is_boilerplate(table, scope):
                     self._add("table", {"css": stable_selectors.selector_for(holder, scope), "table": True})
 
@@ -263,6 +262,13 @@ def _letters(text: str) -> str:
 
 def _is_called_title(element: Element) -> bool:
     return naming.meaning_of(element) == "title" and 0 < len(text_of(element)) < 200
+
+
+def _with_rows(table: Element) -> Element:
+    """A component table may keep its rows in a second table. Then this returns the element that holds both."""
+    if table.find(".//td") is not None:
+        return table
+    return next((node for node in table.iterancestors() if len(node.findall(".//table")) > 1), table)
 
 
 def _is_specs(table: Element) -> bool:

@@ -137,7 +137,11 @@ def _parts(item: Element, used: list[Element]) -> Iterator[tuple[str, Element, s
         text = text_of(element)
         if (match := _INLINE_LABEL.match(text)) and not page_parts.is_for_screen_readers(element):
             parent = element.getparent()
-            used.append(parent if match.end() == len(text) and parent is not None and len(parent) <= 2 else element)
+            used.append(
+                parent
+                if match.end() == len(text) and parent is not None and len(page_parts.children(parent)) <= 2
+                else element
+            )
             yield naming.name_from_label(match[1]), element, match[1]
             continue
         name = name_by_meaning(element, item)
@@ -167,7 +171,7 @@ def shows_value(element: Element) -> bool:
     if re.search(r"\w", page_parts.own_text(element)):
         return True
     # A price is often split into elements for its currency, its whole part and its fraction.
-    if not 0 < len(element) <= 4 or not naming.is_price(text_of(element)):
+    if not 0 < len(page_parts.children(element)) <= 4 or not naming.is_price(text_of(element)):
         return False
     return not any(naming.is_price(text_of(child)) for child in element.iterchildren("*"))
 

@@ -34,15 +34,15 @@ def labels_in(scope: Element) -> Iterator[Label]:
 
 def has_header(table: Element) -> bool:
     """Whether the table's values are named by the cells above them."""
-    first = next((row for row in table.iter("tr") if len(row)), None)
-    if first is None or len(first) < 2:
+    first = next((row for row in table.iter("tr") if text_of(row)), None)
+    if first is None or len(page_parts.children(first)) < 2:
         return False
-    return page_parts.parent_of(first).tag == "thead" or all(cell.tag == "th" for cell in first)
+    return page_parts.parent_of(first).tag == "thead" or all(cell.tag == "th" for cell in page_parts.children(first))
 
 
 def has_labels_above(table: Element) -> bool:
     """Whether rows of labels and rows of values take turns, as in a description list that is laid out in columns."""
-    tags = [{cell.tag for cell in row} for row in table.iter("tr") if len(row)]
+    tags = [{cell.tag for cell in page_parts.children(row)} for row in table.iter("tr") if text_of(row)]
     return bool(tags) and table.find("thead") is None and tags == [{"th"}, {"td"}] * (len(tags) // 2)
 
 
@@ -84,6 +84,6 @@ def _cell_label(cell: Element, text: str) -> Iterator[Label]:
     elif cell.tag == "th" and has_labels_above(holder):
         path = f".//th{page_parts.has_text(cell)}/../following-sibling::tr[td][1]/td[{position + 1}]"
         yield Label(text, {"xpath": path}, is_marked=True)
-    elif position % 2 == 0 and cell.getnext() is not None and not has_header(holder):
+    elif position % 2 == 0 and next(cell.itersiblings("*"), None) is not None and not has_header(holder):
         is_marked = cell.tag == "th" or _LABEL_CLASS.search(cell.get("class", "")) or text_of(cell)[-1] in ":："
         yield Label(text, {"label": text}, bool(is_marked), holder)

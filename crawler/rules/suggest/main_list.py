@@ -84,7 +84,11 @@ def _has_header(row: Element) -> bool:
 
 
 def _could_be_item(element: Element) -> bool:
-    if not len(element) or element.tag in _NEVER_ITEMS or element.get("role") in (*CELL_ROLES, "columnheader"):
+    if (
+        not len(page_parts.children(element))
+        or element.tag in _NEVER_ITEMS
+        or element.get("role") in (*CELL_ROLES, "columnheader")
+    ):
         return False
     if element.get("role") == "row" and element.tag != "tr":
         return bool(cells_in(element))
@@ -98,7 +102,7 @@ def _could_be_item(element: Element) -> bool:
 
 def _spans_table(row: Element) -> bool:
     """Such a row is a heading, or says that the table is empty."""
-    return len(row) == 1 and row[0].get("colspan", "1") != "1"
+    return len(page_parts.children(row)) == 1 and row.find("td[@colspan]") is not None
 
 
 def _is_rich(items: list[Element]) -> bool:

@@ -54,7 +54,7 @@ def next_pages(items: list[Element], root: Element) -> list[NextPage]:
     in_items = set(items)
     ranked: list[tuple[int, int, Element]] = []
     for element in page_parts.content_elements(root):
-        rank = _rank(element) if len(element) <= 3 else None
+        rank = _rank(element) if len(page_parts.children(element)) <= 3 else None
         if rank is None or page_parts.is_inside(element, in_items) or not page_parts.is_shown(element):
             continue
         if not any(_SLIDES.search(node.get("class", "")) for node in _around(element) if node not in levels):
@@ -103,9 +103,13 @@ def _rank(element: Element) -> int | None:
 
 def _numbers_in(holder: Element) -> list[Element]:
     """Return the children that are the numbers of pages, or an empty list if this is no pager."""
-    if len(holder) > 30 or holder.tag == "select":
+    if len(page_parts.children(holder)) > 30 or holder.tag == "select":
         return []
-    numbered = [child for child in holder.iterchildren("*") if len(child) <= 2 and text_of(child).isdecimal()]
+    numbered = [
+        child
+        for child in holder.iterchildren("*")
+        if len(page_parts.children(child)) <= 2 and text_of(child).isdecimal()
+    ]
     return numbered if [text_of(child) for child in numbered[:2]] == ["1", "2"] else []
 
 

@@ -103,6 +103,11 @@ def labels_of(control: Element) -> list[str]:
     return [label.strip() for label in labels if label and label.strip()]
 
 
+def children(element: Element) -> list[Element]:
+    """Leave out comments, with which frameworks mark the places of what they may render."""
+    return element.findall("*")
+
+
 def own_text(element: Element) -> str:
     """Return the text that is directly in the element, without that of its children."""
     return " ".join(" ".join(filter(None, (element.text, *(child.tail for child in element)))).split())

@@ -38,7 +38,7 @@ def tab_sets(scope: Element) -> list[list[Element]]:
         tabs = [
             tab
             for tab in islice(group, 2 * _MAX_TABS)
-            if not page_parts.is_hidden(tab) and len(tab) < 5 and text_of(tab)
+            if not page_parts.is_hidden(tab) and len(page_parts.children(tab)) < 5 and text_of(tab)
         ]
         if _are_tabs(tabs) and not any(_overlap(tabs, other) for other in sets):
             sets.append(tabs)
