@@ -111,7 +111,7 @@ def tokens_only_in_forms(root: tree.Element, page_url: str) -> dict[str, str]:
     single = {name: values.pop() for name, values in fields.items() if len(values) == 1}
     if not single:
         return {}
-    references = (element.get(name, "") for element in root.iter() for name in ("href", "src"))
+    references = (element.get(name, "") for element in root.iter("*") for name in ("href", "src"))
     public = " ".join([page_url, tree.text_of(root), *references])
     return {name: value for name, value in single.items() if value not in public}
 

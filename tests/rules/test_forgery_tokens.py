@@ -2,9 +2,16 @@
 
 import pytest
 
+from crawler import tree
 from crawler.fetch.http.served_html import parse_document
 from crawler.model import Response
-from crawler.rules.forgery_tokens import has_token, tokens_in_page, tokens_in_scripts, tokens_in_source
+from crawler.rules.forgery_tokens import (
+    has_token,
+    tokens_in_page,
+    tokens_in_scripts,
+    tokens_in_source,
+    tokens_only_in_forms,
+)
 from tests.support.server import links
 
 SITE = "http://site.test"
@@ -88,3 +95,9 @@ def test_tokens_in_scripts():
     script = f'{{"editToken": "{VALUE}"}}'.encode()
     assert tokens_in_scripts(script, b"<p/>") == {VALUE}
     assert not tokens_in_scripts(script, f'<a href="/a.pdf?t={VALUE}"/>'.encode())
+
+
+def test_a_hash_that_only_a_hidden_field_holds():
+    field = f'<!-- a comment --><input type="hidden" name="_guard" value="{VALUE}"/>'
+    assert tokens_only_in_forms(tree.parse(f"<html>{field}</html>".encode()), SITE) == {"_guard": VALUE}
+    assert not tokens_only_in_forms(tree.parse(f'<html>{field}<img src="/{VALUE}.png"/></html>'.encode()), SITE)
