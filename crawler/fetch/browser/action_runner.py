@@ -75,6 +75,8 @@ class ActionRunner:
         self._selects = Selects(controls)
         self._detail_actions: Sequence[Action] | None = None
         self._closed_details: list[Element] = []
+        self._rows_with_one_url: set[str] = set()
+        self._disproved_warnings: set[str] = set()
         self._outermost = _Context()
         self.warnings: dict[str, None] = {}
 
@@ -153,8 +155,8 @@ class ActionRunner:
                 return found
         return await self._controls.find(target)
 
-    async def _wait_for_matches(self, action: Action, context: _Context, *, waits: bool = True) -> list[Control]:
-        ends_at = time.monotonic() + (self._element_timeout if waits and not action.optional else 0)
+    async def _wait_for_matches(self, action: Action, context: _Context) -> list[Control]:
+        ends_at = time.monotonic() + (self._element_timeout if not action.optional else 0)
         while not (found := await self._find(action, context)):
             if time.monotonic() >= ends_at:
                 raise steps.StepFailed(action, "nothing visible matches")
@@ -182,6 +184,15 @@ class ActionRunner:
     async def _after(self, context: _Context) -> None:
         if not context.detail:
             await self._after_state()
+
+    def _note_result(self, action: Action, problem: str, *, has_worked: bool) -> None:
+        """Warn about a problem only if the action has it everywhere. One tab, for example, may have no rows."""
+        warning = f"action {action.verb} {action.subject}: {problem}"
+        if has_worked:
+            self._disproved_warnings.add(warning)
+            self.warnings.pop(warning, None)
+        elif warning not in self._disproved_warnings and not action.optional:
+            self.warnings[warning] = None
 
     def _warn_at_max(self, action: Action) -> None:
         self.warnings[f"action {action.verb} {action.subject}: stopped at max ({action.max}); there may be more"] = None
@@ -281,7 +292,10 @@ class ActionRunner:
 
     async def _click_each(self, action: Action, context: _Context) -> bool:
         is_nested = bool(context.pagers or context.tabs or context.fields or context.detail)
-        found = await self._wait_for_matches(action, context, waits=not is_nested)
+        found = await (self._find(action, context) if is_nested else self._wait_for_matches(action, context))
+        self._note_result(action, "nothing visible matches", has_worked=bool(found))
+        if not found:
+            return False
         controls = ControlList(
             self._controls, self._path, partial(self._find, action, context), found, _kind_of(action)
         )
@@ -329,40 +343,44 @@ class ActionRunner:
         indexes = [i for i, key in enumerate(keys) if key not in targets and not rows.found[i].is_disabled]
         if len(indexes) > action.max:
             self._warn_at_max(action)
-        pending = indexes[: action.max]
+        indexes = indexes[: action.max]
+        pending = list(indexes)
         details: list[Capture] = []
-        is_kept = False
+        has_opened = False
         for turn, index in enumerate(pending):
             await self._before_step(action, f"{index + 1} of {len(keys)}")
-            outcome = await rows.open(index)
+            click = partial(rows.open, index, None if action.subject in self._rows_with_one_url else "url")
+            outcome = await click()
             if outcome is None:
                 self._warn_lost(action)
                 continue
+            has_opened |= outcome.kind != "nothing"
+            targets[keys[index]] = outcome.url or ""
             if outcome.kind == "link":
-                targets[keys[index]] = outcome.url or ""
+                if turn == 1 and outcome.url == targets.get(keys[pending[0]]) and self._detail_actions is not None:
+                    # The application passes the row in its memory, so the route has to be captured in this visit.
+                    self._rows_with_one_url.add(action.subject)
+                    self._controls.routes.pop(outcome.url or "")
+                    pending += indexes[:2]
             elif outcome.kind == "nothing":
                 # A panel beside the list often shows the first row from the start, so its click changes nothing yet.
                 if turn == 0 and len(pending) > 1:
                     pending.append(index)
-                targets[keys[index]] = ""
             elif outcome.kind == "dialog" or self._detail_actions is not None:
-                detail = await self._capture_detail(action, outcome, partial(rows.open, index))
+                detail = await self._capture_detail(action, outcome, click)
                 targets[keys[index]] = f"capture:{detail.id}"
                 details += detail.captures
             else:
                 # With no `detail` to read, what the click showed is one more state of the page.
-                if not is_kept:
-                    await self._keep(with_opens(listing, {}), context)
-                    is_kept = True
-                with self._path.branch(partial(rows.open, index)):
+                await self._keep(with_opens(listing, {}), context)
+                with self._path.branch(click):
                     await self._run_and_capture(action.do, context)
             if not await rows.go_back(outcome):
                 self._warn_lost(action)
                 break
         context.earlier_rows[action.subject] = targets
+        self._note_result(action, "the clicks opened nothing", has_worked=has_opened)
         by_id = {row.id: targets.get(key, "") for row, key in zip(rows.found, keys, strict=True)}
-        if not is_kept and not any(by_id.values()) and not action.optional:
-            self.warnings[f"action click_each {action.subject}: the clicks opened nothing"] = None
         await self._keep(with_opens(listing, by_id), context)
         self._log.add_details(details)
         return True

@@ -49,8 +49,8 @@ class ControlList:
         self._position = await self._path.position()
         return await self._controls.click(control, kind=self._kind, stay=stay, peers=self.current)
 
-    async def open(self, index: int) -> Outcome | None:
-        """Click a row, and stay on the page. If that does nothing, click the row's title or its "View" button."""
+    async def open(self, index: int, stay: Stay) -> Outcome | None:
+        """Click a row. If that does nothing, click the row's title or its "View" button."""
         outcome = None
         for uses_inner_button in (self._uses_inner_button, not self._uses_inner_button):
             control = await self.locate(index)
@@ -59,7 +59,7 @@ class ControlList:
             if control is None:
                 continue
             self._position = await self._path.position()
-            outcome = await self._controls.click(control, kind=self._kind, stay="url", peers=self.current)
+            outcome = await self._controls.click(control, kind=self._kind, stay=stay, peers=self.current)
             if outcome.kind != "nothing":
                 self._uses_inner_button = uses_inner_button
                 break
@@ -84,7 +84,7 @@ class ControlList:
         # Rows that have grown, as an accordion's do, still begin with their old text.
         texts = [control.item_text for control in current]
         lost = sum(count for old, count in missing.items() if not any(text.startswith(old) for text in texts))
-        return bool(current) and 2 * lost <= len(self.found)
+        return len(current) >= len(self.found) and 2 * lost <= len(self.found)
 
     async def go_back(self, outcome: Outcome) -> bool:
         return await self._path.go_back(outcome, self._position, self.is_shown)

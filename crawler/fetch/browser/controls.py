@@ -14,6 +14,7 @@ from playwright.async_api import Error, Locator
 from crawler.fetch.browser import steps
 from crawler.fetch.browser.click_pacer import ClickPacer
 from crawler.fetch.browser.deadline import Deadline
+from crawler.fetch.browser.navigation import NavigationTracker
 from crawler.fetch.browser.readiness import ReadinessWaiter
 from crawler.fetch.browser.tab import DocumentGone, Tab, read_scripts
 from crawler.fetch.browser.write_guard import WriteGuard
@@ -90,11 +91,18 @@ class Controls:
     """The controls of one visit's page. `routes` collects every URL that they have led to."""
 
     def __init__(
-        self, tab: Tab, waiter: ReadinessWaiter, deadline: Deadline, pacer: ClickPacer, guard: WriteGuard
+        self,
+        tab: Tab,
+        navigation: NavigationTracker,
+        waiter: ReadinessWaiter,
+        deadline: Deadline,
+        pacer: ClickPacer,
+        guard: WriteGuard,
     ) -> None:
         self.tab = tab
         self.guard = guard
         self.routes: dict[str, None] = {}
+        self._navigation = navigation
         self._waiter = waiter
         self._deadline = deadline
         self._pacer = pacer
@@ -171,8 +179,12 @@ class Controls:
             blocked_before = self.guard.blocked_count
             begun = await self.call_everywhere("controls.begin", stay)
             self.routes |= {url: None for routes in begun.values() for url in routes or ()}
-            await act()
-            await self.settle()
+            self._navigation.is_staying = stay is not None
+            try:
+                await act()
+                await self.settle()
+            finally:
+                self._navigation.is_staying = False
             reports = await self.call_everywhere("controls.end", [peer.id for peer in peers])
         was_blocked = self.guard.blocked_count > blocked_before
         own_frame_id = peers[0].frame_id if peers else self.tab.frame_id

@@ -28,6 +28,8 @@ class NavigationTracker:
         self.pending = PendingNavigation(url)
         self.document = MainDocument(url)
         self.error: CrawlerError | None = None
+        # True while the page's navigations are being stopped, so that one which is scheduled will never start.
+        self.is_staying = False
         self.routes: list[str] = []
         self.warnings: list[str] = []
 
@@ -58,6 +60,8 @@ class NavigationTracker:
     def on_scheduled(self, event: Event) -> None:
         """A script or a refresh is about to navigate, so the current page must not be captured yet."""
         if event["frameId"] != self._tab.frame_id or event.get("disposition", "currentTab") != "currentTab":
+            return
+        if self.is_staying:
             return
         url, delay = event["url"], event.get("delay", 0)
         if self.document.response is None or not urls.is_web(url) or not redirects.follows_refresh_after(delay):

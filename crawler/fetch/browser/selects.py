@@ -1,11 +1,16 @@
 """Lists and chooses the options of a select, whether it is the browser's own or a component."""
 
+import re
 from collections.abc import AsyncIterator
 
 from crawler.fetch.browser import steps
 from crawler.fetch.browser.controls import Control, Controls, Element, Outcome
 
 _MAX_SCREENS_OF_OPTIONS = 200
+# Such an option chooses nothing, so its rows would get its label in place of their own.
+_NO_CHOICE = re.compile(
+    r"(?i)\W*(all|any|(please )?(select|choose)\b.*|请选择.*|請選擇.*|全部.{0,4}|所有.{0,4}|不限)\W*"
+)
 
 
 class Selects:
@@ -13,14 +18,14 @@ class Selects:
         self._controls = controls
 
     async def labels(self, select: Control) -> list[str]:
-        """Returns the labels of the options. An option with no value, such as "Choose…" or "All", is left out."""
+        """Returns the labels of the options. Those such as "Choose…" and "All" are left out."""
         native = await self._controls.call(select.frame_id, "controls.nativeOptions", select.id)
         if native is not None:
             labels = [option["label"] for option in native if option["value"] and not option["disabled"]]
         else:
             labels = [option.label async for option in self._options(await self._open(select))]
             await self._close(select)
-        return list(dict.fromkeys(labels))
+        return [label for label in dict.fromkeys(labels) if not _NO_CHOICE.fullmatch(label)]
 
     async def choose(self, select: Control, value: str) -> bool:
         """Choose the option with this label or value. Returns whether there is one."""

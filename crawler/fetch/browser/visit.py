@@ -112,7 +112,7 @@ class Visit:
         )
         self._capturer = Capturer(tab)
         self._preparer = Preparer(tab, self._waiter, self._capturer, self._deadline, limits)
-        self.controls = Controls(tab, self._waiter, self._deadline, pacer, write_guard)
+        self.controls = Controls(tab, self._navigation, self._waiter, self._deadline, pacer, write_guard)
         self.path = StatePath(self.controls)
         self._log = CaptureLog(self._save_part if request.save_part else None, self._count_responses)
         self._discoverer = Discoverer(self.controls, self.path, max_empty_seconds=2 * config.browser.timeout)
@@ -291,7 +291,11 @@ class Visit:
             await self.controls.set_read_only(True)
         details = [rule.detail for rule in rules if rule.detail]
         detail_actions = [action for detail in details for action in detail.actions] if details else None
-        if not await self._runner.run(actions, detail_actions):
+        is_captured = await self._runner.run(actions, detail_actions)
+        if any(action.repeats for action in actions):
+            # A list whose next page failed to load looks like one that has ended.
+            self._raise_for_temporary_errors()
+        if not is_captured:
             await self._scroll_through()
             await self._runner.keep_last(await self._last_capture())
         return tuple(self._log.captures)
@@ -317,6 +321,8 @@ class Visit:
             await self._remove_banners()
 
     async def _before_step(self, action: Action, position: str) -> None:
+        if position:
+            self._raise_for_temporary_errors()
         with self._deadline.paused():
             if self._config.browser.headed:
                 await asyncio.sleep(self._config.browser.slow_motion)

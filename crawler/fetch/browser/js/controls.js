@@ -39,7 +39,8 @@ globalThis.controls ??= (() => {
     return getComputedStyle(element).display === "contents" && isVisible(parentOf(element));
   }
   const queryAll = (selector) => tracker.documentAndShadowRoots().flatMap((root) => [...root.querySelectorAll(selector)]);
-  const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim().toWellFormed();
+  // Icon fonts use the characters for private use.
+  const tidy = (text) => (text ?? "").replace(/[\s\p{Co}]+/gu, " ").trim().toWellFormed();
   const textOf = (element) => tidy(element.innerText ?? element.textContent);
   const labelOf = (element) =>
     textOf(element) || tidy(element.ariaLabel || element.title || (element.localName === "input" ? element.value : ""));
@@ -103,8 +104,9 @@ globalThis.controls ??= (() => {
     if (!control) return [];
     const texts = [...visibleTexts([control])].sort((a, b) => b.data.trim().length - a.data.trim().length);
     const isInButton = (node) => {
-      const button = parentOf(node).closest(INTERACTIVE);
-      return button && button !== control && control.contains(button) && textOf(button) !== textOf(control);
+      const ancestors = lineage(parentOf(node));
+      const button = ancestors.slice(0, ancestors.indexOf(control)).find(isPressable);
+      return button && textOf(button) !== textOf(control);
     };
     const parts = [...new Set(texts.filter((node) => !isInButton(node)).map(parentOf))].slice(0, 3);
     let icon = control;
@@ -124,7 +126,8 @@ globalThis.controls ??= (() => {
     const isTitle = (button) => {
       const text = textOf(button);
       const isLongest = [...visibleTexts([row])].every((node) => node.data.trim().length <= text.length);
-      return text.length > 1 && (isLongest || (others.length && text.length > 4)) && !others.some((other) => textOf(other).includes(text) && text.length < 12);
+      const isOwn = others.length > 0 && !others.some((other) => textOf(other).includes(text));
+      return text.length > 12 ? isOwn || isLongest : text.length > 1 && isOwn && isLongest;
     };
     return describe(buttonsIn(id).filter(isTitle).sort((a, b) => textOf(b).length - textOf(a).length));
   }

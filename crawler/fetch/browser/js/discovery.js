@@ -66,15 +66,17 @@ globalThis.discovery ??= (() => {
       !(isLink(element) || isDisabled(element) || sendsForm(element) || isPartOfForm(element) || pager?.contains(element) || element.closest("thead"));
     const elements = [...new Set([...rows, ...pressable])].filter(isWanted);
     const labelCounts = Map.groupBy(elements, labelOf);
-    const groups = Map.groupBy(elements, groupOf);
+    const isRepeated = (element) => labelCounts.get(labelOf(element)).length > 1 && labelOf(element).length <= 20;
+    // Each command of a list's rows is a group of its own, so that its members are told apart by their rows.
+    const commandOf = (element) => (isRepeated(element) ? labelOf(element) || hintsOf(element).replace(/\S*\d\S*/g, "") : "");
+    const groups = Map.groupBy(elements, (element) => `${groupOf(element)} ${commandOf(element)}`);
     return [...groups].flatMap(([group, members]) =>
       describe(members).map((control, i) => {
         const element = members[i];
         const row = element.closest(ROW);
         const isPicture = [element, ...element.querySelectorAll("img")].some((image) => image.localName === "img" && image.width > 48);
-        const isRepeated = labelCounts.get(labelOf(element)).length > 1 && control.label.length <= 20;
         const isInRow = row && row !== element && (!control.label || (control.label.length <= 12 && element.matches("button, input, [role=button]")));
-        return { ...control, group, is_command: !isPicture && element !== row && Boolean(isRepeated || isInRow) };
+        return { ...control, group, is_command: !isPicture && element !== row && Boolean(isRepeated(element) || isInRow) };
       }),
     );
   }
