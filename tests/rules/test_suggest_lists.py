@@ -98,6 +98,7 @@ def test_the_next_page(pager, target):
     [
         ("<div role=tablist><p role=tab>Open<p role=tab>Closed</div>", [["Open", "Closed"]]),
         ("<ul><li class=cur>招标<li>中标</ul>", [["招标", "中标"]]),
+        ("<ul class=nav-tabs><li><button class='x active'>Open</button><li><button class=x>Closed</button></ul>", [["Open", "Closed"]]),
         ("<ul><li class=cur>全部<li>中标</ul>", []),
         ("<ul><li class=on>Keep<li>Delete</ul>", []),
     ],
@@ -117,7 +118,7 @@ def test_tabs_that_switch_the_list(bar, labels):
 )
 def test_only_a_button_that_shows_something_is_tried(buttons, targets):
     root = view(table(("Name", "Origin", "Do"), f"<td>{buttons}")).root
-    assert openers.opener_targets("tbody tr", repeating_items(root), root) == [*targets, "tbody tr"]
+    assert openers.opener_targets("tbody tr", repeating_items(root), [root]) == [*targets, "tbody tr"]
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,8 @@ class ListExplorer:
     async def _try_openers(self) -> None:
         if "url" in self.job.fields:
             return
-        for target in openers.opener_targets(self.job.each["css"], self._items, self._page.root):
+        roots = [page.root for page, _ in self._lists]
+        for target in openers.opener_targets(self.job.each["css"], self._items, roots):
             self._report(f"Trying a click on {target}")
             alone = replace(self.job, tabs=None, next_button=None, opener=target)
             trial = await self._trials.visit(self._url, alone.trial_rule(rows=2))

@@ -15,10 +15,10 @@ from crawler.tree.selectors import select, xpath
 _MAX_BUTTON_LABEL_LENGTH = 20
 
 
-def opener_targets(each: str, items: list[Element], root: Element) -> list[str]:
+def opener_targets(each: str, items: list[Element], roots: list[Element]) -> list[str]:
     """Return targets for `click_each`, the likeliest first: a button such as "View", the title, and the item itself."""
     targets = [*_view_buttons(each, items), *_title_controls(each, items)]
-    safe = [target for target in dict.fromkeys(targets) if _is_safe(target, root)]
+    safe = [target for target in dict.fromkeys(targets) if _is_safe(target, roots)]
     return [*safe[:2], each]
 
 
@@ -34,8 +34,9 @@ def _matches(target: str, root: Element) -> list[Element]:
     return cast(list[Element], found)
 
 
-def _is_safe(target: str, root: Element) -> bool:
-    matches = _matches(target, root)
+def _is_safe(target: str, roots: list[Element]) -> bool:
+    """The target is checked in every tab, because another tab may have other buttons in the same place."""
+    matches = [match for root in roots for match in _matches(target, root)]
     return bool(matches) and not any(map(page_parts.may_write, matches))
 
 

@@ -30,9 +30,10 @@ def tab_sets(scope: Element) -> list[list[Element]]:
             )
         elif len(parent) > 1:
             groups[parent, element.tag].append(element)
-        if element.get("role") != "tab" and _TAB_NAME.search(element.get("class", "")):
-            # Each tab may have a wrapper of its own.
-            groups[parent.getparent(), element.tag, element.get("class", "").split()[0]].append(element)
+        # Each tab may have a wrapper of its own.
+        if element.get("role") != "tab" and (parent.tag == "li" or _TAB_NAME.search(element.get("class", ""))):
+            names = [name for name in element.get("class", "").split() if name != page_parts.active_class(element)]
+            groups[parent.getparent(), element.tag, "".join(names[:1])].append(element)
     sets: list[list[Element]] = []
     for group in sorted(groups.values(), key=lambda group: group[0].get("role") != "tab"):
         tabs = [
