@@ -200,7 +200,7 @@ class ConfigEditor:
             text = rule_edits.add_steps(text, recording.destination, steps)
             for link in links:
                 url = urljoin(recording.url, link.href)
-                text = rule_edits.add_next_page(text, recording.destination, link.action["follow"], url)
+                text = rule_edits.add_next_page(text, recording.destination, link.action["follow"], recording.url, url)
             if has_detail:
                 text = rule_edits.add_steps(text, Destination(recording.destination.rule, is_detail=True), detail_steps)
             return text

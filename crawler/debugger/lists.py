@@ -35,7 +35,9 @@ def similar_siblings(element: Element) -> list[Element]:
     def kind(node: Element) -> object:
         return node.tag, node.get("role"), stable_selectors.meaningful_classes(node)[:1]
 
-    return [node for node in parent if node is element or (kind(node) == kind(element) and text_of(node))]
+    return [
+        node for node in parent.iterchildren("*") if node is element or (kind(node) == kind(element) and text_of(node))
+    ]
 
 
 def items_holding(first: Element, second: Element) -> list[Element]:

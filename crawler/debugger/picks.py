@@ -2,20 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
+from crawler import urls
 from crawler.config import Field, Rule
 from crawler.debugger import lists
 from crawler.debugger.report import OpenDetail
-from crawler.debugger.rule_edits import Destination, pattern_for, pattern_for_siblings
+from crawler.debugger.rule_edits import Destination, pattern_for
 from crawler.debugger.visible_tree import visible_copy
 from crawler.rules import PageView
 from crawler.rules.fields import read_field
 from crawler.rules.items import items_of
-from crawler.rules.suggest import columns, naming, proposals, stable_selectors
+from crawler.rules.suggest import columns, naming, page_parts, proposals, stable_selectors
+from crawler.rules.suggest.item_selectors import item_selector
+from crawler.rules.suggest.labelled_values import labels_in
+from crawler.rules.suggest.list_patterns import pattern_for_siblings
 from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select
+
+_MAX_LABELS = 50
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class Picker:
         items = lists.items_holding(*shown) if len(shown) == 2 else lists.main_items_around(shown[0])
         if len(items) < 2:
             return None
-        selector = stable_selectors.selector_for_all(items, copies[self.page.root])
+        selector = item_selector([items], [])
         return selector if lists.item_around(elements[0], select(self.page.root, selector)) is not None else None
 
     def _in_items(self, destination: Destination, element: Element, items: list[Element]) -> Choice:
@@ -86,10 +93,24 @@ class Picker:
         first = elements[0]
         if len(elements) == 1:
             spec = proposals.field_for(first, stable_selectors.selector_for(first, scope), scope, self.page)
+            if "label" not in spec and (label := self._label_of(first, scope)):
+                spec = proposals.with_type("", label, [scope], self.page)
         else:
             selector = stable_selectors.selector_for_all(stable_selectors.similar_elements(first, elements[1]), scope)
             spec = proposals.field_for(first, selector, scope, self.page, by_label=False) | {"all": True}
         return self._choice(destination, proposals.name_for(first, spec), spec, [scope])
+
+    def _label_of(self, element: Element, scope: Element) -> Spec | None:
+        """Return a field that finds the element's value by its label, which stays when the page's layout differs."""
+        text = text_of(element)
+        around = next((node for node in islice(element.iterancestors(), 2, None)), scope)
+        for label in islice(labels_in(around), _MAX_LABELS):
+            value = proposals.value_of(label.spec, scope, self.page)
+            if label.is_marked and value and text.removeprefix(label.text).lstrip(":： ") == value:
+                matches = proposals.matches_of(label.spec, scope, self.page)
+                if text != value or any(page_parts.is_inside(element, [match]) for match in matches):
+                    return label.spec
+        return None
 
     def json_choices(self, pattern: str, path: str) -> list[Choice]:
         """`path` has a `*` for the items of each list on its way."""
@@ -129,7 +150,11 @@ class Picker:
         for rule in self.page.rules:
             if rule.each is None and (rule.fields or not rule.actions):
                 return Destination(rule.name)
-        return Destination.new_rule(self.page.config, pattern_for_siblings(self.page.fetched.final_url), "page")
+        url = self.page.fetched.final_url
+        # The pages beside `/product/tea` are products, but those beside `/about` may be anything.
+        is_in_folder = "/" in urls.local_part(url).partition("?")[0].strip("/#!")
+        match = pattern_for_siblings(url) if is_in_folder else pattern_for(url)
+        return Destination.new_rule(self.page.config, match, "page")
 
     def _choice(self, destination: Destination, name: str, spec: Spec, scopes: list[Any]) -> Choice:
         field = Field.model_validate(spec)

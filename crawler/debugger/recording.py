@@ -60,12 +60,11 @@ class Recording:
             return step_proposals.select_step(event.element, event.value or "", self._free_name("option"))
         if event.kind != "click":
             return None
-        option = step_proposals.option_around(event)
-        if option is not None and self._last and self._last[0].kind in ("click", "focus"):
-            # The click before this one opened a component select.
+        if self._last:
             opener, opening_step = self._last
-            if step_proposals.option_around(opener) is None:
-                self.remove(opening_step.id if opening_step else -1)
+            if (option := step_proposals.chosen_option(event, opener)) is not None:
+                if opening_step:
+                    self.remove(opening_step.id)
                 return step_proposals.select_step(opener.target, text_of(option), self._free_name("option"))
         return step_proposals.click_step(event, items, None if is_detail else self._free_name("category"))
 

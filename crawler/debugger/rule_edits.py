@@ -10,6 +10,7 @@ from crawler.config.values import first_match
 from crawler.config.yaml_file import KeyPath, YamlFile
 from crawler.debugger import yaml_edits
 from crawler.errors import ConfigError
+from crawler.rules.suggest.list_patterns import patterns_for
 from crawler.rules.suggest.naming import free_name
 from crawler.rules.suggest.proposals import Spec
 
@@ -53,13 +54,6 @@ def pattern_for(url: str) -> str:
     return pattern + "*" if question_mark and not pattern.endswith("*") else pattern
 
 
-def pattern_for_siblings(url: str) -> str:
-    """Return a pattern for the pages beside this one, such as `/product/*` for `/product/green-tea`."""
-    pattern = pattern_for(url)
-    folder = pattern.rstrip("/").rpartition("/")[0]
-    return f"{folder}/*" if folder.strip("/#!*") else pattern
-
-
 def short(spec: Spec) -> Any:
     return spec["css"] if list(spec) == ["css"] else spec
 
@@ -89,12 +83,12 @@ def add_steps(text: str, destination: Destination, steps: list[Spec]) -> str:
     return text
 
 
-def add_next_page(text: str, destination: Destination, follow: Spec, url: str) -> str:
+def add_next_page(text: str, destination: Destination, follow: Spec, first_url: str, url: str) -> str:
     """Make the rule apply to the list's next page at `url`, and follow the link there if it follows only some."""
     text, path = _with_rule(text, destination)
     patterns = _as_list(_value_at(text, (*path, "match")))
     if patterns and not first_match(patterns, url):
-        text = _add(text, (*path, "match"), [pattern_for(url)])
+        text = _add(text, (*path, "match"), patterns_for(first_url, url)[-1:])
     if _value_at(text, (*path, "follow")) is not None:
         text = _add(text, (*path, "follow"), [follow])
     return text

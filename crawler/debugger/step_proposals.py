@@ -8,12 +8,12 @@ from itertools import islice
 from crawler.debugger import lists
 from crawler.debugger.user_events import UserEvent
 from crawler.rules.suggest import main_list, next_page, page_parts, stable_selectors, tabs
+from crawler.rules.suggest.item_selectors import item_selector
 from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select
 
 _PLAIN_TEXT = re.compile(r"\w[\w ]{0,39}")
-_LEVELS_AROUND_CONTROL = 3
 
 
 @dataclass
@@ -71,19 +71,27 @@ def select_step(control: Element, label: str, field_name: str) -> Step:
     return Step({"select": target, "value": label}, {"select": target, "values": "all", "as": field_name})
 
 
-def option_around(event: UserEvent) -> Element | None:
-    """Return the option of a component select that was clicked, if one was."""
+def chosen_option(event: UserEvent, earlier: UserEvent) -> Element | None:
+    """Return the option that was clicked, if the event before this one opened a component select."""
+    if earlier.kind not in ("click", "focus") or not any(map(_is_select, _around(earlier.element, 5))):
+        return None
+    shown_before = text_of(earlier.root)
     for node in _around(event.element):
-        if node.get("role") == "option" or re.search(r"(?i)option(?![a-z])|select\S*item", node.get("class", "")):
+        is_option = node.get("role") == "option" or len(lists.similar_siblings(node)) > 1
+        if is_option and text_of(node) and text_of(page_parts.parent_of(node)) not in shown_before:
             return node
     return None
+
+
+def _is_select(element: Element) -> bool:
+    return element.get("role") == "combobox" or bool(re.search("(?i)select(?!ed|able)", element.get("class", "")))
 
 
 def click_step(event: UserEvent, items: list[Element], tab_field: str | None) -> Step | None:
     """`items` are those of the list that was clicked in, if any. `tab_field` is the field for a tab's label."""
     control = event.target
     once = {"click": target_of(control)}
-    if page_parts.is_destructive(control):
+    if event.control is not None and page_parts.is_destructive(control):
         return Step(once)
     if tab_set := _tabs_around(event):
         each_tab = {"click_each": _selector_for_tabs(tab_set, event)}
@@ -100,7 +108,7 @@ def click_step(event: UserEvent, items: list[Element], tab_field: str | None) ->
         if pager.is_link:
             return Step({"follow": pager.follow}, href=pager.element.get("href"))
         return Step({"click_until_gone": pager.target}, once)
-    if event.control is None and (len(control) or not text_of(control)):
+    if event.control is None and (page_parts.children(control) or not text_of(control)):
         # The user clicked the background.
         return None
     for node in _around(control):
@@ -109,8 +117,8 @@ def click_step(event: UserEvent, items: list[Element], tab_field: str | None) ->
     return Step(once, {"click_until_gone": once["click"]})
 
 
-def _around(element: Element) -> list[Element]:
-    return [element, *islice(element.iterancestors(), _LEVELS_AROUND_CONTROL)]
+def _around(element: Element, levels: int = 3) -> list[Element]:
+    return [element, *islice(element.iterancestors(), levels)]
 
 
 def _tabs_around(event: UserEvent) -> list[Element]:
@@ -128,7 +136,7 @@ def _selector_for_tabs(tab_set: list[Element], event: UserEvent) -> str:
 
 def opening_action(event: UserEvent, items: list[Element]) -> Spec | None:
     """Return the action that clicks in every item what the user clicked in one, unless that could change the site."""
-    each = stable_selectors.selector_for_all(items, event.root)
+    each = item_selector([items], [])
     item = None if event.control is None else lists.item_around(event.control, items)
     if event.control is None or item is None or item is event.control:
         return {"click_each": each}
@@ -138,13 +146,13 @@ def opening_action(event: UserEvent, items: list[Element]) -> Spec | None:
         # An item may lack one of its buttons, and another then has this one's position.
         inner = re.sub(r":nth-of-type\(\d+\)$", f':contains("{label}")', inner)
     target = ", ".join(f"{part} {inner}" for part in each.split(", "))
-    return None if any(map(page_parts.is_destructive, select(event.root, target))) else {"click_each": target}
+    return None if any(map(page_parts.may_write, select(event.root, target))) else {"click_each": target}
 
 
 def _pager_around(control: Element) -> next_page.NextPage | None:
     """Return the way to the next page if that is what was clicked, or the number of a page beside it."""
     root = control.getroottree().getroot()
-    items = main_list.repeating_items(root) or [root[0]]
+    items = main_list.repeating_items(root) or page_parts.children(root)[:1]
     for pager in next_page.next_pages(items, root):
         if page_parts.is_inside(control, [pager.element]) or page_parts.is_inside(pager.element, [control]):
             return pager

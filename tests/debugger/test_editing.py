@@ -191,3 +191,21 @@ def test_a_field_of_the_whole_page_is_for_the_pages_beside_it_too(tmp_path):
     session = Session(tmp_path, rule="")
     session.save(session.pick("h1"))
     assert session.rule == {"name": "page", "match": "/a/*", "fields": {"title": "h1"}}
+
+
+def test_a_labelled_value_is_read_by_its_label(tmp_path):
+    session = Session(tmp_path, rule="", html="<div><p>采购人：第六中心</p><p>联系人：张老师</p></div>")
+    choice = session.pick("p:last-child")[-1]
+    assert (choice.spec, choice.value) == ({"label": "联系人"}, "张老师")
+
+
+def test_opening_a_component_select_and_choosing_is_one_step(tmp_path):
+    closed = "<div class=x-select><!-- a --><b id=region>Any</b></div>"
+    session = Session(tmp_path, html=closed)
+    session.editor.record(session.page, is_on=True)
+    session.do("#region")
+    session.open(f"{closed}<dl><!-- b --><dd>North<dd>South</dl>")
+    session.do("dd:last-child")
+    session.editor.recording.toggle(session.editor.recording.steps[0].id)
+    session.editor.save_steps()
+    assert session.rule["actions"] == [{"select": "#region", "values": "all", "as": "option"}]
