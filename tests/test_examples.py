@@ -7,6 +7,7 @@ import pytest
 
 import crawler
 from crawler.demo import PRODUCTS, serve_shop
+from crawler.demo.tenders import TENDERS
 from tests.support.crawls import Result, run_cli
 from tests.support.members import PASSWORD, MembersSite
 from tests.support.server import links, reply
@@ -35,6 +36,15 @@ def test_shop(tmp_path):
     found = {record["name"]: (record["price"], record["grams"], record["reviews"]) for record in result.records}
     assert found == {tea["name"]: (tea["price"], tea["grams"], tea["reviews"]) for tea in PRODUCTS}
     assert set(result.fields("category")) == {"绿茶 Green", "乌龙 Oolong", "红茶 Black"}
+
+
+def test_tenders(tmp_path):
+    with serve_shop(tmp_path) as address:
+        result = run("tenders.yaml", f"{address}tenders", tmp_path)
+    names = ("code", "status", "buyer", "terms")
+    assert [[record[name] for name in names] for record in result.records] == [
+        [row[name] for name in names] for row in TENDERS
+    ]
 
 
 def test_service_directory(serve, tmp_path, offline):

@@ -98,7 +98,10 @@ def test_the_next_page(pager, target):
     [
         ("<div role=tablist><p role=tab>Open<p role=tab>Closed</div>", [["Open", "Closed"]]),
         ("<ul><li class=cur>招标<li>中标</ul>", [["招标", "中标"]]),
-        ("<ul class=nav-tabs><li><button class='x active'>Open</button><li><button class=x>Closed</button></ul>", [["Open", "Closed"]]),
+        (
+            "<ul class=nav-tabs><li><button class='x active'>Open</button><li><button class=x>Closed</button></ul>",
+            [["Open", "Closed"]],
+        ),
         ("<ul><li class=cur>全部<li>中标</ul>", []),
         ("<ul><li class=on>Keep<li>Delete</ul>", []),
     ],
@@ -125,7 +128,8 @@ def test_only_a_button_that_shows_something_is_tried(buttons, targets):
     ("first", "second", "patterns"),
     [
         ("/#/list", None, ["/#/list"]),
-        ("/c/12", "/c/12?page=2", ["/c/12", "/c/12?*"]),
+        ("/c/12", "/c/12?page=2", ["/c/12", "/c/12?*page=*"]),
+        ("/i.php?c=3", "/i.php?c=3&sort=new&p=2", ["/i.php?c=3", "/i.php?*p=*"]),
         ("/2024/index.html", "/2024/index_2.html", ["/2024/index.html", "/2024/index_*.html"]),
         ("/c/7/page/1", "/c/7/page/2", ["/c/7/page/*"]),
     ],

@@ -6,6 +6,8 @@ from crawler.rules.suggest import naming
 from crawler.rules.suggest.proposals import Spec
 
 RULE_NAME = "item"
+# A rule opens the details of its items only if it has a field to read there. This one serves until those are known.
+ANY_DETAIL_FIELD = {"detail text": {"css": "*"}}
 
 
 @dataclass

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from crawler import urls
-from crawler.commands.init.job import Job
+from crawler.commands.init.job import ANY_DETAIL_FIELD, Job
 from crawler.commands.init.trials import Trial, Trials
 from crawler.errors import FetchError, Refused
 from crawler.rules import PageView
@@ -67,12 +67,14 @@ class ListExplorer:
         if not self._is_virtual:
             return
         self._report("Scrolling the list")
-        trial = await self._trials.visit(self._url, replace(self.job, scrolls=True).trial_rule())
+        self.job.scrolls = True
+        # From now on a trial needs only the first screens, which the job's own action gives.
+        self._trials.scrolls_by_default = False
+        trial = await self._trials.visit(self._url, self.job.trial_rule())
         page = trial.list_views[-1]
-        items = main_list.repeating_items(page.root)
-        if sum(map(len, map(text_of, items))) > sum(map(len, map(text_of, self._items))):
+        if items := main_list.repeating_items(page.root):
             self._page, self._items, self._lists = page, items, [(page, items)]
-            self.job = replace(self.job, scrolls=True, each=self._each(self._lists), fields=item_fields(items, page))
+            self.job = replace(self.job, each=self._each(self._lists), fields=item_fields(items, page))
 
     async def _try_tabs(self) -> None:
         for tab_set in tabs.tabs_above(self._items, self._page.root)[:_MAX_TAB_SETS]:
@@ -151,7 +153,8 @@ class ListExplorer:
         roots = [page.root for page, _ in self._lists]
         for target in openers.opener_targets(self.job.each["css"], self._items, roots):
             self._report(f"Trying a click on {target}")
-            alone = replace(self.job, tabs=None, next_button=None, opener=target)
+            alone = replace(self.job, tabs=None, next_button=None, scrolls=False, opener=target)
+            alone.detail_fields = ANY_DETAIL_FIELD
             trial = await self._trials.visit(self._url, alone.trial_rule(rows=2))
             if openers.opened_details(trial.views) >= min(2, len(self._items)):
                 self._note_blocked(trial, target, "The detail opened without it, but a crawl will send it.")
@@ -163,5 +166,6 @@ class ListExplorer:
 
 def _is_virtual(first: Trial, items: list[Element]) -> bool:
     """Whether the page may draw only those rows or columns that are in view."""
-    is_grid = any(node.get("aria-rowcount") or node.get("aria-colcount") for node in items[0].iterancestors())
+    counts = (node.get("aria-rowcount") or node.get("aria-colcount") for node in items[0].iterancestors())
+    is_grid = any(counts) and items[0].tag != "tr"
     return is_grid or any(warning.startswith("rows leave the page") for warning in first.parts[-1].warnings)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from crawler.commands.init.job import RULE_NAME, Job
+from crawler.commands.init.job import ANY_DETAIL_FIELD, RULE_NAME, Job
 from crawler.commands.init.trials import Trial, Trials
 from crawler.model import DETAIL_URL, Row
 from crawler.rules import PageView
@@ -18,8 +18,6 @@ from crawler.tree import Element, text_of
 _MAX_EXAMPLES = 3
 # A grid may count its header among its rows, or leave it out.
 _TOTAL_TOLERANCE = 1.05
-# A rule follows its items to their details only if it has a field to read there.
-_ANY_DETAIL_FIELD = {"detail text": {"css": "*"}}
 
 
 class SampleRun:
@@ -33,7 +31,7 @@ class SampleRun:
 
     async def complete_job(self, first: Trial, second_page: Trial | None) -> None:
         if self.job.opener or self.job.detail_link:
-            self.job.detail_fields = _ANY_DETAIL_FIELD
+            self.job.detail_fields = ANY_DETAIL_FIELD
         self._lists = [first, second_page] if second_page else [first]
         await self._run()
         examples = self._dialogs()
@@ -49,6 +47,8 @@ class SampleRun:
         if not self.job.detail_fields and (self.job.opener or self.job.detail_link):
             self.notes.append("The details of the items gave no fields, so the config does not open them.")
             self.job.opener = None
+        if self.job.scrolls and self.job.opener:
+            self.notes.append("The list draws only the rows in view, so only some rows will get their details.")
         if self.job.detail_actions:
             blocked = [request for trial in (self._lists[0], *self._detail_pages.values()) for request in trial.blocked]
             self.notes += [
@@ -130,6 +130,9 @@ class SampleRun:
         limit = max(_TOTAL_TOLERANCE * job.total if job.total else len(loaded) * bool(has_more), len(shown))
         if len(loaded) <= limit and set(map(identity, shown)) <= set(map(identity, loaded)):
             self.job = job
+            is_loaded_at_once = job.total and len(loaded) >= job.total and found.response_count == 1
+            if is_loaded_at_once and not job.tabs:
+                job.next_button = None
 
     def _job_from(self, found: JsonRows, shown: list[Row]) -> Job | None:
         """Returns None if the JSON lacks a column, or the values from which the URL of a detail is built."""
@@ -153,4 +156,4 @@ def _as_text(spec: Spec) -> Spec:
 
 
 def _own_fields(row: Row) -> Row:
-    return {name: value for name, value in row.items() if name != DETAIL_URL and name not in _ANY_DETAIL_FIELD}
+    return {name: value for name, value in row.items() if name != DETAIL_URL and name not in ANY_DETAIL_FIELD}

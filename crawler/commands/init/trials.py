@@ -64,6 +64,7 @@ class Trials:
 
     def __init__(self, config: Config, shared: Fetchers, seed: str) -> None:
         self.can_click = config.render != "http"
+        self.scrolls_by_default = config.scroll
         self.covers = shared.scope.covers
         self._config = config
         self._robots = shared.robots
@@ -72,7 +73,8 @@ class Trials:
     def config_with(self, rule: Spec | None) -> Config:
         settings = self._config.model_dump(by_alias=True, exclude_unset=True) | {"rules": [rule] if rule else []}
         # The rows may be in the JSON that the page loads, which is kept only for replay.
-        return load_config(settings, {"snapshot.assets": True, "snapshot.replay": True, "discover": False})
+        replay = {"snapshot.assets": True, "snapshot.replay": True}
+        return load_config(settings, replay | {"discover": False, "scroll": self.scrolls_by_default})
 
     async def visit(self, url: str, rule: Spec | None = None) -> Trial:
         config = self.config_with(rule)

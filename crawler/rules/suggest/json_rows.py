@@ -34,6 +34,7 @@ class JsonRows:
     anchor: str
     # The unit that the page writes after a column's numbers, and that the JSON lacks.
     units: dict[str, str]
+    response_count: int
 
     def fields(self, shown: dict[str, Spec], reserved: list[str]) -> dict[str, Spec]:
         """Return the shown columns under their names, followed by the values that only the JSON has."""
@@ -147,7 +148,7 @@ def _match(rows: list[Row], loads: list[list[Row]], each: Spec) -> JsonRows | No
             if not all(text.endswith(amount[2]) for text, _ in pairs):
                 del columns[name]
             units[name] = amount[2]
-    return JsonRows(each, matched, columns, anchor, units)
+    return JsonRows(each, matched, columns, anchor, units, len(loads))
 
 
 def _text(value: Any) -> str:

@@ -15,10 +15,13 @@ def patterns_for(url: str, next_url: str | None) -> list[str]:
     if next_url is None:
         return [first]
     second = _local(next_url)
-    path, has_query, _ = second.partition("?")
+    path, has_query, query = second.partition("?")
     if has_query and path == first.partition("?")[0]:
-        # The parameters may come in any order, and a cursor may be any text.
-        later = f"{path}?*"
+        # The items' pages may have the same path, but they lack the parameter that names the page.
+        changed = [pair for pair in query.split("&") if pair not in re.split("[?&]", first)]
+        paging = [pair for pair in changed if re.search(r"(?i)^p\b|page|offset|start|cursor|after", pair)]
+        name = re.match(r"[^=\d]*=?", next(iter(paging or changed), ""))
+        later = f"{path}?*{name[0]}*" if name and name[0] else f"{path}?*"
     else:
         # The numbers that both URLs have name the list. Any other is that of the page.
         shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(_tokens(first), _tokens(path), strict=False))))
