@@ -29,6 +29,11 @@ _IN_HEAD = frozenset({"title", "meta", "link", "style", "base"})
 # These common inline elements take a faster path.
 _COMMON_INLINE_TAGS = frozenset({"span", "code", "em", "strong", "b", "i"})
 _WRAPPER_ATTRIBUTES = f' {nesting.WRAPPER_MARK} style="display:contents!important"'
+_BROWSER_CONTROLS_ON_HOVER = (
+    "[data-snapshot-player]{pointer-events:auto!important}"
+    "[data-snapshot-player]::-webkit-media-controls{display:flex!important}"
+    "[data-snapshot-player]:not(:hover,:focus)::-webkit-media-controls{opacity:0}"
+)
 _OVERLAY_MARKS = frozenset({"_dialog", "_unlock", "_closes"})
 # An entry is HTML to write, or an element with its parent's tag and the open tags that `nesting` tracks.
 _Pending = list[str | tuple[Element, str, frozenset[str]]]
@@ -127,11 +132,11 @@ def _player_styles(root: Element) -> str:
     """
     rules = []
     for levels in sorted({video.get("_player", "") for video in root.iterfind(".//video[@_player]")}):
-        rules.append("[data-snapshot-player]:not(:hover,:focus)::-webkit-media-controls{opacity:0}")
         if levels.isdecimal() and 0 < int(levels) < 20:
             player = f':has({"> * " * (int(levels) - 1)}> [data-snapshot-player="{levels}"])'
             rules.append(f"{player}:hover :not(video,:has(video)){{visibility:hidden!important}}")
-    return f"<style>{''.join(rules)}</style>" if rules else ""
+    has_player = root.find(".//video[@_player]") is not None
+    return f"<style>{_BROWSER_CONTROLS_ON_HOVER}{''.join(rules)}</style>" if has_player else ""
 
 
 def _adopted(scope: Element, context: DocumentContext) -> str:

@@ -159,12 +159,8 @@ class WidgetRecorder:
         return True
 
     async def _record(self, widget: Widget, depth: int) -> None:
-        if widget.kind == "toggle":
-            control = widget.parts[0].control
-            if may_change_site(control.label, control.hints):
-                return
-            if await self._call("wasClosedByOther", widget.index):
-                await self._press(control, widget)
+        if widget.kind == "toggle" and may_change_site(widget.parts[0].control.label, widget.parts[0].control.hints):
+            return
         if not await self._call("begin", widget.index):
             return
         element = etree.SubElement(self._recorded, "_widget", _kind=widget.kind)
@@ -200,6 +196,8 @@ class WidgetRecorder:
                 await self._press(Control.of(self._tab.frame_id, way), widget)
             if not await self._call("isStillOpen"):
                 break
+        for other in await self._call("closedByThisWidget"):
+            await self._press(Control.of(self._tab.frame_id, other), widget)
 
     async def _record_hover(self, widget: Widget, element: Element, depth: int) -> None:
         """A menu that only CSS opens changes nothing in the DOM, and works offline without a recording."""
@@ -239,13 +237,13 @@ class WidgetRecorder:
             if (await self._call("slide", widget.index))["isFirst"]:
                 break
             await self._press(part.control, widget)
-        positions = {(await self._call("slide", widget.index))["position"]}
+        positions = [(await self._call("slide", widget.index))["position"]]
         for part in [widget.next] * _MAX_STATES_PER_WIDGET if widget.next else dots[1:]:
             await self._press(part.control, widget)
-            position = (await self._call("slide", widget.index))["position"]
+            position = (await self._call("slide", widget.index, positions))["position"]
             if position in positions or (state := await self._state()) is None:
                 break
-            positions.add(position)
+            positions.append(position)
             element.append(state)
             await self._call("leaveState")
         if len(dots) == len(element):

@@ -72,9 +72,10 @@
     if (widget.current) return widget.kind === "hover" || close(widget);
     // The sections of an accordion close each other. They are known by the element that both change.
     const own = changedBy(widget).filter((element) => !element?.matches("html, body"));
-    for (const other of widgets.filter(isOpen))
-      if (!holds(other, path) && changedBy(other).some((element) => own.includes(element))) close(other);
-    show(widget, 1);
+    const others = widgets.filter((other) => isOpen(other) && !holds(other, path) && changedBy(other).some((element) => own.includes(element)));
+    others.forEach(close);
+    // A section that was open in the capture reveals nothing, and is open again now that the others are closed.
+    if (widget.states[1].panels || !others.length) show(widget, 1);
   }
 
   // Returns what a click on this element does, if it is a control.
@@ -101,7 +102,7 @@
     let action = null;
     for (const element of path) {
       action = actionOf(element, path);
-      if (action || element.matches("a[href]:not([href='#'])")) break;
+      if (action || element.matches("a[href]:not([href^='#'])")) break;
     }
     const isInOpenOverlay = (widget) => widgets.some((other) => isOpen(other) && other.openedAt > widget.openedAt && holds(other, path));
     for (const widget of widgets.filter(isOpen))

@@ -3,7 +3,7 @@ globalThis.carousels ??= (() => {
   const NAMES = ["carousel", "swiper", "slider", "slideshow", "slick", "splide", "glide", "flickity", "banner"];
   const CAROUSEL = `:is(${NAMES.map((name) => `[class*=${name} i]`)}, [aria-roledescription=carousel]):not(html, body)`;
   // A class of this form marks the current slide or its dot.
-  const CURRENT_CLASS = /(^|[\s_-])(active|current|cur|selected|on)(\s|_|$)/i;
+  const CURRENT_CLASS = /(^|[\s_-])(active|current|cur|selected|on|this)(\s|_|$)/i;
   const MAX_ELEMENTS = 3000;
   const SEARCH_INTERVAL_MS = 400;
   const SEARCH_TIME_MS = 20_000;

@@ -3,7 +3,7 @@
 // is over its control. A "choice" has one control for each state, as tabs do. A "carousel" has slides, and controls
 // that go to the next one or to a certain one.
 globalThis.widgetFinder ??= (() => {
-  const { queryAll, classOf, hasPointer, isDisabled, labelOf, hintsOf } = controls.dom;
+  const { queryAll, lineage, classOf, hasPointer, isDisabled, labelOf, hintsOf } = controls.dom;
   const DECLARED = `[role=tab], [aria-expanded], [aria-haspopup], [aria-controls], [data-toggle], [data-bs-toggle], [role=button],
     button, summary, [onclick], [onmouseover], [onmouseenter], label[for]`;
   const LANDMARK = "nav, header, aside, footer, [role=navigation], [role=banner]";
@@ -40,11 +40,11 @@ globalThis.widgetFinder ??= (() => {
     const declared = new Set(elements.filter((element) => element.matches(DECLARED)));
     const isPlainLink = (element) => element.matches("a[href]") && !/^\s*(#|#!|javascript:.*)?$/i.test(element.getAttribute("href"));
     const isPointerOnly = (element) =>
-      hasPointer(element) && !hasPointer(element.parentElement) && !isPlainLink(element) && !element.closest("label, tr") && !element.querySelector(DECLARED);
+      hasPointer(element) && !hasPointer(lineage(element)[1]) && !isPlainLink(element) && !element.closest("label, tr") && !element.querySelector(DECLARED);
     const found = new Set(elements.filter((element) => (declared.has(element) || isPointerOnly(element)) && isCandidate(element)));
     // Of two nested controls, one is enough. It is the outer one, unless that holds more than a label.
     for (const element of found) {
-      const outer = controls.dom.lineage(element).slice(1, 4).find((above) => found.has(above));
+      const outer = lineage(element).slice(1, 5).find((above) => found.has(above));
       if (outer) found.delete(outer.querySelectorAll(`${DECLARED}, a[href]`).length > 2 ? outer : element);
     }
     return [...found];

@@ -77,7 +77,7 @@ globalThis.widgetRecorder ??= (() => {
     // Content that fades in further down is transparent now, but its controls can still be operated.
     const isLaidOut = (element) => element.checkVisibility({ visibilityProperty: true }) && element.getBoundingClientRect().right > 0;
     const closers = recordings.at(-1)?.closers ?? [];
-    const elements = allElements().filter((element) => isNew(element) && isLaidOut(element) && !closers.some((closer) => closer.contains(element)));
+    const elements = allElements().filter((element) => isNew(element) && isLaidOut(element) && !lineage(element).some((part) => closers.includes(part)));
     const widgets = widgetFinder.find(elements, isShown);
     for (const widget of widgets) for (const part of [...widget.controls, widget.root]) if (part) tried.add(part);
     return widgets.map(describeWidget);
@@ -101,10 +101,12 @@ globalThis.widgetRecorder ??= (() => {
     }
   }
 
-  // Whether another widget has closed this one, as one section of an accordion closes the others.
-  function wasClosedByOther(index) {
-    const [control] = found[index].controls;
-    return expandedAtFirst.has(control) && !widgetFinder.isExpanded(control);
+  // Returns the controls that were open until this widget was used, as one section of an accordion closes the others.
+  function closedByThisWidget() {
+    const { touched, control } = recordings.at(-1);
+    const near = new Set([...touched.keys()].flatMap((element) => [element, ...element.children]));
+    const wasClosed = (other) => other !== control && near.has(other) && expandedAtFirst.has(other) && !widgetFinder.isExpanded(other);
+    return describe(found.filter(({ kind }) => kind === "toggle").map((widget) => widget.controls[0]).filter(wasClosed));
   }
 
   // Returns false if the page has removed the widget in the meantime.
@@ -192,7 +194,8 @@ globalThis.widgetRecorder ??= (() => {
     numberAddedElements(recording);
     const panels = outermost(revealed);
     const isFloating = (panel) => lineage(panel).some((part) => !part.contains(control) && /fixed|absolute/.test(getComputedStyle(part).position));
-    const isOverlay = hasOneControl(widget) && panels.some((panel) => isFloating(panel) && (panel.textContent.trim() || overlays.coversScreen(panel)));
+    const isMenu = [...recording.touched.keys(), control].some((part) => part.ariaHasPopup && part.ariaExpanded === "true");
+    const isOverlay = hasOneControl(widget) && panels.some((panel) => (isMenu || isFloating(panel)) && (panel.textContent.trim() || overlays.coversScreen(panel)));
     const closers = widget.kind === "toggle" ? overlays.closeControlsIn(panels) : [];
     Object.assign(recording, { revealed: new Set(revealed), concealed, panels, closers, isOverlay });
     // A menu with a fixed position has to follow its control when the reader has scrolled to another place.
@@ -260,11 +263,13 @@ globalThis.widgetRecorder ??= (() => {
     });
   }
 
-  function slide(index) {
+  // A carousel may mark its new slide only some frames after the click, so `earlier` positions are given time to change.
+  async function slide(index, earlier = []) {
     const { root } = found[index];
+    for (let tries = 0; tries < 5 && carousels.positionOf(root) === earlier.at(-1); tries++) await tracker.sleep(100);
     const position = carousels.positionOf(root);
     return { position, isFirst: position === (carousels.firstPositionOf(root) ?? position) };
   }
 
-  return { start, findWidgets, phoneWidgets, markTried, wasClosedByOther, begin, mayOpenOnHover, hover, captureState, leaveState, isStillOpen, waysToClose, end, finish, slide };
+  return { start, findWidgets, phoneWidgets, markTried, closedByThisWidget, begin, mayOpenOnHover, hover, captureState, leaveState, isStillOpen, waysToClose, end, finish, slide };
 })();
