@@ -286,7 +286,7 @@ class Diff(Section):
     """How `crawler diff` compares pages."""
 
     ignore: Many[Css] = []
-    """Selectors for elements whose text is not compared, such as clocks and tokens."""
+    """Selectors for elements whose text and images are not compared, such as clocks and adverts."""
 
 
 class Storage(Section):
