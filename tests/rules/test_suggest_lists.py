@@ -55,6 +55,18 @@ def test_parts_are_named_by_meaning_and_not_by_utility_classes():
     }  # fmt: skip
 
 
+def test_a_title_that_is_cut_short_is_read_from_its_tooltip():
+    entries = "".join(
+        f"<li><a href=/{n}.html title='{name} tea'>{name[:5]}…</a><span>[2024-03-01]</span>"
+        for n, name in enumerate(NAMES)
+    )
+    assert first_record(f"<ul>{entries}</ul>") == {
+        "title": "Dragon Well tea",
+        "date": "2024-03-01",
+        "url": "http://example.com/0.html",
+    }
+
+
 def test_tabs_with_different_columns_are_read_by_header():
     pages = [view(table(("Name", "Origin", "Sold"))), view(table(("Name", "Winner", "Origin")))]
     tables = [(page, repeating_items(page.root)) for page in pages]

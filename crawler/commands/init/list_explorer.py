@@ -48,7 +48,7 @@ class ListExplorer:
         totals = [stated_total(page.root, items) for page, items in self._lists]
         self.job.total = sum(filter(None, totals)) or None
         self._find_links()
-        if self._trials.can_click and not self.job.detail_link:
+        if self._trials.can_click:
             await self._try_openers()
         self.job.each = self._each(self._lists)
         return self.job
@@ -86,7 +86,7 @@ class ListExplorer:
             by_tab = {page.state[job.tab_field]: page for page in trial.list_views if page.state}
             found = [(page, main_list.items_like(self._items, page.root)) for page in by_tab.values()]
             lists = list({frozenset(map(text_of, items)): (page, items) for page, items in found if items}.values())
-            if len(lists) < 2:
+            if len(lists) < 2 or trial.tried_to_write:
                 self._note_blocked(trial, selector, "If that only reads, add a click_each action for the tabs.")
                 continue
             self._lists = lists
@@ -131,7 +131,7 @@ class ListExplorer:
             known = set().union(*(self._rows_in(page) for page, _ in self._lists))
             turned = [page for page in trial.list_views if self._rows_in(page) - known]
             self._other_roots += [page.root for page in turned]
-            if not turned and not (trial.blocked and pager.is_certain):
+            if trial.tried_to_write or not (turned or (trial.blocked and pager.is_certain)):
                 self._note_blocked(trial, pager.target, "If that only reads, add a click_until_gone action for it.")
                 return False
             if not turned:
@@ -148,18 +148,23 @@ class ListExplorer:
             self.job.detail_link = {"css": spec.get("css", "a")}
 
     async def _try_openers(self) -> None:
-        if "url" in self.job.fields:
-            return
         roots = [page.root for page, _ in self._lists]
-        for target in openers.opener_targets(self.job.each["css"], self._items, roots):
+        each = self.job.each["css"]
+        # A row of a table may link to a file or to its buyer, and still have a button for its own detail.
+        targets = openers.view_targets(each, self._items, roots)
+        if "url" not in self.job.fields:
+            targets = openers.opener_targets(each, self._items, roots)
+        elif not columns.cells_in(self._items[0]):
+            return
+        for target in targets:
             self._report(f"Trying a click on {target}")
             alone = replace(self.job, tabs=None, next_button=None, scrolls=False, opener=target)
             alone.detail_fields = ANY_DETAIL_FIELD
             trial = await self._trials.visit(self._url, alone.trial_rule(rows=2))
-            if openers.opened_details(trial.views) >= min(2, len(self._items)):
+            if openers.opened_details(trial.views) >= min(2, len(self._items)) and not trial.tried_to_write:
                 self._note_blocked(trial, target, "The detail opened without it, but a crawl will send it.")
                 self._other_roots += [page.root for page in trial.list_views]
-                self.job.opener = target
+                self.job.opener, self.job.detail_link = target, None
                 return
             self._note_blocked(trial, target, "If that only reads, add a click_each action for it, and a detail.")
 

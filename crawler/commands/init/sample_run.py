@@ -1,5 +1,6 @@
 """Runs a job on its first rows and pages, and then chooses its source, its detail's fields and its key."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -34,6 +35,7 @@ class SampleRun:
             self.job.detail_fields = ANY_DETAIL_FIELD
         self._lists = [first, second_page] if second_page else [first]
         await self._run()
+        self._drop_wrong_types()
         examples = self._dialogs()
         if examples:
             self.job.detail_actions = detail_actions(examples[0])
@@ -77,6 +79,17 @@ class SampleRun:
         config = self._trials.config_with(job.trial_rule())
         return [record.fields for trial in self._lists for record in trial.records(config)]
 
+    def _rows_as_text(self, job: Job) -> list[Row]:
+        return self._rows(replace(job, fields={name: _as_text(spec) for name, spec in job.fields.items()}))
+
+    def _drop_wrong_types(self) -> None:
+        """A column of numbers may say "negotiable" on the second page. It then stays text."""
+        typed, texts = self._rows(self.job), self._rows_as_text(self.job)
+        for name, spec in self.job.fields.items():
+            filled = sum(bool(re.search(r"\w", str(row[name] or ""))) for row in texts)
+            if len(typed) == len(texts) and sum(row[name] is not None for row in typed) < filled:
+                self.job.fields[name] = _as_text(spec)
+
     def _dialogs(self) -> list[Example]:
         trial = self._lists[0]
         examples = {}
@@ -114,13 +127,13 @@ class SampleRun:
 
     def _prefer_json(self) -> None:
         """Read the rows from the page's JSON if that gives every row and column, with the same tab and detail."""
-        shown = self._rows(replace(self.job, fields={name: _as_text(spec) for name, spec in self.job.fields.items()}))
+        shown = self._rows_as_text(self.job)
         columns = [{name: row[name] for name in self.job.fields} for row in shown]
         found = find_json_rows(columns, [response for trial in self._lists for response in trial.responses])
         job = found and self._job_from(found, shown)
         if not found or not job:
             return
-        loaded = self._rows(replace(job, fields={name: _as_text(spec) for name, spec in job.fields.items()}))
+        loaded = self._rows_as_text(job)
 
         def identity(row: Row) -> tuple[str, str | None]:
             return " ".join(str(row[found.anchor]).split()), row.get(job.tab_field)

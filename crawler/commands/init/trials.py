@@ -13,9 +13,12 @@ from crawler.fetch import FetchRequest
 from crawler.model import Fetched, Record, Response
 from crawler.rules import PageView
 from crawler.rules.challenges import challenge_in_page
+from crawler.rules.destructive import is_destructive_url
 from crawler.rules.records import RecordReader
 from crawler.rules.suggest.proposals import Spec
 
+# The guard blocks a GET only if its name says that it writes.
+_WRITING_METHODS = ("GET", "PUT", "PATCH", "DELETE")
 _BLOCKED = re.compile(r"a click was kept from sending (.+), which may change the site")
 
 
@@ -47,6 +50,12 @@ class Trial:
     def blocked(self) -> list[str]:
         """The requests that a click would have sent, and that may change the site."""
         return [match[1] for warning in self.parts[-1].warnings if (match := _BLOCKED.match(warning))]
+
+    @property
+    def tried_to_write(self) -> bool:
+        """Whether a blocked request surely writes. Any other POST may only be a counter, or a read with an odd name."""
+        words = [word for request in self.blocked for word in request.split()]
+        return any(word in _WRITING_METHODS or ("://" in word and is_destructive_url(word)) for word in words)
 
     def records(self, config: Config) -> list[Record]:
         reader = RecordReader(config, None)

@@ -98,8 +98,15 @@ def _title_spec(example: Element, items: list[Element], page: PageView) -> Spec 
     specs = [_best_spec("title", element, example, items, page) for element in islice(_titles(example), 5)]
     for spec in (*specs, {"css": "img", "attr": "alt"}):
         if len({value_of(spec, item, page) for item in items} - {None}) >= 0.6 * len(items):
-            return spec
+            return _whole_title(spec, items, page)
     return None
+
+
+def _whole_title(spec: Spec, items: list[Element], page: PageView) -> Spec:
+    """A list often cuts long titles short, and keeps the whole text as a tooltip."""
+    tooltip = spec | {"attr": "title"}
+    is_cut = any(str(value_of(spec, item, page)).endswith(("…", "...")) for item in items)
+    return tooltip if is_cut and all(value_of(tooltip, item, page) for item in items) else spec
 
 
 def _best_spec(name: str, element: Element, example: Element, items: list[Element], page: PageView) -> Spec:

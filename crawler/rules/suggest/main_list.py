@@ -1,6 +1,7 @@
 """Finds the items of a page's main list: the rows of its table, its cards or its entries."""
 
 import math
+import re
 from collections import defaultdict
 from itertools import islice
 
@@ -16,6 +17,7 @@ _NEVER_ITEMS = ("p", "td", "th", "span", "thead", "colgroup", "label", "button",
 # An item with more elements than this is more likely to be a section of the page.
 _MAX_ITEM_SIZE = 400
 _MAX_LENGTH_RATIO = 5
+_VIEW_LABEL = re.compile("(?i)(查看)?详情|查看|view|(view )?details")
 
 
 def repeating_items(root: Element) -> list[Element]:
@@ -143,10 +145,15 @@ def item_link(item: Element) -> Element | None:
     links = [link for link in islice(item.iter("a"), 50) if page_parts.is_real_link(link)]
     targets = [link.get("href") for link in links]
 
-    def rank(link: Element) -> tuple[bool, bool, int]:
+    def rank(link: Element) -> tuple[bool, bool, bool, int]:
         in_heading = parent_of(link).tag in HEADING_TAGS or next(link.iter(*HEADING_TAGS), None) is not None
         # A picture and a title often link to the same page, but an author or a category is linked once.
-        return in_heading, targets.count(link.get("href")) > 1, len(text_of(link))
+        return (
+            in_heading,
+            bool(_VIEW_LABEL.fullmatch(text_of(link))),
+            targets.count(link.get("href")) > 1,
+            len(text_of(link)),
+        )
 
     safe = [link for link in links if not page_parts.is_destructive(link)]
     return max(safe, key=rank, default=None)

@@ -17,9 +17,13 @@ _MAX_BUTTON_LABEL_LENGTH = 20
 
 def opener_targets(each: str, items: list[Element], roots: list[Element]) -> list[str]:
     """Return targets for `click_each`, the likeliest first: a button such as "View", the title, and the item itself."""
-    targets = [*_view_buttons(each, items), *_title_controls(each, items)]
-    safe = [target for target in dict.fromkeys(targets) if _is_safe(target, roots)]
-    return [*safe[:2], each]
+    titles = [target for target in _title_controls(each, items) if _is_safe(target, roots)]
+    return [*view_targets(each, items, roots), *titles[:1], each]
+
+
+def view_targets(each: str, items: list[Element], roots: list[Element]) -> list[str]:
+    """Return targets for the buttons that say that they show something."""
+    return [target for target in dict.fromkeys(_view_buttons(each, items)) if _is_safe(target, roots)][:2]
 
 
 def opened_details(views: list[PageView]) -> int:
@@ -67,6 +71,8 @@ def _view_buttons(each: str, items: list[Element]) -> Iterator[str]:
         label, hints = page_parts.label_and_hints(element)
         is_button = page_parts.is_control(element) or page_parts.own_text(element) or not (len(element) or label)
         if not is_button or len(label) > _MAX_BUTTON_LABEL_LENGTH or not only_shows(label, hints):
+            continue
+        if any(map(page_parts.is_real_link, (element, *element.iterancestors("a")))):
             continue
         if text_of(element):
             yield _button_path(element, items)
