@@ -38,6 +38,7 @@ class CaptureLog:
         self._detail_count = 0
         # The position and the fields of the last capture that is not a detail.
         self._last: tuple[int, dict[str, str]] | None = None
+        self._may_replace_last = True
         self.captures: list[Capture] = []
         self.first: Capture | None = None
 
@@ -45,29 +46,36 @@ class CaptureLog:
         self._detail_count += 1
         return str(self._detail_count)
 
-    async def add(self, capture: Capture, fields: Mapping[str, str], *, may_start_part: bool) -> None:
+    async def add(self, capture: Capture, fields: Mapping[str, str], *, may_start_part: bool) -> bool:
         """Keep a state of the page, unless it has been kept. `fields` are the `as` fields in force.
 
+        Returns whether the state was new.
         Only the earlier captures are saved as a part, so there is always one left for the visit's result.
         """
         capture = with_fields(capture, fields)
         content = hash((frozenset(content_of(capture).items()), tuple(fields.items())))
         identity = hash((content, *_OPENS.findall(capture.xml)))
         if identity in self._seen:
-            return
+            return False
         self._seen |= {identity, hash((content,))}
         self.first = self.first or capture
-        if self._last and self._only_adds_to_last(capture, fields):
+        if self._last and self._may_replace_last and self._only_adds_to_last(capture, fields):
             position = self._last[0]
             self.captures[position] = capture
         else:
             if self._save and self._last and may_start_part and self._ends_part(fields):
                 await self._save(tuple(self.captures), self._response_count)
                 self.captures = []
+            self._may_replace_last = True
             position = len(self.captures)
             self.captures.append(capture)
         self._last = (position, dict(fields))
         self._response_count = await self._count_responses()
+        return True
+
+    def protect_last(self) -> None:
+        """No later state will take the place of the last one, even if it only adds to it."""
+        self._may_replace_last = False
 
     def _ends_part(self, fields: Mapping[str, str]) -> bool:
         """A part has one set of fields, so that they also hold for the records that are read from its responses."""

@@ -5,6 +5,7 @@ It clicks a state of the page only after that state has been captured, and the w
 
 import time
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,12 +16,14 @@ from crawler.fetch.browser.selects import Selects
 from crawler.fetch.browser.state_path import StatePath
 from crawler.rules.control_labels import may_change_site, only_shows
 
-# A click that finds no new URL is called "empty". These limits count the empty ones that come in a row.
+# A click that finds nothing new is called "empty". These limits count the empty ones that come in a row.
 _MAX_EMPTY_CLICKS = 100
 _MAX_EMPTY_ROWS = 3
 _MAX_EMPTY_PAGES = 2
 _MAX_PAGES = 200
 _MAX_NESTING = 3
+# A page of a list has at least this much new text. A calendar's next month has less.
+_MIN_LETTERS_OF_A_PAGE = 20
 
 
 @dataclass(frozen=True)
@@ -48,11 +51,18 @@ class _NothingNew(Exception):
 
 
 class Discoverer:
-    """Adds what it finds to `controls.routes`. It gives up after `max_empty_seconds` seconds without a new URL."""
+    """Adds what it finds to `controls.routes`. It gives up after `max_empty_seconds` with nothing new.
 
-    def __init__(self, controls: Controls, path: StatePath, max_empty_seconds: float) -> None:
+    `keep_state` captures the page after a tab or a pager has changed it, and returns whether its content was new.
+    """
+
+    def __init__(
+        self, controls: Controls, path: StatePath, keep_state: Callable[[], Awaitable[bool]], max_empty_seconds: float
+    ) -> None:
         self._controls = controls
         self._path = path
+        self._keep_state = keep_state
+        self._keeps_states = False
         self._max_empty_seconds = max_empty_seconds
         self._seen: set[tuple[str, ...]] = set()
         self._known_links: set[str] = set()
@@ -76,6 +86,7 @@ class Discoverer:
 
     async def _run(self, *, is_whole_page: bool) -> None:
         await self._path.start()
+        self._keeps_states = is_whole_page
         # The links that the page shows now are in its capture, where the config's rules choose among them.
         self._known_links.update(await self._links())
         self._empty_clicks, self._found_at = 0, time.monotonic()
@@ -104,11 +115,12 @@ class Discoverer:
                     self.warnings[f"discover stopped after {_MAX_PAGES} pages of a list; {advice}"] = None
                     break
                 count_before = len(self._controls.routes)
-                if not await pager.turn():
+                if not (outcome := await pager.turn()):
                     break
-                await self._note_progress()
+                has_content = outcome.new_letters >= _MIN_LETTERS_OF_A_PAGE and await self._keep(outcome)
+                await self._note_progress(has_content=has_content)
                 await self._click_all(await self._take_new_candidates(with_tabs=False), depth, turns_pages=False)
-                empty_pages = 0 if len(self._controls.routes) > count_before else empty_pages + 1
+                empty_pages = 0 if has_content or len(self._controls.routes) > count_before else empty_pages + 1
         await pager.rewind()
 
     async def _click_all(self, candidates: list[Candidate], depth: int, *, turns_pages: bool) -> None:
@@ -139,7 +151,7 @@ class Discoverer:
             await self._path.reload()
             if (outcome := await click()) is None:
                 return None
-        await self._note_progress()
+        await self._note_progress(has_content=control.is_tab and await self._keep(outcome))
         if outcome.kind in ("dialog", "change") and depth < _MAX_NESTING and not outcome.was_blocked:
             with self._path.branch(click):
                 await self._explore(depth + 1, turns_pages=turns_pages and not outcome.is_overlay)
@@ -167,11 +179,15 @@ class Discoverer:
                 if outcome.was_blocked or empty_options == _MAX_EMPTY_ROWS:
                     break
 
-    async def _note_progress(self) -> bool:
-        """Collect the links that have appeared. Returns whether any URL is new since the last call."""
+    async def _keep(self, outcome: Outcome) -> bool:
+        """A state for which a request was blocked lacks its content, so it is not worth keeping."""
+        return self._keeps_states and outcome.kind == "change" and not outcome.was_blocked and await self._keep_state()
+
+    async def _note_progress(self, *, has_content: bool = False) -> bool:
+        """Collect the links that have appeared. Returns whether anything is new since the last call."""
         routes = self._controls.routes
         routes |= {url: None for url in await self._links() if url not in self._known_links}
-        if len(routes) > self._found_count:
+        if has_content or len(routes) > self._found_count:
             self._found_count, self._empty_clicks, self._found_at = len(routes), 0, time.monotonic()
             return True
         self._empty_clicks += 1

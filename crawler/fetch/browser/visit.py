@@ -76,6 +76,7 @@ class Visit:
         self._stats = stats
         self._check_deep_link = check_deep_link
         self._app = app
+        self._has_loops = False
         self._widget_cache = widget_cache
         self._early_screenshot: bytes | None = None
         self._fetched_at = timestamp()
@@ -115,7 +116,9 @@ class Visit:
         self.controls = Controls(tab, self._navigation, self._waiter, self._deadline, pacer, write_guard)
         self.path = StatePath(self.controls)
         self._log = CaptureLog(self._save_part if request.save_part else None, self._count_responses)
-        self._discoverer = Discoverer(self.controls, self.path, max_empty_seconds=2 * config.browser.timeout)
+        self._discoverer = Discoverer(
+            self.controls, self.path, self._keep_discovered_state, max_empty_seconds=2 * config.browser.timeout
+        )
         self._runner = ActionRunner(
             self.controls,
             self.path,
@@ -175,7 +178,7 @@ class Visit:
         fetched = self._result(self._document.response, captures)
         fetched = replace(fetched, screenshot=screenshot)
         if self._config.discover and not self._request.skip_actions:
-            return await self._with_discovered_routes(fetched)
+            return await self._with_discoveries(fetched)
         return fetched
 
     async def _load(self, started_navigation: Event | None) -> None:
@@ -292,7 +295,8 @@ class Visit:
         details = [rule.detail for rule in rules if rule.detail]
         detail_actions = [action for detail in details for action in detail.actions] if details else None
         is_captured = await self._runner.run(actions, detail_actions)
-        if any(action.repeats for action in actions):
+        self._has_loops = any(action.repeats for action in actions)
+        if self._has_loops:
             # A list whose next page failed to load looks like one that has ended.
             self._raise_for_temporary_errors()
         if not is_captured:
@@ -396,12 +400,20 @@ class Visit:
             self._capturer.warnings.append("the screenshot could not be taken")
             return None
 
-    async def _with_discovered_routes(self, fetched: Fetched) -> Fetched:
+    async def _with_discoveries(self, fetched: Fetched) -> Fetched:
         self._document.make_final()
+        if not self._log.captures:
+            await self._log.add(fetched.captures[0], {}, may_start_part=False)
+        self._log.protect_last()
         await self._discoverer.explore_page()
-        routes = dict.fromkeys([*fetched.routes, *self._navigation.routes, *self.controls.routes])
-        warnings = dict.fromkeys([*fetched.warnings, *self._discoverer.warnings, *self.controls.guard.warnings])
-        return replace(fetched, routes=tuple(routes), warnings=tuple(warnings))
+        await self._recorder.wait_for_bodies(self._config.browser.timeout)
+        return replace(self._result(fetched.document, tuple(self._log.captures)), screenshot=fetched.screenshot)
+
+    async def _keep_discovered_state(self) -> bool:
+        # Other states would give the rows again, without the fields and details that the actions have added to them.
+        if self._has_loops:
+            return False
+        return await self._log.add(await self._preparer.capture(), {}, may_start_part=True)
 
     def _warnings(self) -> tuple[str, ...]:
         warnings = [

@@ -21,6 +21,8 @@ WRITES = [
     "document.forms[0].requestSubmit()",
 ]
 CASES = {
+    "tabs": {"": """<ul class=tabs><li onclick="out.innerHTML = '<h2>Lots</h2>'">1
+        <li onclick="out.innerHTML = '<h2>Terms</h2>'">2</ul><div id=out><h2>Lots</h2></div>"""},
     "list": {"api": text(""), "": script(
         """let tab = 'a', page = 1;
         const load = () => fetch('api', {method: 'POST', body: `action=list&page=${page}`}).then(() => {
@@ -58,8 +60,9 @@ def site():
 @pytest.fixture(scope="module")
 def result(site, tmp_path_factory):
     rule = {"name": "paged", "match": "/paged/", "actions": {"click_until_gone": "#next"}}
+    headings = {"name": "tabs", "match": "/tabs/", "each": "h2", "fields": {"heading": {"regex": ".+"}}}
     with use_short_readiness_limits():
-        return crawl(site, tmp_path_factory.mktemp("discover"), discover=True, rules=[rule])
+        return crawl(site, tmp_path_factory.mktemp("discover"), discover=True, rules=[rule, headings])
 
 
 def found(result):
@@ -69,6 +72,11 @@ def found(result):
 def test_rows_are_found_on_every_page_of_every_tab(result):
     assert found(result) >= {f"{tab}{page}{row}" for tab in "ab" for page in "12" for row in "12"}
     assert result.pages["/list/"].warnings == []
+
+
+def test_a_tab_that_replaces_another_is_captured_too(result):
+    assert result.fields("heading") == ["Lots", "Terms"]
+    assert "<h2>Lots</h2>" in result.html("/tabs/")
 
 
 def test_jump_menus_handlers_and_revealed_links_are_followed(result):

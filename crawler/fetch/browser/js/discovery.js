@@ -5,6 +5,7 @@ globalThis.discovery ??= (() => {
   const ROW = "tr, [role=row]";
   const NEXT_LABEL = /^[^\p{L}]*((go to )?next( page)?|[下后後]一?[页頁]|次へ|次のページ|(load|show|view|see) more( \w+)?|(点击)?(加载|显示|查看)更多)[^\p{L}]*$|^[>›]$/iu;
   const NEXT_NAME = /(^|[\s_-])next([\s_-]|$)|(arrow|chevron|angle)-?right/i;
+  const TAB_NAME = /(^|[\s_-])tabs?([_-]+(tab|title|item|nav|bar|link|wrapper))*(\s|$)/i;
   const CURRENT_NAME = /(^|[\s_-])(active|current|curr?|selected|on|this)(\s|$)/i;
 
   // Whether a click follows an ordinary link, which the crawl finds without clicking.
@@ -76,7 +77,9 @@ globalThis.discovery ??= (() => {
         const row = element.closest(ROW);
         const isPicture = [element, ...element.querySelectorAll("img")].some((image) => image.localName === "img" && image.width > 48);
         const isInRow = row && row !== element && (!control.label || (control.label.length <= 12 && element.matches("button, input, [role=button]")));
-        return { ...control, group, is_command: !isPicture && element !== row && Boolean(isRepeated(element) || isInRow) };
+        // Many libraries give their tabs no role, only a class.
+        const isNamedTab = members.length > 1 && lineage(element).slice(0, 2).some((node) => TAB_NAME.test(classOf(node)));
+        return { ...control, group, is_tab: control.is_tab || isNamedTab, is_command: !isPicture && element !== row && Boolean(isRepeated(element) || isInRow) };
       }),
     );
   }
