@@ -326,7 +326,7 @@ class Config(Section):
     scroll: bool = True
     """Scroll through pages that react to scrolling, so that they load their lazy content."""
     discover: bool = False
-    """Click elements that are not links, to find the routes that they lead to. This never submits a form."""
+    """Click tabs, pagers, rows and menus, to find the pages that have no links. Requests that write are blocked."""
     headers: dict[HeaderName, HeaderValue] = {}
     """Extra request headers, sent to in-scope and login hosts only. `${NAME}` is read from the environment."""
     proxy: str | None = None
