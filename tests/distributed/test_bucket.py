@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.crawls import run_cli
 from tests.support.numbered_site import linked_pages, numbered_hits, saved_numbers
-from tests.support.server import NEVER, links, peak_concurrency
+from tests.support.server import NEVER, links, peak_concurrency, reply, sound
 from tests.support.services import free_ports, until
 
 
@@ -47,6 +47,15 @@ def test_workers_share_a_crawl_and_the_limit_per_host(serve, fleet_for, storage)
     assert len(hits) == 45 and saved_numbers(fleet, site) == list(range(45))
     saved = [worker["saved"] for worker in status["workers"]]
     assert (status["state"], sum(saved), len(saved)) == ("finished", 46, 3) and sorted(saved)[1] > 0
+
+
+def test_a_sound_goes_to_the_bucket_and_into_the_pulled_copy(serve, fleet_for, storage):
+    fleet = fleet_for(
+        serve({"/": "<audio src=a.wav></audio>", "/a.wav": reply(sound(1), "audio/wav")}), storage=storage
+    )
+    fleet.start()
+    fleet.wait()
+    assert [file.read_bytes() for file in fleet.pull().glob("assets/*/*.wav")] == [sound(1)]
 
 
 def test_logs_and_metrics_count_pages_and_no_credential_is_stored(serve, fleet_for, storage, postgres, s3):

@@ -12,7 +12,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from benchmarks.vendor import npm
 from tests.support.crawls import crawl, run_cli
-from tests.support.server import js, script
+from tests.support.server import js, reply, script, sound
 
 # Each expression makes a request's options from `id`.
 BODIES = {
@@ -32,14 +32,18 @@ async def echo(request):
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="the player comes from npm, which is not installed")
-def test_each_post_replays_its_own_answer(serve, tmp_path, page):
+def test_each_post_replays_its_own_answer_and_a_sound_plays(serve, tmp_path, page):
     makers = ", ".join(f"'{name}': id => {body}" for name, body in BODIES.items())
     site = serve(
         {
-            "/": script(f"""(async () => {{ let text = '';
+            "/": script(
+                f"""(async () => {{ let text = '';
                 for (const [name, make] of Object.entries({{ {makers} }})) for (const id of ['ann', 'bob', 'eve'])
                   text += `${{name}}:${{await (await fetch('/' + name, {{method: 'POST', ...make(id)}})).text()}} `;
-                say(text) }})()"""),
+                say(text) }})()""",
+                "<p id=out></p><audio controls src=a.wav></audio>",
+            ),
+            "/a.wav": reply(sound(2), "audio/wav"),
             "*": echo,
         }
     )
@@ -55,6 +59,7 @@ def test_each_post_replays_its_own_answer(serve, tmp_path, page):
     player = serve({"/": "<script src=ui.js></script><replay-app-main></replay-app-main>", "/a.wacz": wacz, **scripts})
     page.goto(f"{player.url}?source={quote(player.url + 'a.wacz', safe='')}#view=pages&url={quote(site.url, safe='')}")
     expect(page.frame_locator("iframe").locator("#out")).to_have_text(expected, timeout=40_000)
+    expect(page.frame_locator("iframe").locator("audio")).to_have_js_property("duration", 2, timeout=20_000)
 
 
 @pytest.mark.slow

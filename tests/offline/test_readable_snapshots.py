@@ -2,23 +2,15 @@
 
 import io
 import re
-import wave
 
 import pytest
 from PIL import Image
 from warcio.archiveiterator import ArchiveIterator
 
 from tests.support.crawls import crawl, in_thread, run_cli
-from tests.support.server import Site, css, links, png, reply
+from tests.support.server import Site, css, links, png, reply, sound
 
 pytestmark = pytest.mark.browser
-
-
-def sound(seconds):
-    with wave.open(buffer := io.BytesIO(), "wb") as file:
-        file.setparams((1, 1, 8000, 0, "NONE", ""))
-        file.writeframes(bytes(range(200)) * 40 * seconds)
-    return buffer.getvalue()
 
 
 SOUND = sound(1)

@@ -1,9 +1,11 @@
 """`snapshot.interactive`: tabs, menus, dialogs and carousels work from disk."""
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.crawls import crawl, exported, in_thread
-from tests.support.server import Site, links, png, reply
+from tests.support.server import Site, links, png, reply, sound
+from tests.support.viewer import running_viewer
 
 pytestmark = pytest.mark.browser
 
@@ -28,7 +30,7 @@ const go = step => { n = (n + step + 3) % 3; [...track.children].forEach((p, i) 
 document.querySelector('.next').onclick = () => go(1); document.querySelector('.prev').onclick = () => go(-1)</script>
 <ul><li id=item><a href=/>Shop</a><ul id=sub style="display:none"><li><a href=/>Teapots</a></ul></ul>
 <script>item.onmouseenter = () => sub.style.display = ''; item.onmouseleave = () => sub.style.display = 'none'</script>"""
-PAGES = {"/tabs": TABS, "/dialog": DIALOG, "/carousel": CAROUSEL}
+PAGES = {"/tabs": TABS, "/dialog": DIALOG + "<audio controls src=/a.wav></audio>", "/carousel": CAROUSEL}
 RULE = {"name": "product", "match": "/tabs", "fields": {"weight": ".weight"}}
 
 
@@ -36,7 +38,14 @@ RULE = {"name": "product", "match": "/tabs", "fields": {"weight": ".weight"}}
 def site():
     pages = {path: f"{NAVIGATION}<main>{body}</main>" for path, body in PAGES.items()}
     with Site(
-        pages | {"/": links(*PAGES), "/specs": reply("Weighs 2 kg"), "/i.png": png(), "/opened": reply("")}
+        pages
+        | {
+            "/": links(*PAGES),
+            "/specs": reply("Weighs 2 kg"),
+            "/i.png": png(),
+            "/a.wav": reply(sound(1), "audio/wav"),
+            "/opened": reply(""),
+        }
     ) as site:
         yield site
 
@@ -111,6 +120,16 @@ def test_without_javascript_the_page_is_as_captured(result, browser):
         page.goto(result.file("/tabs").as_uri())
         assert shown(page).endswith("A fine kettle")
         assert page.locator("script").count() == 1
+
+
+def test_the_viewer_runs_widgets_and_sound_under_another_origin(result, site, page):
+    with running_viewer(result.folder) as origin:
+        page.goto(f"{origin}/page?url={site.origin}/dialog")
+        snapshot = page.frames[1]
+        snapshot.click("text=Size guide")
+        assert snapshot.is_visible("text=Chest 90 cm")
+        assert snapshot.evaluate("origin") == "null"
+        expect(snapshot.locator("audio")).to_have_js_property("duration", 1)
 
 
 def test_the_summary_names_the_setting_if_it_is_off(result, site, tmp_path):

@@ -4,6 +4,7 @@ import asyncio
 import io
 import threading
 import time
+import wave
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -86,6 +87,14 @@ def js(body, **options):
 def png(size=80, **options):
     Image.new("RGB", (size, size), GREEN).save(buffer := io.BytesIO(), "PNG")
     return reply(buffer.getvalue(), "image/png", **options)
+
+
+def sound(seconds):
+    """Returns the bytes of a WAV file."""
+    with wave.open(buffer := io.BytesIO(), "wb") as file:
+        file.setparams((1, 1, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(range(200)) * 40 * seconds)
+    return buffer.getvalue()
 
 
 def links(*targets):

@@ -3,10 +3,8 @@
 import asyncio
 import http.client
 import re
-import signal
 import subprocess
 import threading
-from contextlib import contextmanager
 from urllib.parse import urlencode, urlsplit
 
 import pytest
@@ -15,6 +13,7 @@ from playwright.sync_api import expect
 from tests.support.crawls import COMMAND, crawl
 from tests.support.server import NEVER, Site, in_turn, links, png, reply
 from tests.support.services import until
+from tests.support.viewer import running_viewer
 
 pytestmark = pytest.mark.slow
 
@@ -28,18 +27,6 @@ expect.set_options(timeout=30_000)
 def product(name, brand, price):
     script = "<script>document.body.append('script ran')</script>"
     return f"<title>{name}</title><h1>{name}</h1><p><b>{brand}</b> <i>¥{price}</i><img src=/i.png></p><a href='/'>home</a>{script}"
-
-
-@contextmanager
-def running_viewer(folder):
-    with subprocess.Popen(
-        [*COMMAND, "serve", folder, "--port", "0"], stderr=subprocess.PIPE, encoding="utf-8"
-    ) as server:
-        try:
-            yield re.search(r"http://[\d.:]+", server.stderr.readline())[0]
-        finally:
-            server.send_signal(signal.SIGINT)
-        assert "Traceback" not in server.stderr.read()
 
 
 @pytest.fixture(scope="module")
