@@ -39,7 +39,8 @@ def prune(root: Path, keep: int) -> Pruned:
         # The blobs go last. If this is killed before, they show the next `prune` that there is work left.
         for digest in unused:
             blobs.remove(digest)
-    return Pruned(len(old_crawls), len(unused), sum(map(len, kept_pages.values())))
+    dropped = [crawl for crawl in old_crawls if not kept_pages[crawl]]
+    return Pruned(len(dropped), len(unused), sum(map(len, kept_pages.values())))
 
 
 def _crawls_to_drop(archive: ArchiveReader, keep: int) -> list[int]:

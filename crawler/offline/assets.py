@@ -27,8 +27,9 @@ _EXTENSIONS = {"text/css": ".css", "image/svg+xml": ".svg", "text/html": ".html"
 _MAX_DATA_URL_LENGTH = 4000
 _MAX_REDIRECTS = 20
 _MAX_INLINE_MEDIA_BYTES = 25_000_000
+_MEDIA_TYPES = ("audio/flac", "audio/mp3", "audio/mp4", "audio/ogg", "audio/wav", "audio/webm", "video/ogg")
 _TYPES = mimetypes.MimeTypes(filenames=())
-for _type in ("image/webp", "image/avif", "font/woff", "font/woff2", "font/ttf", "font/otf", "audio/ogg"):
+for _type in ("image/webp", "image/avif", "font/woff", "font/woff2", "font/ttf", "font/otf", *_MEDIA_TYPES):
     _TYPES.add_type(_type, f".{_type.partition('/')[2]}")
 
 
