@@ -16,6 +16,12 @@ settings.load_profile("seeded")
 _MARKERS_BY_FIXTURE = {"playwright": "browser", "postgres": "slow", "s3": "slow"}
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _node_compile_cache(tmp_path_factory):
+    """Every crawl starts Playwright's driver. With this cache, Node.js does not compile the driver again each time."""
+    os.environ.setdefault("NODE_COMPILE_CACHE", str(tmp_path_factory.mktemp("node-compile-cache")))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Marks tests by the fixtures that they use. `page`, `offline` and `display` all depend on `playwright`."""
