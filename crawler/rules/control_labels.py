@@ -11,10 +11,10 @@ _CHANGING_LABEL = re.compile(
     r"|\W*[🗑❌✖✕×]\W*"
 )
 _CHANGING_HINT = re.compile(
-    r"(?<![a-z])(del|delete|remove|destroy|trash|bin|erase|danger|logout|confirm)(?![a-z])|删除"
+    r"(?<![a-z])(del|delete|remove|destroy|trash|(?<!cgi-)bin|erase|danger|logout|confirm)(?![a-z])|删除"
 )
 _SHOWING = re.compile(
-    r"(?i)(?<![a-z])(view|details?|open|show|more|read|preview|see|info|expand|eye|go|visit)(?![a-z])"
+    r"(?i)(?<![a-z])(view|details?|open|show|more|read|preview|see|info|expand|eye|visibility|go|visit)(?![a-z])"
     r"|查看|详情|詳情|詳細|详细|更多|预览|展开|进入|阅读"
 )
 # A longer text is a title or a whole row, and the hints then describe its parts.

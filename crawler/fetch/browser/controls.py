@@ -26,6 +26,7 @@ Stay = Literal["url", "path"] | None
 
 _HAND_OVER = """elements => { for (const element of elements)
     element.dispatchEvent(new Event('snapshot-crawler-match', {composed: true})); return elements.length }"""
+CONTROL_SCRIPTS = ("elements", "staying", "controls", "discovery")
 _NOT_LOADED = "the scripts are not loaded"
 
 
@@ -112,13 +113,14 @@ class Controls:
         return [self.tab.frame_id, *self.tab.child_frames]
 
     async def call(self, frame_id: str, function: str, *arguments: Any) -> Any:
-        """Call a function of controls.js or discovery.js. Returns None if the frame's document is gone."""
+        """Call a function of the `CONTROL_SCRIPTS`. Returns None if the frame's document is gone."""
         expression = f"{function}(...{json.dumps(arguments)})"
         with suppress(DocumentGone):
-            result = await self.tab.evaluate(f"globalThis.controls ? {expression} : '{_NOT_LOADED}'", frame_id=frame_id)
+            if_loaded = f"Object.hasOwn(globalThis, 'controls') ? {expression} : '{_NOT_LOADED}'"
+            result = await self.tab.evaluate(if_loaded, frame_id=frame_id)
             if result != _NOT_LOADED:
                 return result
-            return await self.tab.evaluate(f"{read_scripts('controls', 'discovery')};{expression}", frame_id=frame_id)
+            return await self.tab.evaluate(f"{read_scripts(*CONTROL_SCRIPTS)};{expression}", frame_id=frame_id)
         return None
 
     async def call_everywhere(self, function: str, *arguments: Any) -> dict[str, Any]:
@@ -256,7 +258,7 @@ class Controls:
         if is_read_only:
             self.guard.is_learning = False
             await self.tab.intercept(all_requests=True)
-        for blocked in (await self.call_everywhere("controls.setReadOnly", is_read_only)).values():
+        for blocked in (await self.call_everywhere("staying.setReadOnly", is_read_only)).values():
             for description in blocked or ():
                 self.guard.record_blocked(description)
 

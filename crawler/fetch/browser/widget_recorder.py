@@ -13,7 +13,7 @@ from lxml import etree
 from crawler import tree
 from crawler.config.schema import Limits
 from crawler.fetch.browser.capture import Capturer
-from crawler.fetch.browser.controls import Control, Controls, Outcome
+from crawler.fetch.browser.controls import CONTROL_SCRIPTS, Control, Controls, Outcome
 from crawler.fetch.browser.tab import DocumentGone, read_scripts
 from crawler.fetch.browser.widget_cache import WidgetCache
 from crawler.model import Capture, Response
@@ -84,7 +84,7 @@ class WidgetRecorder:
 
     async def capture_and_record(self) -> Capture:
         """Return the page as it is now, with the content that its widgets reveal. The widgets become a response."""
-        await self._tab.evaluate(read_scripts("controls", "discovery", "widget_finder", "widget_recorder") + ";0")
+        await self._tab.evaluate(read_scripts(*CONTROL_SCRIPTS, "widget_finder", "widget_recorder") + ";0")
         await self._call("start")
         root = tree.parse((await self._capturer.capture(self._limits)).xml)
         self._page = widgets.index_by_id(root)

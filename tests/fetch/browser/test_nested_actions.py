@@ -22,7 +22,7 @@ def listing(on_click, extra=""):
           box.hidden = false };
         show(); function openRow(n, row) {""" + on_click + "}",
         """<main id=list><b role=tab onclick="tab = 0; show()">Open</b> <b role=tab onclick="tab = 1; show()">Shut</b>
-        <table><tbody id=out></table><p><button onclick="page = 0; show()">1</button>
+        <table><tbody id=out></table><p id=controls><button onclick="page = 0; show()">1</button>
         <button id=next onclick="page++; show()">Next</button></main><div id=box role=dialog hidden></div>""" + extra,
     )  # fmt: skip
 

@@ -1,5 +1,5 @@
-// Lets controls.js stop a route change, a new window, a form or a message that a click causes.
-// Like hooks.js, it runs in the page's own world. It changes nothing until controls.js refuses something.
+// Lets staying.js stop a route change, a new window, a form or a message that a click causes.
+// Like hooks.js, it runs in the page's own world. It changes nothing until staying.js refuses something.
 (() => {
   const { apply } = Reflect;
   const { Proxy, CustomEvent, FocusEvent, PopStateEvent, DOMException, queueMicrotask } = window;

@@ -1,78 +1,11 @@
 // Operates the controls of one frame, and reports what each operation did. controls.py loads it when it is needed.
-// Python knows an element by an id, which is valid only in this document.
-globalThis.controls ??= (() => {
+if (!Object.hasOwn(globalThis, "controls")) globalThis.controls = (() => {
   const { state } = tracker;
-  const INTERACTIVE = `a, button, input, select, textarea, label, summary, [onclick], [role=button], [role=link],
-    [role=checkbox], [role=switch], [role=menuitem]`;
+  const { INTERACTIVE, idOf, elementOf, parentOf, lineage, contains, queryAll, visibleTexts, linkElements, tidy } = elements;
+  const { textOf, labelOf, classOf, hintsOf, isVisible, isDisabled, hasPointer, isPressable, isField, describe } = elements;
   const DIALOG = "dialog, [role=dialog], [role=alertdialog], [aria-modal=true]";
   const CLOSE = /^\W*(close|dismiss|back|return|go back)\b|^[×✕✖x]$|^[^\p{L}]*(关\s*闭|關閉|返\s*回|收起|閉じる)/iu;
   const CANCEL = /^(cancel|取\s*消)$/i;
-
-  // Elements
-
-  const documentName = Math.random().toString(36).slice(2, 8);
-  const ids = new WeakMap();
-  const elements = new Map();
-  let lastId = 0;
-  const forgetter = new FinalizationRegistry((id) => elements.delete(id));
-  function idOf(element) {
-    if (!ids.has(element)) {
-      const id = `${documentName}-${++lastId}`;
-      ids.set(element, id);
-      elements.set(id, new WeakRef(element));
-      forgetter.register(element, id);
-    }
-    return ids.get(element);
-  }
-  const elementOf = (id) => elements.get(id)?.deref();
-  const parentOf = (node) => node.parentElement ?? node.parentNode?.host ?? null;
-  // Returns the node and its ancestors, also those outside its shadow root.
-  function lineage(node) {
-    const nodes = [];
-    for (; node; node = parentOf(node)) nodes.push(node);
-    return nodes;
-  }
-  const contains = (ancestor, node) => lineage(node).includes(ancestor);
-  function isVisible(element) {
-    if (!element?.isConnected) return false;
-    if (element.checkVisibility({ visibilityProperty: true })) return true;
-    return getComputedStyle(element).display === "contents" && isVisible(parentOf(element));
-  }
-  const queryAll = (selector) => tracker.documentAndShadowRoots().flatMap((root) => [...root.querySelectorAll(selector)]);
-  // Icon fonts use the characters for private use.
-  const tidy = (text) => (text ?? "").replace(/[\s\p{Co}]+/gu, " ").trim().toWellFormed();
-  const textOf = (element) => tidy(element.innerText ?? element.textContent);
-  const labelOf = (element) =>
-    textOf(element) || tidy(element.ariaLabel || element.title || (element.localName === "input" ? element.value : ""));
-  const classOf = (element) => element?.getAttribute("class") ?? "";
-  const isDisabled = (element) =>
-    Boolean(element.closest(":disabled, [disabled], [aria-disabled=true]")) ||
-    [element, element.parentElement].some((node) => /(^|[\s_-])disabled(\s|$)/i.test(classOf(node)));
-  // The names that say what an icon or a handler is for.
-  function hintsOf(element) {
-    const parts = [element, ...element.querySelectorAll("*")].slice(0, 6);
-    const names = ["class", "id", "title", "aria-label", "alt", "href", "xlink:href", "onclick", "data-icon", "data-action"];
-    return tidy(parts.flatMap((part) => names.map((name) => part.getAttribute(name) ?? "")).join(" ")).slice(0, 600);
-  }
-
-  // `Control` in controls.py explains each field.
-  function describe(matches) {
-    const matchCounts = new Map();
-    for (const node of matches.flatMap(lineage)) matchCounts.set(node, (matchCounts.get(node) ?? 0) + 1);
-    return matches.map((element) => {
-      let item = element.closest("tr, li, [role=row]") ?? element;
-      if (matches.length > 1) item = lineage(element).findLast((node) => matchCounts.get(node) === 1) ?? element;
-      return {
-        id: idOf(element),
-        label: labelOf(element).slice(0, 200).toWellFormed(),
-        item_text: `${textOf(item).slice(0, 500)} ${item.querySelector("img")?.src.slice(-100) ?? ""}`.toWellFormed(),
-        hints: hintsOf(element).toWellFormed(),
-        is_tab: element.matches("[role=tab], [data-toggle=tab], [data-bs-toggle=tab]") || Boolean(element.closest("[role=tablist]")),
-        is_row: item.matches("tr, [role=row], tbody"),
-        is_disabled: isDisabled(element),
-      };
-    });
-  }
 
   // Playwright finds the elements in its own world, and hands each one over with an event.
   let handedOver = [];
@@ -86,16 +19,6 @@ globalThis.controls ??= (() => {
   }
 
   // Clicking
-
-  function* visibleTexts(roots) {
-    for (const root of roots) {
-      const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-      while (walker.nextNode()) {
-        const node = walker.currentNode;
-        if (node.data.trim() && isVisible(parentOf(node))) yield node;
-      }
-    }
-  }
 
   // Returns the parts of a control that a click may land on, the best first. A handler may be on the row, on a cell
   // or on the title, and a click on the longest text reaches all three. Buttons inside the row are left out.
@@ -114,9 +37,6 @@ globalThis.controls ??= (() => {
     return describe(texts.length ? parts : [icon]);
   }
 
-  const hasPointer = (element) => element !== null && getComputedStyle(element).cursor === "pointer";
-  const isPressable = (element) => element.matches(INTERACTIVE) || (hasPointer(element) && !hasPointer(parentOf(element)));
-  const isField = (element) => element.matches("input:not([type=button]), select, textarea, label, [role=checkbox], [role=switch]");
   const buttonsIn = (id) =>
     [...(elementOf(id)?.querySelectorAll("*") ?? [])].filter((element) => isVisible(element) && isPressable(element) && !isField(element));
   // Returns the buttons of a row whose text is its own, as a title's is. A command has the same text in other rows.
@@ -155,74 +75,15 @@ globalThis.controls ??= (() => {
     return true;
   }
 
-  // Staying on the page
-
-  // `stay` is a value of `Stay` in controls.py, and is null between operations.
-  let stay = null;
-  let isReadOnly = false;
-  let blocked = [];
-  const pathOf = (url) => url.origin + url.pathname + (/^#!?\//.test(url.hash) ? url.hash.split("?")[0] : "");
-  function stopsRoute(url, isReplace) {
-    if (!url || url.href === location.href) return false;
-    const isOtherPath = pathOf(url) !== pathOf(location);
-    if (stay === "path" || isReplace) return Boolean(stay) && isOtherPath;
-    // The handler of a link such as `#2` runs on `hashchange`, so a change of the anchor alone must go through.
-    return stay === "url" && (isOtherPath || url.search !== location.search || /^#!?\//.test(url.hash));
-  }
-  function stop(event, url) {
-    event.preventDefault();
-    state.routes.add(url.href);
-  }
-  for (const name of ["pushState", "replaceState"])
-    addEventListener(`snapshot-crawler-${name}`, (event) => {
-      const url = URL.parse(event.detail, document.baseURI);
-      if (stopsRoute(url, name === "replaceState")) stop(event, url);
-    });
-  addEventListener("snapshot-crawler-emptyWindow", (event) => stay && event.preventDefault());
-  addEventListener("snapshot-crawler-message", (event) => {
-    if (!isReadOnly) return;
-    event.preventDefault();
-    blocked.push(event.detail.split("?")[0]);
-  });
-  let isChoosingOption = false;
-  // A form may have a new window or a frame as its target, so the `navigate` event would not see it.
-  function onSubmit(event) {
-    const form = event.relatedTarget ?? event.target;
-    const attribute = (name) => Element.prototype.getAttribute.call(form, name) ?? "";
-    const url = URL.parse(attribute("action"), document.baseURI);
-    if (!isReadOnly || !url || attribute("method") === "dialog") return;
-    event.preventDefault();
-    if (isChoosingOption && attribute("method").toLowerCase() !== "post") {
-      // A jump menu sends a GET form, whose URL is no more than a link.
-      url.search = new URLSearchParams(new FormData(form));
-      state.routes.add(url.href);
-    } else {
-      blocked.push(`a form to ${url.origin}${url.pathname}`);
-    }
-  }
-  addEventListener("submit", onSubmit, true);
-  addEventListener("snapshot-crawler-submit", onSubmit);
-  addEventListener("snapshot-crawler-detachedLink", (event) => stay && stop(event, new URL(event.detail)));
-  navigation.addEventListener("navigate", (event) => {
-    const url = new URL(event.destination.url);
-    if (event.navigationType === "traverse" || !url.protocol.startsWith("http")) return;
-    if (event.destination.sameDocument) {
-      if (stopsRoute(url, event.navigationType === "replace")) stop(event, url);
-    } else if (stay && !event.formData) {
-      stop(event, url);
-    }
-  });
-
   // Seeing what happened
 
   let before = null;
   const pageTexts = () => [...visibleTexts(tracker.documentAndShadowRoots())];
-  const linkElements = () => queryAll("a[href]:not([rel~=nofollow])").filter((link) => typeof link.href === "string" && isVisible(link));
   const visibleLinks = () => linkElements().map((link) => link.href);
   const visibleMedia = () => queryAll("iframe, img").filter(isVisible);
 
-  function begin(newStay) {
-    stay = newStay;
+  function begin(stay) {
+    staying.set(stay);
     const earlierRoutes = [...state.routes];
     state.routes.clear();
     before = {
@@ -291,8 +152,8 @@ globalThis.controls ??= (() => {
       newLetters: appeared.reduce((sum, node) => sum + (node.data ?? "").replace(/\P{L}/gu, "").length, 0),
     };
     state.routes.clear();
-    before = stay = null;
-    isChoosingOption = false;
+    before = null;
+    staying.set(null);
     return result;
   }
 
@@ -324,8 +185,10 @@ globalThis.controls ??= (() => {
     const byIcon = pressable.filter((element) => !/\p{L}{2}/u.test(textOf(element)) && /close|关闭/i.test(hintsOf(element)));
     // "Close ticket" changes the site, so a visible label must be the bare word, or lead back.
     const isClose = (element) => CLOSE.test(labelOf(element)) && !/^(close|dismiss|return(?! to))\s+\w|^(关闭|關閉)./i.test(textOf(element));
-    const byLabel = pressable.filter(isClose);
-    const cancels = elementOf(id) === document.body ? [] : pressable.filter((element) => CANCEL.test(labelOf(element)));
+    // On a view that fills the page, even a bare "Close" is more likely to act on the item than to lead back.
+    const isPage = elementOf(id) === document.body;
+    const byLabel = pressable.filter((element) => isClose(element) && !(isPage && /close|dismiss|关|關|閉/i.test(textOf(element))));
+    const cancels = isPage ? [] : pressable.filter((element) => CANCEL.test(labelOf(element)));
     const found = [...new Set([...byIcon, ...byLabel, ...cancels])];
     return describe(found.filter((element) => !found.some((other) => other !== element && element.contains(other))));
   }
@@ -390,7 +253,7 @@ globalThis.controls ??= (() => {
   function chooseNativeOption(id, index) {
     const select = nativeSelect(id);
     if (!select) return false;
-    isChoosingOption = true;
+    staying.expectJumpMenu();
     select.selectedIndex = index;
     for (const type of ["input", "change"]) select.dispatchEvent(new Event(type, { bubbles: true }));
     return true;
@@ -434,11 +297,5 @@ globalThis.controls ??= (() => {
     scrollOptions,
     body: () => idOf(document.body ?? document.documentElement),
     position: () => [location.href, navigation.currentEntry?.id ?? ""],
-    setReadOnly(value) {
-      isReadOnly = value;
-      return blocked.splice(0);
-    },
-    // discovery.js uses these.
-    dom: { INTERACTIVE, isPressable, isField, hasPointer, linkElements, hintsOf, describe, queryAll, isVisible, isDisabled, lineage, textOf, labelOf, classOf, elementOf, idOf },
   };
 })();

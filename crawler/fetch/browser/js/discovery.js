@@ -1,7 +1,7 @@
 // Finds the controls that `discover` may click, and the button for a list's next page. It clicks nothing itself.
-globalThis.discovery ??= (() => {
-  const { describe, queryAll, isVisible, isDisabled, isPressable, isField, hasPointer, linkElements } = controls.dom;
-  const { lineage, textOf, labelOf, hintsOf, classOf } = controls.dom;
+if (!Object.hasOwn(globalThis, "discovery")) globalThis.discovery = (() => {
+  const { describe, queryAll, isVisible, isDisabled, isPressable, isField, hasPointer, linkElements } = elements;
+  const { lineage, textOf, labelOf, hintsOf, classOf } = elements;
   const ROW = "tr, [role=row]";
   const NEXT_LABEL = /^[^\p{L}]*((go to )?next( page)?|[下后後]一?[页頁]|次へ|次のページ|(load|show|view|see) more( \w+)?|(点击)?(加载|显示|查看)更多)[^\p{L}]*$|^[>›]$/iu;
   const NEXT_NAME = /(^|[\s_-])next([\s_-]|$)|(arrow|chevron|angle)-?right/i;

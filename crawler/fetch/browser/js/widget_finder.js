@@ -2,8 +2,8 @@
 // There are four kinds. A "toggle" has one control that opens and closes something. A "hover" is open while the pointer
 // is over its control. A "choice" has one control for each state, as tabs do. A "carousel" has slides, and controls
 // that go to the next one or to a certain one.
-globalThis.widgetFinder ??= (() => {
-  const { queryAll, lineage, classOf, hasPointer, isDisabled, labelOf, hintsOf } = controls.dom;
+if (!Object.hasOwn(globalThis, "widgetFinder")) globalThis.widgetFinder = (() => {
+  const { queryAll, lineage, classOf, hasPointer, isDisabled, labelOf, hintsOf } = elements;
   const DECLARED = `[role=tab], [aria-expanded], [aria-haspopup], [aria-controls], [data-toggle], [data-bs-toggle], [role=button],
     button, summary, [onclick], [onmouseover], [onmouseenter], label[for]`;
   const LANDMARK = "nav, header, aside, footer, [role=navigation], [role=banner]";

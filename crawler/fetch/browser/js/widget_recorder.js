@@ -2,8 +2,8 @@
 //
 // An element is "known" if it has a number, which the capture writes as `_id`. Those are the elements of the page's
 // capture, and the ones that the states now open have added.
-globalThis.widgetRecorder ??= (() => {
-  const { describe, queryAll, lineage } = controls.dom;
+if (!Object.hasOwn(globalThis, "widgetRecorder")) globalThis.widgetRecorder = (() => {
+  const { describe, queryAll, lineage } = elements;
   // A menu opens within this time. A longer timer hides a message, or moves a carousel on.
   const MAX_TIMER_MS = 1000;
   const numbers = new Map(); // known element → its attributes for the capture
