@@ -13,6 +13,7 @@ from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select
 
+_SELECT_CLASS = re.compile(r"((?<![a-z])select|Select)(?![a-z])")
 _PLAIN_TEXT = re.compile(r"\w[\w ]{0,39}")
 
 
@@ -84,7 +85,7 @@ def chosen_option(event: UserEvent, earlier: UserEvent) -> Element | None:
 
 
 def _is_select(element: Element) -> bool:
-    return element.get("role") == "combobox" or bool(re.search("(?i)select(?!ed|able)", element.get("class", "")))
+    return element.get("role") == "combobox" or bool(_SELECT_CLASS.search(element.get("class", "")))
 
 
 def click_step(event: UserEvent, items: list[Element], tab_field: str | None) -> Step | None:
@@ -156,6 +157,9 @@ def _pager_around(control: Element) -> next_page.NextPage | None:
     for pager in next_page.next_pages(items, root):
         if page_parts.is_inside(control, [pager.element]) or page_parts.is_inside(pager.element, [control]):
             return pager
-        if text_of(control).isdecimal() and set(_around(control)) & set(_around(pager.element)[:3]):
+        if text_of(control).isdecimal() and set(_around(control)) & set(_around(pager.element, 2)):
+            return pager
+        # An arrow with no name is known only by its place after the numbers.
+        if not text_of(control) and page_parts.is_inside(control, list(pager.element.itersiblings("*"))[-1:]):
             return pager
     return None

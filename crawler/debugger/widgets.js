@@ -21,7 +21,7 @@ globalThis.widgets = (() => {
   function hideFromPage(event) {
     if (isInPanel(event) || event.relatedTarget === host) event.stopPropagation();
   }
-  for (const type of ["focusin", "focusout", "keydown", "keyup", "pointerdown", "pointerup", "mousedown", "mouseup"])
+  for (const type of ["focus", "blur", "focusin", "focusout", "keydown", "keyup", "pointerdown", "pointerup", "mousedown", "mouseup"])
     addEventListener(type, hideFromPage, true);
   root.addEventListener("click", (event) => event.stopPropagation());
 

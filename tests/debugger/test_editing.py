@@ -199,6 +199,16 @@ def test_a_labelled_value_is_read_by_its_label(tmp_path):
     assert (choice.spec, choice.value) == ({"label": "联系人"}, "张老师")
 
 
+def test_a_row_of_a_new_page_is_not_taken_for_an_option(tmp_path):
+    session = Session(tmp_path, html=PAGE.replace("class=pager", "class='pager unselect'"))
+    session.editor.record(session.page, is_on=True)
+    session.do(".next")
+    session.open(PAGE.replace("Tea number", "Other tea"))
+    session.do(".origin")
+    session.editor.save_steps()
+    assert session.rule["actions"] == [{"click_until_gone": ".next", "do": [{"click_each": ".tea"}]}]
+
+
 def test_opening_a_component_select_and_choosing_is_one_step(tmp_path):
     closed = "<div class=x-select><!-- a --><b id=region>Any</b></div>"
     session = Session(tmp_path, html=closed)
