@@ -201,10 +201,15 @@ class ActionRunner:
     # state to the enclosing action.
 
     async def _scroll(self, action: Action, context: _Context) -> bool:
+        pace = partial(self._controls.paced, _kind_of(action))
+        has_virtual_list = await self._preparer.scroller.start_action(action, pace)
         capture = await self._capture(context)
+        if has_virtual_list:
+            # A later action may fill the same pane with other rows.
+            await self._keep(capture, context, may_start_part=False)
         for _ in range(action.max):
             async with self._controls.paced(_kind_of(action)):
-                if not await self._preparer.scroller.scroll_one_screen(action):
+                if not await self._preparer.scroller.scroll_one_screen():
                     return False
                 await self._controls.settle()
             capture = await self._keep_if_replaced(capture, context, may_start_part=False)

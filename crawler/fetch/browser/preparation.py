@@ -25,6 +25,16 @@ class Preparer:
         self.warnings: list[str] = []
         self.scroller = Scroller(tab, waiter, deadline, self.warnings)
 
+    async def send_first_input(self) -> None:
+        """Move the mouse if the page holds back its scripts until the reader does something."""
+        status = self._waiter.statuses.get(self._tab.frame_id)
+        if not status or not status["awaitsFirstInput"]:
+            return
+        # Some pages ignore the first move. The last one leaves the window, so that nothing stays hovered.
+        for position in (0, 1, 2, -1):
+            await self._tab.send("Input.dispatchMouseEvent", type="mouseMoved", x=position, y=position)
+        await self._waiter.wait_until_ready()
+
     async def capture(self) -> Capture:
         """Capture the page. If it navigates during the capture, wait for the new document and capture that."""
         while True:

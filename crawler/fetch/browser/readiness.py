@@ -37,6 +37,7 @@ class FrameStatus(TypedDict):
     readyState: str  # The value of `document.readyState`.
     secondsSinceGrowth: float | None  # The time since content was last added.
     edits: int  # The number of changes to the DOM so far.
+    awaitsFirstInput: bool  # One handler listens to several input devices, as a script that delays others does.
     reactsToScrolling: bool
     sources: SourceReport
 

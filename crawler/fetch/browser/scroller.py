@@ -36,16 +36,17 @@ class Scroller:
         self._warnings = warnings
         # The frame in which the last `scroll` action found its element.
         self._action_frame_id: str | None = None
-        self._action: Action | None = None
 
-    async def start_action(self, action: Action, pace: Pace = nullcontext) -> None:
-        """Find the action's element, and read its virtual lists whole. `scroll_one_screen` moves the other panes."""
+    async def start_action(self, action: Action, pace: Pace) -> bool:
+        """Find the action's element, and read its virtual lists whole. Returns whether there are any.
+
+        `scroll_one_screen` then moves the other panes.
+        """
         self._action_frame_id = await self._frame_with(action)
+        warning = f"action scroll {action.scroll}: stopped at max ({action.max}); there may be more"
         with suppress(DocumentGone):
-            if not await self._read_virtual_lists(self._action_frame_id, action.max, pace):
-                self._warnings.append(
-                    f"action scroll {action.scroll}: stopped at max ({action.max}); there may be more"
-                )
+            return await self._read_virtual_lists(self._action_frame_id, action.max, warning, pace)
+        return False
 
     async def _frame_with(self, action: Action) -> str:
         for frame_id in (self._tab.frame_id, *self._tab.child_frames):
@@ -54,16 +55,12 @@ class Scroller:
                     return frame_id
         raise steps.StepFailed(action, "nothing matches")
 
-    async def scroll_one_screen(self, action: Action) -> bool:
+    async def scroll_one_screen(self) -> bool:
         """Returns whether anything moved."""
-        if action is not self._action:
-            self._action = action
-            await self.start_action(action)
         with suppress(DocumentGone):
             if await self._tab.call("scrolling.scrollOneScreen", frame_id=self._action_frame_id, extra_seconds=5):
                 return True
             await self._tab.call("seen.restore", frame_id=self._action_frame_id)
-        self._action = None
         return False
 
     async def scroll_through(self) -> None:
@@ -91,13 +88,15 @@ class Scroller:
             passes += 1
             await self._waiter.wait_until_ready()
             if result["mayBeVirtual"]:
-                if not await self._read_virtual_lists(frame_id, _DEFAULT_SCREENS, nullcontext):
-                    self._warnings.append(f"rows leave the page as it scrolls, and only the first were kept; {_ADVICE}")
+                warning = f"rows leave the page as it scrolls, and only the first were kept; {_ADVICE}"
+                await self._read_virtual_lists(frame_id, _DEFAULT_SCREENS, warning, nullcontext)
                 continue
-            has_grown, size = 0 < size < result["size"], result["size"]
-            growing_passes += has_grown
-            seconds = time.monotonic() - started_at
-            if growing_passes == _MAX_GROWING_PASSES or seconds > (_MAX_GROWING_SECONDS if has_grown else _MAX_SECONDS):
+            is_only_long = result["timedOut"] and not 0 < size < result["size"]
+            size = result["size"]
+            if not is_only_long:
+                growing_passes += 1
+            max_seconds = _MAX_SECONDS if is_only_long else _MAX_GROWING_SECONDS
+            if growing_passes == _MAX_GROWING_PASSES or time.monotonic() - started_at > max_seconds:
                 self._warnings.append(f"the page still grew when scrolling stopped; {_ADVICE}")
                 break
         if passes:
@@ -106,8 +105,11 @@ class Scroller:
             await self._waiter.wait_until_ready()
             await self._tab.call("seen.restore", frame_id=frame_id)
 
-    async def _read_virtual_lists(self, frame_id: str, max_screens: int, pace: Pace) -> bool:
-        """Scroll through each virtual list, so that captures hold all its items. Returns whether all ended in time."""
+    async def _read_virtual_lists(self, frame_id: str, max_screens: int, warning: str, pace: Pace) -> bool:
+        """Scroll through each virtual list, so that captures hold all its items. Returns whether there are any.
+
+        `warning` is given if a list is longer than `max_screens`.
+        """
 
         async def call(function: str, *arguments: int) -> Any:
             self._deadline.restart()
@@ -118,8 +120,8 @@ class Scroller:
 
         # Few pages need these scripts, so they are not added to every document.
         await self._tab.evaluate(read_scripts("list_items", "virtual_lists") + ";null", frame_id=frame_id)
-        is_complete = True
-        for grid in range(await call("find")):
+        grid_count: int = await call("find")
+        for grid in range(grid_count):
             await self._waiter.wait_until_ready()
             for _ in range(max_screens):
                 await call("readScreen", grid)
@@ -128,8 +130,8 @@ class Scroller:
                         break
                     await self._waiter.wait_until_ready()
             else:
-                is_complete = False
+                self._warnings.append(warning)
             await call("rewind", grid)
             await self._waiter.wait_until_ready()
             await call("keep", grid)
-        return is_complete
+        return grid_count > 0

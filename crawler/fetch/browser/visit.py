@@ -271,6 +271,7 @@ class Visit:
     async def _prepare_and_capture(self) -> tuple[Capture, ...]:
         config, preparer = self._config, self._preparer
         rules = config.rules_for(urls.split_anchor(self._document.url)[0])
+        await preparer.send_first_input()
         if config.wait_for:
             await preparer.wait_for(config.wait_for)
         if any(rule.when and (rule.wait_for or rule.actions) for rule in rules):

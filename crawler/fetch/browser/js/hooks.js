@@ -194,8 +194,19 @@
 
   // Listeners and observers, which show that scrolling or a rendered frame may bring more content
 
+  // A page that holds back its scripts until the first input gives one handler to several devices.
+  const INPUT_DEVICES = { __proto__: null, mousemove: 1, mouseover: 1, pointermove: 1, keydown: 2, touchstart: 3, touchmove: 3 };
+  const deviceOfHandler = new WeakMap();
+  function noteInputHandler(target, type, handler) {
+    if (target !== window && target !== document && target !== document.body && target !== document.documentElement) return;
+    const earlierDevice = apply(weakMapGet, deviceOfHandler, [handler]);
+    apply(weakMapSet, deviceOfHandler, [handler, INPUT_DEVICES[type]]);
+    if (earlierDevice && earlierDevice !== INPUT_DEVICES[type]) report("firstInputAwaited");
+  }
+
   afterCall(EventTarget.prototype, "addEventListener", (target, args) => {
     const type = args[0];
+    if (INPUT_DEVICES[type]) noteInputHandler(target ?? window, type, args[1]);
     if (type === "scroll" || type === "scrollend" || type === "wheel") {
       if (target instanceof HTMLElement) reportElement("scrollListenerAdded", target);
       else if (type !== "wheel") report("pageScrollListenerAdded");

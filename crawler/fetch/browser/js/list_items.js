@@ -71,8 +71,10 @@ globalThis.listItems ??= (() => {
         return item;
       }
     }
-    const staysInPlace = (item) => item.text === text && Math.abs(item.viewX - viewX) < 0.5 && isSameLine(item, sighting);
-    const item = items.find((item) => staysInPlace(item) && (item.node === node || isSticky(node, ACROSS)));
+    const sticksAcross = isSticky(node, ACROSS);
+    const staysInPlace = (item) => (sticksAcross && item.sticksAcross) || (item.node === node && Math.abs(item.viewX - viewX) < 0.5);
+    const item = items.find((item) => item.text === text && isSameLine(item, sighting) && staysInPlace(item));
+    sighting.sticksAcross = sticksAcross;
     if (item) sighting.x = view.direction * (viewX - view.centreX) < 0 ? Math.min(item.x, sighting.x) : Math.max(item.x, sighting.x);
     return item;
   }

@@ -177,7 +177,7 @@ globalThis.scrolling ??= (() => {
     const size = document.getElementsByTagName("*").length;
     let moved = !newSuspects.length && (await scrollListenersToEnd(deadline));
     if (!newSuspects.length && (await visitLazyElements(deadline))) moved = true;
-    return { moved, size, mayBeVirtual: newSuspects.length > 0 };
+    return { moved, size, timedOut: performance.now() >= deadline, mayBeVirtual: newSuspects.length > 0 };
   }
 
   // Scrolls everything back. Returns whether that replaced rows, which are then missing from the capture.

@@ -22,7 +22,7 @@ globalThis.seen ??= (() => {
 
   // Watching the page while it is scrolled
 
-  const MAX_ATTRIBUTE_VALUES = 8;
+  const MAX_ATTRIBUTE_VALUES = 30;
   const earlierValues = new Map(); // element → { class: Set, style: Set }
   const emptied = new Map(); // element → the children that it lost off screen
   const replaced = new Set(); // nodes whose text was removed or changed
@@ -85,6 +85,11 @@ globalThis.seen ??= (() => {
     }
   }
 
+  function isMoved(element) {
+    const { m41, m42 } = new DOMMatrix(getComputedStyle(element).transform);
+    return Math.abs(m41) + Math.abs(m42) > 1;
+  }
+
   // Higher if more of the element can be seen. Its transitions are ended first, so that the styles are the final ones.
   function visibility(element) {
     for (const animation of element.getAnimations({ subtree: true }))
@@ -95,6 +100,8 @@ globalThis.seen ??= (() => {
       const facesAway = style.backfaceVisibility === "hidden" && style.transform !== "none" && new DOMMatrix(style.transform).m33 <= 0;
       if (style.visibility === "visible" && !facesAway) score += +style.opacity;
     }
+    // An element that slides in waits outside its place.
+    if (isMoved(element)) score -= 0.01;
     return score;
   }
 
@@ -112,9 +119,9 @@ globalThis.seen ??= (() => {
   // Gives an element that faded in, and was hidden again, the class or the style that showed it.
   function showAgain(element, values) {
     const isFaded = (part) => !part.checkVisibility({ opacityProperty: true, visibilityProperty: true }) || getComputedStyle(part).backfaceVisibility === "hidden";
-    const isFading = element.getAnimations({ subtree: true }).length > 0;
-    if (!isFading && ![element, ...element.children].slice(0, 10).some((part) => part.checkVisibility() && isFaded(part))) return;
-    if (isMeantToHide(element)) return;
+    const hasFaded = [element, ...element.children].slice(0, 10).some((part) => part.checkVisibility() && isFaded(part));
+    const mayBeHidden = hasFaded || element.getAnimations({ subtree: true }).length > 0 || (values.class.size > 0 && isMoved(element));
+    if (!mayBeHidden || isMeantToHide(element)) return;
     let bestScore = visibility(element);
     for (const name of ["class", "style"]) {
       const current = element.getAttribute(name);
@@ -122,7 +129,8 @@ globalThis.seen ??= (() => {
       for (const value of values[name]) {
         element.setAttribute(name, value);
         const score = visibility(element);
-        if (score > bestScore) [best, bestScore] = [value, score];
+        // A style that only moves an element is usually a carousel's or a parallax effect's.
+        if (score > bestScore + (name === "style" ? 0.02 : 0) || (name === "style" && best !== current && score > bestScore)) [best, bestScore] = [value, score];
       }
       if (best === null) element.removeAttribute(name);
       else element.setAttribute(name, best);

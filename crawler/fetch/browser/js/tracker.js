@@ -37,10 +37,10 @@ globalThis.tracker ??= (() => {
     scrollListeners: new Set(), // elements that have a scroll handler
     observedElements: new Set(), // targets of an IntersectionObserver
     listensToPageScroll: false,
+    awaitsFirstInput: false,
     needsFrame: false, // whether some callback runs only when the browser renders a frame
     contentChanges: 0, // counts changes to text and children
     edits: 0, // counts all changes, also those to attributes
-    removedElements: 0,
   };
   // Task sources that never ended on earlier pages: name → `EndlessSource`, as in readiness_stats.py.
   let endlessSources = {};
@@ -171,6 +171,9 @@ globalThis.tracker ??= (() => {
     pageScrollListenerAdded() {
       state.listensToPageScroll = true;
     },
+    firstInputAwaited() {
+      state.awaitsFirstInput = true;
+    },
     frameNeeded() {
       state.needsFrame = true;
     },
@@ -227,7 +230,6 @@ globalThis.tracker ??= (() => {
       const added = [...addedNodes].filter(isContent);
       const removed = [...removedNodes].filter(isContent);
       if (type === "childList" && !added.length && !removed.length) continue;
-      state.removedElements += removed.filter((child) => child.nodeType === Node.ELEMENT_NODE).length;
       childDeltas.set(node, (childDeltas.get(node) ?? 0) + added.length - removed.length);
     }
     const source = sourceThatRanWithin(CHANGE_ATTRIBUTION_MS);
@@ -342,8 +344,11 @@ globalThis.tracker ??= (() => {
       edits: state.edits,
       hasBackgroundWork: operations.size > 0 || [...longTimers.values()].some((delay) => delay < 60_000),
       sources: sourceReport(false),
+      awaitsFirstInput: state.awaitsFirstInput,
       reactsToScrolling:
-        state.listensToPageScroll || state.observedElements.size > 0 || [...state.scrollListeners].some(canScroll),
+        state.listensToPageScroll ||
+        state.observedElements.size > 0 ||
+        [...state.scrollListeners].some((element) => canScroll(element) || element.scrollWidth > element.clientWidth + 4),
     };
   }
 

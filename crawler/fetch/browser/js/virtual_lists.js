@@ -10,9 +10,10 @@ globalThis.virtualLists ??= (() => {
 
   const directionOf = (scroller, axis) => (axis === ACROSS && getComputedStyle(scroller).direction === "rtl" ? -1 : 1);
 
-  // Scrolls, and waits until the page has drawn the new items. Each move is [scroller, axis, offset].
-  async function move(...moves) {
-    for (const [scroller, axis, offset] of moves) scroller?.scrollTo({ [axis.start]: offset, behavior: "instant" });
+  // Scrolls, and waits until the page has drawn the new items. Some grids follow only one axis at a time.
+  async function move(scroller, axis, offset) {
+    if (!scroller || scroller[axis.offset] === offset) return;
+    scroller.scrollTo({ [axis.start]: offset, behavior: "instant" });
     const changesAtStart = tracker.state.contentChanges;
     for (let frames = 0, quietFrames = 0; quietFrames < 2 && frames < 20; frames++) {
       const changes = tracker.state.contentChanges;
@@ -59,10 +60,10 @@ globalThis.virtualLists ??= (() => {
   async function probe(scroller, axis, inSteps = false) {
     const direction = directionOf(scroller, axis);
     const original = scroller[axis.offset];
-    if (original) await move([scroller, axis, 0]);
+    await move(scroller, axis, 0);
     const stops = inSteps ? [1, 2, 3].map((screens) => screens * viewSize(scroller, axis)) : [scroller[axis.total]];
     const visit = async (offsets) => {
-      for (const offset of offsets) await move([scroller, axis, direction * offset]);
+      for (const offset of offsets) await move(scroller, axis, direction * offset);
     };
     const outward = await changesDuring(() => visit(stops));
     const distance = scroller[axis.offset];
@@ -83,11 +84,10 @@ globalThis.virtualLists ??= (() => {
     // A fixed box that describes what is in view also changes. But it does not move with the content.
     const mayBeFixed = ({ element }) => scroller === page() || !contains(scroller, element);
     if (lists.some(mayBeFixed)) {
-      await move([scroller, axis, direction * 7]);
+      await move(scroller, axis, direction * 7);
       lists = lists.filter((list) => !mayBeFixed(list) || positionsIn(list.locate(), axis).some((position) => !hasNear(list.near, position)));
     }
-    const offset = lists.length ? 0 : original;
-    if (scroller[axis.offset] !== offset) await move([scroller, axis, offset]);
+    await move(scroller, axis, lists.length ? 0 : original);
     // Some lists leave their old items in place after a jump.
     if (!lists.length && !inSteps && candidates.some(({ far }) => far.length > 2)) return probe(scroller, axis, true);
     return lists.filter(({ element }) => !lists.some((other) => other.element !== element && contains(other.element, element))).map(({ locate }) => locate);
@@ -166,9 +166,7 @@ globalThis.virtualLists ??= (() => {
     if (Math.abs(before) >= scroller[axis.total] - viewSize(scroller, axis) - 1) return false;
     // Pinned columns hide a part of the pane. An odd step is seldom a whole number of items, so it shows which items are pinned.
     const step = Math.max(distance, viewSize(scroller, axis) * 0.8) | 1;
-    const moves = [[scroller, axis, before + directionOf(scroller, axis) * step]];
-    if (axis === DOWN) moves.push([grid.across, ACROSS, 0]);
-    await move(...moves);
+    await move(scroller, axis, before + directionOf(scroller, axis) * step);
     return scroller[axis.offset] !== before;
   }
 
@@ -178,6 +176,7 @@ globalThis.virtualLists ??= (() => {
     record(grid, true);
     if (!grid.down || !grid.across) return;
     for (let screens = 0; screens < MAX_SCREENS_ACROSS && (await advance(grid, ACROSS)); screens++) record(grid, false);
+    await move(grid.across, ACROSS, 0);
   }
 
   // Moves the grid to its next rows. Returns false at its end.
@@ -188,7 +187,10 @@ globalThis.virtualLists ??= (() => {
     return advance(grid, DOWN, Math.min(...reaches, viewSize(grid.down, DOWN) * 1.5) - 2);
   }
 
-  const rewind = (number) => move([grids[number].down, DOWN, 0], [grids[number].across, ACROSS, 0]);
+  async function rewind(number) {
+    await move(grids[number].down, DOWN, 0);
+    await move(grids[number].across, ACROSS, 0);
+  }
 
   function keep(number) {
     const grid = grids[number];
