@@ -86,7 +86,7 @@ def tokens_in_page(root: tree.Element, page_url: str, other_urls: Iterable[str] 
     links = [UrlParts.of(url) for url in {*_urls_in(root, page_url), *other_urls} if urls.is_web(url)]
     tokens = {token for link in links for token in _named_tokens(link)}
     fields: dict[str, set[str]] = defaultdict(set)
-    for name, value in _hidden_values(root, "input", "meta"):
+    for name, value in _hidden_values(root):
         if is_token_name(name) or (_is_likely(name) and looks_random(value)):
             tokens.add(value)
         elif looks_random(value) and not _names_a_thing(name, page_url):
@@ -103,10 +103,12 @@ def tokens_in_page(root: tree.Element, page_url: str, other_urls: Iterable[str] 
 
 
 def tokens_only_in_forms(root: tree.Element, page_url: str) -> dict[str, str]:
-    """Return, by field name, the hashes that only hidden fields hold. Most are tokens, but nothing proves it."""
+    """Return, by field name, the hashes that only forms hold. Most are tokens, but nothing proves it."""
     fields: dict[str, set[str]] = defaultdict(set)
-    for name, value in _hidden_values(root, "input"):
-        if re.fullmatch(r"[0-9a-f]{10,}\W{0,2}", value) and looks_random(value) and not _names_a_thing(name, page_url):
+    for field in root.iter("input"):
+        name, value = field.get("name", ""), field.get("value", "")
+        is_hash = re.fullmatch(r"[0-9a-f]{10,}\W{0,2}", value) and looks_random(value)
+        if is_hash and field.get("type", "").lower() in ("hidden", "checkbox") and not _names_a_thing(name, page_url):
             fields[name].add(value)
     single = {name: values.pop() for name, values in fields.items() if len(values) == 1}
     if not single:
@@ -149,7 +151,9 @@ def _names_a_thing(name: str, url: str) -> bool:
     last_word = (words(name) or [""])[-1]
     if _ID_WORD.fullmatch(last_word) or _PAGING_NAME.search(name.lower()) or is_tracking_parameter(name):
         return True
-    return len(last_word) > 3 and last_word in urls.local_part(url).partition("?")[0].lower()
+    # Frameworks start the names of their own fields with an underscore.
+    is_own_word = len(last_word) > 3 and not name.startswith("_")
+    return is_own_word and last_word in urls.local_part(url).partition("?")[0].lower()
 
 
 def _named_tokens(link: UrlParts) -> set[str]:
@@ -224,9 +228,9 @@ def _urls_in(root: tree.Element, page_url: str) -> Iterator[str]:
             yield url
 
 
-def _hidden_values(root: tree.Element, *tags: str) -> Iterator[tuple[str, str]]:
+def _hidden_values(root: tree.Element) -> Iterator[tuple[str, str]]:
     """Yield the name and value of each hidden field, and of each meta tag that may hold a token."""
-    for element in root.iter(*tags):
+    for element in root.iter("input", "meta"):
         name = element.get("name") or element.get("id") or ""
         if element.tag == "meta":
             value = element.get("content", "")

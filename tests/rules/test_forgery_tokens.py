@@ -101,3 +101,5 @@ def test_a_hash_that_only_a_hidden_field_holds():
     field = f'<!-- a comment --><input type="hidden" name="_guard" value="{VALUE}"/>'
     assert tokens_only_in_forms(tree.parse(f"<html>{field}</html>".encode()), SITE) == {"_guard": VALUE}
     assert not tokens_only_in_forms(tree.parse(f'<html>{field}<img src="/{VALUE}.png"/></html>'.encode()), SITE)
+    checkbox = tree.parse(f'<input type="checkbox" name="_quick_edit" value="{VALUE}"/>'.encode())
+    assert tokens_only_in_forms(checkbox, f"{SITE}/edit.php") == {"_quick_edit": VALUE}
