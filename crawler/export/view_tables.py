@@ -57,9 +57,14 @@ def text_table(crawls: list[ArchiveReader], bar: ProgressBar, report_unreadable:
                         "type": page_text.kind,
                         "error": page_text.error,
                         "duplicate_of": urls_by_id[duplicate.original] if duplicate else None,
+                        "headline": page_text.headline,
+                        "author": page_text.author,
+                        "published": page_text.published,
+                        "language": page_text.language,
                     }
 
-    return Table("text", rows, ("url", "title", "text", "markdown", "type", "error", "duplicate_of"))
+    columns = ("url", "title", "text", "markdown", "type", "error", "duplicate_of")
+    return Table("text", rows, (*columns, "headline", "author", "published", "language"), frozenset({"published"}))
 
 
 def duplicates_table(crawls: list[ArchiveReader], bar: ProgressBar) -> Table:

@@ -12,8 +12,8 @@ from crawler.config import Field
 from crawler.config.values import regex
 from crawler.model import Row
 from crawler.rules import numbers, table_values
-from crawler.rules.dates import read_date
 from crawler.rules.page import PageView, parse_json
+from crawler.text.dates import read_date
 from crawler.tree import Element, selectors
 from crawler.tree.markup import inner_html
 

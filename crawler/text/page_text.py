@@ -1,13 +1,14 @@
 """The text of one page or file, as it is searched and exported."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from crawler import urls
 from crawler.model import Capture
 from crawler.text.blocks import Block
 from crawler.text.content import content_of, plain_text
 from crawler.text.markdown import markdown_of
+from crawler.text.metadata import metadata_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class PageText:
     markdown: str = ""
     other_text: str = ""
     error: str | None = None
+    headline: str | None = None
+    author: str | None = None
+    published: str | None = None
+    language: str | None = None
 
     def title_or_file_name(self, url: str) -> str:
         """Return the title. For a file that has none, return the file name from its URL."""
@@ -39,9 +44,9 @@ def page_text_of(captures: Sequence[Capture]) -> PageText:
     main = _without_repeats([content.main for content in contents])
     with_heading = main if heading is None or heading in main else [heading, *main]
     rest = plain_text(_without_repeats([content.other_text for content in contents]))
-    return PageText(
-        "html", title or (heading.text if heading else ""), plain_text(main), markdown_of(with_heading), rest
-    )
+    title = title or (heading.text if heading else "")
+    metadata = asdict(metadata_of(captures[0].root))
+    return PageText("html", title, plain_text(main), markdown_of(with_heading), rest, **metadata)
 
 
 def _without_repeats(captures: list[list[Block]]) -> list[Block]:

@@ -6,7 +6,7 @@ import unicodedata
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
-from crawler.rules.time_zones import split_zone
+from crawler.text.time_zones import split_zone
 
 _TIME = (
     r"(?:[\sTt,]*(?:(?:星期|周)[一二三四五六日天]\s*)?(?P<half>凌晨|早上|上午|中午|下午|晚上)?\s*"

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from crawler.rules.dates import read_date
+from crawler.text.dates import read_date
 
 
 def read(text, zone=None):

@@ -1,0 +1,75 @@
+"""Finds a page's headline: the heading that agrees best with the titles that the page declares."""
+
+import re
+
+from crawler.text.blocks import Block, Box
+from crawler.text.declared import Declarations
+from crawler.tree import Element
+
+_TITLE_SEPARATOR = re.compile(
+    r"\s+[-–—·•»:/]{1,2}\s+|\s*[|｜]\s*|(?<=[\u3400-\u9fff？！”）》])(?:_|-+|—+)|_(?=[\u3400-\u9fff])"
+)
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
+_SCORE_BY_TAG = {"h1": 1.0, "h2": 0.3, "h3": 0.2}
+_MIN_SCORE = 0.75
+_MAX_LENGTH = 250
+
+
+def headline_of(root: Element, blocks: list[Block], declared: Declarations) -> tuple[str | None, Block | None]:
+    """Return the headline and the block that shows it. If no block does, the headline comes from the title."""
+    written = [
+        *declared.of_work("headline")[:1],
+        *declared.meta("og:title", "twitter:title")[:2],
+        root.get("_title", ""),
+    ]
+    site_names = [_words(name) for name in declared.meta("og:site_name", "application-name")]
+    titles = [_without_site_name(title[: 2 * _MAX_LENGTH], site_names) for title in written if title]
+    title_words = [_words(title) for title in (*titles, *written) if title]
+    site_names += [_words(_TITLE_SEPARATOR.split(title)[-1]) for title in written if _TITLE_SEPARATOR.search(title)]
+    best, best_score = None, _MIN_SCORE
+    for position, block in enumerate(blocks):
+        if len(block.text) > _MAX_LENGTH or block.is_code or block.cells or not (words := _words(block.text)):
+            continue
+        agreement = max((2 * len(words & title) / (len(words) + len(title)) for title in title_words), default=0)
+        score = _SCORE_BY_TAG.get(_heading_tag(block.box), 0) + agreement - 0.2 * position / len(blocks)
+        if score > best_score:
+            score -= _penalty(block) + 0.8 * (words in site_names and agreement < 1)
+            if score > best_score:
+                best, best_score = block, score
+    if best is None:
+        return next(iter(titles), None), None
+    if best.box.tag == "h1":
+        return " ".join(block.text for block in blocks if block.box is best.box)[: 2 * _MAX_LENGTH], best
+    return best.text, best
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text.casefold()))
+
+
+def _without_site_name(title: str, site_names: list[frozenset[str]]) -> str:
+    parts = [part for part in _TITLE_SEPARATOR.split(title) if part and _words(part) not in site_names] or [title]
+    longest = max(parts, key=len)
+    return parts[0] if 3 * len(parts[0]) > len(longest) else longest
+
+
+def _heading_tag(box: Box) -> str:
+    return box.parent.tag if box.parent and box.parent.tag in _SCORE_BY_TAG else box.tag
+
+
+def _penalty(block: Block) -> float:
+    """Return how much a block looks like a logo, or like part of a menu or a dialog."""
+    box: Box | None = block.box
+    for _ in range(12):
+        if box is None or box.tag in ("main", "article", "body"):
+            break
+        names = f"{box.element.get('class', '')} {box.element.get('id', '')}"
+        is_overlay = box.element.get("_consent") is not None or box.element.get("role") == "dialog"
+        if (
+            is_overlay
+            or box.tag in ("nav", "footer", "dialog")
+            or re.search(r"(?i)logo\b|site-?title|breadcrumb|modal\b", names)
+        ):
+            return 0.6
+        box = box.parent
+    return 0.15 if block.link_weight else 0
