@@ -39,7 +39,7 @@ class Field(Section):
     html: bool = False
     """Take the inner HTML instead of the text."""
     table: bool = False
-    """Read the match as a table. The value is a list of rows, keyed by the header cells."""
+    """Read the match as a table. The value is a list of rows, keyed by the header. In `each`, each row is an item."""
     pairs: bool = False
     """Read the match as labels and values: a two-column table, a `dl`, or `Label: value` lines."""
     fields: dict[str, "ShortField"] = {}
