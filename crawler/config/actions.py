@@ -70,7 +70,7 @@ class Action(Section):
     select: Target | None = None
     """In this select control, choose the option whose value or label is `value`."""
     scroll: Target | None = None
-    """Scroll the panes in this element, or in `body`, to their ends. All rows and columns of a virtual list are kept."""
+    """Scroll the panes in this element, or in `body`, to their ends. A virtual list keeps all its rows and columns."""
     evaluate: str | None = None
     """Run this JavaScript in the page."""
     remove: Target | None = None
