@@ -294,7 +294,9 @@ class ArchiveWriter:
                 return lease, Committed()
             self._note_pending_offline(lease)
             redirect = Committed((self._reader.page_by_id(entry.url_id),))
-            if final.state in ("saved", "leased"):
+            if final.state == "saved":
+                return lease, replace(redirect, records=tuple(self._join.finish_rows(final.url_id)))
+            if final.state == "leased":
                 return lease, redirect
             leased_until = Now() + self._lease_seconds()
             self._queue.update(final, state="leased", token=lease.token, leased_until=leased_until)
@@ -307,6 +309,8 @@ class ArchiveWriter:
                 read = new_reader(entry)
                 if entry.has_parts:
                     self._extractions.replace(entry, read, links=True, kinds=self._join.rules.kinds)
+                else:
+                    self._without_contents(entry)
 
     def save_part(self, lease: Lease, part: Part, paths: OfflinePaths) -> Committed | None:
         """Return None if the lease is no longer valid."""

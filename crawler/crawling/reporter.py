@@ -73,8 +73,8 @@ class Reporter:
         causes = Counter(f"{detail.state} ({reason_kind(detail.reason or '')})" for detail, _ in rows)
         listed = ", ".join(f"{count:,} {cause}" for cause, count in causes.most_common(3))
         self._notices.append(
-            f"{len(rows):,} records are kept although this crawl did not save their detail pages: {listed}. "
-            f"One is {self.redact(rows[0][1][DETAIL_URL])}"
+            f"This crawl did not save the detail page for {len(rows):,} of the records, which are kept: {listed}. "
+            f"One such page is {self.redact(rows[0][1][DETAIL_URL])}"
         )
         for detail, record in rows:
             # The other records were emitted when their detail failed or was refused.

@@ -86,7 +86,7 @@ class OfflineWriter:
             # The arrows lead from one page of a list to the next. A dialog is reached from its row.
             pages = [position for position, view in views.items() if view.dialog_id is None] + [start]
             for position, view in views.items():
-                following = pages[bisect(pages, position)]
+                following = pages[bisect(pages, position)] if view.dialog_id is None else position + 1
                 footer = placeholders.captures_nav(addresses, position, previous, following) if count > 1 else ""
                 write_atomically(self._root, files[position], self.html(view, loaded, footer, dialogs).encode())
                 if view.dialog_id is None:

@@ -28,8 +28,8 @@ def _row_targets(page: PageView) -> dict[Element, str]:
         follow = next((follow for follow in reversed(rule.all_follows) if follow.url and not follow.pagination), None)
         if rule.each and follow and not rule.each.json_:
             for item in read_items(rule, page):
-                if isinstance(item.node, Element) and (link := built_link(follow, item, page)):
-                    targets[item.node] = apply_rewrite(follow, link).target
+                if item.element is not None and (link := built_link(follow, item, page)):
+                    targets[item.element] = apply_rewrite(follow, link).target
     if b" _opens=" in page.capture.xml:
         targets |= {element: element.get("_opens", "") for element in page.root.iterfind(".//*[@_opens]")}
     return {element: target for element, target in targets.items() if not has_address(element)}

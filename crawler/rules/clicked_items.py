@@ -7,40 +7,23 @@ a column, and so is outside the element that `each` has matched.
 from collections import defaultdict
 
 from crawler import tree
-from crawler.config import Rule
-from crawler.rules.items import read_items
 from crawler.rules.page import PageView
 from crawler.tree import Element
 from crawler.tree.table_grid import cells_of
-
-# The value of `_opens` starts with this if the click opened a dialog or a panel, and not a URL.
-DIALOG_PREFIX = "capture:"
+from crawler.tree.table_sections import is_row
 
 
-def clicked_elements(rule: Rule, page: PageView) -> list[list[Element]]:
+def clicked_elements(items: list[Element | None], page: PageView) -> list[list[Element]]:
     """Return, for each item, the elements that have `_opens`: those in it, around it, or in its pinned columns."""
-    items = read_items(rule, page)
     if b" _opens=" not in page.capture.xml:
         return [[] for _ in items]
     pinned = _PinnedRows(page.root)
-    return [
-        _clicked_in([item.node]) or pinned.clicked_beside(item.node) if isinstance(item.node, Element) else []
-        for item in items
-    ]
+    return [[] if item is None else _clicked_in(item) or pinned.beside(item) for item in items]
 
 
-def dialog_ids(clicked: list[Element]) -> list[str]:
-    opened = (element.get("_opens", "") for element in clicked)
-    return [target.removeprefix(DIALOG_PREFIX) for target in opened if target.startswith(DIALOG_PREFIX)]
-
-
-def _clicked_in(parts: list[Element]) -> list[Element]:
-    inside = [element for part in parts for element in part.iter("*") if element.get("_opens")]
-    return inside or [element for part in parts for element in part.iterancestors() if element.get("_opens")][:1]
-
-
-def _is_row(element: Element) -> bool:
-    return element.tag == "tr" or element.get("role") == "row"
+def _clicked_in(item: Element) -> list[Element]:
+    inside = [element for element in item.iter("*") if element.get("_opens")]
+    return inside or [element for element in item.iterancestors() if element.get("_opens")][:1]
 
 
 class _PinnedRows:
@@ -50,7 +33,7 @@ class _PinnedRows:
         self._places: dict[Element, object] = {}
         self._rows: dict[object, dict[Element, list[Element]]] = defaultdict(lambda: defaultdict(list))
         for element in root.iterfind(".//*[@_opens]"):
-            if (row := next(filter(_is_row, (element, *element.iterancestors())), None)) is not None:
+            if (row := next(filter(is_row, (element, *element.iterancestors())), None)) is not None:
                 self._rows[self._place(row)][row].append(element)
 
     def _place(self, row: Element) -> object:
@@ -58,13 +41,13 @@ class _PinnedRows:
         if index := row.get("aria-rowindex"):
             return next((grid for grid in row.iterancestors() if grid.get("role") in ("grid", "treegrid")), row), index
         if row not in self._places:
-            rows = [row, *row.itersiblings("*")]
-            rows = [*reversed(list(row.itersiblings("*", preceding=True))), *rows]
+            rows = [*list(row.itersiblings("*", preceding=True))[::-1], row, *row.itersiblings("*")]
             self._places |= {sibling: (position, len(rows)) for position, sibling in enumerate(rows)}
         return self._places[row]
 
-    def clicked_beside(self, row: Element) -> list[Element]:
-        if _is_row(row):
+    def beside(self, row: Element) -> list[Element]:
+        """Return the clicked elements in this row's pinned columns."""
+        if is_row(row):
             for other, clicked in self._rows.get(self._place(row), {}).items():
                 # Two tables may be equally long by chance, but a pinned column only repeats cells of the main table.
                 if row.get("aria-rowindex") or _texts(other) <= _texts(row):

@@ -8,9 +8,8 @@ from crawler import tree, urls
 from crawler.config import Rule
 from crawler.config.rules import Follow
 from crawler.model import Link
-from crawler.rules.clicked_items import DIALOG_PREFIX, clicked_elements
 from crawler.rules.element_links import apply_rewrite, element_links, link_to, selected_links
-from crawler.rules.items import Item, fill_template, read_items
+from crawler.rules.items import DIALOG_PREFIX, Item, fill_template, read_items
 from crawler.rules.page import PageView
 from crawler.tree import Element
 
@@ -39,18 +38,17 @@ def _detail_links(rule: Rule, page: PageView) -> Iterator[Link | None]:
             link = None
             if follow.url:
                 link = built_link(follow, item, page)
-            elif isinstance(item.node, Element):
-                link = next((found for _, found in selected_links(follow, page, item.node)), None)
+            elif item.element is not None:
+                link = next((found for _, found in selected_links(follow, page, item.element)), None)
             yield link and apply_rewrite(follow, link)
         return
     # If clicks opened the details of some items, the links in the others lead to something else.
-    clicked = clicked_elements(rule, page)
-    was_clicked = any(clicked)
-    own_links = [{} if was_clicked else _own_links(item.node, page) for item in items]
+    was_clicked = any(item.clicked for item in items)
+    own_links = [{} if was_clicked else _own_links(item.element, page) for item in items]
     # Items are built alike, so the link is taken from the place where most of them have their main link.
     places = Counter(next(iter(own)) for own in own_links if own)
-    for elements, own in zip(clicked, own_links, strict=True):
-        if opened := [links[element] for element in elements if _opens_page(element, links)]:
+    for item, own in zip(items, own_links, strict=True):
+        if opened := [links[element] for element in item.clicked if _opens_page(element, links)]:
             yield opened[0]
         elif own:
             yield own[max(own, key=lambda place: places[place])]
@@ -62,9 +60,9 @@ def _opens_page(element: Element, links: dict[Element, Link]) -> bool:
     return element in links and not element.get("_opens", "").startswith(DIALOG_PREFIX)
 
 
-def _own_links(node: Any, page: PageView) -> dict[tuple[Any, ...], Link]:
+def _own_links(node: Element | None, page: PageView) -> dict[tuple[Any, ...], Link]:
     """Return the links in or around an item by their place in it. The one most likely to be its main link is first."""
-    if not isinstance(node, Element):
+    if node is None:
         return {}
     links, own_url = element_links(page), urls.split_anchor(page.fetched.final_url)[0]
     found = {

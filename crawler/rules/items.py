@@ -10,9 +10,11 @@ from crawler.config import Rule
 from crawler.config.rules import PLACEHOLDER
 from crawler.config.values import first_match
 from crawler.model import Row
+from crawler.rules.clicked_items import clicked_elements
 from crawler.rules.fields import alternatives, at_path, read_fields
 from crawler.rules.page import PageView
 from crawler.rules.table_values import read_table
+from crawler.tree.table_sections import is_row, sections_of
 
 # The value of `_opens` starts with this if the click opened a dialog or a panel, and not a URL.
 DIALOG_PREFIX = "capture:"
@@ -20,9 +22,15 @@ DIALOG_PREFIX = "capture:"
 
 @dataclass(frozen=True)
 class Item:
-    """`node` is an element or a JSON value. Items with one `source` were shown, or were loaded, together."""
+    """`node` is an element or a JSON value. Items with one `source` were shown, or were loaded, together.
+
+    `element` is where the page shows the item. An item from JSON has none. `clicked` are the elements whose clicks
+    opened something for it.
+    """
 
     node: Any
+    element: tree.Element | None
+    clicked: list[tree.Element]
     fields: Row
     problems: list[str]
     source: int = 0
@@ -30,13 +38,28 @@ class Item:
 
 def items_of(rule: Rule, page: PageView) -> list[Any]:
     """Return the matches of the rule's `each`. A rule without `each` has one item, the whole page."""
+    return [node for node, _ in _items_with_elements(rule, page)]
+
+
+def _items_with_elements(rule: Rule, page: PageView) -> list[tuple[Any, tree.Element | None]]:
     if rule.each is None:
-        return [page.root]
+        return [(page.root, page.root)]
     all_items = rule.each.model_copy(update={"all": True})
     matches: list[Any] = next(filter(None, alternatives(all_items, page.root, page)), [])
     if rule.each.table:
-        return [row for match in matches if isinstance(match, tree.Element) for row in read_table(match)]
-    return matches
+        tables = [match for match in matches if isinstance(match, tree.Element)]
+        return [pair for table in tables for pair in zip(read_table(table), _row_elements(table), strict=True)]
+    return [(match, match if isinstance(match, tree.Element) else None) for match in matches]
+
+
+def _row_elements(table: tree.Element) -> Iterator[tree.Element | None]:
+    above: set[tree.Element | None] = set()
+    for section in sections_of(table)[:1]:
+        for line in section.body:
+            # A cell that spans several rows belongs to the first of them.
+            cell = next((cell for cell in line if cell is not None and cell not in above), None)
+            yield None if cell is None else next(filter(is_row, cell.iterancestors()), None)
+            above = set(line)
 
 
 def read_items(rule: Rule, page: PageView) -> list[Item]:
@@ -45,9 +68,12 @@ def read_items(rule: Rule, page: PageView) -> list[Item]:
     if key not in page.cache:
         page.cache[key] = []
         for source, view in enumerate(_sources(rule, page)):
-            for node in items_of(rule, view):
+            found = _items_with_elements(rule, view)
+            clicks = clicked_elements([element for _, element in found], page)
+            for (node, element), clicked in zip(found, clicks, strict=True):
                 problems: list[str] = []
-                page.cache[key].append(Item(node, read_fields(rule.fields, node, page, problems), problems, source))
+                fields = read_fields(rule.fields, node, page, problems)
+                page.cache[key].append(Item(node, element, clicked, fields, problems, source))
     items: list[Item] = page.cache[key]
     return items
 
@@ -70,17 +96,9 @@ def _sources(rule: Rule, page: PageView) -> Iterator[PageView]:
         yield replace(page, fetched=replace(page.fetched, responses=(response,)))
 
 
-def clicked_elements(item: Item) -> list[tree.Element]:
-    """Return the elements in the item that opened something when they were clicked, or else those around it."""
-    if not isinstance(item.node, tree.Element):
-        return []
-    inside = [element for element in item.node.iter("*") if element.get("_opens")]
-    return inside or [element for element in item.node.iterancestors() if element.get("_opens")][:1]
-
-
 def dialog_ids(item: Item) -> list[str]:
     """Return the ids of the dialogs and panels that clicks on the item opened."""
-    opened = (element.get("_opens", "") for element in clicked_elements(item))
+    opened = (element.get("_opens", "") for element in item.clicked)
     return [target.removeprefix(DIALOG_PREFIX) for target in opened if target.startswith(DIALOG_PREFIX)]
 
 

@@ -74,7 +74,7 @@ def _links_of_items(rule: Rule, page: PageView, carried: Row | None) -> Iterator
     items = read_items(rule, page)
     details = detail_links(rule, page) if rule.detail else [None] * len(items)
     for item, detail in zip(items, details, strict=True):
-        element = item.node if isinstance(item.node, Element) else page.root
+        element = page.root if item.element is None else item.element
         if detail:
             yield element, _apply_nofollow(page, detail)
         for follow in templates:

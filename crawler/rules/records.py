@@ -8,11 +8,10 @@ from typing import Any
 from crawler import tree
 from crawler.config import Config, Field, Rule
 from crawler.model import DETAIL_URL, Extraction, Record, Row
-from crawler.rules.clicked_items import clicked_elements, dialog_ids
 from crawler.rules.details import Dialogs, empty_detail
 from crawler.rules.fields import read_field
 from crawler.rules.item_links import detail_links
-from crawler.rules.items import Item, items_of, read_items, reads_items_from_responses
+from crawler.rules.items import Item, dialog_ids, items_of, read_items, reads_items_from_responses
 from crawler.rules.merged_fields import MergedFields
 from crawler.rules.page import PageView
 from crawler.rules.seen_rows import SeenRows
@@ -81,8 +80,8 @@ class RecordReader:
                     problems.append("each: required, but missing (no match)")
                 if count := len(self._without_detail[rule.name]):
                     problems.append(
-                        f"detail: {count:,} rows led to no page or dialog; open them with a click_each action, "
-                        "or set detail.follow"
+                        f"detail: no page or dialog was found for {count:,} of the rows; open them with a click_each "
+                        "action, or set detail.follow"
                     )
                 problems += self._totals[rule.name].shortfalls()
             warnings += [f"{rule.name}.{problem}" for problem in problems]
@@ -106,7 +105,7 @@ class RecordReader:
                     source = _source_of(rule, item)
                     seen.start_capture()
                 positions.append(self._add_item(rule, item, detail, state))
-            self._totals[rule.name].add(page, state, [item.node for item in items], positions)
+            self._totals[rule.name].add(page, state, [item.element for item in items], positions)
 
     def _details(self, rule: Rule, page: PageView, dialogs: Dialogs) -> list[Row | None]:
         """Return, for each item, the URL of its detail page or the fields of its dialog, or None if it has neither."""
@@ -114,8 +113,8 @@ class RecordReader:
             return [None] * len(read_items(rule, page))
         problems: list[str] = []
         details = [
-            {DETAIL_URL: link.target} if link else dialogs.read(rule, dialog_ids(clicked), problems)
-            for link, clicked in zip(detail_links(rule, page), clicked_elements(rule, page), strict=True)
+            {DETAIL_URL: link.target} if link else dialogs.read(rule, dialog_ids(item), problems)
+            for item, link in zip(read_items(rule, page), detail_links(rule, page), strict=True)
         ]
         self._note(rule, problems)
         return details
@@ -167,8 +166,8 @@ class RecordReader:
 
 def _source_of(rule: Rule, item: Item) -> object:
     """Equal items from one source are separate rows. A table with pinned columns has several copies of its body."""
-    if rule.detail and isinstance(item.node, tree.Element):
-        return item.node.getparent()
+    if rule.detail and item.element is not None:
+        return item.element.getparent()
     return item.source
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
 
 from crawler import tree
 from crawler.model import Row
@@ -38,7 +38,7 @@ class StatedTotals:
         # The total of a list whose other pages have URLs of their own. Only the whole crawl can reach it.
         self.across_pages = 0
 
-    def add(self, page: PageView, state: Row, items: list[Any], positions: list[int]) -> None:
+    def add(self, page: PageView, state: Row, items: Sequence[tree.Element | None], positions: list[int]) -> None:
         """Note one capture. `positions` are those of the records of its `items`."""
         name = json.dumps(state, ensure_ascii=False)
         self._positions[name].update(positions)
@@ -64,9 +64,9 @@ class StatedTotals:
         return found[:_MAX_SHORTFALLS]
 
 
-def stated_total(root: tree.Element, items: list[Any]) -> int | None:
+def stated_total(root: tree.Element, items: Sequence[tree.Element | None]) -> int | None:
     """Return the total that stands nearest to the items. Text inside the items does not count."""
-    elements = [item for item in items if isinstance(item, tree.Element)]
+    elements = [item for item in items if item is not None]
     if not elements:
         return _total_in(lines_of(root))
     is_in_list = set(elements)

@@ -44,7 +44,7 @@ def _is_table(element: Element) -> bool:
     return element.tag == "table" or element.get("role") in _TABLE_ROLES
 
 
-def _is_row(element: Element) -> bool:
+def is_row(element: Element) -> bool:
     return element.tag == "tr" or element.get("role") == "row"
 
 
@@ -53,7 +53,7 @@ def _parts(element: Element) -> list[Section]:
     tables = [element] if _is_table(element) else list(outermost(element, _is_table)) or [element]
     parts = []
     for table in tables:
-        rows = [row for row in outermost(table, _is_row) if cells_of(row)]
+        rows = [row for row in outermost(table, is_row) if cells_of(row)]
         if rows and all(row.get("aria-rowindex", "")[:12].isdecimal() for row in rows):
             parts.append(_numbered_section(rows))
             continue

@@ -75,7 +75,14 @@ def content(context: RequestContext) -> web.Response:
         is_anchor = href.startswith("#") and not href.startswith(("#/", "#!"))
         link.set("target", "_self" if is_anchor else "_top")
     crawl = None if archive.crawl == context.archive.crawl else archive.crawl
-    html = _SnapshotRenderer(archive.root, archive.config, crawl).html(views[0], LoadedResponses(fetched.responses))
+    # The dialogs that a list's rows opened are the captures that directly follow it.
+    dialogs: dict[str, str] = {}
+    for part, view in enumerate(views[1:], context.number("part") + 1):
+        if view.dialog_id is None:
+            break
+        dialogs.setdefault(view.dialog_id, url_for("/page", url=version.visit.url, crawl=crawl, part=part))
+    renderer = _SnapshotRenderer(archive.root, archive.config, crawl)
+    html = renderer.html(views[0], LoadedResponses(fetched.responses), dialogs=dialogs)
     headers = _WIDGET_HEADERS if views[0].root.get("_widgets") else _SANDBOX_HEADERS
     return web.Response(text=html, content_type="text/html", headers=headers)
 

@@ -51,12 +51,12 @@ def test_a_row_without_its_detail_is_kept_and_reported_until_a_retry_gets_it(ser
     result = run(site, tmp_path, scope=scope)
     assert joined(result) == [("a", "buyer of a"), ("b", None), ("c", None), ("d", None), ("e", None)]
     assert sorted(warning.partition(";")[0] for warning in result.pages["/list"].warnings) == [
-        "r.detail: 1 rows led to no page or dialog",
+        "r.detail: no page or dialog was found for 1 of the rows",
         "r.detail: the link is out of scope, or is not followed: http://other.invalid/e",
         f"r.detail: the page failed: {site.url}item/b",
         f"r.detail: the page was skipped: {site.url}item/c",
     ]
-    assert any(notice.startswith("2 records are kept") for notice in result.summary.notices)
+    assert any("for 2 of the records, which are kept" in notice for notice in result.summary.notices)
     site.files |= items("b")
     result = run(site, tmp_path, scope=scope, retry_failed=True)
     assert joined(result)[1] == ("b", "buyer of b")

@@ -163,6 +163,13 @@ def test_a_button_in_a_pinned_column_opens_its_row(html, each, expected):
     assert [(row["title"], row["_detail_url"]) for row in found] == list(zip("ab", expected, strict=True))
 
 
+def test_a_row_of_a_table_leads_to_its_detail():
+    html = "<p>共 3 条" + table("<th>Kind<th>Name", "<td rowspan=2>tea<td><a href=/1>a</a>", "<td><a href=/2>b</a>")
+    found = read(html, **WITH_DETAIL | {"each": {"css": "table", "table": True}, "fields": {"title": {"json": "Name"}}})
+    assert [record.fields["_detail_url"] for record in found.records] == [f"{SITE}/1", f"{SITE}/2"]
+    assert "total of 3, but 2 rows" in found.warnings[0]
+
+
 def test_a_key_that_hides_a_row_gives_a_warning():
     captures = [marked_capture(f"<li data-opens={SITE}/{number}><b>Notice</b>") for number in (1, 2)]
     found = rules.read(*fetched_with(*captures, **WITH_DETAIL, key="title"))
