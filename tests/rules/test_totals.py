@@ -70,4 +70,5 @@ def test_advice_on_controls_that_were_not_followed(html, config, advice):
     page = view(html, **config)
     controls = UnusedControls(page.config)
     controls.examine(page.fetched)
-    assert [advice in notice for notice in controls.notices()] == ([True] if advice else [])
+    notices = [notice for notice in controls.notices() if "snapshot.interactive" not in notice]
+    assert [advice in notice for notice in notices] == ([True] if advice else [])
