@@ -14,6 +14,7 @@ from crawler.fetch.browser.controls import Control, Controls, Outcome, safe_link
 from crawler.fetch.browser.pager import Pager
 from crawler.fetch.browser.selects import Selects
 from crawler.fetch.browser.state_path import StatePath
+from crawler.fetch.browser.tab import ScriptError
 from crawler.rules.control_labels import may_change_site, only_shows
 
 # A click that finds nothing new is called "empty". These limits count the empty ones that come in a row.
@@ -95,6 +96,9 @@ class Discoverer:
                 await self._explore(0, turns_pages=is_whole_page, clicks_tabs=is_whole_page)
             except _NothingNew:
                 self.warnings[f"discover stopped after {self._empty_clicks} clicks that found nothing new"] = None
+            except ScriptError as error:
+                # The page has been captured already, so it is still worth saving.
+                self.warnings[f"discover stopped at an error: {error}"] = None
 
     async def _explore(self, depth: int, *, turns_pages: bool, clicks_tabs: bool = True) -> None:
         # The pager goes first, because any other control may replace its list. What is new on the later pages can
