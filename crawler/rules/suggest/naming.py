@@ -23,6 +23,7 @@ _MEANINGS = {
     "summary": "description", "snippet": "description", "abstract": "description", "intro": "description",
     "vendor": "brand", "manufacturer": "brand", "stars": "rating", "review": "reviews", "availability": "stock",
     "tags": "tag", "cat": "category", "topic": "category", "employer": "company", "tel": "phone",
+    "tit": "title",
 }
 # fmt: on
 # These words also appear in the names of other things, as in `company-name` and `review-count`.

@@ -19,7 +19,7 @@ _GENERATED_NAME = re.compile(
 # A class from CSS Modules, such as `Card_price__3xK9a`. Only the part before the hash is stable.
 _CSS_MODULE_CLASS = re.compile(r"([A-Za-z-]+_[A-Za-z-]+__)[\w-]{5,}")
 _STATE_CLASS = re.compile(
-    r"(^|-)(active|selected|current|hover|focus|open|odd|even|first|last|loaded|on|show|striped?|disabled|this|checked|expanded|collapsed)$"
+    r"(^|-)(active|selected|current|hover|focus|open|odd|even|first|last|loaded|on|show|striped?|disabled|this|checked|expanded|collapsed|folded)$"
 )
 # Classes of frameworks such as Bootstrap and Tailwind say how an element looks, and not what it is.
 _STYLING_CLASS = re.compile(
