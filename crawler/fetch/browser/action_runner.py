@@ -261,6 +261,8 @@ class ActionRunner:
                 yield inner
             if inner.pagers and not is_last:
                 await inner.pagers[0].rewind()
+                # The first page has been loaded again, and its rows must not get the next tab's fields.
+                await self._log.add_responses_to_last()
 
     async def _for_each_value(self, action: Action, context: _Context) -> bool:
         values = action.texts

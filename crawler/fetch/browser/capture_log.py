@@ -70,8 +70,12 @@ class CaptureLog:
             position = len(self.captures)
             self.captures.append(capture)
         self._last = (position, dict(fields))
-        self._response_count = await self._count_responses()
+        await self.add_responses_to_last()
         return True
+
+    async def add_responses_to_last(self) -> None:
+        """Count all responses so far as those of the last state."""
+        self._response_count = await self._count_responses()
 
     def protect_last(self) -> None:
         """No later state will take the place of the last one, even if it only adds to it."""
