@@ -29,11 +29,13 @@ class ExtraAssets:
         fetch: Callable[[FetchRequest], Awaitable[Fetched]],
         images: AssetDownloader,
         media: MediaDownloader,
+        redact: Callable[[str], str],
     ) -> None:
         self._fetch = fetch
         self._config = config
         self._images = images
         self._media = media
+        self._redact = redact
         self._other_screens = OtherScreenImages()
 
     async def fetch(self, request: FetchRequest) -> Fetched:
@@ -65,7 +67,9 @@ class ExtraAssets:
                 warnings.append(f"video or audio not saved ({reason}): {url[:300]}")
         if not responses and not warnings:
             return fetched
-        warnings = warnings[: _MAX_MEDIA_FILES_PER_PAGE + 1]
+        # The page has been redacted already, but a redirect or a header of these responses may repeat a secret.
+        responses = [self._redacted(response) for response in responses]
+        warnings = [self._redact(warning) for warning in warnings[: _MAX_MEDIA_FILES_PER_PAGE + 1]]
         return replace(fetched, responses=(*fetched.responses, *responses), warnings=(*fetched.warnings, *warnings))
 
     async def _download_images(self, fetched: Fetched, conditional: dict[str, Response]) -> list[Response]:
@@ -91,6 +95,15 @@ class ExtraAssets:
             async with asyncio.timeout(self._config.browser.timeout):
                 await asyncio.gather(*map(download, chains))
         return [response for chain in chains.values() if chain and _is_image(chain[-1]) for response in chain]
+
+    def _redacted(self, response: Response) -> Response:
+        url, headers = self._redact(response.url), {name: self._redact(text) for name, text in response.headers.items()}
+        # An unchanged response keeps its digest, which would otherwise be computed again for every page.
+        return (
+            response
+            if (url, headers) == (response.url, response.headers)
+            else replace(response, url=url, headers=headers)
+        )
 
     def _is_allowed(self, url: str) -> bool:
         if any(url_glob(f"*{pattern}*")(url) for pattern in self._config.browser.block):

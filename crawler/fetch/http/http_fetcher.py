@@ -57,7 +57,7 @@ class HttpFetcher:
     ) -> Callable[[FetchRequest], Awaitable[Fetched]]:
         """Wrap any fetcher, so that its pages also get their media files and their images for other screens."""
         media = MediaDownloader(self._client, self._config.limits.media_bytes, store, temporary_folder)
-        return ExtraAssets(self._config, fetch, self._downloader, media).fetch
+        return ExtraAssets(self._config, fetch, self._downloader, media, self._network.session.redactor.redact).fetch
 
     def close(self) -> None:
         self._downloader.close()
