@@ -164,6 +164,12 @@ def test_json_is_named_as_the_page_names_it():
     assert find_json_rows([*shown, {"title": "Rendered by the server", "预算": "1万元"}], [response]) is None
 
 
+def test_the_pager_is_that_of_the_chosen_tab():
+    content = table() + "<p class=pager><button class=next>Next</button></p>"
+    root = view(f"<div class=tab-pane>{content}</div><div class='tab-pane active'>{content}</div>").root
+    assert next_page.next_pages(repeating_items(root), root)[0].target == ".active .next"
+
+
 def test_a_key_is_wider_than_a_code_that_may_repeat():
     rows = [{"code": f"ZB-{n}", "title": name, "region": "East"} for n, name in enumerate(NAMES)]
     assert key_fields({name: {} for name in rows[0]}, rows) == ["code", "title"]

@@ -139,13 +139,20 @@ def _target(control: Element, root: Element) -> str:
         if all(
             text_of(match) == text_of(control) and _rank(match) == _rank(control) for match in select(root, candidate)
         ):
-            return candidate
+            return _in_active_pane(candidate, control)
     if text_of(control) and not re.search(r"\d", text_of(control)):
         return f"xpath=//{control.tag!s}{page_parts.has_text(control)}"
     icons = [name for node in control.iterdescendants("*") for name in stable_selectors.meaningful_classes(node)]
     if icon := next(filter(_NEXT_NAME.search, icons), None):
         return f"{control.tag!s}:has(.{icon})"
     return stable_selectors.selector_for(control, root)
+
+
+def _in_active_pane(selector: str, control: Element) -> str:
+    """A tab that is only moved out of view still has a pager that counts as visible, so the chosen tab is named."""
+    names = (page_parts.active_class(node) for node in control.iterancestors() if page_parts.is_pane(node))
+    name = next(filter(None, names), None)
+    return f".{name} {selector}" if name else selector
 
 
 def _by_numbers(root: Element, items: set[Element]) -> list[NextPage]:
