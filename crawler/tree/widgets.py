@@ -117,6 +117,7 @@ def add_revealed_content(root: Element, widgets: Element) -> None:
                 elements[name].set("_shown", "")
     # A page may draw the same content again, and it must not count twice.
     texts = {text_of(elements[name]) for name in referenced_ids(widgets) if name in elements} | {""}
+    replaced = _panel_ids(widgets, elements)
     for parent_id, element in added_elements(widgets):
         parent = elements.get(parent_id)
         if parent is None or (text := text_of(element)) in texts or text in map(text_of, parent.iterchildren("*")):
@@ -125,8 +126,24 @@ def add_revealed_content(root: Element, widgets: Element) -> None:
         revealed = copy.deepcopy(element)
         revealed.tail = None
         revealed.set("_revealed", "")
-        parent.append(revealed)
+        if parent_id in replaced and (holder := parent.getparent()) is not None and parent.tag != "body":
+            # This parent shows one panel at a time. A rule that reads its text must not get that of all panels.
+            panel = etree.SubElement(holder, parent.tag, _compared_attributes(parent), _revealed="")
+            panel.append(revealed)
+        else:
+            parent.append(revealed)
         elements |= index_by_id(revealed)
+
+
+def _panel_ids(widgets: Element, elements: dict[str, Element]) -> set[str]:
+    """Return the ids of the elements whose whole content a state replaces."""
+    deleted = {change.get("_target") for change in widgets.iter("_delete")}
+    ids = {change.get("_target", "") for change in widgets.iter("_content") if change.find("_keep") is None}
+    for name in (change.get("_target", "") for change in widgets.iter("_insert")):
+        children = list(elements[name].iterchildren("*")) if name in elements else []
+        if children and all(child.get("_id") in deleted for child in children):
+            ids.add(name)
+    return ids
 
 
 def remove_unused_ids(root: Element, widgets: Element) -> None:

@@ -31,7 +31,7 @@ document.querySelector('.next').onclick = () => go(1); document.querySelector('.
 <ul><li id=item><a href=/>Shop</a><ul id=sub style="display:none"><li><a href=/>Teapots</a></ul></ul>
 <script>item.onmouseenter = () => sub.style.display = ''; item.onmouseleave = () => sub.style.display = 'none'</script>"""
 PAGES = {"/tabs": TABS, "/dialog": DIALOG + "<audio controls src=/a.wav></audio>", "/carousel": CAROUSEL}
-RULE = {"name": "product", "match": "/tabs", "fields": {"weight": ".weight"}}
+RULE = {"name": "product", "match": "/tabs", "fields": {"weight": "#panel .weight", "about": "#panel"}}
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_tabs_that_mount_their_content_work_with_the_controls_inside_them(result
 
 
 def test_revealed_content_is_in_records_and_text(result):
-    assert result.fields("weight") == ["Weighs 2 kg"]
+    assert result.fields("weight") == ["Weighs 2 kg"] and result.fields("about") == ["A fine kettle"]
     (text,) = [row["text"] for row in exported(result.folder, "text") if row["url"].endswith("/tabs")]
     assert text.count("Weighs 2 kg") == text.count("A fine kettle") == 1
 

@@ -15,6 +15,7 @@ from crawler.model import Row
 from crawler.rules.suggest import list_patterns, main_list, structured_data
 from crawler.rules.suggest.detail_fields import Example, detail_actions, detail_fields
 from crawler.rules.suggest.proposals import Spec
+from crawler.rules.widget_signs import has_widgets
 
 # `expect.min_records` is this share of the rows that are known, because a list may also shrink.
 _EXPECTED_SHARE = 0.8
@@ -41,16 +42,23 @@ async def propose_config(config: Config, file_name: str, report: Callable[[str],
         explorer = ListExplorer(trials, first, items, report) if items else None
         if explorer is None or not explorer.job.fields:
             settings, records = await _single_page(trials, first)
-            return Proposal(config_text(head | settings, file_name, records), records, [])
+            return Proposal(config_text(head | _snapshot_for([first]) | settings, file_name, records), records, [])
         run = SampleRun(trials, await explorer.explore(), report)
         await run.complete_job(first, explorer.second_page)
     records = run.records()
+    # The states of a list that actions click through are captures of their own, and get no widgets.
+    head |= _snapshot_for(run.detail_pages if "actions" in run.job.rule() else [first, *run.detail_pages])
     settings = {
         "scope": {"max_depth": 1},
         "rules": [run.job.rule()],
         "expect": {"min_records": max(int(_EXPECTED_SHARE * (run.job.total or len(records))), 1)},
     }
     return Proposal(config_text(head | settings, file_name, records), records, explorer.notes + run.notes)
+
+
+def _snapshot_for(trials: list[Trial]) -> Spec:
+    captures = (capture for trial in trials if trial.config.render != "http" for capture in trial.parts[0].captures)
+    return {"snapshot": {"interactive": True}} if any(map(has_widgets, captures)) else {}
 
 
 async def _single_page(trials: Trials, trial: Trial) -> tuple[Spec, list[Row]]:

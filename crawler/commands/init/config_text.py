@@ -11,6 +11,7 @@ _COMMENTS = {
     "as": "this field gets the label of the tab",
     "click_until_gone": "the next page",
     "scroll": "the list draws only what is in view",
+    "interactive": "tabs and menus work in the offline copy; it takes longer",
     "each": "one record for each",
     "detail": "these fields join those of the item",
     "key": "what identifies a record",
@@ -46,7 +47,7 @@ def _mapping_lines(mapping: Spec, examples: Row) -> list[str]:
         comment = f"    # {_COMMENTS[key]}" if key in _COMMENTS else ""
         if key == "fields":
             inner = _field_lines(value, examples)
-        elif key in ("scope", "detail", "expect"):
+        elif key in ("snapshot", "scope", "detail", "expect"):
             inner = _mapping_lines(value, examples)
         elif key in ("rules", "actions", "do"):
             inner = [line for entry in value for line in _entry_lines(entry, examples)]

@@ -60,6 +60,10 @@ class SampleRun:
             ]
         self.job.key = key_fields(self.job.fields, self._rows(self.job))
 
+    @property
+    def detail_pages(self) -> list[Trial]:
+        return list(self._detail_pages.values())
+
     def records(self) -> list[Row]:
         """Return what the finished job gives for the pages that were visited."""
         rows = self._rows(self.job)
