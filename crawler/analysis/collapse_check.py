@@ -37,7 +37,7 @@ def find_collapses(archive: ArchiveReader, earlier: LastGoodReader | None = None
     collapses = []
     for rule in archive.config.rules:
         baseline = earlier or LastGoodReader.before(archive, rule.name)
-        if baseline and rule.fields:
+        if baseline and rule.field_types:
             collapses += _check_rule(rule, baseline, archive, 1 - float(max_drop.removesuffix("%")) / 100)
     return collapses
 

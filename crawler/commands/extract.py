@@ -40,13 +40,13 @@ class FillRates:
                     self.misses[record["_rule"], name][record["_url"]] = None
 
     def lines(self) -> Iterator[str]:
-        for rule in (rule for rule in self.config.rules if rule.fields):
+        for rule in (rule for rule in self.config.rules if rule.field_types):
             total = self.records[rule.name]
             if not total:
                 yield f"{rule.name}: 0 records; the rule matched nothing"
                 continue
             yield f"{rule.name}: {total:,} records"
-            for name in rule.all_fields:
+            for name in rule.field_types:
                 filled = self.filled[rule.name, name]
                 yield f"  {name:20} {filled * 1000 // total / 10:5.1f}%  {filled:,} of {total:,}"
                 yield from (f"      empty on {url}" for url in self.misses[rule.name, name])

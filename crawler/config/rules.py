@@ -9,6 +9,23 @@ from crawler.config.actions import Action, with_nested
 from crawler.config.values import Css, Many, Pattern, Regex, Section, XPath
 
 FieldType = Literal["text", "int", "float", "number", "price", "url", "date", "bool"]
+DetectKind = Literal["product", "article"]
+DETECTED_FIELDS: dict[DetectKind, dict[str, FieldType]] = {
+    "product": {
+        "name": "text",
+        "price": "price",
+        "price_currency": "text",
+        "regular_price": "float",
+        "sku": "text",
+        "gtin": "text",
+        "brand": "text",
+        "in_stock": "bool",
+        "image": "url",
+        "category": "text",
+        "description": "text",
+    },
+    "article": {"headline": "text", "author": "text", "published": "date", "language": "text"},
+}
 # A field's name in a URL template, such as `{id}` in `/#/detail/{id}`.
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
@@ -173,6 +190,8 @@ class Rule(Section):
     """If this is set, only these links are followed from the rule's pages. `[]` follows no links."""
     each: ShortField | None = None
     """Make one record for each match of this selector. The fields are read inside the match."""
+    detect: DetectKind | None = None
+    """Find the fields of a product or an article with no selectors. `fields` add to them or override them."""
     fields: dict[str, ShortField] = {}
     """The record's fields, by name."""
     detail: Detail | None = None
@@ -188,6 +207,11 @@ class Rule(Section):
                 raise ValueError(f"the field {name!r} starts with _, which marks our own columns; rename it")
             if field.type == "price" and f"{name}_currency" in self.all_fields:
                 raise ValueError(f"{name}_currency is filled from the price {name!r}; rename that field")
+        if self.detect and self.each is not None:
+            raise ValueError(
+                f"detect reads a page about one {self.detect}, so it cannot go with each; "
+                "follow the list's links, and put detect in a rule for the pages that they lead to"
+            )
         if self.each is not None and not (self.each.has_source and self.fields):
             raise ValueError("each needs a selector, and fields to read inside its matches")
         if self.detail and self.each is None:
@@ -210,6 +234,12 @@ class Rule(Section):
     def all_fields(self) -> dict[str, Field]:
         """The rule's own fields, followed by those of its detail."""
         return self.fields | self.detail.fields if self.detail else self.fields
+
+    @property
+    def field_types(self) -> dict[str, FieldType]:
+        """The type of each field of the rule's records, detected or not. It is empty if the rule makes no records."""
+        detected = DETECTED_FIELDS[self.detect] if self.detect else {}
+        return detected | {name: field.type for name, field in self.all_fields.items()}
 
     @property
     def all_follows(self) -> list[Follow]:

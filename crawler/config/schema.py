@@ -359,7 +359,7 @@ class Config(Section):
                     f"the key {late[0]!r} of the rule {rule.name!r} is a field of its detail, "
                     "which a row may lack; use a field of the row"
                 )
-            if unknown := [name for name in rule.key if name not in rule.fields and name not in carried]:
+            if unknown := [name for name in rule.key if name not in rule.field_types and name not in carried]:
                 raise ValueError(f"the key {unknown[0]!r} of the rule {rule.name!r} is none of its fields")
         return rules
 

@@ -94,7 +94,7 @@ class Reporter:
         is_finished = state in ("finished", "already finished")
         notices = list(self._notices)
         if is_finished and counts["saved"]:
-            unmatched = [rule.name for rule in self._config.rules if rule.fields and not records[rule.name]]
+            unmatched = [rule.name for rule in self._config.rules if rule.field_types and not records[rule.name]]
             notices += [f"The rule {name!r} matched nothing; try it with `crawler debug`." for name in unmatched]
         if state == "finished" and reason is None:
             notices += [

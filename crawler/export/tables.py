@@ -45,7 +45,7 @@ def records_table(crawls: list[ArchiveReader], rule: str | None = None) -> Table
     names = dict.fromkeys(defined.name for defined in rules)
     if rule is not None and rule not in names:
         raise ConfigError(f"there is no rule {rule!r}; the rules are {', '.join(names) or 'none'}")
-    dates = {name for defined in rules for name, spec in defined.all_fields.items() if spec.type == "date"}
+    dates = {name for defined in rules for name, kind in defined.field_types.items() if kind == "date"}
     return Table(
         "records",
         lambda: (row for archive in crawls for row in archive.records(rule)),

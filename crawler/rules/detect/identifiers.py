@@ -1,0 +1,91 @@
+"""Finds a product's SKU and GTIN."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from crawler.rules.detect import vocabulary
+from crawler.rules.detect.evidence import Detected, first
+from crawler.rules.detect.product_page import ProductPage
+from crawler.rules.detect.structured import Item
+
+_SKU_NAME = re.compile(r"\bsku\b|\b(?:product|item|article) (?:code|number|reference|ref)\b")
+_SKU_FIELD = re.compile(r"(?i)(?:product|item|goods)?[_-]?(?:sku|id|code)|product|asin")
+_CODE = re.compile(r"(?=.*\d)[A-Za-z0-9][\w./-]{2,39}")
+_GTIN_PROPERTIES = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn", "ean")
+
+
+def sku_of(page: ProductPage, items: list[Item]) -> Detected | None:
+    """Return the shop's own code for the product. `items` describe the product, and the most specific is first."""
+    declared = [found for item in items if (found := _declared(item, "sku"))]
+    labelled = list(_labelled(page, vocabulary.SKU))
+    shown = {found.value for found in labelled}
+    return first(
+        *(found for found in declared if found.value in shown),
+        *(found for found in labelled[:1] if _is_near_heading(page, found)),
+        *declared,
+        *(found for found in labelled if _is_in_address(page, found.value)),
+        *labelled,
+        _named(page),
+        *(_declared(item, "productid") for item in items),
+        _declared(page.state, "sku"),
+        _from_address(page),
+        *(_declared(item, "mpn") for item in items),
+        *_labelled(page, vocabulary.MODEL),
+    )
+
+
+def _declared(item: Item, name: str) -> Detected | None:
+    text = re.sub(r"(?i)^(?:sku|mpn|isbn|upc|ref)\s*[:#]\s*", "", item.text(name) or "")
+    return Detected(text, item.source) if 0 < len(text) <= 64 and text != "0" else None
+
+
+def _labelled(page: ProductPage, pattern: re.Pattern[str]) -> Iterator[Detected]:
+    visible = page.visible
+    for match in visible.matches(pattern):
+        element = visible.element_at(match.start("code"))
+        # A word before the label makes it another one, as in "discount code" or "zip code".
+        follows_word = re.search(r"[A-Za-z] \Z", visible.text[max(0, match.start() - 2) : match.start()])
+        is_vague = follows_word and re.match(r"(?i)c[óo]d\w*\W+\S+$", match[0])
+        is_code = _CODE.fullmatch(match["code"]) or (match["code"].isupper() and match[0].upper().startswith("SKU"))
+        if is_code and not is_vague:
+            yield Detected(match["code"], "page", element)
+
+
+def _is_near_heading(page: ProductPage, found: Detected) -> bool:
+    return found.element is not None and page.visible.distance(page.visible.spans[found.element][0]) < 600
+
+
+def _named(page: ProductPage) -> Detected | None:
+    for element in page.named(_SKU_NAME):
+        if _CODE.fullmatch(text := page.visible.text_of(element)):
+            return Detected(text, "page", element)
+    return None
+
+
+def _is_in_address(page: ProductPage, code: str) -> bool:
+    pattern = re.compile(rf"(?<!\d){re.escape(code)}(?![A-Za-z0-9])", re.IGNORECASE)
+    return len(code) >= 4 and any(pattern.search("?".join(urlsplit(address)[2:4])) for address in page.addresses)
+
+
+def _from_address(page: ProductPage) -> Detected | None:
+    """Return a code that is both in the page's URL and in a field of the form that buys the product."""
+    for field in page.view.root.iter("input"):
+        value = field.get("value", "")
+        if _SKU_FIELD.fullmatch(field.get("name", "")) and _CODE.fullmatch(value) and _is_in_address(page, value):
+            return Detected(value, "URL and form")
+    return None
+
+
+def gtin_of(page: ProductPage, items: list[Item]) -> Detected | None:
+    """Return the first GTIN whose check digit is right."""
+    candidates = [found for item in items for name in _GTIN_PROPERTIES if (found := _declared(item, name))]
+    candidates += _labelled(page, vocabulary.GTIN)
+    candidates += filter(None, [_declared(page.state, "gtin")])
+    for found in candidates:
+        digits = re.sub("[ -]", "", found.value)
+        if re.fullmatch(r"[0-9]{8}|[0-9]{12,14}", digits) and int(digits):
+            total = sum(int(digit) * (3 if place % 2 else 1) for place, digit in enumerate(reversed(digits)))
+            if total % 10 == 0:
+                return Detected(digits, found.source, found.element)
+    return None
