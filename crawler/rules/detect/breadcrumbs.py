@@ -25,7 +25,7 @@ def category_of(page: ProductPage, name: str) -> Detected | None:
         if path and _is_product(page, path[-1], crumbs[-1][1], name):
             path.pop()
         if path:
-            return Detected(" > ".join(dict.fromkeys(path)), source, element)
+            return Detected(re.sub(" ?[›»] ?", " > ", " > ".join(dict.fromkeys(path))), source, element)
     return None
 
 

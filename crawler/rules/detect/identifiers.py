@@ -10,8 +10,9 @@ from crawler.rules.detect.product_page import ProductPage
 from crawler.rules.detect.structured import Item
 
 _SKU_NAME = re.compile(r"\bsku\b|\b(?:product|item|article) (?:code|number|reference|ref)\b")
-_SKU_FIELD = re.compile(r"(?i)(?:product|item|goods)?[_-]?(?:sku|id|code)|product|asin")
+_SKU_FIELD = re.compile(r"(?i)(?:data-)?(?:(?:product|item|goods|article)[_-]?(?:sku|id|code)?|sku(?:[_-]?id)?)|id")
 _CODE = re.compile(r"(?=.*\d)[A-Za-z0-9][\w./-]{2,39}")
+_NEAR_HEADING = 3000
 _GTIN_PROPERTIES = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn", "ean")
 
 
@@ -24,7 +25,7 @@ def sku_of(page: ProductPage, items: list[Item]) -> Detected | None:
         *(found for found in declared if found.value in shown),
         *(found for found in labelled[:1] if _is_near_heading(page, found)),
         *declared,
-        *(found for found in labelled if _is_in_address(page, found.value)),
+        *(found for found in labelled if is_in_address(page, found.value)),
         *labelled,
         _named(page),
         *(_declared(item, "productid") for item in items),
@@ -53,7 +54,7 @@ def _labelled(page: ProductPage, pattern: re.Pattern[str]) -> Iterator[Detected]
 
 
 def _is_near_heading(page: ProductPage, found: Detected) -> bool:
-    return found.element is not None and page.visible.distance(page.visible.spans[found.element][0]) < 600
+    return found.element is not None and page.visible.distance(page.visible.spans[found.element][0]) < _NEAR_HEADING
 
 
 def _named(page: ProductPage) -> Detected | None:
@@ -63,17 +64,20 @@ def _named(page: ProductPage) -> Detected | None:
     return None
 
 
-def _is_in_address(page: ProductPage, code: str) -> bool:
+def is_in_address(page: ProductPage, code: str) -> bool:
     pattern = re.compile(rf"(?<!\d){re.escape(code)}(?![A-Za-z0-9])", re.IGNORECASE)
     return len(code) >= 4 and any(pattern.search("?".join(urlsplit(address)[2:4])) for address in page.addresses)
 
 
 def _from_address(page: ProductPage) -> Detected | None:
-    """Return a code that is both in the page's URL and in a field of the form that buys the product."""
-    for field in page.view.root.iter("input"):
-        value = field.get("value", "")
-        if _SKU_FIELD.fullmatch(field.get("name", "")) and _CODE.fullmatch(value) and _is_in_address(page, value):
-            return Detected(value, "URL and form")
+    """Return a code that is in the page's URL, and that a form's field or an attribute names as a product's."""
+    for element in page.visible.spans:
+        pairs = [(name, value) for name, value in element.items() if name.startswith("data-")]
+        if element.tag == "input":
+            pairs.append((element.get("name", ""), element.get("value", "")))
+        for name, value in pairs:
+            if _SKU_FIELD.fullmatch(name) and _CODE.fullmatch(value) and is_in_address(page, value):
+                return Detected(value, "URL")
     return None
 
 

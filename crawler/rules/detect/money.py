@@ -25,7 +25,7 @@ _CODE_BY_SIGN = {
 # Several countries use these signs. The page's language may tell which one is meant.
 _CODE_BY_LANGUAGE = {
     "¥": {"zh": "CNY", "ja": "JPY"},
-    "元": {"zh-tw": "TWD", "zh-hant": "TWD", "zh-hk": "HKD", "zh": "CNY"},
+    "元": {"zh-tw": "TWD", "zh-hant": "TWD", "zh-hk": "HKD", "zh-cn": "CNY", "zh-hans": "CNY"},
     "kr": {"sv": "SEK", "da": "DKK", "nb": "NOK", "nn": "NOK", "no": "NOK", "is": "ISK"},
     "р.": {"ru": "RUB"}, "$": {}, "Rs": {}, "ريال": {}, "تومان": {}, "Dhs": {},
 }
@@ -45,7 +45,7 @@ _SIGN = re.compile(_SIGNS)
 
 
 def shown_amount(digits: str, sign: str | None = None) -> float | None:
-    """Read a number that is written for people. Three digits after a mark are thousands, as prices have two decimals."""
+    """Read a number that is written for people. A mark before three digits separates thousands."""
     decimal = None
     if grouped := re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}", digits):
         has_decimals = _CODE_BY_SIGN.get(sign or "", sign) in _THREE_DECIMALS

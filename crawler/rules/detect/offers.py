@@ -139,7 +139,9 @@ class Pricing:
         can_buy = bool(controls) and controls[0].get("disabled") is None
         for distance, is_available, element in sorted(statements, key=lambda statement: statement[:2]):
             # Themes keep a "Sold out" badge on every page and hide it with a style sheet.
-            if distance < _MAX_STOCK_DISTANCE and (is_available or not can_buy or "badge" not in element.get("class", "")):
+            if distance < _MAX_STOCK_DISTANCE and (
+                is_available or not can_buy or "badge" not in element.get("class", "")
+            ):
                 return Detected(is_available, "page", element)
         if flags := [value for value in page.state.values("instock") if isinstance(value, bool)]:
             return Detected(flags[0], page.state.source)

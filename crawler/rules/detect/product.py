@@ -6,7 +6,7 @@ from crawler import tree
 from crawler.rules.detect import vocabulary
 from crawler.rules.detect.breadcrumbs import category_of
 from crawler.rules.detect.evidence import Detected, first
-from crawler.rules.detect.identifiers import gtin_of, sku_of
+from crawler.rules.detect.identifiers import gtin_of, is_in_address, sku_of
 from crawler.rules.detect.offers import Pricing
 from crawler.rules.detect.product_page import ProductPage, similarity
 from crawler.rules.detect.structured import Item
@@ -39,7 +39,7 @@ def detect_product(view: PageView) -> dict[str, Detected | None] | None:
         "brand": _declared([*items, page.state], "brand", "manufacturer") or _shown_brand(page),
         "in_stock": in_stock,
         "image": _image(page, items),
-        "category": category_of(page, name.value) or _declared(items, "category"),
+        "category": category_of(page, name.value) or _declared(page.products, "category"),
         "description": _description(page),
     }
 
@@ -61,7 +61,8 @@ def _is_product(page: ProductPage, pricing: Pricing, sku: Detected | None, in_st
         (1, has_price),
         (1, has_price and shown is not None and shown.score >= 4),
         (1, bool(controls) and visible.distance(controls[0]) < _NEAR_HEADING),
-        (2, sku is not None),
+        (2, sku is not None and sku.source != "URL"),
+        (1, sku is not None and is_in_address(page, sku.value)),
         (1, in_stock is not None and in_stock.element not in page.buy_controls),
         (1, bool(page.state.values("price"))),
         (-3, not has_price and len({price.amount for price in near if price.is_in_card}) > 3 and sku is None),

@@ -57,7 +57,9 @@ class ProductPage:
     @cached_property
     def open_graph(self) -> Item:
         properties = {
-            name: self.declarations.meta(*(f"{prefix}:{key}" for key in keys for prefix in ("product", "og", "og:product")))
+            name: self.declarations.meta(
+                *(f"{prefix}:{key}" for key in keys for prefix in ("product", "og", "og:product"))
+            )
             for name, keys in _OPEN_GRAPH.items()
         }
         return Item({name: values[:1] for name, values in properties.items()}, "Open Graph")
@@ -102,7 +104,9 @@ class ProductPage:
             if visible.length_of(element) > 50 or element.get("type") == "hidden":
                 continue
             label = visible.text_of(element) or element.get("value") or element.get("title") or ""
-            if visible.is_about_product(element) and (vocabulary.BUY.search(label) or _BUY_NAME.search(names_of(element))):
+            if visible.is_about_product(element) and (
+                vocabulary.BUY.search(label) or _BUY_NAME.search(names_of(element))
+            ):
                 controls.append(element)
         return sorted(controls, key=lambda element: visible.distance(visible.spans[element][0]))
 

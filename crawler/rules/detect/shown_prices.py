@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -31,7 +31,7 @@ _MAX_PRICES = 2000
 
 @dataclass
 class ShownPrice:
-    """`is_former` marks a crossed-out or list price. `is_other` marks a saving, an instalment, a fee or a unit price."""
+    """`is_former` marks a crossed-out or list price. `is_other` marks a saving, instalment, fee or unit price."""
 
     amount: float
     sign: str | None
@@ -62,6 +62,11 @@ def shown_prices(page: VisibleText, struck: set[Element], buy_positions: list[in
         if any(-100 < position - price.start < 400 for position in buy_positions):
             price.score += 1
     _prefer_lower_neighbours(page, prices)
+    for a, b in pairwise(price for price in prices if not price.is_other):
+        former, current = (a, b) if a.is_former else (b, a)
+        is_pair = former.is_former and current.is_current and b.start - a.end < _NEIGHBOUR_DISTANCE
+        if is_pair and 0.2 * former.amount < current.amount < former.amount:
+            current.score += 1.5
     repeats = Counter(price.amount for price in prices if price.is_current)
     for price in prices:
         price.score += 0.3 * min(repeats[price.amount] - 1, 2)
@@ -145,7 +150,7 @@ def _judge(price: ShownPrice, page: VisibleText, struck: set[Element], earliest:
         _OTHER_AMOUNT_NAME.search(names)
         or vocabulary.OTHER_AMOUNT_BEFORE.search(before)
         or vocabulary.OTHER_AMOUNT_AFTER.match(after)
-        or (text[price.start - 1 : price.start] in ("-", "−", "+") and price.start - earliest > 2)
+        or (text[price.start - 1 : price.start] in ("-", "−", "+", "=") and price.start - earliest > 2)
     )
     price.score = 3 - math.log2(1 + page.distance(price.start) / 250)
     if any(_PRICE_NAME.search(names_of(holder)) for holder in holders[:3] if page.length_of(holder) < 200):
@@ -167,17 +172,22 @@ def _judge(price: ShownPrice, page: VisibleText, struck: set[Element], earliest:
 
 
 def _cards(page: VisibleText, prices: list[ShownPrice]) -> set[Element]:
-    """Return the cards of other products: small elements with a price, a link and a picture, or with others like them."""
-    holders = {
-        holder
-        for price in prices
-        for holder in page.below_heading_level(price.element)
-        if page.length_of(holder) < _MAX_CARD
-    }
-    links = {holder: links for holder in holders if (links := _links(page, holder))}
-    kinds = {holder: (holder.getparent(), holder.tag, holder.get("class", "").partition(" ")[0]) for holder in links}
-    counts = Counter(kind for kind, _ in {(kinds[holder], links[holder][0].get("href")) for holder in links})
-    return {holder for holder in links if counts[kinds[holder]] > 1 or _links_picture_and_name(page, links[holder])}
+    """Return the cards of other products. A card has a price and a link, and a linked picture or siblings like it."""
+    cards: set[Element] = set()
+    alike: dict[object, dict[str | None, list[Element]]] = defaultdict(lambda: defaultdict(list))
+    for price in prices:
+        for depth, holder in enumerate(page.below_heading_level(price.element)):
+            if page.length_of(holder) >= _MAX_CARD:
+                break
+            if links := _links(page, holder):
+                shape = (holder.getparent(), holder.tag, depth, price.element.get("class"), links[0].get("class"))
+                alike[shape][links[0].get("href")].append(holder)
+                if _links_picture_and_name(page, links):
+                    cards.add(holder)
+    for by_address in alike.values():
+        if len(by_address) > 1:
+            cards.update(*by_address.values())
+    return cards
 
 
 def _links(page: VisibleText, holder: Element) -> list[Element]:

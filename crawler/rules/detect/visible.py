@@ -108,7 +108,7 @@ class VisibleText:
     def distance(self, position: int) -> int:
         """Return how far a position is from the heading, in characters. Text before the heading counts more."""
         offset = position - self.heading_position
-        return offset if offset >= 0 else -3 * offset
+        return offset if offset >= 0 else 100 - 3 * offset
 
     def below_heading_level(self, element: Element) -> Iterator[Element]:
         """Yield the element and its ancestors, up to the first one that also holds the heading."""
@@ -119,7 +119,9 @@ class VisibleText:
 
     def matches(self, pattern: re.Pattern[str]) -> list[re.Match[str]]:
         """Return the matches that are about the main product, with those nearest to the heading first."""
-        found = (match for match in pattern.finditer(self.text) if self.is_about_product(self.element_at(match.start())))
+        found = (
+            match for match in pattern.finditer(self.text) if self.is_about_product(self.element_at(match.start()))
+        )
         return sorted(found, key=lambda match: self.distance(match.start()))
 
 
@@ -135,7 +137,7 @@ def _words(names: str) -> str:
 
 
 def _region_of(element: Element) -> Region:
-    region = _region_by_name(element.tag, element.get("class", ""), element.get("id", ""))
+    region = _region_by_name(str(element.tag), element.get("class", ""), element.get("id", ""))
     if element.get("hidden") is not None or _HIDDEN_STYLE.search(element.get("style", "")):
         region |= Region.HIDDEN
     if element.tag == "a" and not element.get("href", "#").startswith(("#", "javascript:")):

@@ -20,7 +20,7 @@ _PRICE = "price|prix|preis|precio|prezzo|preço|prijs|pris|cena|hinta|ár|preț|
 PRICE_LABEL = _label(f"{_PRICE}|السعر", "[价價]格?|価格|가격|판매가|ราคา")
 CURRENT_PRICE_LABEL = _label(
     "now|only|(?:sale|our|special|your|deal|current|offer) price|jetzt|nur|ahora|por|maintenant|teraz|nu",
-    "(?:现|現|促销|促銷|特|秒杀|活动|活動|优惠|優惠|折后|抢购|售)[价價]|税込|할인가",
+    "(?:现|現|促销|促銷|特|秒杀|活动|活動|优惠|優惠|折后|抢购|售)[价價]|\\d ?折|税込|할인가",
 )
 FORMER_PRICE_LABEL = _label(
     r"was|rrp|msrp|m\.?r\.?p|list|reg|regularly|originally|compare at|(?:list|old|original|retail|previous) price"
@@ -34,7 +34,7 @@ OTHER_AMOUNT_BEFORE = _label(
     r"|(?:payments?|instal+ments?) of|as low as|\d+ ?x(?: de)?|cuotas(?: sin interés)? de|fois|sparen|ersparnis"
     r"|versand(?:kosten)?|économisez|économies?|livraison|dès|dont|ahorr[oa]s?|envío|economize|frete|acima de"
     r"|risparmi[oa]?|spedizione|oszczędzasz|dostawa|ušetříte|ušetríte|экономия|скидка|доставка",
-    "[省减減满滿返券]|优惠|運費|运费|邮费|快递|定金|订金|首付|月供|每期|期 ?[x×]?|送料|배송비|적립금?",
+    "[省减減满滿返券]|优惠|運費|运费|邮费|快递|定金|订金|首付|月供|每期|期 ?[x×]?|宅配|送料|배송비|적립금?",
 )
 OTHER_AMOUNT_AFTER = re.compile(
     r"[\s*]*(?:(?:/|per |a |par |pro |al |por )\s?(?:\d+ ?)?"
@@ -54,11 +54,11 @@ BUY = re.compile(
         r"|in den (?:warenkorb|einkaufswagen)|(?:jetzt )?kaufen|ajouter au panier|acheter|comprar|acquista|compra"
         r"|(?:añadir|agregar) a(?:l| la) (?:carrito|carro|cesta|bolsa)|adicionar (?:ao|à) (?:carrinho|cesto|sacola)"
         r"|aggiungi al carrello|in (?:de |het )?winkel(?:wagen|mand)\w*|do koszyka|kup teraz|do košíku|do košíka"
-        r"|koupit|kúpiť|kosárba|adaug[aă] [iî]n co[sșş]|sepete ekle|köp|kjøp|køb|i (?:varu|handle|indkøbs)?k[ou]r[gv]\w*"
-        r"|ostoskoriin|в корзину|купить|купити|купи|στο καλάθι|thêm vào giỏ|mua ngay|beli|keranjang|הוס\w+ לסל"
-        r"|[أإا]ض\w+ (?:إلى ال|لل)سلة",
-        "[加放]入(?:购物|購物)[车車袋篮]|(?:立即|马上|立刻|直接)(?:购买|購買|抢购|订购)|カートに(?:入れる|追加)|かごに|購入手続き"
-        "|장바구니 ?담기|구매하기|바로 ?구매|ใส่ตะกร้า|ซื้อเลย",
+        r"|koupit|kúpiť|kosárba|adaug[aă] [iî]n co[sșş]|sepete ekle|köp|kjøp|køb"
+        r"|i (?:varu|handle|indkøbs)?k[ou]r[gv]\w*|ostoskoriin|в корзину|купить|купити|купи|στο καλάθι|thêm vào giỏ"
+        r"|mua ngay|beli|keranjang|הוס\w+ לסל|[أإا]ض\w+ (?:إلى ال|لل)سلة",
+        "[加放]入(?:购物|購物)[车車袋篮]|(?:立即|马上|立刻|直接)(?:购买|購買|抢购|订购)|カートに(?:入れる|追加)"
+        "|かごに|購入手続き|장바구니 ?담기|구매하기|바로 ?구매|ใส่ตะกร้า|ซื้อเลย",
     ),
     re.IGNORECASE,
 )
@@ -90,7 +90,7 @@ SKU = re.compile(
         r"(?: produit)?|c[óo]d(?:igo|ice|e)?\.?(?: (?:d[eo]l? )?(?:produ[ci]?to|produit|produs|art\w+|prodotto))?"
         r"|k[óo]d (?:produktu|towaru|zboží|tovaru)|(?:produkta|preces) kods|prekės kodas|tootekood|tuotenumero"
         r"|cikkszám|(?:ürün|stok) kodu|артикул|арт|код(?: товар[ау]| продукта)?|κωδικός(?: προϊόντος)?|מק\"ט"
-        r"|mã (?:sp|sản phẩm)",
+        r"|קוד מוצר|mã (?:sp|sản phẩm)",
         "(?:商品|产品|產品)(?:编号|編號|编码|編碼|货号|貨號|番号|コード)|[货貨][号號]|品番|상품 ?(?:번호|코드)|รหัสสินค้า",
     )
     + _CODE,
