@@ -8,20 +8,21 @@ from tests.support.server import png, script, site_of_cases
 
 pytestmark = pytest.mark.browser
 
-# Virtual in both directions, with a pinned first column. It reuses its row nodes, and rows 5 to 14 are equal.
+# Virtual in both directions, with a pinned column and a separate scroll bar. It reuses nodes, and rows 5 to 14 are equal.
 GRID = script(
     """const value = (r, c) => r >= 5 && r < 15 ? 'same' : `${r}.${c}`;
     const cells = (role, text) => { const first = Math.max(Math.floor(pane.scrollLeft / 100), 1);
       const columns = [0, 1, 2, 3, 4, 5, 6, 7].filter(c => !c || (c >= first && c < first + 5));
       return columns.map(c => `<div role=${role} style="${c ? `left:${c * 100}px` : 'position:sticky;left:0'}">${text(c)}</div>`).join('') };
-    out.innerHTML = '<div role=row></div>'.repeat(10);
+    out.innerHTML = '<div role=row></div>'.repeat(10); bar.onscroll = () => pane.scrollTop = bar.scrollTop;
     (pane.onscroll = () => { const first = Math.min(Math.floor(pane.scrollTop / 25), 20);
       names.innerHTML = cells('columnheader', c => `No.${c}`); names.style.left = -pane.scrollLeft + 'px';
       for (let r = first; r < first + 10; r++) { const row = out.children[r % 10];
         row.style.top = r * 25 + 'px'; row.innerHTML = cells('gridcell', c => value(r, c)) } })()""",
     """<style>[role=row], [role=row] div {position:absolute; height:25px; width:100px; top:0} [role=row] {width:800px}</style>
     <div role=grid style="width:400px"><div style="height:25px;position:relative;overflow:clip"><div role=row id=names></div></div>
-    <div id=pane style="height:200px;overflow:auto"><div id=out style="height:750px;width:800px;position:relative"></div></div></div>""",
+    <div id=pane style="height:200px;overflow:auto"><div id=out style="height:750px;width:800px;position:relative"></div></div>
+    <div id=bar style="height:200px;width:20px;overflow:auto"><div style="height:750px"></div></div></div>""",
 )  # fmt: skip
 
 

@@ -235,17 +235,18 @@ globalThis.scrolling ??= (() => {
 
   // For virtual_lists.js
 
-  // Returns the scrollers that may hold a virtual list, along each axis.
+  // Returns the scrollers that may hold a virtual list, along each axis. An action reads every list again, because
+  // an earlier action may have changed its rows.
   function takeSuspects() {
     const listens = (pane) => (pane === page() ? state.listensToPageScroll : state.scrollListeners.has(pane));
     const marked = newSuspects.splice(0);
     if (!target) {
       const isNear = (pane) => marked.some((other) => contains(other, pane) || contains(pane, other));
       const across = [...state.scrollListeners].filter((pane) => isPane(pane, ACROSS) && isNear(pane));
-      return { down: largestFirst(marked.filter((pane) => overflows(pane, DOWN))), across: largestFirst(across) };
+      return { down: largestFirst(marked.filter((pane) => overflows(pane, DOWN))), across: largestFirst(across), alreadyRead: readLists };
     }
     const across = targetPanes(ACROSS);
-    return { down: targetPanes(DOWN).filter((pane) => listens(pane) || state.observedElements.size), across: across.filter(listens) };
+    return { down: targetPanes(DOWN).filter((pane) => listens(pane) || state.observedElements.size), across: across.filter(listens), alreadyRead: [] };
   }
 
   // The scroller stays at its start from now on, because the kept items are laid out from there.

@@ -119,11 +119,14 @@ globalThis.virtualLists ??= (() => {
     grids = [];
     seen.watch();
     const suspects = scrolling.takeSuspects();
-    const isKnown = (locate) => grids.some((grid) => grid.lists.some((list) => list.locate() === locate()));
+    const isKnown = (locate) => suspects.alreadyRead.includes(locate()) || grids.some((grid) => grid.lists.some((list) => list.locate() === locate()));
     const holdsKnownList = (scroller) => grids.some((grid) => grid.lists.some((list) => contains(scroller, list.locate())));
     for (const scroller of suspects.down.slice(0, MAX_PROBED_SCROLLERS)) {
       if (scroller !== page() && holdsKnownList(scroller)) continue;
-      const found = (await probe(scroller, DOWN)).filter((locate) => !isKnown(locate));
+      const moved = await probe(scroller, DOWN);
+      const found = moved.filter((locate) => !isKnown(locate));
+      // A scroll bar that is an element of its own moves the same lists as their pane does.
+      if (moved.length && !found.length) scrolling.markAsRead(scroller, []);
       if (found.length) grids.push({ down: scroller, lists: found.map((locate) => new List(locate, { movesDown: true, movesAcross: false })) });
     }
     for (const scroller of suspects.across.slice(0, MAX_PROBED_SCROLLERS)) {
