@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from crawler.errors import ArchiveError, BrowserError, ConfigError, CrawlerError
 
 if TYPE_CHECKING:
-    from crawler.api import Archive, crawl, crawl_async, open_archive
+    from crawler.api import Archive, Scraper, crawl, crawl_async, open_archive, scrape, scrape_async
     from crawler.events import Events
     from crawler.model import Page, Summary
 
@@ -18,10 +18,13 @@ __all__ = [
     "CrawlerError",
     "Events",
     "Page",
+    "Scraper",
     "Summary",
     "crawl",
     "crawl_async",
     "open_archive",
+    "scrape",
+    "scrape_async",
 ]
 
 

@@ -2,18 +2,30 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, Self, TypedDict, TypeVar, cast
 
+from crawler import urls
 from crawler.archive import reader
+from crawler.archive.last_good import LastGoodReader
 from crawler.config import load_config
 from crawler.config.load import Source
+from crawler.errors import ArchiveError, CrawlerError
 from crawler.events import Events
-from crawler.model import Page, Summary
+from crawler.model import Capture, Page, Response, Summary
+from crawler.tree.markup import document_html
+
+if TYPE_CHECKING:
+    from crawler.commands.scrape import ScrapedPage
+    from crawler.search.index import Hit
+    from crawler.text.page_text import PageText
 
 PathLike = str | os.PathLike[str]
+_T = TypeVar("_T")
 
 
 async def crawl_async(
@@ -65,11 +77,97 @@ def _is_in_event_loop() -> bool:
     return True
 
 
+class Scraper:
+    """Keeps a browser open for many pages. Call `scrape` inside `with`, or `scrape_async` inside `async with`."""
+
+    def __init__(self, config: Source | None = None, *, overrides: Mapping[str, Any] | None = None) -> None:
+        from crawler.commands.scrape import PageScraper
+
+        self._scraper = PageScraper(config, overrides)
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread: threading.Thread | None = None
+
+    async def scrape_async(self, url: str) -> "ScrapedPage":
+        if self._loop is None:
+            raise CrawlerError("this Scraper is not open; use it inside `with` or `async with`")
+        if self._loop is asyncio.get_running_loop():
+            return await self._scraper.scrape(url)
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._scraper.scrape(url), self._loop))
+
+    def scrape(self, url: str) -> "ScrapedPage":
+        """Several threads may call this at once."""
+        if self._thread is None:
+            raise CrawlerError("call scrape inside `with Scraper()`, or scrape_async inside `async with Scraper()`")
+        return self._run(self._scraper.scrape(url))
+
+    def _run(self, work: Coroutine[Any, Any, _T]) -> _T:
+        assert self._loop
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+    async def __aenter__(self) -> Self:
+        self._loop = asyncio.get_running_loop()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._loop = None
+        await self._scraper.close()
+
+    def __enter__(self) -> Self:
+        # The browser gets a thread of its own, because a notebook already runs an event loop in this one.
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="scraper", daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        assert self._loop and self._thread
+        try:
+            self._run(self._scraper.close())
+        finally:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+            self._loop = self._thread = None
+
+
+async def scrape_async(
+    url: str, config: Source | None = None, *, overrides: Mapping[str, Any] | None = None
+) -> "ScrapedPage":
+    """Fetch one page, and keep no archive. Raise CrawlerError if the page fails. The config needs no seeds."""
+    async with Scraper(config, overrides=overrides) as scraper:
+        return await scraper.scrape_async(url)
+
+
+def scrape(url: str, config: Source | None = None, *, overrides: Mapping[str, Any] | None = None) -> "ScrapedPage":
+    """`scrape_async`, for code that is not async."""
+    with Scraper(config, overrides=overrides) as scraper:
+        return scraper.scrape(url)
+
+
+class Change(TypedDict):
+    """One line of `crawler diff --json`."""
+
+    url: str
+    change: Literal["added", "removed", "changed", "collapsed"]
+    diff: NotRequired[str]
+    rule: NotRequired[str]
+    key: NotRequired[str]
+    fields: NotRequired[dict[str, list[Any]]]
+    field: NotRequired[str | None]
+    before: NotRequired[float]
+    after: NotRequired[float]
+
+
 class Archive:
     """One crawl of an archive, for reading. Made by `open_archive`."""
 
     def __init__(self, archive_reader: reader.ArchiveReader) -> None:
         self._reader = archive_reader
+        self._last_good = LastGoodReader(archive_reader)
         self.path = archive_reader.root
 
     def pages(self) -> Iterator[Page]:
@@ -80,6 +178,66 @@ class Archive:
 
     def records(self, rule: str | None = None) -> Iterator[dict[str, Any]]:
         return self._reader.records(rule)
+
+    def html(self, url: str) -> str:
+        """Return the page's DOM as it was captured. Of several states, this is the first."""
+        digests = self._last_good.capture_blobs(self._saved_id(url))
+        if not digests:
+            raise ArchiveError(f"{url} is a file and not a page; responses(url) has its body")
+        return document_html(Capture(self._reader.blobs.get(digests[0])).root)
+
+    def text(self, url: str) -> str:
+        """Return the main text of a page or a file."""
+        return self._page_text(url).text
+
+    def markdown(self, url: str) -> str:
+        return self._page_text(url).markdown
+
+    def responses(self, url: str) -> Iterator[Response]:
+        """Yield the page's own response, and then each one that it loaded."""
+        return self._last_good.each_response(self._saved_id(url))
+
+    def search(self, query: str, *, limit: int = 10) -> list["Hit"]:
+        """Return the best hits, as `crawler search` does. The first call builds the index."""
+        from crawler.search.index import Index
+
+        with closing(Index(self.path)) as index:
+            index.update(self._reader, lambda label, total: nullcontext(lambda: None))
+            return index.search(query, limit).with_dates(self._reader).hits
+
+    def diff(self, since: int | None = None) -> Iterator[Change]:
+        """Yield what has changed since the crawl with this number. The default is the crawl before this one."""
+        from crawler.analysis.diff import changes
+
+        archive = self._reader
+        numbers = [crawl.id for crawl in archive.crawls()]
+        if since is None:
+            since = max((number for number in numbers if number < archive.crawl), default=None)
+        elif since not in numbers:
+            raise ArchiveError(f"{self.path} has no crawl {since}: its crawls are {', '.join(map(str, numbers))}")
+        if since is None:
+            return iter(())
+        return cast(Iterator[Change], changes(archive, since, archive.crawl, archive.config.diff.ignore))
+
+    def _saved_id(self, url: str) -> int:
+        """Return the id of the saved page that the URL is, or redirects to."""
+        visit = self._last_good.visit_by_url(urls.split_anchor(url)[0]) if urls.is_web(url) else None
+        if visit is None:
+            raise ArchiveError(f"{url} is not in {self.path}")
+        if visit.final_id is None:
+            raise ArchiveError(f"{url} was not saved: {visit.reason or 'it is still queued'}")
+        return visit.final_id
+
+    def _page_text(self, url: str) -> "PageText":
+        from crawler.text.files import UnreadableFile, read_document
+        from crawler.text.page_text import page_text_of
+
+        if digests := self._last_good.capture_blobs(self._saved_id(url)):
+            return page_text_of([Capture(self._reader.blobs.get(digest)) for digest in digests])
+        try:
+            return read_document(next(self.responses(url)), self._reader.config.limits)
+        except UnreadableFile as error:
+            raise ArchiveError(f"the text of {url} cannot be read: {error}") from None
 
     def close(self) -> None:
         self._reader.close()

@@ -29,13 +29,13 @@ class ExtractionWriter:
     join: DetailJoin
 
     def append(self, entry: QueueEntry, extraction: Extraction) -> tuple[list[Row], list[str]]:
-        """Return the new records that wait for no detail page, and the URLs that are new to the queue."""
+        """Return the new and changed records that wait for no detail page, and the URLs that are new to the queue."""
         queued = self.contents.write_links(entry, extraction)
         first, waiting = self._write_records(entry, extraction, may_visit_again=True)
-        if not extraction.records:
-            return [], queued
-        stored = self.reader.records_between(entry.url_id, first, first + len(extraction.records) - 1)
-        return [record for position, record in enumerate(stored, first) if position not in waiting], queued
+        written = (*extraction.revised, *range(first, first + len(extraction.records)))
+        return self.reader.records_at(
+            entry.url_id, {position for position in written if position not in waiting}
+        ), queued
 
     def replace(self, entry: QueueEntry, read: ReadPart, *, links: bool, kinds: tuple[str, ...] | None) -> None:
         """Read the stored parts of a page again. Only one of them is in memory at a time."""

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from itertools import islice
@@ -243,6 +243,12 @@ class ArchiveReader:
         """Return a page's records from one position up to and including another."""
         return [_record_of(row) for row in self._rows(_RECORDS_BETWEEN, id=url_id, first=first, last=last)]
 
+    def records_at(self, url_id: int, positions: Collection[int]) -> list[Row]:
+        if not positions:
+            return []
+        rows = self._rows(_RECORDS_BETWEEN, id=url_id, first=min(positions), last=max(positions))
+        return [_record_of(row) for row in rows if row.position in positions]
+
     def records_by_key(self, rule: str, key: str) -> list[Row]:
         query = _RECORDS.where(records.c.rule == rule, func.coalesce(records.c.key, catalogue.urls.c.url) == key)
         return [_record_of(row) for row in self._rows(query)]
@@ -349,7 +355,11 @@ class ArchiveReader:
         return list(self.db.scalars(select(catalogue.urls.c.url).where(catalogue.urls.c.id.in_(ids))))
 
     def responses(self, url_id: int) -> list[Response]:
-        return [self._response(row) for row in self._rows(_RESPONSES, id=url_id)]
+        return list(self.each_response(url_id))
+
+    def each_response(self, url_id: int) -> Iterator[Response]:
+        """Yield the page's own response, and then those that it loaded. Each body is read when its turn comes."""
+        return map(self._response, self._rows(_RESPONSES, id=url_id).all())
 
     def previous_responses(self, url_id: int) -> list[Response]:
         """Return a page's responses from the last earlier crawl that saved it, or none if a blob is missing."""

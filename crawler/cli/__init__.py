@@ -6,7 +6,14 @@ import sys
 
 import typer
 
-from crawler.cli import archive_commands, crawl_commands, export_command, search_commands, status_command
+from crawler.cli import (
+    archive_commands,
+    crawl_commands,
+    export_command,
+    scrape_command,
+    search_commands,
+    status_command,
+)
 from crawler.errors import ArchiveError, ConfigError, CrawlerError, StopCrawl
 
 app = typer.Typer(
@@ -19,6 +26,7 @@ app = typer.Typer(
 )
 for _command in (
     *crawl_commands.COMMANDS,
+    scrape_command.scrape,
     export_command.export,
     status_command.status,
     *archive_commands.COMMANDS,

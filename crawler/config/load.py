@@ -19,7 +19,9 @@ from crawler.errors import ConfigError
 Source = str | os.PathLike[str] | Mapping[str, Any]
 
 
-def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> Config:
+def load_config(
+    source: Source, overrides: Mapping[str, Any] | None = None, *, default_seed: str | None = None
+) -> Config:
     """Load a config, or raise ConfigError. `overrides` maps dotted keys, such as `scope.max_pages`, to values."""
     yaml_file, path = None, None
     if isinstance(source, Mapping):
@@ -32,6 +34,8 @@ def load_config(source: Source, overrides: Mapping[str, Any] | None = None) -> C
         data = yaml_file.value
         if not isinstance(data, dict):
             raise ConfigError(f"{path}:1: a config needs keys, at least `seeds: [https://example.com/]`")
+    if default_seed:
+        data.setdefault("seeds", [default_seed])
     overridden = [_override(data, key, value) for key, value in (overrides or {}).items()]
 
     def locate(key: KeyPath) -> str:

@@ -52,6 +52,7 @@ class Engine:
             async with asyncio.TaskGroup() as visits:
                 while lease := await self.frontier.next():
                     visits.create_task(self._visit(lease))
+                    await self.reporter.wait_for_listeners()
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
         finally:
@@ -137,7 +138,8 @@ class Engine:
                 await self.archive.upload_blobs(fetched)
                 self.reporter.committed(await self.archive.run(self.processor.save, parts.lease, fetched), fetched)
             if self.processor.has_outdated_records:
-                await self.archive.run(self.processor.update_outdated_records)
+                changed = await self.archive.run(self.processor.update_outdated_records)
+                self.reporter.committed(Committed(records=tuple(changed)))
         except RetryWithoutPenalty:
             await self.archive.release(parts.lease)
         except Exception as error:

@@ -90,6 +90,7 @@ class PartSaver:
         self._reporter.committed(committed, part)
         if committed.queued:
             self._on_queued()
+        await self._reporter.wait_for_listeners()
 
     async def _open(self, first: Fetched) -> ListReader:
         self.lease, redirect = await self._archive.run(self._processor.start_list, self.lease, first)

@@ -9,6 +9,7 @@ from crawler import rules
 from crawler.archive.extractions import ReadPart
 from crawler.archive.layout import snapshot_path
 from crawler.archive.queue import QueueEntry
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter, Committed, OfflinePaths, Part
 from crawler.config import Config
 from crawler.crawling.detail_rules import detail_rules
@@ -21,7 +22,7 @@ from crawler.frontier.duplicates import DuplicateSections
 from crawler.frontier.focus import TopicScorer
 from crawler.frontier.scope import Scope
 from crawler.frontier.traps import EmptyPageDetector
-from crawler.model import Extraction, Fetched, Lease
+from crawler.model import Extraction, Fetched, Lease, Row
 from crawler.offline.paths import offline_paths
 from crawler.rules import PageReader, PageView
 from crawler.rules.challenges import challenge_in_page
@@ -120,12 +121,20 @@ class PageProcessor:
     def has_outdated_records(self) -> bool:
         return bool(self._writer.outdated_records)
 
-    def update_outdated_records(self) -> None:
-        """A page may be saved before the listing that carries fields to it. Its records are then extracted again."""
+    def update_outdated_records(self) -> list[Row]:
+        """A page may be saved before the listing that carries fields to it. Its records are then extracted again.
+
+        Return those that have changed.
+        """
+        changed: list[Row] = []
         while outdated := self._writer.outdated_records:
             url_id = next(iter(outdated))
+            read_records = partial(ArchiveReader.records_by_id, url_id=url_id)
+            before = set(map(repr, self._writer.read(read_records)))
             self._writer.extract_again(url_id, self._read_again, links=True)
+            changed += [record for record in self._writer.read(read_records) if repr(record) not in before]
             outdated.discard(url_id)
+        return changed
 
     def _extract(self, fetched: Fetched, entry: QueueEntry) -> Extraction:
         return self._check_links(entry, fetched, rules.read(self._config, fetched, entry.carried_fields))

@@ -62,6 +62,9 @@ class Reporter:
             self._emitter.emit(events.RECORD, record)
         self.progress()
 
+    async def wait_for_listeners(self) -> None:
+        await self._emitter.wait_for_room()
+
     def part_saved(self, page: Page, part: Fetched) -> None:
         self._list_pages += sum(view.dialog_id is None for view in PageView.of(self._config, part))
         self._emitter.emit(events.CONTENT, page, part)

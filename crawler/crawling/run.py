@@ -34,6 +34,7 @@ from crawler.frontier.seeds import seed_sites
 from crawler.model import Summary
 
 _MAX_OPEN_HTTP_PAGES = 32
+_LISTENER_SECONDS_AFTER_INTERRUPT = 10
 _MIN_SECONDS_BETWEEN_INDEX_WRITES = 5
 # The pause after writing index.html is this many times as long as the writing took, so it costs 2% of the time.
 _INDEX_PAUSE_FACTOR = 50
@@ -78,10 +79,24 @@ async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, ret
         if not is_storage_error(error):
             raise
         raise StopCrawl(_describe_storage_error(error)) from None
+    await _wait_for_listeners(emitter, summary)
     emitter.emit(events.FINISHED, summary)
+    await _wait_for_listeners(emitter, summary)
     if was_interrupted:
         raise asyncio.CancelledError
     return summary
+
+
+async def _wait_for_listeners(emitter: Events, summary: Summary) -> None:
+    """A resumed run does not repeat its events, so the listeners get some time even after an interruption."""
+    limit = _LISTENER_SECONDS_AFTER_INTERRUPT if summary.state == "interrupted" else None
+    try:
+        await asyncio.wait_for(emitter.wait_for_complete(), limit)
+    except TimeoutError:
+        summary.problems.append("an event listener was cancelled before it had handled all its events")
+    finally:
+        emitter.cancel()
+    summary.problems.extend(emitter.take_problems())
 
 
 def _describe_storage_error(error: BaseException) -> str:

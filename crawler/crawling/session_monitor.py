@@ -16,7 +16,7 @@ from crawler.errors import FetchError, Refused, StopCrawl
 from crawler.fetch import FetchRequest
 from crawler.fetch.backoff import with_retries
 from crawler.fetch.browser.sign_in import shows_signed_in, sign_in
-from crawler.frontier.frontier import Frontier
+from crawler.frontier.host_gate import HostGate
 from crawler.frontier.seeds import first_url
 from crawler.model import Fetched
 
@@ -35,7 +35,7 @@ class _Batch:
 
 
 class SessionMonitor:
-    def __init__(self, config: Config, fetchers: Fetchers, frontier: Frontier, notify: Callable[[str], None]) -> None:
+    def __init__(self, config: Config, fetchers: Fetchers, frontier: HostGate, notify: Callable[[str], None]) -> None:
         assert config.login
         self._config = config
         self._login = config.login

@@ -21,6 +21,8 @@ class FetchRequest:
     is_last_attempt: bool = True
     # Only load the page, without the config's actions or waits.
     skip_actions: bool = False
+    # Take nothing from the browser's HTTP cache.
+    bypasses_cache: bool = False
     # The responses that an earlier crawl got for this page, by URL. They are used for conditional requests.
     conditional: dict[str, Response] = field(default_factory=dict)
     # Called when the server has answered the request for the page.

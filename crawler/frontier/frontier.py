@@ -11,36 +11,31 @@ A page goes through these calls, in this order:
 
 import asyncio
 import time
-from collections import OrderedDict, defaultdict
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections import OrderedDict
+from contextlib import suppress
 
 from crawler import urls
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
-from crawler.errors import FetchError, Refused
+from crawler.errors import FetchError
 from crawler.frontier.access import AccessRules
+from crawler.frontier.host_gate import HostGate
 from crawler.frontier.open_pages import OpenPages
 from crawler.frontier.pacing import HostPacer
 from crawler.model import Lease
-from crawler.urls import reasons
 
 _NO_TIME_LIMIT = 1e9
 
 
-class Frontier:
+class Frontier(HostGate):
     def __init__(self, config: Config, archive: WriterThread, access: AccessRules, max_open_pages: int) -> None:
-        self._config = config
+        super().__init__(config, access)
         self._archive = archive
-        self._access = access
-        self._pacers: dict[str, HostPacer] = defaultdict(lambda: HostPacer(config.politeness))
         # The hosts that have queued pages, each with the time at which its first page is due.
         self._due_at: OrderedDict[str, float] = OrderedDict()
         self._not_yet_requested: set[Lease] = set()
         self._uncommitted = 0
-        self._changed = asyncio.Event()
         self._open_pages = OpenPages(max_open_pages, self._changed.set)
-        self._is_paused = False
         self._started = time.monotonic()
 
     @property
@@ -133,25 +128,10 @@ class Frontier:
             if self._access.is_single_sign_on(url):
                 return
             self._access.check_redirect(url, lease)
-        await self._check_robots(url)
-        await self._wait_for_delay(url, lease)
+        await super().gate(url, lease)
         if lease:
             self._note_requested(lease)
             self._open_pages.start_waiting(lease)
-
-    async def probe_gate(self, url: str) -> None:
-        """The gate for a page that is only loaded as a test: of the login session, or of whether the host is up."""
-        self._access.check_probe_url(url)
-        await self._wait_for_delay(url, None)
-
-    async def _wait_for_delay(self, url: str, lease: Lease | None) -> None:
-        await self._pacers[urls.site(url)].wait_for_delay()
-
-    async def _check_robots(self, url: str) -> None:
-        if robots := await self._access.robots_for(url):
-            self._pacers[urls.site(url)].crawl_delay = robots.delay
-            if not robots.allows(url):
-                raise Refused(reasons.ROBOTS, url)
 
     def _note_requested(self, lease: Lease) -> None:
         if lease in self._not_yet_requested:
@@ -188,30 +168,3 @@ class Frontier:
         self.release_host_slot(lease)
         self._uncommitted -= 1
         self._changed.set()
-
-    @asynccontextmanager
-    async def host_slot(self, host: str) -> AsyncIterator[None]:
-        """Hold a slot for a request that has no lease, such as a session check. It goes before queued pages."""
-        pacer = self._pacers[host]
-        pacer.slots_wanted += 1
-        try:
-            while pacer.slots_in_use >= self._config.politeness.per_host:
-                await asyncio.sleep(0.01)
-        finally:
-            pacer.slots_wanted -= 1
-        pacer.slots_in_use += 1
-        try:
-            yield
-        finally:
-            pacer.slots_in_use -= 1
-            self._changed.set()
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Start no page inside this block."""
-        self._is_paused = True
-        try:
-            yield
-        finally:
-            self._is_paused = False
-            self._changed.set()

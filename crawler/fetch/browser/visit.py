@@ -188,6 +188,8 @@ class Visit:
             # If only the fragment differed from the tab's URL, the browser would keep the old document.
             await tab.clear()
         tab.ignore_earlier_requests()
+        if self._request.bypasses_cache:
+            await tab.send("Network.setCacheDisabled", cacheDisabled=True)
         await tab.block([*self._config.browser.block, *sorted(self._stats.blocked_urls)])
         await tab.intercept(static_assets=bool(self._request.conditional))
         self._events.listen()
