@@ -1,9 +1,12 @@
 """Turns a page into a flat list of paragraphs (blocks), each of which knows the elements (boxes) around it."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crawler import tree, urls
+from crawler.text.code_blocks import is_code_decoration, is_code_table, is_line_number
+from crawler.text.maths import formula_of
+from crawler.text.tabs import tabs_of
 from crawler.tree import Element
 from crawler.tree.inner_text import BLOCK_TAGS, INVISIBLE_TAGS, rendered_children
 
@@ -27,6 +30,12 @@ _HIDDEN_CLASS = re.compile(
     r"|(?:tooltip|popover|rollover|hovercard)[-_]?(?:text|content|block|box|body)",
     re.IGNORECASE,
 )
+# Joiners are not among these, because they change how Persian words and emoji are shown.
+_ZERO_WIDTH = re.compile("[\u00ad\u200b\u2060\ufeff]")
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+# A picture that is narrower or lower than this is an icon, an avatar or a tracking pixel.
+_MIN_PICTURE_SIZE = 50
+_ICON_CLASS = re.compile(r"avatar|emoji|icon\b|smilie", re.IGNORECASE)
 _CJK = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _SUPERSCRIPT_DIGITS = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 # A table row that exceeds one of these limits lays out the page and holds no data.
@@ -67,12 +76,13 @@ class Style:
     """The inline formatting of some text.
 
     `markup` is its Markdown delimiter, such as `**`. `href` is set only for links to web URLs, while `in_link` is true
-    inside any link.
+    inside any link. `image` is the description and the URL of a picture, whose run has no text.
     """
 
     href: str | None = None
     markup: str = ""
     in_link: bool = False
+    image: tuple[str, str] | None = None
 
 
 # A run is a piece of text that has one style.
@@ -84,7 +94,7 @@ class Block:
     """A paragraph, a line after `<br>`, or a table row.
 
     `weight` is the length of the text, as `weight_of` counts it, and `link_weight` is the part of that inside links.
-    Only a table row has `cells`.
+    Only a table row has `cells`. A block that holds only pictures has no text. `position` counts the page's blocks.
     """
 
     box: Box
@@ -95,14 +105,20 @@ class Block:
     is_code: bool = False
     after_break: bool = False
     cells: list[list["Block"]] = field(default_factory=list)
+    position: int = 0
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The boxes and the blocks of a page, both in document order."""
+    """The boxes and the blocks of a page, in document order.
+
+    The blocks without text are in `pictures`. `tab_panels` are the elements that begin with their tab's label.
+    """
 
     boxes: list[Box]
     blocks: list[Block]
+    pictures: list[Block]
+    tab_panels: frozenset[Element]
 
 
 def is_hidden(element: Element) -> bool:
@@ -121,7 +137,8 @@ class _LayoutBuilder:
     """Walks a tree once and builds its `layout`. It uses no recursion, because a page may be nested very deeply."""
 
     def __init__(self, root: Element) -> None:
-        self.layout = Layout([], [])
+        self._tabs = tabs_of(root)
+        self.layout = Layout([], [], [], frozenset(self._tabs.labels))
         self._box = Box(root, None, 0)
         self._runs: list[Run] = []
         self._pre_depth = 0
@@ -134,32 +151,51 @@ class _LayoutBuilder:
         while pending:
             node, style = pending.pop()
             if isinstance(node, str):
-                self._runs.append((node, style))
+                self._runs.append((node if node.isascii() else _ZERO_WIDTH.sub("", node), style))
             elif isinstance(node, int):
                 self._close(node)
             elif node.tag == "br":
                 self._break_line(style)
-            elif isinstance(node.tag, str) and node.tag not in _IGNORED_TAGS:
-                if node.tag in _BOX_TAGS or (node.tag == "button" and not self._has_text()):
-                    pending.append((self._open(node), style))
-                elif is_hidden(node) or _HIDDEN_CLASS.search(node.get("class", "")):
-                    continue
-                style = self._styled(node, style)
-                pending.extend([(child, style) for child in reversed(_superscript(node) or rendered_children(node))])
+            elif isinstance(node.tag, str):
+                pending.extend(reversed(self._enter(node, style)))
         self._flush()
         self._box.last = len(self.layout.boxes) - 1
+        blocks = self.layout.blocks
+        for position, block in enumerate(blocks):
+            block.position = position
+        self.layout.pictures.extend(block for block in blocks if not block.text)
+        blocks[:] = [block for block in blocks if block.text]
+
+    def _enter(self, element: Element, style: Style) -> list[tuple[Element | str | int, Style]]:
+        """Start an element, and return what has to be read inside it, in order."""
+        tag, classes = element.tag, element.get("class", "")
+        if formula := formula_of(element, classes):
+            self._runs.append((formula.tex, replace(style, markup="$$" if formula.is_display else "$")))
+            return []
+        if tag in _IGNORED_TAGS or element in self._tabs.controls or _is_decoration(element, classes):
+            return []
+        end: list[tuple[Element | str | int, Style]] = []
+        if tag in _BOX_TAGS or element in self._tabs.labels or (tag == "button" and not self._has_text()):
+            end.append((self._open(element), style))
+        elif is_hidden(element) or _HIDDEN_CLASS.search(classes):
+            return []
+        if label := self._tabs.labels.get(element):
+            self._runs.append((label, Style(markup="**")))
+            self._flush()
+        if tag == "img" and not self._pre_depth and (picture := _picture(element)):
+            self._runs.append(("", replace(style, image=picture)))
+        style = self._styled(element, style)
+        return [*((child, style) for child in _superscript(element) or rendered_children(element)), *end]
 
     def _has_text(self) -> bool:
-        return any(not text.isspace() for text, _ in reversed(self._runs))
+        return any(text.strip() for text, _ in reversed(self._runs))
 
     def _styled(self, element: Element, style: Style) -> Style:
         if element.tag == "a" and (href := element.get("href")) is not None:
-            document = tree.document_of(element)
             # A heading that links to itself is not navigation, so its text does not count as link text.
-            if href.startswith("#") and element.getparent() is not None and _is_in_heading(element):
+            if href.startswith("#") and _is_in_heading(element):
                 return style
-            url = urls.resolve(href.strip(), document.get("_base"), document.get("_charset", "utf-8"))
-            return Style(url if url and urls.is_web(url) else None, style.markup, True)
+            return Style(_web_url(element, href), style.markup, True)
         markup = _MARKUP.get(str(element.tag))
         return Style(style.href, markup, style.in_link) if markup and style.markup != "`" else style
 
@@ -176,7 +212,7 @@ class _LayoutBuilder:
             return _INSIDE_PRE
         self._flush()
         self._after_break = False
-        if element.tag == "pre":
+        if element.tag == "pre" or (element.tag == "table" and is_code_table(element)):
             self._pre_depth += 1
         self._box = Box(element, self._box, len(self.layout.boxes))
         self.layout.boxes.append(self._box)
@@ -200,7 +236,7 @@ class _LayoutBuilder:
         """Make a block of the text that was collected so far. Return whether there was any text."""
         runs, self._runs = self._runs, []
         text = "".join([text for text, _ in runs])
-        if not text or text.isspace():
+        if not text.strip() and not any(style.image for _, style in runs):
             return False
         text = text.strip("\n").rstrip() if self._pre_depth else " ".join(text.split())
         link_weight = sum(weight_of(" ".join(run.split())) for run, style in runs if style.in_link)
@@ -220,11 +256,40 @@ class _LayoutBuilder:
         cells = [[block for block in parts if box.contains(block.box)] for box in inner if box.parent is row]
         if len(cells) < 2 or any(len(cell) > _MAX_BLOCKS_PER_CELL for cell in cells):
             return
-        text = "\t".join(" ".join(block.text for block in cell) for cell in cells).strip()
+        text = "\t".join(" ".join(block.text for block in cell).strip() for cell in cells).strip()
         is_all_in_cells = sum(map(len, cells)) == len(parts)
         if text and is_all_in_cells and max(block.weight for block in parts) < _MAX_CELL_WEIGHT:
             weight, link_weight = sum(block.weight for block in parts), sum(block.link_weight for block in parts)
             blocks[first_block:] = [Block(row, [], text, weight, link_weight, cells=cells)]
+
+
+def _web_url(element: Element, reference: str) -> str | None:
+    document = tree.document_of(element)
+    url = urls.resolve(reference.strip(), document.get("_base"), document.get("_charset", "utf-8"))
+    return url if url and urls.is_web(url) else None
+
+
+def _picture(image: Element) -> tuple[str, str] | None:
+    """Return the description and the URL of an image, unless it is only an icon."""
+    sizes = (image.get(side, "") for side in ("width", "height"))
+    if any(re.fullmatch("[0-9]{1,2}", size) and int(size) < _MIN_PICTURE_SIZE for size in sizes):
+        return None
+    if _ICON_CLASS.search(image.get("class", "")):
+        return None
+    # Until a lazy loader has run, `src` holds only a placeholder.
+    for name in ("_src", "data-src", "data-original", "data-lazy-src", "src"):
+        if (reference := image.get(name)) and (url := _web_url(image, reference)):
+            return " ".join(image.get("alt", "").split()), url
+    return None
+
+
+def _is_decoration(element: Element, classes: str) -> bool:
+    """Whether the element is a heading's anchor or button, or something that a highlighter adds to code."""
+    if element.tag == "a" and "#" in element.get("href", "") and _is_in_heading(element):
+        return not any(character.isalnum() for text in element.itertext() for character in text)
+    if element.tag == "button" and _is_in_heading(element):
+        return element.get("aria-expanded") is None and bool(element.xpath("normalize-space(../text())"))
+    return is_code_decoration(element, classes) or (bool(classes) and is_line_number(element, classes))
 
 
 def _superscript(element: Element) -> list[Element | str]:
@@ -239,4 +304,4 @@ def _superscript(element: Element) -> list[Element | str]:
 
 def _is_in_heading(element: Element) -> bool:
     parent = element.getparent()
-    return parent is not None and parent.tag in ("h1", "h2", "h3", "h4", "h5", "h6")
+    return parent is not None and parent.tag in HEADINGS

@@ -4,7 +4,8 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from crawler.text.blocks import Block, Box, is_hidden
+from crawler.text.blocks import HEADINGS, Block, Box, is_hidden
+from crawler.tree import Element, text_of
 
 
 class Part(IntEnum):
@@ -43,7 +44,7 @@ _NAME_PATTERNS = (
     (
         Part.BOILERPLATE,
         _word_pattern(
-            r"ads?|adv|gg|nav|menu|foot|side|rail|dfp|cta|pager|tags|tools|modal|popup|login|promos?|more|share[sd]?"
+            r"ads?|adv|gg|nav|menu|foot|side(?! (?!bar|nav|menu|col|panel|box|left|right|widget)[a-z])|rail|dfp|cta|pager|tags|tools|modal|popup|login|promos?|more|share[sd]?"
             r"|bar|crumbs?|subnav|topnav|skip|trending|popular|hot|rank|toolbar|topbar|qrcode|ewm",
             r"advert|adsby|adslot|sponsor|nav(?:bar|igation|header|footer)|(?:sphinx)?sidebar|footer|masthead"
             r"|breadcrumb|cookie|consent|gdpr|newsletter|subscri|signup|sign up|sharing|share(?:bar|daddy|this)|social"
@@ -62,13 +63,20 @@ _NAME_PATTERNS = (
 )
 # These class names describe a state or a topic, such as `has-sidebar`. They do not say what the element is.
 _IRRELEVANT_CLASS = re.compile(r"^(?:has|is|no|not|tag|category|topic|format|status|type)[-_]|\bwith[-_]|[:\[]", re.I)
+_FOLDED_CLASS = re.compile(r"accordion|collaps|answer|question|faq|spoiler|toggle|tab-?(?:pane|content|item)", re.I)
+_CONSENT_NAME = re.compile(
+    r"(?i)cookies?[-_ ]?(?:banner|notice|bar|consent|popup|modal|dialog|message|law|warning|notif|wall|alert|box)"
+    r"|consent|gdpr|onetrust|cookiebot|^\s*cookies?\s*$"
+)
+_CONSENT_WORDS = re.compile(r"(?is)^(?=.*cookie).*(?:accept|agree|consent|partners|privacy|site|同意|接受|网站)")
 _NOTE = re.compile(r"note\b|admonition|callout|caution|warning|danger|important|\btip\b", re.IGNORECASE)
 _STOCK_PHRASE = re.compile(
     r"(?i)^\W*(?:advert(?:isement)?|you (?:may|might) also|sponsored|share(?: this| on)?"
     r"|related(?: \w+)?:?|read (?:more|also|next)|see also:"
-    r"|story continues|scroll (?:down )?to continue|loading|广告|分享到?)\b.{0,25}$"
+    r"|story continues|scroll (?:down )?to continue|loading|广告|分享到?)\b[^.。]{0,25}(?:\.\.\.)?$"
     r"|^\W*(?:read (?:more|also|next)|also read|related(?: \w+)?|more|watch|see also|photo|image|credit)\s*:"
-    r"|^\W*(?:click here|sign up|subscribe|follow (?:us|me|\S+(?: \S+){0,2} on)|copyright\b|©)|all rights reserved"
+    r"|^\W*(?:click here|sign up (?:for|to|now|here)|subscribe (?:to|now|here|for)|follow (?:us|me|\S+(?: \S+){0,2} on))\b"
+    r"|^\W*(?:copyright\s*(?:©|\(c\)|\d{4})|©)|all rights reserved\W*$"
     r"|^\W*(?:责任编辑|责编|编辑|上一[篇页]|下一[篇页]|相关(?:阅读|文章|新闻|推荐)|延伸阅读|免责声明|版权声明|版权所有|扫一扫|扫码关注)"
     r"\s*(?:[:：】]|$)|ICP备"
 )
@@ -82,7 +90,7 @@ def part_of(box: Box) -> Part:
     # A quoted post is part of the text, even if the class of its box mentions social media.
     if box.tag == "div" and len(element) <= 3 and element.find("blockquote") is not None and not is_hidden(element):
         return _part_by_name(element.get("class", "").replace("social", ""), "")
-    if element.get("role") in _BOILERPLATE_ROLES:
+    if element.get("role") in _BOILERPLATE_ROLES or element.get("_consent") is not None:
         return Part.BOILERPLATE
     # The id of a section is made from its heading, which may be about cookies or menus, so it is ignored.
     is_section = box.tag in ("section", "dt", "h1", "h2", "h3", "h4") or "section" in element.get("class", "").split()
@@ -91,9 +99,34 @@ def part_of(box: Box) -> Part:
     )
     is_note = box.tag == "aside" and _NOTE.search(f"{element.get('class', '')} {element.get('role', '')}")
     by_tag = Part.CONTENT if is_note else _PART_BY_TAG.get(box.tag, Part.CONTENT)
-    if is_hidden(element) or element.get("aria-hidden") == "true":
+    if (is_hidden(element) or element.get("aria-hidden") == "true") and not is_folded(element):
         return max(by_name, by_tag, Part.SECONDARY)
     return max(by_name, by_tag)
+
+
+def is_folded(element: Element) -> bool:
+    """Whether a hidden element is one that a reader can open, such as an answer under its question or a closed tab."""
+    if element.tag == "dd" or element.get("role") in ("tabpanel", "region") or element.get("hidden") == "until-found":
+        return True
+    if _FOLDED_CLASS.search(element.get("class", "")):
+        return True
+    before = next(element.itersiblings("*", preceding=True), None)
+    if before is None or is_hidden(before):
+        return False
+    is_control = before.tag in ("button", *HEADINGS[1:]) or before.get("aria-expanded") is not None
+    return is_control or bool(_FOLDED_CLASS.search(before.get("class", ""))) or text_of(before).endswith(("?", "？"))
+
+
+def is_consent_notice(box: Box) -> bool:
+    """Whether the capture marked the box as a cookie notice, or both its name and its words say that it is one."""
+    element = box.element
+    if element.get("_consent") is not None:
+        return True
+    if box.tag in ("html", "body", "main", "article", "section", "table", *HEADINGS):
+        return False
+    if not _CONSENT_NAME.search(" ".join(element.get(name, "") for name in ("class", "id", "aria-label"))):
+        return False
+    return next(element.iter("h1", "main"), None) is None and bool(_CONSENT_WORDS.search(text_of(element)))
 
 
 def is_declared_body(box: Box) -> bool:

@@ -1,312 +1,173 @@
-"""Finds the main content of a page: the box with the most prose, without the boilerplate inside it.
+"""Finds the main content of a page.
 
-Prose is text in long blocks that have few links. `blocks.py` explains boxes, blocks and their weights.
+Rules make a first guess (`outline.py`), a trained model scores each block (`block_model.py`), and a few rules that
+always hold have the last word. `blocks.py` explains boxes, blocks and their weights.
 """
 
-import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
-from crawler.text.blocks import Block, Box, is_hidden, layout_of
-from crawler.text.boilerplate import Part, is_declared_body, is_stock_phrase, part_of
+from crawler.text.blocks import HEADINGS, Block, Box, Layout, is_hidden, layout_of
+from crawler.text.boilerplate import Part, is_consent_notice, is_folded, is_stock_phrase
+from crawler.text.outline import Outline, outline_of
+from crawler.text.site_boilerplate import key_of
 from crawler.tree import Element
 
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-# Only the weight of a block above the first number counts as prose. An article needs the second number of prose.
-_MIN_PARAGRAPH_WEIGHT = 30
-_MIN_ARTICLE_WEIGHT = 250
-_MAX_PARAGRAPH_SCORE = 5000
-# The scores of several children are multiplied by this. So a box beats its best child only if the others add enough.
-_CHILDREN_FACTOR = 0.8
-# The score of a box is multiplied by these factors when the best box is chosen.
-_PART_FACTORS = {Part.CONTENT: 1.0, Part.SECONDARY: 0.6, Part.COMMENTS: 0.1, Part.BOILERPLATE: 0.25}
-_DECLARED_BODY_FACTOR = 1.5
-_HIDDEN_FACTOR = 0.3
-# These elements are parts of a text, such as lists and tables. They pass their whole score to their parent.
-_TEXT_TAGS = frozenset({"ul", "ol", "li", "dl", "dd", "dt", "table", "tr", "td", "th", "blockquote", "p", "pre"})
-_DOCUMENT_URL = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|wps|et|ofd|txt|zip|rar)$", re.IGNORECASE)
-_POST_ID = re.compile(r"((?:\w{0,12}[-_])?(?:p|pid|post|reply|floor|answer|message|msg)[-_]?)\d+", re.IGNORECASE)
-_PRICE = re.compile(r"^\D{0,12}(?:[¥￥$€£]\s?\d[\d.,]*|\d[\d.,]*\s?[万]?[元€])\D{0,8}$")
+_MIN_SCORE = 0.42
+# What the rules take for an article needs only this score.
+_MIN_ARTICLE_SCORE = 0.2
+# The model has seen few pages with less text than this, or with fewer blocks, so the rules decide alone.
+_MIN_MODEL_WEIGHT = 600
+_MIN_MODEL_BLOCKS = 25
+# These boxes only structure a text. The text itself is the nearest other box around them.
+_STRUCTURE_TAGS = frozenset({
+    "p", "ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "td", "th", "caption", "blockquote", "pre", "details",
+    "summary", "figure", "figcaption", *HEADINGS,
+})  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Content:
-    """The text of a page. `other_text` is its other text, such as captions and comments, without the navigation."""
+    """The text of a page.
+
+    `main` includes the pictures in the text. `other_text` is what else is worth searching, such as comments.
+    """
 
     heading: Block | None
     main: list[Block]
     other_text: list[Block]
 
 
-def content_of(root: Element) -> Content:
-    return _ContentFinder(root).content()
+def content_of(root: Element, layout: Layout | None = None, boilerplate: frozenset[int] = frozenset()) -> Content:
+    """Return the content of a page. `boilerplate` holds the keys of blocks that the site repeats on its pages."""
+    layout = layout or layout_of(root)
+    readable = readable_blocks(layout)
+    blocks = [block for block in readable if not (boilerplate and key_of(block) in boilerplate)] or readable
+    if not blocks:
+        return Content(None, [], [])
+    outline = outline_of(root, layout.boxes, blocks)
+    kept = _chosen(root, layout, blocks, outline)
+    kept |= _rest_of_text(blocks, kept, outline)
+    if outline.is_article and outline.heading and len(kept) > 1:
+        kept.discard(outline.heading)
+    main = [block for block in blocks if block in kept]
+    searchable = {*outline.page, *set(readable).difference(blocks)} - kept
+    main = sorted([*main, *_pictures_in(main, layout, outline)], key=lambda block: block.position)
+    return Content(outline.heading, main, [block for block in readable if block in searchable])
 
 
 def plain_text(blocks: Iterable[Block]) -> str:
-    return "\n".join(block.text for block in blocks)
+    return "\n".join(block.text for block in blocks if block.text)
 
 
-def _prose(block: Block) -> float:
-    """Return how much of the block's weight counts as prose. A block that is mostly links has none."""
-    if block.link_weight > 0.6 * block.weight:
-        return 0
-    return max(0, block.weight - block.link_weight - (10 if block.cells else _MIN_PARAGRAPH_WEIGHT))
-
-
-class _ContentFinder:
-    """Finds the content of one page. Its lists of numbers hold one value for each box, by the box's number."""
-
-    def __init__(self, root: Element) -> None:
-        layout = layout_of(root)
-        self._root, self._boxes, self._blocks = root, layout.boxes, layout.blocks
-        self._prose = self._totals(_prose(block) for block in self._blocks)
-        self._weight = self._totals(block.weight for block in self._blocks)
-        self._link_weight = self._totals(block.link_weight for block in self._blocks)
-        self._parts = [part_of(box) if self._weight[box.number] else Part.CONTENT for box in self._boxes]
-
-    def _totals(self, values: Iterable[float]) -> list[float]:
-        """Take a value for each block, and return for each box the sum over all the blocks inside it."""
-        totals = [0.0] * len(self._boxes)
-        for block, value in zip(self._blocks, values, strict=True):
-            totals[block.box.number] += value
-        for box in reversed(self._boxes):
-            if box.parent:
-                totals[box.parent.number] += totals[box.number]
-        return totals
-
-    def content(self) -> Content:
-        best = self._best_box()
-        thread, posts = self._thread(best)
-        if posts:
-            body = thread
-            body_blocks = self._in_posts(thread, posts)
-        else:
-            body = self._with_similar_boxes(best)
-            body_blocks = self._article(body)
-        heading = self._heading(body)
-        main = [block for block in body_blocks if block is not heading]
-        page = self._within(self._boxes[0], Part.COMMENTS, keep=body if main else None)
-        if not self._is_article(main, page, heading):
-            # A product or a listing has little prose, so all that is not boilerplate counts as its content.
-            main_box = self._main_box()
-            main = [
-                block for block in page if main_box.contains(block.box) and not self._is_site_header(block, heading)
-            ]
-            main = [block for block in main if not is_stock_phrase(block)] or page or self._blocks
-        kept = set(main)
-        return Content(heading, main, [block for block in page if block not in kept])
-
-    def _best_box(self) -> Box:
-        """Return the box with the best score. Prose raises the score, and blocks of links lower it."""
-        scores, branches = [0.0] * len(self._boxes), [0] * len(self._boxes)
-        for block in self._blocks:
-            scores[block.box.number] += min(_prose(block), _MAX_PARAGRAPH_SCORE) or -0.3 * block.link_weight
-        inner = [0.0] * len(self._boxes)
-        for box in reversed(self._boxes):
-            number = box.number
-            scores[number] += inner[number] * (_CHILDREN_FACTOR if branches[number] else 1)
-            if box.parent and self._weight[number]:
-                part = self._parts[number]
-                passed = scores[number] if part == Part.CONTENT else min(scores[number], 0) / 3
-                if box.tag in _TEXT_TAGS or box.last == number:
-                    scores[box.parent.number] += passed
-                else:
-                    inner[box.parent.number] += passed
-                    if self._weight[number] < self._weight[box.parent.number]:
-                        branches[box.parent.number] += 1
-        factors = self._score_factors()
-        candidates = [box for box in self._boxes if box.tag not in _TEXT_TAGS or box.tag == "td"]
-        return max(reversed(candidates), key=lambda box: scores[box.number] * factors[box.number])
-
-    def _score_factors(self) -> list[float]:
-        """Return the factor for each box's score, which is low in boxes that look like boilerplate.
-
-        A box that holds the headline or nearly all the text is a wrapper of the page, so its name is ignored.
-        """
-        factors, headline = [1.0] * len(self._boxes), self._heading(self._boxes[0])
-        for box in self._boxes:
-            number, part = box.number, self._parts[box.number]
-            above = factors[box.parent.number] if box.parent else 1
-            has_headline = (
-                headline and box.contains(headline.box) and not headline.link_weight and part != Part.SECONDARY
-            )
-            has_all = self._weight[number] > 0.8 * self._weight[0] and not (headline and is_hidden(box.element))
-            if has_headline or has_all:
-                factors[number] = above
-            elif is_declared_body(box) and above >= _PART_FACTORS[Part.BOILERPLATE]:
-                factors[number] = _DECLARED_BODY_FACTOR
-            else:
-                factors[number] = min(above, _HIDDEN_FACTOR if is_hidden(box.element) else 1, _PART_FACTORS[part])
-        return factors
-
-    def _thread(self, best: Box) -> tuple[Box, list[Box]]:
-        """If the best box is in a forum post, return the box around all posts, and the box of each post's text.
-
-        Posts are siblings with numbered ids. Their text is in boxes like the best box. Otherwise the list is empty.
-        """
-        post, text = best, best
-        while parent := post.parent:
-            if not text.element.get("class"):
-                text = post
-            series = _post_series(post)
-            if series and text.element.get("class") and self._parts[post.number] == Part.CONTENT:
-                members = (child for child in self._children(parent) if _post_series(child) == series)
-                posts = [found for member in members if (found := self._first_similar(text, member))]
-                if len(posts) > 1:
-                    return parent, posts
-            post = parent
-        return best, []
-
-    def _children(self, parent: Box) -> list[Box]:
-        return [box for box in self._boxes[parent.number + 1 : parent.last + 1] if box.parent is parent]
-
-    def _first_similar(self, model: Box, top: Box) -> Box | None:
-        return next((box for box in self._boxes[top.number : top.last + 1] if _is_similar(box, model)), None)
-
-    def _in_posts(self, thread: Box, posts: list[Box]) -> list[Block]:
-        inside = {box for post in posts for box in self._boxes[post.number : post.last + 1]}
-        return [block for block in self._within(thread, Part.COMMENTS) if block.box in inside]
-
-    def _with_similar_boxes(self, box: Box) -> Box:
-        """Widen the box to an ancestor if the text continues in similar boxes, or in other sections of a manual."""
-        chosen = box
-        while (parent := box.parent) and box.tag != "article":
-            if self._prose[parent.number] > self._prose[box.number]:
-                children = self._children(parent)
-                similar = [
-                    child
-                    for child in children
-                    if child is not box and _is_similar(child, box) and self._prose[child.number]
-                ]
-                if not (similar or (_is_section(box) and _is_section(parent))):
-                    break
-                chosen = parent
-            box = parent
-        return chosen
-
-    def _heading(self, body: Box) -> Block | None:
-        """Return the headline: the heading that the title repeats, or else an `h1` in or before the text."""
-        title = self._root.get("_title", "").casefold()
-        headings = [block for block in self._blocks if block.box.tag in HEADINGS[:3] and block.box.number <= body.last]
-        repeated = [block for block in headings if block.text.casefold() in title and 3 * len(block.text) > len(title)]
-        top_level = [block for block in headings if block.box.tag == "h1"]
-        inside = [block for block in top_level if body.contains(block.box)]
-        return next(iter([*repeated, *inside, *reversed(top_level)]), None)
-
-    def _within(self, top: Box, max_part: Part, keep: Box | None = None) -> list[Block]:
-        """Return the blocks inside `top`, without those in boxes whose part is above `max_part`.
-
-        A box is kept whatever its name if it holds most of the text, or if it contains the box `keep`.
-        """
-        dropped: set[Box | None] = set()
-        inside = self._boxes[top.number + 1 : top.last + 1]
-        paragraphs: Counter[str | None] = Counter()
-        for box in inside:
-            if box.tag == "p":
-                paragraphs[box.element.get("class")] += int(self._weight[box.number])
-        for box in inside:
-            is_paragraph = box.tag == "p" and not is_hidden(box.element)
-            weight = paragraphs[box.element.get("class")] if is_paragraph else self._weight[box.number]
-            is_most = weight > 0.7 * self._weight[top.number] and box.tag not in ("nav", "aside")
-            is_misnamed = (keep and box.contains(keep)) or (is_most and self._parts[box.number] != Part.COMMENTS)
-            if box.parent in dropped or (self._parts[box.number] > max_part and not is_misnamed):
+def readable_blocks(layout: Layout) -> list[Block]:
+    """Return the blocks that a reader can see or unfold, without cookie notices."""
+    weights = [0] * len(layout.boxes)
+    for block in layout.blocks:
+        weights[block.box.number] += block.weight
+    for box in reversed(layout.boxes):
+        if box.parent:
+            weights[box.parent.number] += weights[box.number]
+    dropped: set[Box | None] = set()
+    for box in layout.boxes[1:]:
+        if box.parent in dropped or is_consent_notice(box):
+            dropped.add(box)
+        elif is_hidden(box.element) and box.element not in layout.tab_panels and not is_folded(box.element):
+            # Some pages hide all their content until a script has run.
+            if weights[box.number] < 0.5 * weights[0] and next(box.element.iter("h1"), None) is None:
                 dropped.add(box)
-        return [block for block in self._blocks if top.contains(block.box) and block.box not in dropped]
+    return [block for block in layout.blocks if block.box not in dropped]
 
-    def _article(self, body: Box) -> list[Block]:
-        """Return the blocks of `body` from its first real paragraph to its last, and the short ones next to them."""
-        blocks = [block for block in self._within(body, Part.CONTENT) if not self._is_aside(block, body)]
-        substantial = [position for position, block in enumerate(blocks) if self._is_substantial(block)]
-        if not substantial:
-            return []
-        first, last = substantial[0], substantial[-1]
-        while first and self._continues_text(blocks[first - 1], blocks[first]):
-            first -= 1
-        while last + 1 < len(blocks) and self._continues_text(blocks[last + 1], blocks[last]):
-            last += 1
-        while blocks[last].box.tag in HEADINGS and last > first:
-            last -= 1
-        return blocks[first : last + 1]
 
-    def _is_substantial(self, block: Block) -> bool:
-        return block.box.tag not in HEADINGS and (_prose(block) > 20 or block.is_code or bool(block.cells))
+def _chosen(root: Element, layout: Layout, blocks: list[Block], outline: Outline) -> set[Block]:
+    if len(blocks) < _MIN_MODEL_BLOCKS or sum(block.weight for block in outline.page) < _MIN_MODEL_WEIGHT:
+        return set(outline.main)
+    # Most commands read no text, and should not wait for numpy to load.
+    from crawler.text.block_model import scores_of
+    from crawler.text.features import PageFeatures
 
-    def _continues_text(self, block: Block, neighbour: Block) -> bool:
-        """Whether a short block at the start or the end of the text is marked up like the paragraphs of the text."""
-        is_text = block.box.tag in _TEXT_TAGS or block.box.tag in HEADINGS or block.box is neighbour.box
-        return is_text and (block.link_weight < 0.6 * block.weight or _is_attachment(block))
+    scores = scores_of(PageFeatures(root, layout.boxes, blocks, outline)).tolist()
+    article = set(outline.article if outline.is_article else ())
+    chosen = {
+        block
+        for block, score in zip(blocks, scores, strict=True)
+        if score > (_MIN_ARTICLE_SCORE if block in article else _MIN_SCORE)
+    }
+    # If the model is sure of almost nothing, the page is of a kind that it does not know.
+    if sum(block.weight for block in chosen) < 0.1 * min(2000, sum(block.weight for block in outline.main)):
+        return chosen.union(outline.main)
+    return chosen
 
-    def _is_aside(self, block: Block, body: Box) -> bool:
-        """Whether a block inside the text is a stock phrase, a line or a box of links, or a picture's caption."""
-        if is_stock_phrase(block):
-            return True
-        if _is_attachment(block):
-            return False
-        is_named = block.box.tag == "dt" or (block.box.tag in HEADINGS and block.box.parent is body)
-        if block.link_weight > 0.8 * block.weight and not (block.cells or is_named or "://" in block.text):
-            return True
-        box: Box | None = block.box
-        for _ in range(6):
-            if box is None or box is body:
-                break
-            is_links = self._link_weight[box.number] > 0.6 * self._weight[box.number] and box.tag in ("div", "ul")
-            if (is_links and not block.cells) or (box.tag == "figure" and self._is_caption(block)):
-                return True
-            box = box.parent
+
+def _rest_of_text(blocks: list[Block], kept: set[Block], outline: Outline) -> set[Block]:
+    """Return the blocks without which the kept text would have holes, whatever their scores and names."""
+    rest: set[Block] = set()
+    by_text: dict[Box, list[Block]] = defaultdict(list)
+    by_list: dict[Box, list[Block]] = defaultdict(list)
+    for block in blocks:
+        by_text[_text_box(block.box)].append(block)
+        if block.box.parent and (block.cells or block.box.tag in ("li", "dt", "dd")):
+            by_list[block.box.parent].append(block)
+    for members in by_text.values():
+        positions = [position for position, block in enumerate(members) if block in kept]
+        if positions:
+            rest.update(block for block in members[positions[0] : positions[-1]] if _reads_as_text(block))
+    for members in by_list.values():
+        if 2 * sum(block.weight for block in members if block in kept) > sum(block.weight for block in members):
+            rest.update(block for block in members if not is_stock_phrase(block))
+    in_main, in_page = set(outline.main), set(outline.page)
+    rest.update(block for block in outline.main if block.is_code)
+    for before, block in pairwise(blocks):
+        if (before in kept or before in rest) and before in in_main and _is_answer(block, before):
+            rest.add(block)
+    for block, after in reversed(list(pairwise(blocks))):
+        is_label = block.box.tag in (*HEADINGS, "summary", "dt") or (after.is_code and block in in_main)
+        if is_label and block in in_page and (after in kept or after in rest) and not is_stock_phrase(block):
+            rest.add(block)
+    return rest
+
+
+def _text_box(box: Box) -> Box:
+    """Return the box whose text a block is part of. A box with no boxes inside it is only a paragraph."""
+    if box.parent and box.last == box.number:
+        box = box.parent
+    while box.parent and box.tag in _STRUCTURE_TAGS:
+        box = box.parent
+    return box
+
+
+def _reads_as_text(block: Block) -> bool:
+    if block.box.tag not in _STRUCTURE_TAGS and block.weight < 80:
         return False
+    return block.link_weight < 0.8 * block.weight and not is_stock_phrase(block)
 
-    def _is_caption(self, block: Block) -> bool:
-        is_quoted = block.box.parent is not None and "blockquote" in (block.box.tag, block.box.parent.tag)
-        return not (block.cells or block.is_code or is_quoted)
 
-    def _is_article(self, main: list[Block], page: list[Block], heading: Block | None) -> bool:
-        prose = sum(map(_prose, main))
-        if prose < _MIN_ARTICLE_WEIGHT:
+def _is_answer(block: Block, question: Block) -> bool:
+    if block.box.tag == "dd" or question.box.tag == "summary":
+        return True
+    return question.text.endswith(("?", "？")) and block.link_weight < 0.5 * block.weight
+
+
+def _pictures_in(main: list[Block], layout: Layout, outline: Outline) -> list[Block]:
+    """Return the pictures that stand in the main text or directly next to it."""
+    kept = {block.position for block in (*main, outline.heading) if block}
+    text_boxes = {_text_box(block.box) for block in main}
+    found = []
+    for pictures in (layout.pictures, layout.pictures[::-1]):
+        for picture in pictures:
+            if {picture.position - 1, picture.position + 1} & kept and _is_inside(picture.box, text_boxes, outline):
+                kept.add(picture.position)
+                found.append(picture)
+    return list(dict.fromkeys(found))
+
+
+def _is_inside(box: Box | None, text_boxes: set[Box], outline: Outline) -> bool:
+    for _ in range(6):
+        if box is None or box in text_boxes:
+            break
+        if outline.parts[box.number] == Part.BOILERPLATE or is_hidden(box.element):
             return False
-        if self._root.xpath("head/meta[@property='og:type'][starts-with(@content, 'product')]"):
-            return False
-        if heading and heading in page:
-            after_heading = page[page.index(heading) :][:12]
-            if any(_PRICE.match(block.text) for block in after_heading):
-                return False
-        # A page with many links and only a paragraph of introduction is an index or a listing.
-        main_box = self._main_box()
-        link_weight = sum(block.link_weight for block in page if main_box.contains(block.box))
-        return prose > 1000 or link_weight < 8 * prose or sum(map(self._is_substantial, main)) > 2
-
-    def _main_box(self) -> Box:
-        """Return the largest box that the page marks as `main`, or else the whole page."""
-        marked = [box for box in self._boxes if box.tag == "main" or box.element.get("role") == "main"]
-        return max(marked, key=lambda box: self._weight[box.number], default=self._boxes[0])
-
-    def _is_site_header(self, block: Block, heading: Block | None) -> bool:
-        box: Box | None = block.box
-        while box and box.tag not in ("article", "main", "section"):
-            if box.tag == "header" or box.element.get("id") == "header":
-                return not (heading and box.contains(heading.box) and not heading.link_weight)
-            box = box.parent
-        return False
-
-
-def _is_attachment(block: Block) -> bool:
-    return any(style.href and _DOCUMENT_URL.search(style.href) for _, style in block.runs) or block.text.startswith(
-        "附件"
-    )
-
-
-def _post_series(box: Box) -> str | None:
-    """Return what the ids of a series of posts, such as `post_17` and `post_18`, have in common."""
-    numbered = _POST_ID.fullmatch(box.element.get("id", ""))
-    if not numbered or box.tag == "p" or _is_section(box):
-        return None
-    return f"{box.tag} {numbered[1]}"
-
-
-def _is_section(box: Box) -> bool:
-    return box.tag == "section" or bool(re.fullmatch(r"sect(ion|\d)|chapter", box.element.get("class", "")))
-
-
-def _is_similar(box: Box, other: Box) -> bool:
-    classes = other.element.get("class")
-    return box.tag == other.tag and box.element.get("class") == classes and (bool(classes) or box.tag == "section")
+        box = box.parent
+    return box in text_boxes

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from itertools import groupby, pairwise
 
-from crawler.text.blocks import Block, Box, Run
-from crawler.text.content import HEADINGS
+from crawler.text.blocks import HEADINGS, Block, Box, Run
+from crawler.text.code_blocks import code_language
 from crawler.tree import Element
 from crawler.tree.table_grid import cells_of, grid_of, rows_of
 
@@ -16,7 +16,11 @@ _Columns = dict[Element, list[Element | None]]
 
 
 def escaped(text: str) -> str:
-    return _BLOCK_MARKER.sub(r"\g<0>\\", _SPECIAL.sub(r"\\\g<0>", text))
+    return _BLOCK_MARKER.sub(r"\g<0>\\", _escaped_inline(text))
+
+
+def _escaped_inline(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", text)
 
 
 def markdown_of(blocks: list[Block]) -> str:
@@ -75,7 +79,7 @@ def _number(box: Box, attribute: str, default: int) -> int:
 def _lines(block: Block) -> list[str]:
     if block.is_code:
         fence = _fence(block.text, 3)
-        return [fence, *block.text.splitlines(), fence]
+        return [fence + code_language(block.box.element), *block.text.splitlines(), fence]
     if block.box.tag in HEADINGS:
         return [f"{'#' * int(block.box.tag[1])} {_inline(block.runs)}"]
     return [_BLOCK_MARKER.sub(r"\g<0>\\", _inline(block.runs))]
@@ -123,19 +127,31 @@ def _inline(runs: list[Run], pipe_in_code: str = "|") -> str:
     pieces = []
     for href, same_link in groupby(runs, lambda run: run[1].href):
         text = ""
-        for markup, same_markup in groupby(same_link, lambda run: run[1].markup):
+        for (markup, image), same_markup in groupby(same_link, lambda run: (run[1].markup, run[1].image)):
             words = "".join(words for words, _ in same_markup)
-            if markup == "`":
+            if image:
+                text += f"![{_escaped_inline(image[0])}]({_address(image[1])})"
+            elif markup in ("$", "$$"):
+                text += _wrapped(_inert_tex(words).replace("|", pipe_in_code), markup, markup)
+            elif markup == "`":
                 fence = _fence(words, 1)
                 pad = " " if "`" in words else ""
                 text += _wrapped(words.replace("|", pipe_in_code), fence + pad, pad + fence)
             else:
-                text += _wrapped(_SPECIAL.sub(r"\\\g<0>", words), markup, markup)
+                text += _wrapped(_escaped_inline(words), markup, markup)
         if href:
-            address = re.sub(r"[()<>\s\\|`]", lambda match: f"%{ord(match[0]):02X}", href)
-            text = _wrapped(text, "[", f"]({address})")
+            text = _wrapped(text, "[", f"]({_address(href)})")
         pieces.append(text)
     return " ".join("".join(pieces).split())
+
+
+def _address(url: str) -> str:
+    return re.sub(r"[()<>\s\\|`]", lambda match: f"%{ord(match[0]):02X}", url)
+
+
+def _inert_tex(tex: str) -> str:
+    """Add spaces, which TeX ignores, so that a reader without maths finds no HTML tag or link in the formula."""
+    return re.sub(r"<(?=[A-Za-z/!?])|\](?=[(\[:])", r"\g<0> ", re.sub(r"(?<!\\)\$", r"\\$", tex)).replace("`", "'")
 
 
 def _wrapped(text: str, opening: str, closing: str) -> str:

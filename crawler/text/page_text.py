@@ -1,14 +1,15 @@
 """The text of one page or file, as it is searched and exported."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from crawler import urls
 from crawler.model import Capture
-from crawler.text.blocks import Block
+from crawler.text.blocks import HEADINGS, Block, layout_of
 from crawler.text.content import content_of, plain_text
 from crawler.text.markdown import markdown_of
 from crawler.text.metadata import metadata_of
+from crawler.text.site_boilerplate import Mark, key_of, marks_of
 
 
 @dataclass(frozen=True)
@@ -37,16 +38,40 @@ class PageText:
         return urls.readable(url.rpartition("/")[2])
 
 
+@dataclass(frozen=True)
+class Extraction:
+    """A page's text, and what is needed to compare it with the other pages of its site.
+
+    `keys` identify all its blocks, and `marks` describe its main text. `quoted` are the URLs that its headings link to.
+    """
+
+    page_text: PageText
+    keys: list[int] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    quoted: list[str] = field(default_factory=list)
+
+
 def page_text_of(captures: Sequence[Capture]) -> PageText:
-    """Return the text of a page. Each later capture adds only what the earlier ones did not show."""
-    contents = [content_of(capture.root) for capture in captures]
-    heading, title = contents[0].heading, captures[0].root.get("_title", "")
+    return extraction_of(captures).page_text
+
+
+def extraction_of(captures: Sequence[Capture], boilerplate: frozenset[int] = frozenset()) -> Extraction:
+    """Extract the text of a page. Each later capture adds only what the earlier ones did not show."""
+    root, layouts = captures[0].root, [layout_of(capture.root) for capture in captures]
+    contents = [content_of(capture.root, layout, boilerplate) for capture, layout in zip(captures, layouts, strict=True)]
+    heading, blocks = contents[0].heading, layouts[0].blocks
     main = _without_repeats([content.main for content in contents])
     with_heading = main if heading is None or heading in main else [heading, *main]
-    rest = plain_text(_without_repeats([content.other_text for content in contents]))
-    title = title or (heading.text if heading else "")
-    metadata = asdict(metadata_of(captures[0].root))
-    return PageText("html", title, plain_text(main), markdown_of(with_heading), rest, **metadata)
+    page_text = PageText(
+        "html",
+        root.get("_title") or (heading.text if heading else ""),
+        plain_text(main),
+        markdown_of(with_heading),
+        plain_text(_without_repeats([content.other_text for content in contents])),
+        **asdict(metadata_of(root, layouts[0])),
+    )
+    quoted = {style.href for block in blocks if block.box.tag in HEADINGS for _, style in block.runs if style.href}
+    return Extraction(page_text, sorted({key_of(block) for block in blocks}), marks_of(main), sorted(quoted))
 
 
 def _without_repeats(captures: list[list[Block]]) -> list[Block]:

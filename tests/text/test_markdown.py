@@ -1,5 +1,6 @@
 """Markdown keeps a page's structure, and the page's text never becomes markup."""
 
+import pytest
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser
 
@@ -41,3 +42,57 @@ def test_markdown_keeps_structure_and_text_stays_text():
         ["a ``` b\n  c\n"],
     )
     assert [node.attributes["href"].rpartition("/")[2] for node in rendered.css("a")] == ["x%281%29"]
+
+
+TEX = "<annotation encoding=application/x-tex>q^2</annotation>"
+MATHML = "<msup><mi>q</mi><mn>2</mn></msup>"
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        (f"<span class=katex><math><semantics>{MATHML}{TEX}</semantics></math><span>q2</span></span>", "$q^2$"),
+        (f"<mjx-container><svg></svg><math display=block>{MATHML}</math></mjx-container>", "$$q^{2}$$"),
+        ("<span class=MathJax_Preview>q</span><span class=MathJax>q2</span><script type=math/tex>q^2</script>", "$q^2$"),
+        ("<span class=mwe-math-element><math alttext='{\\displaystyle q^2}'></math><img alt=q src=/q></span>", "$q^2$"),
+        ("<math><mfrac><mn>1</mn><msqrt><mi>x</mi></msqrt></mfrac></math>", "$\\frac{1}{\\sqrt{x}}$"),
+        ("<math alttext='<img src=x>[a](b)'></math>", "$< img src=x>[a] (b)$"),
+        ("<img src='data:,' data-src='/a (1).png' alt='A [b]'>", "![A \\[b\\]](http://example.com/a%20%281%29.png)"),
+        ("<img src=/pixel.gif width=1>in\u200bside", "inside"),
+    ],
+)
+def test_formulas_and_pictures_are_written_once(html, markdown):
+    assert text_of(f"<p>See {html} here.").markdown == f"See {markdown} here."
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<pre><code class=language-go>a()\n  b()</code></pre>",
+        "<div class=language-go><button>Copy</button><span class=lang>go</span><pre>a()\n  b()</pre>"
+        "<div class=line-numbers-wrapper><span>1</span><br><span>2</span></div></div>",
+        "<div class=highlight-go><div><pre><span class=linenos>1</span>a()\n<span class=linenos>2</span>  b()</pre>",
+        "<table><tr><td class=gutter><pre>1\n2</pre><td><pre data-lang=go>a()\n  b()</pre></table>",
+        "<table class=lang-go><tr><td class=line-num>1<td class=code>a()\n<tr><td class=line-num>2<td class=code>  b()</table>",
+    ],
+)
+def test_code_has_its_language_and_no_line_numbers(html):
+    assert text_of(f"<h2>Use<a href=#use>¶</a></h2>{html}").markdown == "## Use\n\n```go\na()\n  b()\n```"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<div class=tabs><input><label>npm</label><input><label>pip</label></div>"
+        "<div><div><pre>a</pre></div><div><pre>b</pre></div></div>",
+        "<ul role=tablist><li role=tab aria-controls=a>npm<li role=tab aria-controls=b>pip</ul>"
+        "<div role=tabpanel id=a><pre>a</pre></div><div role=tabpanel id=b hidden><pre>b</pre></div>",
+    ],
+)
+def test_each_tab_has_its_label(html):
+    assert text_of(html).markdown == "**npm**\n\n```\na\n```\n\n**pip**\n\n```\nb\n```"
+
+
+def test_a_picture_between_paragraphs_is_only_in_the_markdown():
+    page = text_of("<nav><img src=/logo.png></nav><main><p>One<p><img src=/c.png alt=Chart><p>Two</main>")
+    assert (page.text, page.markdown) == ("One\nTwo", "One\n\n![Chart](http://example.com/c.png)\n\nTwo")

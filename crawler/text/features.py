@@ -1,0 +1,206 @@
+"""Describes each block of a page by numbers, for the model in `block_model.py`.
+
+No feature is a word of the text, so the model does not depend on the page's language.
+"""
+
+import re
+from collections import Counter
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crawler.text.blocks import HEADINGS, Block, Box, is_hidden
+from crawler.text.boilerplate import Part, is_stock_phrase
+from crawler.text.outline import Outline
+from crawler.tree import Element
+
+Numbers = NDArray[np.float64]
+# Each pattern is searched in the tag, role, classes and id of the boxes around a block.
+_NAMES = [
+    re.compile(pattern)
+    for pattern in (
+        *(r"^main\b|role=main", r"^article\b", r"^nav\b|role=navigation", r"^aside\b", r"^footer\b", r"^header\b"),
+        *(r"^form\b", r"^button\b", r"^li\b", r"^table\b", r"^blockquote\b", r"^fig|caption", r"^section\b"),
+        *(r"footer", r"header|masthead", r"menu|nav", r"sidebar|widget", r"breadcrumb|pagina|pager", r"share|social"),
+        r"comment|repl(?:y|ies)|answer",
+        r"review|rating|testimonial",
+        r"related|recommend|similar|upsell|cross-?sell|also|recent|popular",
+        r"modal|popup|dialog|drawer|overlay|dropdown|tooltip",
+        r"filter|facet|refine|sort",
+        r"cart|shipping|delivery|checkout|payment",
+        r"newsletter|subscri|signup|login|cta\b|promo|banner",
+        r"descri|overview|detail|feature|spec",
+        r"rich-?text|rte\b|prose|markdown|wysiwyg|cooked|(?:entry|post|article|message|comment)[-_]*(?:content|body|text)|bbwrapper",
+        r"author|user|profile|byline|meta|date|time",
+        r"signature|\bsig\b|quote",
+        r"faq|accordion|collaps|^details|tabpanel|tab-",
+        r"carousel|slide|swiper|slick",
+        *(r"card|tile|teaser|item", r"product", r"price", r"title|heading|name", r"hero|intro|excerpt|summary", r"toc\b|contents"),
+        r"post|message|thread|topic",
+    )
+]
+_TAGS = {tag: number for number, tag in enumerate(("p", "li", "div", "td", "tr", "dt", "dd", "pre", *HEADINGS))}
+_SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[。！？]")
+_PRICE = re.compile(r"[¥￥$€£]\s?\d|\d\s?[元€]")
+_MAX_LEVELS = 50
+# The surroundings of a block are the smallest boxes around it that are this many times as heavy, or more.
+_SURROUNDINGS = (1.5, 5, 20)
+
+
+@lru_cache(maxsize=8192)
+def _name_matches(description: str) -> tuple[bool, ...]:
+    return tuple(bool(pattern.search(description)) for pattern in _NAMES)
+
+
+def _description(box: Box) -> str:
+    get = box.element.get
+    return f"{box.tag} role={get('role', '')} {get('class', '')[:300]} {get('id', '')[:100]}".lower()
+
+
+class PageFeatures:
+    """The features of a page's blocks, as a matrix with one row for each block."""
+
+    def __init__(self, root: Element, boxes: list[Box], blocks: list[Block], outline: Outline) -> None:
+        self._root, self._boxes, self._blocks, self._outline = root, boxes, blocks, outline
+        self._box_of = np.array([block.box.number for block in blocks])
+        self._parent = np.array([box.parent.number if box.parent else 0 for box in boxes])
+        self._last = np.array([box.last for box in boxes])
+        self.weight: Numbers = np.array([block.weight for block in blocks], dtype=float)
+        self._box_weight = self._totals(self.weight)
+        self._surroundings = [self._box_at_least(factor * (self.weight + 30)) for factor in _SURROUNDINGS]
+        self._groups = [self._similar_blocks(levels) for levels in (1, 3)]
+
+    def _totals(self, values: Numbers) -> Numbers:
+        """Return for each box the sum of the values of all blocks inside it."""
+        running = np.concatenate([[0], np.cumsum(np.bincount(self._box_of, values, len(self._boxes)))])
+        totals: Numbers = running[self._last + 1] - running[:-1]
+        return totals
+
+    def _box_at_least(self, weights: Numbers) -> NDArray[np.int64]:
+        found = self._box_of
+        for _ in range(_MAX_LEVELS):
+            found = np.where(self._box_weight[found] < weights, self._parent[found], found)
+        return found
+
+    def _similar_blocks(self, levels: int) -> NDArray[np.int64]:
+        """Number the blocks so that those with the same markup, such as the titles of a list's cards, share a number."""
+        numbers: dict[tuple[object, ...], int] = {}
+        keys = [(box.tag, re.sub(r"\d+", "", box.element.get("class", ""))) for box in self._boxes]
+        paths = [self._box_of]
+        for _ in range(levels):
+            paths.append(self._parent[paths[-1]])
+        rows = np.column_stack(paths).tolist()
+        return np.array([numbers.setdefault(tuple(keys[box] for box in row), len(numbers)) for row in rows])
+
+    def _averages(self, values: Numbers) -> list[Numbers]:
+        """Return the mean of a value, by weight, around each block, in similar blocks and in the whole page."""
+        weighted = values * self.weight
+        in_box = self._totals(weighted) / np.maximum(self._box_weight, 1)
+        in_groups = [(np.bincount(group, weighted) / np.bincount(group, self.weight))[group] for group in self._groups]
+        return [*(in_box[boxes] for boxes in self._surroundings), *in_groups, np.full(len(values), in_box[0])]
+
+    def matrix(self) -> Numbers:
+        blocks, outline, weight = self._blocks, self._outline, self.weight
+        links = np.array([block.link_weight for block in blocks]) / weight
+        sentences = np.array([len(_SENTENCE_END.findall(block.text)) for block in blocks], dtype=float)
+        is_prose = ((weight > 80) & (links < 0.5)).astype(float)
+        has_price = np.array([bool(_PRICE.search(block.text)) for block in blocks], dtype=float)
+        chosen = [self._among(some) for some in (outline.main, outline.article, outline.page)]
+        tags = np.array([_TAGS.get(block.box.tag, -1) for block in blocks], dtype=float)
+        columns = [weight, links, sentences, has_price, tags, *chosen, *self._text_columns(), *self._place_columns(is_prose)]
+        for values in (links, is_prose, has_price, *chosen):
+            columns += self._averages(values)
+        for values in (weight, links, tags, chosen[0]):
+            columns += [_shifted(values, step) for step in (-1, 1)]
+        for boxes in self._surroundings:
+            columns += [self._box_weight[boxes] / weight.sum(), self._box_weight[boxes] / self._totals(np.ones(len(blocks)))[boxes]]
+        for group in self._groups:
+            counts, weights = np.bincount(group)[group], np.bincount(group, weight)[group]
+            columns += [counts.astype(float), weights / counts, weights / weight.sum()]
+        names = self._name_distances()
+        page = [weight.sum(), outline.is_article, chosen[0] @ weight, chosen[1] @ weight, is_prose @ weight, has_price.sum()]
+        page += self._declared_kinds()
+        return np.column_stack([*columns, names, np.tile(np.array(page, dtype=float), (len(blocks), 1))])
+
+    def context(self, scores: Numbers) -> Numbers:
+        """Return features that say how the first model has scored each block and the blocks around it."""
+        columns = [scores, *self._averages(scores), *(_shifted(scores, step) for step in (-2, -1, 1, 2))]
+        mass = scores * self.weight
+        for size in (4, 15):
+            window = np.ones(size)
+            sums, weights = np.convolve(mass, window), np.convolve(self.weight, window)
+            means = sums / weights
+            columns += [means[: len(scores)], means[size - 1 :]]
+        total = mass.sum() + 1
+        columns += [np.cumsum(mass) / total, np.full(len(scores), total), np.full(len(scores), scores.max())]
+        columns += [self._totals(mass)[boxes] / total for boxes in self._surroundings]
+        return np.column_stack(columns)
+
+    def _among(self, some: list[Block]) -> Numbers:
+        members = set(some)
+        return np.array([block in members for block in self._blocks], dtype=float)
+
+    def _text_columns(self) -> Numbers:
+        counts: Counter[str] = Counter(block.text for block in self._blocks)
+        seen: Counter[str] = Counter()
+        rows = []
+        for block in self._blocks:
+            text, start = block.text, block.text[:200]
+            digits, capitals = sum(map(str.isdigit, start)), sum(map(str.isupper, start))
+            is_bold = all(style.markup == "**" for run, style in block.runs if run.strip())
+            rows.append((
+                counts[text], seen[text], digits / len(start), capitals / len(start), text[-1] in ".。!！\"”", text[-1] in "?？",
+                text[-1] in ":：", text.endswith(("…", "...")), is_bold, block.after_break, is_stock_phrase(block),
+            ))  # fmt: skip
+            seen[text] += 1
+        return np.array(rows, dtype=float).T
+
+    def _place_columns(self, is_prose: Numbers) -> list[Numbers]:
+        """Say where each block is, compared with the headline and with the body of the text."""
+        blocks, outline, weight = self._blocks, self._outline, self.weight
+        index = np.arange(len(blocks), dtype=float)
+        heading = blocks.index(outline.heading) if outline.heading else 0
+        before, prose_before = np.cumsum(weight), np.cumsum(weight * is_prose)
+        columns = [index / len(blocks), before / before[-1], prose_before / (prose_before[-1] + 1), index - heading]
+        columns += [before - before[heading], prose_before - prose_before[heading]]
+        headings = np.cumsum([block.box.tag in HEADINGS[:2] for block in blocks], dtype=float)
+        columns.append(headings - headings[heading])
+        for target in (blocks[heading].box, outline.body):
+            # For each box, this finds the smallest box that holds both it and the target.
+            shared = [0] * len(self._boxes)
+            for box in self._boxes:
+                shared[box.number] = box.number if box.contains(target) or not box.parent else shared[box.parent.number]
+            common = self._box_weight[np.array(shared)[self._box_of]]
+            columns += [common / before[-1], common / (self._box_weight[target.number] + 1)]
+        return columns
+
+    def _name_distances(self) -> Numbers:
+        """For each pattern of names, return how much of the page the nearest box with such a name holds, or else 2."""
+        boxes, parts = self._boxes, self._outline.parts
+        used = np.flatnonzero(self._box_weight).tolist()
+        matches = np.zeros((len(boxes), len(_NAMES) + 4), dtype=bool)
+        matches[used] = [
+            (*_name_matches(_description(boxes[number])), is_hidden(boxes[number].element), *(parts[number] == part for part in (Part.SECONDARY, Part.COMMENTS, Part.BOILERPLATE)))
+            for number in used
+        ]
+        shares = np.where(matches, (self._box_weight / self._box_weight[0])[:, None], 2.0)
+        shares[[box.number for box in boxes if box.tag in ("html", "body")]] = 2
+        parents = self._parent
+        # Each round doubles the number of ancestors that were looked at.
+        for _ in range(6):
+            shares, parents = np.minimum(shares, shares[parents]), parents[parents]
+        return shares[self._box_of]
+
+    def _declared_kinds(self) -> list[bool]:
+        kind = self._root.xpath("string(head/meta[@property='og:type']/@content)").lower()
+        scripts = (script.text or "" for script in self._root.iter("script") if "ld+json" in script.get("type", ""))
+        types = " ".join(name for script in scripts for name in re.findall(r'"@type"\s*:\s*\[?\s*"(\w+)', script))
+        patterns = ("Product", "Article|BlogPosting", "NewsArticle", "Discussion|QAPage", "ItemList|Collection")
+        return ["article" in kind, "product" in kind, *(bool(re.search(pattern, types)) for pattern in patterns)]
+
+
+def _shifted(values: Numbers, step: int) -> Numbers:
+    """Return for each block the value of the block that is `step` places after it. The page's ends repeat."""
+    shifted: Numbers = values[np.clip(np.arange(len(values)) + step, 0, len(values) - 1)]
+    return shifted

@@ -1,0 +1,63 @@
+"""Real content is never dropped because of a word, and what a reader cannot see is never the main text."""
+
+import pytest
+
+from crawler.model import Capture
+from crawler.text.page_text import page_text_of
+from tests.support.pages import capture_of, prose
+from tests.text.samples import MENU, paragraphs, text_of
+
+NOTICE = "We and our partners store cookies to measure visits, and you may change your mind at any time. " * 6
+# The rules alone read the short page, and the model reads the long one.
+SIZES = pytest.mark.parametrize("count", [2, 15])
+
+
+def article(middle, count):
+    before, after = (paragraphs(prose(start + n, 50) for n in range(count)) for start in (0, 100))
+    return f"{MENU}<main><article><h1>Title</h1>{before}{middle}{after}</article></main><footer>© Paper</footer>"
+
+
+@SIZES
+@pytest.mark.parametrize(
+    "middle",
+    [
+        "<div class=side-effects><h2>Side effects</h2><p>WANTED: the drug may cause a headache.</div>",
+        "<div class=social-history><p>WANTED: the patient lives alone, has never smoked, and walks to work each day.</div>",
+        "<div class=cookie-recipe><p>WANTED: bake each cookie for ten minutes.</div>",
+        "<p>Subscribers rose by a tenth, as WANTED.",
+        "<p>Copyright lasts for seventy years, as WANTED.",
+        "<p>Share prices WANTED fell.",
+        "<figure><img src=/a.png><figcaption>The WANTED harbour in 1920</figcaption></figure>",
+        "<dl><dt>How do I fit it?<dd style='display: none'>Loosen the WANTED clamp.</dl>",
+        "<div><button aria-expanded=false>Delivery</button><div hidden>It takes two WANTED days.</div></div>",
+        "<details><summary>Returns</summary><p>Within the WANTED month.</details>",
+    ],
+)
+def test_content_inside_an_article_stays(middle, count):
+    page = text_of(article(middle, count))
+    assert "WANTED" in page.text and "WANTED" in page.markdown
+    assert "menu-1" not in page.text and "© Paper" not in page.text
+
+
+@SIZES
+def test_hidden_text_and_advertisements_go(count):
+    page = text_of(article(f"<div style='display:none'>Draft {prose(7, 30)}</div><div class=advert>Buy soap</div>", count))
+    assert "Draft" not in page.text + page.other_text and "soap" not in page.text
+
+
+@pytest.mark.parametrize("box", ["class=cookie-banner", "data-consent=''"])
+def test_a_cookie_notice_is_never_the_text(box):
+    html = f"<div {box}><p>{NOTICE}</p><button>Accept</button></div><div><h1>Hours</h1><p>We open at seven.</div>"
+    page = page_text_of([Capture(capture_of(html).xml.replace(b"data-consent", b"_consent"))])
+    assert (page.text, page.other_text) == ("Hours\nWe open at seven.", "")
+
+
+def test_a_page_about_cookies_keeps_its_text():
+    assert "partners" in text_of(f"<div class=cookie-notice><h1>Cookies</h1><p>{NOTICE}</div>").text
+
+
+def test_a_long_chinese_notice_is_whole():
+    clauses = [f"第{n}条　申请人应当在规定期限内向主管部门提交材料，逾期不予受理。" for n in range(30)]
+    lines = [*clauses, "某某市交通局", "2024年3月5日"]
+    page = text_of(f"{MENU}<div><h1>管理办法</h1><div>{paragraphs(lines)}</div></div><div class=footer>京ICP备1号</div>")
+    assert page.text.split() == " ".join(lines).split()
