@@ -29,11 +29,11 @@ from crawler.text.features import PageFeatures
 from crawler.text.outline import outline_of
 from crawler.tree.parsing import to_xml
 
-DEPTH, ROUNDS, FOLDS = 6, 160, 3
+DEPTH, ROUNDS = 6, 260
 PARAMETERS = {
-    "objective": "cross_entropy", "max_depth": DEPTH, "num_leaves": 32, "learning_rate": 0.07, "feature_fraction": 0.25,
-    "min_data_in_leaf": 60, "min_sum_hessian_in_leaf": 30, "lambda_l2": 100, "max_bin": 31, "extra_trees": True,
-    "use_missing": False, "num_threads": 1, "seed": 1, "deterministic": True, "force_col_wise": True, "verbose": -1,
+    "objective": "cross_entropy", "max_depth": DEPTH, "num_leaves": 32, "learning_rate": 0.05, "feature_fraction": 0.15,
+    "min_data_in_leaf": 60, "min_sum_hessian_in_leaf": 60, "lambda_l2": 100, "max_bin": 31, "use_missing": False,
+    "num_threads": 1, "seed": 1, "deterministic": True, "force_col_wise": True, "verbose": -1,
 }  # fmt: skip
 
 
@@ -41,19 +41,13 @@ PARAMETERS = {
 class Example:
     """A page. `labels` says how much of each block is in the right text, and `weights` how much that matters."""
 
-    site: int
-    features: PageFeatures
     matrix: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
 
 
-def site_number(url):
-    return zlib.crc32((urlsplit(url).hostname or "").removeprefix("www.").encode())
-
-
 def is_held_out(url):
-    return site_number(url) % 4 == 0
+    return zlib.crc32((urlsplit(url).hostname or "").removeprefix("www.").encode()) % 4 == 0
 
 
 def words_of(text):
@@ -86,7 +80,7 @@ def labels_of(blocks, text):
     return labels
 
 
-def example_of(root, url, text):
+def example_of(root, text):
     layout = layout_of(root)
     if not (blocks := readable_blocks(layout)):
         return None
@@ -95,27 +89,19 @@ def example_of(root, url, text):
     wanted = len(words_of(text))
     # Every page counts the same in the score. One whose right text is mostly not in its HTML teaches little.
     weights = sizes / max(wanted, 0.15 * sizes.sum(), 50) * min(1, labels @ sizes / (wanted + 1)) ** 2
-    return Example(site_number(url), features, features.matrix(), labels, 300 * np.minimum(weights, 0.1))
+    return Example(features.matrix(), labels, 300 * np.minimum(weights, 0.1))
 
 
-def fit(examples, matrices):
+def fit(examples):
     import lightgbm
 
-    labels, weights = (np.concatenate([getattr(page, name) for page in examples]) for name in ("labels", "weights"))
-    return lightgbm.train(PARAMETERS, lightgbm.Dataset(np.vstack(matrices), labels, weight=weights), ROUNDS)
+    matrix, labels, weights = (
+        np.concatenate([getattr(page, name) for page in examples]) for name in ("matrix", "labels", "weights")
+    )
+    return lightgbm.train(PARAMETERS, lightgbm.Dataset(matrix, labels, weight=weights), ROUNDS)
 
 
-def fit_in_folds(examples, matrices):
-    """Return the scores of each page from a model that has not seen its site."""
-    scores, folds = {}, [page.site // 4 % FOLDS for page in examples]
-    for fold in range(FOLDS):
-        others = [n for n in range(len(examples)) if folds[n] != fold]
-        model = fit([examples[n] for n in others], [matrices[n] for n in others])
-        scores |= {n: model.predict(matrices[n], num_threads=1) for n in range(len(examples)) if folds[n] == fold}
-    return [scores[n] for n in range(len(examples))]
-
-
-def arrays_of(stage, model):
+def arrays_of(model):
     """Write each tree as a complete binary tree. A leaf above the last level always sends a block to the left."""
     trees, splits = model.dump_model()["tree_info"], 2**DEPTH - 1
     features = np.zeros((len(trees), splits), np.int16)
@@ -130,16 +116,7 @@ def arrays_of(stage, model):
         else:
             features[number, place], thresholds[number, place] = node["split_feature"], node["threshold"]
             pending += [(number, 2 * place + 1, node["left_child"]), (number, 2 * place + 2, node["right_child"])]
-    return {f"{stage}_features": features, f"{stage}_thresholds": thresholds, f"{stage}_leaves": leaves}
-
-
-def train(examples):
-    """Write the model, and return the matrices that its second stage was trained on."""
-    matrices = [page.matrix for page in examples]
-    scores = fit_in_folds(examples, matrices)
-    wider = [np.column_stack([page.matrix, page.features.context(first)]) for page, first in zip(examples, scores, strict=True)]
-    np.savez_compressed(MODEL_FILE, **arrays_of("first", fit(examples, matrices)), **arrays_of("second", fit(examples, wider)))
-    return wider
+    return {"features": features, "thresholds": thresholds, "leaves": leaves}
 
 
 def main():
@@ -160,10 +137,12 @@ def main():
     for folder, truth, column in (("pages", pages, "text"), ("articles", articles, "articleBody")):
         for key, page in truth.items():
             if not is_held_out(page["url"]):
-                html = gzip.decompress((options.data / folder / f"html/{key}.html.gz").read_bytes()).decode(errors="replace")
+                html = gzip.decompress((options.data / folder / f"html/{key}.html.gz").read_bytes()).decode(
+                    errors="replace"
+                )
                 root = tree.parse(to_xml(html, page["url"], "utf-8", urls.resolve, 1500))
-                examples.append(example_of(root, page["url"], page[column]))
-    train([example for example in examples if example])
+                examples.append(example_of(root, page[column]))
+    np.savez_compressed(MODEL_FILE, **arrays_of(fit([example for example in examples if example])))
 
 
 if __name__ == "__main__":

@@ -19,13 +19,13 @@ if TYPE_CHECKING:
     from crawler.archive.reader import ArchiveReader
     from crawler.export.tables import Table
 
-What = StrEnum("What", "pages links records text duplicates broken site warc wacz")
+What = StrEnum("What", "pages links records text duplicates broken site markdown warc wacz")
 Format = StrEnum("Format", "jsonl csv xlsx parquet")
 
 
 def export(
     archive: ArchiveArgument,
-    what: Annotated[What, typer.Argument(help="A table, the offline copy, or a web archive.")],
+    what: Annotated[What, typer.Argument(help="A table, the offline copy, Markdown files, or a web archive.")],
     file_format: Annotated[
         Format | None, typer.Option("--format", "-f", help="Default: by the file's name, else jsonl.")
     ] = None,
@@ -47,7 +47,7 @@ def export(
     ] = None,
     rights: Annotated[str | None, typer.Option(metavar="TEXT", help="For warc and wacz: how it may be used.")] = None,
 ) -> None:
-    """Write a table, the offline copy, a WARC or a WACZ."""
+    """Write a table, the offline copy, Markdown files, a WARC or a WACZ."""
     from crawler.archive.last_good import LastGoodReader
     from crawler.archive.reader import ArchiveReader
     from crawler.export.output_file import check_output
@@ -58,7 +58,7 @@ def export(
         reader = LastGoodReader(opened) if last_good else opened
         if output and what != "site":
             check_output(output, reader)
-        if what not in ("site", "warc", "wacz"):
+        if what not in ("site", "markdown", "warc", "wacz"):
             crawls = [reader.for_crawl(row.id) for row in reader.crawls()] if all_crawls else [reader]
             extension = output.suffix[1:].lower() if output else ""
             _write_table(_table(crawls, what, rule), file_format or extension, output)
@@ -66,6 +66,8 @@ def export(
             raise ConfigError(f"export {what} writes one crawl, and needs a place for it: -o PATH")
         elif what == "site":
             _write_site(reader, output, single_file)
+        elif what == "markdown":
+            _write_markdown(reader, output)
         else:
             _write_web_archive(reader, what, output, operator, collection, rights)
 
@@ -115,6 +117,15 @@ def _write_site(archive: "ArchiveReader", output: Path, single_file: bool) -> No
     with progress_bar("Writing pages", archive.saved_count()) as advance:
         export_site(archive, output, single_file=single_file, advance=advance)
     print_message(f"Browse: {(output / 'index.html').resolve().as_uri()}")
+
+
+def _write_markdown(archive: "ArchiveReader", output: Path) -> None:
+    from crawler.export.markdown_files import write_markdown_files
+
+    if output.exists() and not output.is_dir():
+        raise ConfigError(f"{output} is a file; export markdown writes a folder")
+    count = write_markdown_files(archive, output, progress_bar, print_unreadable)
+    print_message(f"Markdown files in {output}: {count:,}")
 
 
 def _write_web_archive(archive: "ArchiveReader", what: str, output: Path, *details: str | None) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import yaml
 
@@ -59,7 +59,7 @@ def write_markdown_files(archive: ArchiveReader, folder: Path, bar: ProgressBar,
 def markdown_path(url: str) -> str:
     """Return a page's path in the folder. It depends only on the URL, so a later export replaces the same file."""
     parts = urlsplit(url)
-    name = slug(unquote(re.sub(r"\.html?$", "", parts.path) + f" {parts.query} {parts.fragment}")) or "index"
+    name = slug(re.sub(r"\.html?$", "", parts.path) + f" {parts.query} {parts.fragment}") or "index"
     return f"{slug(parts.netloc) or 'site'}/{name}-{key_digest(url).hex()[:10]}.md"
 
 

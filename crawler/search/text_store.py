@@ -130,6 +130,8 @@ class TextStore:
             for page in pages:
                 numbers = self._numbers("main_marks", page)
                 if keys := boilerplate_keys(list(zip(numbers[::2], numbers[1::2], strict=True)), repeated):
+                    # Other repeated blocks, such as a menu, must not take the place of those that are left out.
+                    keys |= repeated.intersection(self._numbers("block_keys", page)).difference(numbers[::2])
                     content_key = hashlib.sha256(page.content_key + repr(sorted(keys)).encode()).digest()[:16]
                     changed[page.url_id] = replace(page, content_key=content_key, boilerplate=keys)
         return [changed.get(source.url_id, source) for source in sources]

@@ -1,8 +1,7 @@
 """Scores how likely each block is to be main content, with gradient-boosted trees.
 
-The first stage looks at each block. The second also sees how the first scored its surroundings, so that the text is
-kept or dropped in whole parts. `benchmarks/train_text_model.py` writes the trees, from the labelled pages of WCXB
-(Murrough Foley, CC BY 4.0) and of Scrapinghub's article extraction benchmark (MIT).
+`benchmarks/train_text_model.py` writes the trees, from the labelled pages of WCXB (Murrough Foley, CC BY 4.0) and of
+Scrapinghub's article extraction benchmark (MIT).
 """
 
 from functools import cache
@@ -10,16 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from crawler.text.features import Numbers, PageFeatures
+from crawler.text.features import Numbers
 
 MODEL_FILE = Path(__file__).with_name("block_model.npz")
 _BLOCKS_PER_BATCH = 2000
 
 
-def scores_of(features: PageFeatures) -> Numbers:
-    matrix = features.matrix()
-    context = features.context(_predict("first", matrix))
-    return _predict("second", np.column_stack([matrix, context]))
+def best_blocks(scores: Numbers, weights: Numbers) -> list[bool]:
+    """Choose the blocks that give the best expected F1. So the cut-off is lower on a page where no score is high."""
+    order = np.argsort(-scores)
+    expected = np.cumsum((scores * weights)[order]) / (np.cumsum(weights[order]) + scores @ weights)
+    chosen: list[bool] = (scores >= scores[order][expected.argmax()]).tolist()
+    return chosen
 
 
 @cache
@@ -28,9 +29,9 @@ def _arrays() -> dict[str, Numbers]:
         return dict(file)
 
 
-def _predict(stage: str, matrix: Numbers) -> Numbers:
+def scores_of(matrix: Numbers) -> Numbers:
     """Walk all trees at once. Each tree is complete, and the children of its node n are 2n + 1 and 2n + 2."""
-    features, thresholds, leaves = (_arrays()[f"{stage}_{name}"] for name in ("features", "thresholds", "leaves"))
+    features, thresholds, leaves = (_arrays()[name] for name in ("features", "thresholds", "leaves"))
     count, splits = features.shape
     trees, sums = np.arange(count), []
     for start in range(0, len(matrix), _BLOCKS_PER_BATCH):

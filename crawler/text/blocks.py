@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from crawler import tree, urls
-from crawler.text.code_blocks import is_code_decoration, is_code_table, is_line_number
+from crawler.text.code_blocks import code_in_table, is_code_decoration, is_code_table, is_line_number
 from crawler.text.maths import formula_of
 from crawler.text.tabs import tabs_of
 from crawler.tree import Element
@@ -12,6 +12,7 @@ from crawler.tree.inner_text import BLOCK_TAGS, INVISIBLE_TAGS, rendered_childre
 
 _BOX_TAGS = (BLOCK_TAGS - {"br"}) | {"center", "frame", "html", "iframe", "menu"}
 _IGNORED_TAGS = INVISIBLE_TAGS | {
+    "title",
     "audio",
     "canvas",
     "datalist",
@@ -179,6 +180,8 @@ class _LayoutBuilder:
             end.append((self._open(element), style))
         elif is_hidden(element) or _HIDDEN_CLASS.search(classes):
             return []
+        if tag == "table" and is_code_table(element):
+            return [(code_in_table(element), style), *end]
         if label := self._tabs.labels.get(element):
             self._runs.append((label, Style(markup="**")))
             self._flush()

@@ -44,8 +44,9 @@ _NAME_PATTERNS = (
     (
         Part.BOILERPLATE,
         _word_pattern(
-            r"ads?|adv|gg|nav|menu|foot|side(?! (?!bar|nav|menu|col|panel|box|left|right|widget)[a-z])|rail|dfp|cta|pager|tags|tools|modal|popup|login|promos?|more|share[sd]?"
-            r"|bar|crumbs?|subnav|topnav|skip|trending|popular|hot|rank|toolbar|topbar|qrcode|ewm",
+            r"ads?|adv|gg|nav|menu|foot|rail|dfp|cta|pager|tags|tools|modal|popup|login|promos?|more|share[sd]?"
+            r"|bar|crumbs?|subnav|topnav|skip|trending|popular|hot|rank|toolbar|topbar|qrcode|ewm"
+            r"|side(?! (?!bar|nav|menu|col|panel|box|left|right|widget)[a-z])",
             r"advert|adsby|adslot|sponsor|nav(?:bar|igation|header|footer)|(?:sphinx)?sidebar|footer|masthead"
             r"|breadcrumb|cookie|consent|gdpr|newsletter|subscri|signup|sign up|sharing|share(?:bar|daddy|this)|social"
             r"|related|recommend|recirc|outbrain|taboola|pagination|copyright|most (?:read|viewed)|read (?:more|next)"
@@ -75,7 +76,8 @@ _STOCK_PHRASE = re.compile(
     r"|related(?: \w+)?:?|read (?:more|also|next)|see also:"
     r"|story continues|scroll (?:down )?to continue|loading|广告|分享到?)\b[^.。]{0,25}(?:\.\.\.)?$"
     r"|^\W*(?:read (?:more|also|next)|also read|related(?: \w+)?|more|watch|see also|photo|image|credit)\s*:"
-    r"|^\W*(?:click here|sign up (?:for|to|now|here)|subscribe (?:to|now|here|for)|follow (?:us|me|\S+(?: \S+){0,2} on))\b"
+    r"|^\W*(?:click here|sign up (?:for|to|now|here)|subscribe (?:to|now|here|for)"
+    r"|follow (?:us|me|\S+(?: \S+){0,2} on))\b"
     r"|^\W*(?:copyright\s*(?:©|\(c\)|\d{4})|©)|all rights reserved\W*$"
     r"|^\W*(?:责任编辑|责编|编辑|上一[篇页]|下一[篇页]|相关(?:阅读|文章|新闻|推荐)|延伸阅读|免责声明|版权声明|版权所有|扫一扫|扫码关注)"
     r"\s*(?:[:：】]|$)|ICP备"

@@ -5,7 +5,9 @@ from itertools import islice
 
 from crawler.tree import Element
 
-_LANGUAGE_CLASS = re.compile(r"(?:^|\s)(?:lang(?:uage)?-|(?:mw-)?highlight-(?:source-|lang-)?|brush:\s*|sourceCode )([\w+#.-]+)")
+_LANGUAGE_CLASS = re.compile(
+    r"(?:^|\s)(?:lang(?:uage)?-|(?:mw-)?highlight-(?:source-|lang-)?|brush:\s*|sourceCode )([\w+#.-]+)"
+)
 _NO_LANGUAGE = frozenset({"none", "default", "plain", "plaintext", "nohighlight", "undefined", "auto"})
 _LINE_NUMBER_CLASS = re.compile(r"(?i)lines?[-_]?n(?:um|o)|gutter|blob-num|\blnt?\b|ln-numbers|pre-numbering")
 
@@ -15,7 +17,11 @@ def code_language(pre: Element) -> str:
     for element in (*pre.findall("code")[:1], pre, *islice(pre.iterancestors(), 3)):
         if element.tag in ("html", "body"):
             break
-        named = [element.get("data-language"), element.get("data-lang"), *_LANGUAGE_CLASS.findall(element.get("class", ""))]
+        named = [
+            element.get("data-language"),
+            element.get("data-lang"),
+            *_LANGUAGE_CLASS.findall(element.get("class", "")),
+        ]
         for name in named:
             if name and re.fullmatch(r"[\w+#.-]{1,30}", name):
                 return "" if name.lower() in _NO_LANGUAGE else name.lower()
@@ -38,6 +44,16 @@ def is_code_table(table: Element) -> bool:
     if len(cells) < 2 or next(table.iter("pre"), None) is not None:
         return False
     return is_line_number(cells[0], cells[0].get("class", "")) and "code" in cells[-1].get("class", "")
+
+
+def code_in_table(table: Element) -> str:
+    """Return the code in such a table, without the white space that only indents the table's markup."""
+    lines = []
+    for cell in table.iter("td"):
+        if "code" in cell.get("class", ""):
+            code = next(cell.iter("code"), cell)
+            lines.append("".join(code.itertext()).rstrip())
+    return "\n".join(lines)
 
 
 def is_code_decoration(element: Element, classes: str) -> bool:

@@ -7,7 +7,7 @@ always hold have the last word. `blocks.py` explains boxes, blocks and their wei
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from crawler.text.blocks import HEADINGS, Block, Box, Layout, is_hidden, layout_of
 from crawler.text.boilerplate import Part, is_consent_notice, is_folded, is_stock_phrase
@@ -15,9 +15,8 @@ from crawler.text.outline import Outline, outline_of
 from crawler.text.site_boilerplate import key_of
 from crawler.tree import Element
 
-_MIN_SCORE = 0.42
-# What the rules take for an article needs only this score.
-_MIN_ARTICLE_SCORE = 0.2
+# On a page that calls itself an article the rules are seldom wrong, so their choice gets this share of each score.
+_SHARE_OF_RULES = 0.3
 # The model has seen few pages with less text than this, or with fewer blocks, so the rules decide alone.
 _MIN_MODEL_WEIGHT = 600
 _MIN_MODEL_BLOCKS = 25
@@ -49,11 +48,13 @@ def content_of(root: Element, layout: Layout | None = None, boilerplate: frozens
         return Content(None, [], [])
     outline = outline_of(root, layout.boxes, blocks)
     kept = _chosen(root, layout, blocks, outline)
+    kept -= _controls(layout, kept)
+    kept |= _misnamed(blocks, kept)
     kept |= _rest_of_text(blocks, kept, outline)
     if outline.is_article and outline.heading and len(kept) > 1:
         kept.discard(outline.heading)
     main = [block for block in blocks if block in kept]
-    searchable = {*outline.page, *set(readable).difference(blocks)} - kept
+    searchable = {*outline.page, *filter(_is_searchable_prose, readable)} - kept
     main = sorted([*main, *_pictures_in(main, layout, outline)], key=lambda block: block.position)
     return Content(outline.heading, main, [block for block in readable if block in searchable])
 
@@ -76,7 +77,8 @@ def readable_blocks(layout: Layout) -> list[Block]:
             dropped.add(box)
         elif is_hidden(box.element) and box.element not in layout.tab_panels and not is_folded(box.element):
             # Some pages hide all their content until a script has run.
-            if weights[box.number] < 0.5 * weights[0] and next(box.element.iter("h1"), None) is None:
+            is_whole_page = weights[box.number] >= 0.5 * weights[0] or next(box.element.iter("h1"), None) is not None
+            if not is_whole_page:
                 dropped.add(box)
     return [block for block in layout.blocks if block.box not in dropped]
 
@@ -85,20 +87,90 @@ def _chosen(root: Element, layout: Layout, blocks: list[Block], outline: Outline
     if len(blocks) < _MIN_MODEL_BLOCKS or sum(block.weight for block in outline.page) < _MIN_MODEL_WEIGHT:
         return set(outline.main)
     # Most commands read no text, and should not wait for numpy to load.
-    from crawler.text.block_model import scores_of
+    from crawler.text.block_model import best_blocks, scores_of
     from crawler.text.features import PageFeatures
 
-    scores = scores_of(PageFeatures(root, layout.boxes, blocks, outline)).tolist()
-    article = set(outline.article if outline.is_article else ())
-    chosen = {
-        block
-        for block, score in zip(blocks, scores, strict=True)
-        if score > (_MIN_ARTICLE_SCORE if block in article else _MIN_SCORE)
-    }
+    features = PageFeatures(root, layout.boxes, blocks, outline)
+    scores = scores_of(features.matrix())
+    if outline.is_article and features.is_declared_article:
+        scores += _SHARE_OF_RULES * (features.among(outline.main) - scores)
+    chosen = set(compress(blocks, best_blocks(scores, features.weight)))
     # If the model is sure of almost nothing, the page is of a kind that it does not know.
     if sum(block.weight for block in chosen) < 0.1 * min(2000, sum(block.weight for block in outline.main)):
         return chosen.union(outline.main)
     return chosen
+
+
+def _controls(layout: Layout, kept: set[Block]) -> set[Block]:
+    """Return the kept blocks that are in dialogs, or are the choices of a drop-down menu, unless they are most text."""
+    in_dialog: set[Box | None] = set()
+    in_menu: set[Box | None] = set()
+    for box in layout.boxes:
+        names = {box.tag, box.element.get("role"), *box.element.get("class", "").split()}
+        if box.parent in in_dialog or (names & {"dialog", "modal"} and box.tag not in ("html", "body")):
+            in_dialog.add(box)
+        elif box.parent in in_menu or (names & {"dropdown", "dropdown-menu", "listbox"} and box.tag != "details"):
+            in_menu.add(box)
+    controls = {
+        block
+        for block in kept
+        if block.box in in_dialog or (block.box in in_menu and not block.is_code and not _is_sentence(block))
+    }
+    own = kept - controls
+    is_most = sum(block.weight for block in controls) > max(500, sum(block.weight for block in own))
+    return controls if own and not is_most else set()
+
+
+def _misnamed(blocks: list[Block], kept: set[Block]) -> set[Block]:
+    """Return the boxes of plain sentences that stand inside the text, and captions, whatever their classes say.
+
+    A class such as `social-history` looks like boilerplate, but real boilerplate has links or controls.
+    """
+    spans: dict[Box | None, tuple[int, int]] = {}
+    for block in blocks:
+        if block in kept and _is_sentence(block):
+            text = _text_box(block.box)
+            spans[text] = (spans.get(text, (block.position,))[0], block.position)
+    inner: dict[Box, list[Block]] = defaultdict(list)
+    for block in blocks:
+        box = block.box
+        for _ in range(4):
+            if box.parent in spans:
+                inner[box].append(block)
+                break
+            box = box.parent or box
+    found: set[Block] = set()
+    for box, members in inner.items():
+        first, last = spans[box.parent]
+        if box.tag not in ("div", "section", "figure") or members[0].position < first:
+            continue
+        is_inside = members[0].position < last
+        if is_inside:
+            found.update(block for block in members if block.box.tag == "figcaption" and not is_stock_phrase(block))
+        if (is_inside or members[0].box.tag in HEADINGS) and any(map(_is_sentence, members)):
+            has_controls = next(box.element.iter("a", "button", "input", "iframe", "img", "script"), None) is not None
+            if not has_controls:
+                found.update(block for block in members if not is_stock_phrase(block))
+    return found
+
+
+def _is_sentence(block: Block) -> bool:
+    ends_sentence = block.text.rstrip('"”’)）').endswith((".", "!", "?", "。", "！", "？"))
+    return (
+        ends_sentence and block.weight >= 25 and block.link_weight < 0.5 * block.weight and not is_stock_phrase(block)
+    )
+
+
+def _is_searchable_prose(block: Block) -> bool:
+    """Whether the block is a sentence outside the page's menus and footer."""
+    if not _is_sentence(block):
+        return False
+    box: Box | None = block.box
+    while box and box.tag not in ("main", "article", "body"):
+        if box.tag in ("nav", "footer") or "footer" in (box.element.get("class"), box.element.get("id")):
+            return False
+        box = box.parent
+    return True
 
 
 def _rest_of_text(blocks: list[Block], kept: set[Block], outline: Outline) -> set[Block]:

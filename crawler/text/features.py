@@ -31,12 +31,20 @@ _NAMES = [
         r"cart|shipping|delivery|checkout|payment",
         r"newsletter|subscri|signup|login|cta\b|promo|banner",
         r"descri|overview|detail|feature|spec",
-        r"rich-?text|rte\b|prose|markdown|wysiwyg|cooked|(?:entry|post|article|message|comment)[-_]*(?:content|body|text)|bbwrapper",
+        r"rich-?text|rte\b|prose|markdown|wysiwyg|cooked|bbwrapper"
+        r"|(?:entry|post|article|message|comment)[-_]*(?:content|body|text)",
         r"author|user|profile|byline|meta|date|time",
         r"signature|\bsig\b|quote",
         r"faq|accordion|collaps|^details|tabpanel|tab-",
         r"carousel|slide|swiper|slick",
-        *(r"card|tile|teaser|item", r"product", r"price", r"title|heading|name", r"hero|intro|excerpt|summary", r"toc\b|contents"),
+        *(
+            r"card|tile|teaser|item",
+            r"product",
+            r"price",
+            r"title|heading|name",
+            r"hero|intro|excerpt|summary",
+            r"toc\b|contents",
+        ),
         r"post|message|thread|topic",
     )
 ]
@@ -69,6 +77,8 @@ class PageFeatures:
         self.weight: Numbers = np.array([block.weight for block in blocks], dtype=float)
         self._box_weight = self._totals(self.weight)
         self._surroundings = [self._box_at_least(factor * (self.weight + 30)) for factor in _SURROUNDINGS]
+        self._kinds = self._declared_kinds()
+        self.is_declared_article = self._kinds["NewsArticle"] or self._kinds["og:article"]
         self._groups = [self._similar_blocks(levels) for levels in (1, 3)]
 
     def _totals(self, values: Numbers) -> Numbers:
@@ -84,7 +94,7 @@ class PageFeatures:
         return found
 
     def _similar_blocks(self, levels: int) -> NDArray[np.int64]:
-        """Number the blocks so that those with the same markup, such as the titles of a list's cards, share a number."""
+        """Give the same number to blocks with the same markup, such as the titles of a list's cards."""
         numbers: dict[tuple[object, ...], int] = {}
         keys = [(box.tag, re.sub(r"\d+", "", box.element.get("class", ""))) for box in self._boxes]
         paths = [self._box_of]
@@ -106,38 +116,43 @@ class PageFeatures:
         sentences = np.array([len(_SENTENCE_END.findall(block.text)) for block in blocks], dtype=float)
         is_prose = ((weight > 80) & (links < 0.5)).astype(float)
         has_price = np.array([bool(_PRICE.search(block.text)) for block in blocks], dtype=float)
-        chosen = [self._among(some) for some in (outline.main, outline.article, outline.page)]
+        chosen = [self.among(some) for some in (outline.main, outline.article, outline.page)]
         tags = np.array([_TAGS.get(block.box.tag, -1) for block in blocks], dtype=float)
-        columns = [weight, links, sentences, has_price, tags, *chosen, *self._text_columns(), *self._place_columns(is_prose)]
+        columns = [
+            weight,
+            links,
+            sentences,
+            has_price,
+            tags,
+            *chosen,
+            *self._text_columns(),
+            *self._place_columns(is_prose),
+        ]
         for values in (links, is_prose, has_price, *chosen):
             columns += self._averages(values)
         for values in (weight, links, tags, chosen[0]):
             columns += [_shifted(values, step) for step in (-1, 1)]
         for boxes in self._surroundings:
-            columns += [self._box_weight[boxes] / weight.sum(), self._box_weight[boxes] / self._totals(np.ones(len(blocks)))[boxes]]
+            columns += [
+                self._box_weight[boxes] / weight.sum(),
+                self._box_weight[boxes] / self._totals(np.ones(len(blocks)))[boxes],
+            ]
         for group in self._groups:
             counts, weights = np.bincount(group)[group], np.bincount(group, weight)[group]
             columns += [counts.astype(float), weights / counts, weights / weight.sum()]
         names = self._name_distances()
-        page = [weight.sum(), outline.is_article, chosen[0] @ weight, chosen[1] @ weight, is_prose @ weight, has_price.sum()]
-        page += self._declared_kinds()
+        page = [
+            weight.sum(),
+            outline.is_article,
+            chosen[0] @ weight,
+            chosen[1] @ weight,
+            is_prose @ weight,
+            has_price.sum(),
+        ]
+        page += self._kinds.values()
         return np.column_stack([*columns, names, np.tile(np.array(page, dtype=float), (len(blocks), 1))])
 
-    def context(self, scores: Numbers) -> Numbers:
-        """Return features that say how the first model has scored each block and the blocks around it."""
-        columns = [scores, *self._averages(scores), *(_shifted(scores, step) for step in (-2, -1, 1, 2))]
-        mass = scores * self.weight
-        for size in (4, 15):
-            window = np.ones(size)
-            sums, weights = np.convolve(mass, window), np.convolve(self.weight, window)
-            means = sums / weights
-            columns += [means[: len(scores)], means[size - 1 :]]
-        total = mass.sum() + 1
-        columns += [np.cumsum(mass) / total, np.full(len(scores), total), np.full(len(scores), scores.max())]
-        columns += [self._totals(mass)[boxes] / total for boxes in self._surroundings]
-        return np.column_stack(columns)
-
-    def _among(self, some: list[Block]) -> Numbers:
+    def among(self, some: list[Block]) -> Numbers:
         members = set(some)
         return np.array([block in members for block in self._blocks], dtype=float)
 
@@ -150,8 +165,9 @@ class PageFeatures:
             digits, capitals = sum(map(str.isdigit, start)), sum(map(str.isupper, start))
             is_bold = all(style.markup == "**" for run, style in block.runs if run.strip())
             rows.append((
-                counts[text], seen[text], digits / len(start), capitals / len(start), text[-1] in ".。!！\"”", text[-1] in "?？",
-                text[-1] in ":：", text.endswith(("…", "...")), is_bold, block.after_break, is_stock_phrase(block),
+                counts[text], seen[text], digits / len(start), capitals / len(start), text[-1] in ".。!！\"”",
+                text[-1] in "?？", text[-1] in ":：", text.endswith(("…", "...")),
+                is_bold, block.after_break, is_stock_phrase(block),
             ))  # fmt: skip
             seen[text] += 1
         return np.array(rows, dtype=float).T
@@ -181,7 +197,11 @@ class PageFeatures:
         used = np.flatnonzero(self._box_weight).tolist()
         matches = np.zeros((len(boxes), len(_NAMES) + 4), dtype=bool)
         matches[used] = [
-            (*_name_matches(_description(boxes[number])), is_hidden(boxes[number].element), *(parts[number] == part for part in (Part.SECONDARY, Part.COMMENTS, Part.BOILERPLATE)))
+            (
+                *_name_matches(_description(boxes[number])),
+                is_hidden(boxes[number].element),
+                *(parts[number] == part for part in (Part.SECONDARY, Part.COMMENTS, Part.BOILERPLATE)),
+            )
             for number in used
         ]
         shares = np.where(matches, (self._box_weight / self._box_weight[0])[:, None], 2.0)
@@ -190,14 +210,16 @@ class PageFeatures:
         # Each round doubles the number of ancestors that were looked at.
         for _ in range(6):
             shares, parents = np.minimum(shares, shares[parents]), parents[parents]
-        return shares[self._box_of]
+        of_blocks: Numbers = shares[self._box_of]
+        return of_blocks
 
-    def _declared_kinds(self) -> list[bool]:
+    def _declared_kinds(self) -> dict[str, bool]:
         kind = self._root.xpath("string(head/meta[@property='og:type']/@content)").lower()
         scripts = (script.text or "" for script in self._root.iter("script") if "ld+json" in script.get("type", ""))
         types = " ".join(name for script in scripts for name in re.findall(r'"@type"\s*:\s*\[?\s*"(\w+)', script))
         patterns = ("Product", "Article|BlogPosting", "NewsArticle", "Discussion|QAPage", "ItemList|Collection")
-        return ["article" in kind, "product" in kind, *(bool(re.search(pattern, types)) for pattern in patterns)]
+        in_json_ld = {pattern: bool(re.search(pattern, types)) for pattern in patterns}
+        return {"og:article": "article" in kind, "og:product": "product" in kind, **in_json_ld}
 
 
 def _shifted(values: Numbers, step: int) -> Numbers:

@@ -58,7 +58,9 @@ def page_text_of(captures: Sequence[Capture]) -> PageText:
 def extraction_of(captures: Sequence[Capture], boilerplate: frozenset[int] = frozenset()) -> Extraction:
     """Extract the text of a page. Each later capture adds only what the earlier ones did not show."""
     root, layouts = captures[0].root, [layout_of(capture.root) for capture in captures]
-    contents = [content_of(capture.root, layout, boilerplate) for capture, layout in zip(captures, layouts, strict=True)]
+    contents = [
+        content_of(capture.root, layout, boilerplate) for capture, layout in zip(captures, layouts, strict=True)
+    ]
     heading, blocks = contents[0].heading, layouts[0].blocks
     main = _without_repeats([content.main for content in contents])
     with_heading = main if heading is None or heading in main else [heading, *main]

@@ -24,7 +24,11 @@ def tabs_of(root: Element) -> Tabs:
         strip = next((ancestor for ancestor in ancestors if ancestor.get("role") == "tablist"), ancestors[0])
         if control.tag != "label" or "tab" in strip.get("class", "").lower():
             strips.setdefault(strip, []).append(control)
-    by_id = {panel.get("id"): panel for panel in root.xpath("//@role[. = 'tabpanel']/..") if panel.get("id")} if strips else {}
+    by_id = (
+        {panel.get("id"): panel for panel in root.xpath("//@role[. = 'tabpanel']/..") if panel.get("id")}
+        if strips
+        else {}
+    )
     for strip, controls in strips.items():
         panels = [by_id.get(control.get("aria-controls") or control.get("href", "")[1:]) for control in controls]
         if all(panel is None for panel in panels):
