@@ -16,7 +16,7 @@ from crawler.text.site_boilerplate import key_of
 from crawler.tree import Element
 
 # On a page that calls itself an article the rules are seldom wrong, so their choice gets this share of each score.
-_SHARE_OF_RULES = 0.3
+_SHARE_OF_RULES = 0.4
 # The model has seen few pages with less text than this, or with fewer blocks, so the rules decide alone.
 _MIN_MODEL_WEIGHT = 600
 _MIN_MODEL_BLOCKS = 25
