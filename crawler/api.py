@@ -36,11 +36,12 @@ async def crawl_async(
     events: Events | None = None,
     refresh: bool = False,
     retry_failed: bool = False,
+    hooks: object = None,
 ) -> Summary:
     """Crawl the site of a YAML file, a URL or a dict. Cancelling leaves an archive that can be resumed."""
     from crawler.crawling.run import run
 
-    settings = load_config(config, overrides)
+    settings = load_config(config, overrides).with_hooks(hooks)
     root = Path("snapshots", settings.name or "crawl") if out is None else Path(out)
     return await run(settings, root, events or Events(), refresh=refresh, retry_failed=retry_failed)
 
@@ -53,9 +54,12 @@ def crawl(
     events: Events | None = None,
     refresh: bool = False,
     retry_failed: bool = False,
+    hooks: object = None,
 ) -> Summary:
     """`crawl_async`, for code that is not async."""
-    work = crawl_async(config, out, overrides=overrides, events=events, refresh=refresh, retry_failed=retry_failed)
+    work = crawl_async(
+        config, out, overrides=overrides, events=events, refresh=refresh, retry_failed=retry_failed, hooks=hooks
+    )
     if not _is_in_event_loop():
         return asyncio.run(work)
     # A notebook already runs an event loop in this thread, so the crawl gets another thread.
@@ -80,10 +84,12 @@ def _is_in_event_loop() -> bool:
 class Scraper:
     """Keeps a browser open for many pages. Call `scrape` inside `with`, or `scrape_async` inside `async with`."""
 
-    def __init__(self, config: Source | None = None, *, overrides: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, config: Source | None = None, *, overrides: Mapping[str, Any] | None = None, hooks: object = None
+    ) -> None:
         from crawler.commands.scrape import PageScraper
 
-        self._scraper = PageScraper(config, overrides)
+        self._scraper = PageScraper(config, overrides, hooks)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._thread: threading.Thread | None = None
 
@@ -135,16 +141,18 @@ class Scraper:
 
 
 async def scrape_async(
-    url: str, config: Source | None = None, *, overrides: Mapping[str, Any] | None = None
+    url: str, config: Source | None = None, *, overrides: Mapping[str, Any] | None = None, hooks: object = None
 ) -> "ScrapedPage":
     """Fetch one page, and keep no archive. Raise CrawlerError if the page fails. The config needs no seeds."""
-    async with Scraper(config, overrides=overrides) as scraper:
+    async with Scraper(config, overrides=overrides, hooks=hooks) as scraper:
         return await scraper.scrape_async(url)
 
 
-def scrape(url: str, config: Source | None = None, *, overrides: Mapping[str, Any] | None = None) -> "ScrapedPage":
+def scrape(
+    url: str, config: Source | None = None, *, overrides: Mapping[str, Any] | None = None, hooks: object = None
+) -> "ScrapedPage":
     """`scrape_async`, for code that is not async."""
-    with Scraper(config, overrides=overrides) as scraper:
+    with Scraper(config, overrides=overrides, hooks=hooks) as scraper:
         return scraper.scrape(url)
 
 

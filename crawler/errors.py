@@ -67,5 +67,9 @@ class RetryWithoutPenalty(FetchError):
         super().__init__(message, retryable=True)
 
 
+class HookError(FetchError):
+    """A hook has raised or hung. The first line of the message says how, and the rest is the traceback."""
+
+
 def over_limit(what: str, key: str, limit: int) -> str:
     return f"{what} is over limits.{key} ({limit:,})"

@@ -141,6 +141,9 @@ class Record:
     fields: Row
     key: str | None = None
 
+    def as_row(self, url: str, fetched_at: str | None) -> Row:
+        return {"_url": url, "_rule": self.rule, "_key": self.key or url, "_fetched_at": fetched_at, **self.fields}
+
     def completed_by(self, later: "Record") -> "Record":
         """Return this record with the values that it lacks, from a later capture of the same row."""
         added = {name: value for name, value in later.fields.items() if self.fields.get(name) is None}

@@ -20,6 +20,8 @@ FORMAT = 1
 NO_PARENT_PAGE = 0
 # The key in `responses.headers` for the Content-Type of the request's body. No real header has such a name.
 REQUEST_TYPE_KEY = ":request-content-type"
+# In the fields of a record: the rows that `on_record` has made of it, which readers return in its place.
+HOOK_RESULT_KEY = "_on_record"
 
 
 class _WithoutNul(TypeDecorator[str]):

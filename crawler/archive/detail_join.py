@@ -12,6 +12,7 @@ from crawler.archive.contents import ContentWriter
 from crawler.archive.page_warnings import PageWarnings
 from crawler.archive.queue import Queue, QueueEntry
 from crawler.archive.reader import ArchiveReader
+from crawler.archive.record_hook import RecordHook
 from crawler.archive.rows import PENDING_STATES
 from crawler.archive.waiting_rows import WaitingRow, waiting_rows, with_waiting_rows
 from crawler.errors import DamagedBlob
@@ -37,11 +38,14 @@ class DetailRules:
 class DetailJoin:
     """Works inside its caller's transaction."""
 
-    def __init__(self, reader: ArchiveReader, queue: Queue, contents: ContentWriter, warnings: PageWarnings) -> None:
+    def __init__(
+        self, reader: ArchiveReader, queue: Queue, contents: ContentWriter, warnings: PageWarnings, hook: RecordHook
+    ) -> None:
         self._reader = reader
         self._queue = queue
         self._contents = contents
         self._warnings = warnings
+        self._hook = hook
         self.rules = DetailRules()
 
     def add_rows(self, list_id: int, rows: dict[int, Record], *, may_visit_again: bool) -> set[int]:
@@ -109,7 +113,9 @@ class DetailJoin:
                 finished += self._fill(detail, rule, rows, page)
         if detail.state == "saved":
             self._forget_rows(detail)
-        return [self._reader.records_between(row.url_id, row.position, row.position)[0] for row in finished]
+        for row in finished:
+            self._hook.apply(row.url_id, [row.position])
+        return [record for row in finished for record in self._reader.records_at(row.url_id, [row.position])]
 
     def _fill(
         self, detail: QueueEntry, rule: str, rows: list[WaitingRow], page: Fetched | None = None

@@ -9,6 +9,7 @@ from crawler.archive.detail_join import DetailJoin
 from crawler.archive.page_warnings import PageWarnings
 from crawler.archive.queue import Queue, QueueEntry
 from crawler.archive.reader import ArchiveReader
+from crawler.archive.record_hook import RecordHook
 from crawler.model import Extraction, Fetched, Record, Row
 
 
@@ -27,15 +28,14 @@ class ExtractionWriter:
     contents: ContentWriter
     warnings: PageWarnings
     join: DetailJoin
+    hook: RecordHook
 
     def append(self, entry: QueueEntry, extraction: Extraction) -> tuple[list[Row], list[str]]:
         """Return the new and changed records that wait for no detail page, and the URLs that are new to the queue."""
         queued = self.contents.write_links(entry, extraction)
-        first, waiting = self._write_records(entry, extraction, may_visit_again=True)
-        written = (*extraction.revised, *range(first, first + len(extraction.records)))
-        return self.reader.records_at(
-            entry.url_id, {position for position in written if position not in waiting}
-        ), queued
+        complete = self._write_records(entry, extraction, may_visit_again=True)
+        self.hook.apply(entry.url_id, complete, may_fail_page=True)
+        return self.reader.records_at(entry.url_id, set(complete)), queued
 
     def replace(self, entry: QueueEntry, read: ReadPart, *, links: bool, kinds: tuple[str, ...] | None) -> None:
         """Read the stored parts of a page again. Only one of them is in memory at a time."""
@@ -49,12 +49,10 @@ class ExtractionWriter:
                 self.contents.write_links(entry, extraction)
             else:
                 self.queue.carry_fields(extraction.links)
-            self._write_records(entry, extraction, may_visit_again=False)
+            self.hook.apply(entry.url_id, self._write_records(entry, extraction, may_visit_again=False))
 
-    def _write_records(
-        self, entry: QueueEntry, extraction: Extraction, *, may_visit_again: bool
-    ) -> tuple[int, set[int]]:
-        """Return the position of the first new record, and the positions of those that wait for a detail page."""
+    def _write_records(self, entry: QueueEntry, extraction: Extraction, *, may_visit_again: bool) -> list[int]:
+        """Return the positions of the new and changed records that wait for no detail page."""
         self.warnings.add_from_page(entry.url_id, (), extraction.warnings)
         first = self.contents.next_position(entry, catalogue.records)
         self.contents.write_records(entry, extraction)
@@ -63,4 +61,6 @@ class ExtractionWriter:
             if stored := self.contents.record(entry.url_id, position):
                 rows[position] = stored.completed_by(later)
                 self.contents.update_record(entry.url_id, position, rows[position])
-        return first, self.join.add_rows(entry.url_id, rows, may_visit_again=may_visit_again)
+        waiting = self.join.add_rows(entry.url_id, rows, may_visit_again=may_visit_again)
+        self.hook.withhold(entry.url_id, waiting)
+        return sorted(rows.keys() - waiting)

@@ -234,24 +234,27 @@ class ArchiveReader:
 
     def records(self, rule: str | None = None) -> Iterator[Row]:
         query = _RECORDS if rule is None else _RECORDS.where(records.c.rule == rule)
-        return filter(RepeatedRows().is_new, map(_record_of, self._rows(query)))
+        return filter(RepeatedRows().is_new, _records_of(self._rows(query)))
 
     def records_by_id(self, url_id: int) -> list[Row]:
-        return [_record_of(row) for row in self._rows(_RECORDS_OF_PAGE, id=url_id)]
-
-    def records_between(self, url_id: int, first: int, last: int) -> list[Row]:
-        """Return a page's records from one position up to and including another."""
-        return [_record_of(row) for row in self._rows(_RECORDS_BETWEEN, id=url_id, first=first, last=last)]
+        return list(_records_of(self._rows(_RECORDS_OF_PAGE, id=url_id)))
 
     def records_at(self, url_id: int, positions: Collection[int]) -> list[Row]:
         if not positions:
             return []
         rows = self._rows(_RECORDS_BETWEEN, id=url_id, first=min(positions), last=max(positions))
-        return [_record_of(row) for row in rows if row.position in positions]
+        return list(_records_of(row for row in rows if row.position in positions))
 
     def records_by_key(self, rule: str, key: str) -> list[Row]:
+        if self.has_hook_results():
+            return [record for record in self.records(rule) if record["_key"] == key]
         query = _RECORDS.where(records.c.rule == rule, func.coalesce(records.c.key, catalogue.urls.c.url) == key)
-        return [_record_of(row) for row in self._rows(query)]
+        return list(_records_of(self._rows(query)))
+
+    def has_hook_results(self) -> bool:
+        """Whether the crawl's records went through `on_record`. Either all of them did, or none."""
+        fields = self.db.scalar(select(records.c.fields).filter_by(crawl_id=self.crawl).limit(1))
+        return catalogue.HOOK_RESULT_KEY in (fields or ())
 
     def capture_count(self, url_id: int) -> int:
         return len(self._rows(_CAPTURES, id=url_id).all())
@@ -400,7 +403,7 @@ class ArchiveReader:
         return counts
 
     def record_counts(self) -> Counter[str]:
-        if any(rule.detail for rule in self.config.rules):
+        if any(rule.detail for rule in self.config.rules) or self.has_hook_results():
             return Counter(record["_rule"] for record in self.records())
         query = select(records.c.rule, func.count()).where(records.c.crawl_id == self.crawl).group_by("rule")
         return Counter(dict(self.db.execute(query).all()))
@@ -433,7 +436,7 @@ class ArchiveReader:
 
 def reason_kind(reason: str) -> str:
     """Return the cause in a reason, without the URLs and addresses in it, so that like causes are counted together."""
-    reason = reason.partition(" (redirect to ")[0]
+    reason = reason.partition("\n")[0].partition(" (redirect to ")[0]
     if reason.startswith("scope."):
         # What follows such a key is one of its patterns, which is part of the cause.
         return reason
@@ -442,7 +445,7 @@ def reason_kind(reason: str) -> str:
 
 def warning_kind(warning: str) -> str:
     """Remove the URLs from a warning, so that similar warnings can be counted together."""
-    return re.sub(r":? \w+://\S+", "", warning)
+    return re.sub(r":? \w+://\S+", "", warning.partition("\n")[0])
 
 
 def page_of(visit: Visit) -> Page:
@@ -465,6 +468,8 @@ def page_of(visit: Visit) -> Page:
     )
 
 
-def _record_of(row: Any) -> Row:
-    metadata = {"_url": row.url, "_rule": row.rule, "_key": row.key or row.url, "_crawl": row.crawl_id}
-    return {**metadata, "_fetched_at": row.fetched_at, **row.fields}
+def _records_of(rows: Iterable[Any]) -> Iterator[Row]:
+    for row in rows:
+        metadata = {"_url": row.url, "_rule": row.rule, "_key": row.key or row.url, "_crawl": row.crawl_id}
+        for fields in row.fields.get(catalogue.HOOK_RESULT_KEY, [row.fields]) or ():
+            yield {**metadata, "_fetched_at": row.fetched_at, **fields}

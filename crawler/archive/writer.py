@@ -23,8 +23,10 @@ from crawler.archive.page_warnings import PageWarnings
 from crawler.archive.pending_offline import PendingOfflinePages
 from crawler.archive.queue import NO_LEASE, Queue, QueueEntry
 from crawler.archive.reader import ArchiveReader
+from crawler.archive.record_hook import RecordHook
 from crawler.config import Config
-from crawler.errors import DamagedBlob
+from crawler.errors import DamagedBlob, HookError
+from crawler.hooks import Hooks
 from crawler.model import Extraction, Fetched, Lease, Link, Page, Row, timestamp
 from crawler.urls import reasons
 
@@ -96,8 +98,11 @@ class ArchiveWriter:
             self._queue = Queue(db, self.crawl, self.config)
             self._contents = ContentWriter(db, self.crawl, self._queue, self._put_blob)
             self._warnings = PageWarnings(db, self.crawl)
-            self._join = DetailJoin(self._reader, self._queue, self._contents, self._warnings)
-            self._extractions = ExtractionWriter(self._reader, self._queue, self._contents, self._warnings, self._join)
+            self._record_hook = RecordHook(self._reader, self._contents, self._warnings)
+            self._join = DetailJoin(self._reader, self._queue, self._contents, self._warnings, self._record_hook)
+            self._extractions = ExtractionWriter(
+                self._reader, self._queue, self._contents, self._warnings, self._join, self._record_hook
+            )
             self._pending_offline = PendingOfflinePages(db)
             self._queue.recount()
 
@@ -130,13 +135,17 @@ class ArchiveWriter:
     def set_detail_rules(self, rules: DetailRules) -> None:
         self._join.rules = rules
 
+    def set_hooks(self, hooks: Hooks | None) -> None:
+        self._record_hook.on_record = hooks.on_record if hooks and hooks.has_on_record else None
+
     def rows_without_detail(self) -> list[tuple[QueueEntry, Row]]:
         """Return each record whose detail page this crawl has not saved, after the entry of that page."""
         with self._db.begin():
-            return [
-                (detail, self._reader.records_between(row.url_id, row.position, row.position)[0])
-                for detail, row in self._join.rows_without_detail()
-            ]
+            found = []
+            for detail, row in list(self._join.rows_without_detail()):
+                self._record_hook.apply_if_withheld(row.url_id, row.position)
+                found += [(detail, record) for record in self._reader.records_at(row.url_id, [row.position])]
+            return found
 
     def update_crawl(self, **columns: Any) -> None:
         with self._db.begin():
@@ -442,12 +451,17 @@ class ArchiveWriter:
     ) -> bool:
         """Replace a saved page's records, and with `links` its links too. `kinds` limits the responses to load.
 
-        A page with a damaged blob keeps what it has, and False is returned.
+        A page with a damaged blob keeps what it has, and False is returned. If `on_link` fails on a page, the page
+        keeps what it has too, and gets a warning.
         """
         try:
             with self._db.begin():
                 entry = self._queue.get(url_id)
                 self._extractions.replace(entry, new_reader(entry), links=links, kinds=kinds)
+        except HookError as error:
+            self.recover()
+            with self._db.begin():
+                self._warnings.add(url_id, [str(error)])
         except DamagedBlob as error:
             self.recover()
             with self._db.begin():

@@ -121,7 +121,7 @@ def check(config: ConfigArgument, settings: Settings = None) -> None:
     from crawler.frontier.seeds import seed_urls
 
     loaded = load_config(config, overrides_of(settings))
-    sites = asyncio.run(check_before_starting(loaded))
+    sites = asyncio.run(check_before_starting(loaded.with_hooks()))
     # Creating the session checks the config's headers, credentials and cookie file.
     Session(loaded, lambda _: False, sites)
     seeds, sitemaps = sum(1 for _ in seed_urls(loaded)), sum(bool(seed.sitemap) for seed in loaded.seeds)

@@ -15,8 +15,9 @@ from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.config import Config, load_config
 from crawler.crawling.detail_rules import detail_rules
+from crawler.errors import ConfigError
 from crawler.fetch.browser.traffic import API_TYPES
-from crawler.model import ProgressBar
+from crawler.model import Extraction, Fetched, ProgressBar
 
 
 @dataclass
@@ -55,9 +56,18 @@ class FillRates:
 def extract(root: Path, config_file: Path | None, *, all_crawls: bool, bar: ProgressBar) -> FillRates:
     with closing(ArchiveReader.open(root)) as archive:
         stored, about, numbers = archive.config, archive.crawl_row(), [crawl.id for crawl in archive.crawls()]
+        has_hook_results = archive.has_hook_results()
+    is_users_choice = config_file is not None
     if config_file is None and about.config_file and (root / about.config_file).is_file():
         config_file = root / about.config_file
     new = load_config(config_file) if config_file else stored
+    if is_users_choice:
+        new = new.with_hooks()
+    elif new.hooks or has_hook_results:
+        raise ConfigError(
+            "this crawl uses hooks, and code is never run because an archive names it; "
+            "if you trust the config and its hooks file, pass it with --config"
+        )
     rates = FillRates(str(config_file.resolve()) if config_file else "the archive", new)
     with open_to_write(root) as db:
         for number in numbers if all_crawls else numbers[-1:]:
@@ -77,7 +87,8 @@ def _apply_rules(writer: ArchiveWriter, new: Config, bar: ProgressBar) -> int:
     old = writer.read(lambda archive: archive.config)
     browser = old.browser.model_copy(update={"timezone": new.browser.timezone or old.browser.timezone})
     config = old.model_copy(update={"rules": new.rules, "browser": browser})
-    if config != old:
+    hooks = new.loaded_hooks
+    if config != old or hooks or writer.read(ArchiveReader.has_hook_results):
         # No rules have the fingerprint "extracted", so the next run extracts the links again too.
         hosts_fingerprint = (writer.read_with or "").partition(":")[0]
         writer.update_crawl(config=config.for_archive(), read_with=f"{hosts_fingerprint}:extracted")
@@ -87,9 +98,18 @@ def _apply_rules(writer: ArchiveWriter, new: Config, bar: ProgressBar) -> int:
         writer.clear_carried_fields()
 
     writer.set_detail_rules(detail_rules(config))
+    writer.set_hooks(hooks)
 
     def extract_page(entry: QueueEntry) -> ReadPart:
-        return rules.PageReader(config, entry.carried_fields, links=carries_fields).read
+        # `on_link` may rewrite the link to a row's detail, so it needs the links too.
+        reads_links = carries_fields or (hooks is not None and hooks.has_on_link)
+        reader = rules.PageReader(config, entry.carried_fields, links=reads_links)
+
+        def read(part: Fetched, *, is_last: bool) -> Extraction:
+            extraction = reader.read(part, is_last=is_last)
+            return hooks.with_links_checked(extraction, part.final_url) if hooks else extraction
+
+        return read
 
     saved = writer.read(lambda archive: archive.saved_ids() + archive.partly_saved_ids())
     outdated = writer.outdated_records

@@ -48,9 +48,9 @@ class ScrapedPage:
 class PageScraper:
     """Opens fetchers when a URL first needs them, and keeps them until it is closed."""
 
-    def __init__(self, source: Source | None, overrides: Mapping[str, Any] | None) -> None:
+    def __init__(self, source: Source | None, overrides: Mapping[str, Any] | None, hooks: object) -> None:
         self._load = partial(load_config, {} if source is None else source, overrides)
-        self._config = self._load(default_seed=_PLACEHOLDER_SEED)
+        self._config = self._load(default_seed=_PLACEHOLDER_SEED).with_hooks(hooks)
         self._clients: dict[object, _Client] = {}
         self._opening = asyncio.Lock()
         self._stack = AsyncExitStack()
@@ -82,9 +82,10 @@ class PageScraper:
             key = await PrivateAddressGuard.if_needed(base.scope.allow_private, {site}, {site}) is None
         async with self._opening:
             if key not in self._clients:
-                config = self._load(default_seed=url)
+                update: dict[str, Any] = {"name": self._load(default_seed=url).name}
                 if not keeps_seeds:
-                    config = config.model_copy(update={"seeds": load_config(url).seeds})
+                    update["seeds"] = load_config(url).seeds
+                config = base.model_copy(update=update)
                 self._clients[key] = await self._open(config)
         return self._clients[key]
 
@@ -154,11 +155,11 @@ def _read(config: Config, fetched: Fetched) -> ScrapedPage:
     except UnreadableFile as error:
         text = PageText("file")
         warnings.append(f"the file's text cannot be read: {error}")
-    records = [
-        {"_url": url, "_rule": record.rule, "_key": record.key or url, "_fetched_at": fetched.fetched_at}
-        | record.fields
-        for record in extraction.records
-    ]
+    if hooks := config.loaded_hooks:
+        extraction = hooks.with_links_checked(extraction, url)
+        records = hooks.with_records_changed(extraction.records, url, fetched.fetched_at)
+    else:
+        records = [record.as_row(url, fetched.fetched_at) for record in extraction.records]
     return ScrapedPage(
         url=url,
         title=text.title_or_file_name(url),

@@ -37,6 +37,8 @@ from crawler.config.values import (
     first_match,
     web_url,
 )
+from crawler.errors import ConfigError
+from crawler.hooks import Hooks
 from crawler.urls.identity import LATEST_VERSION, Identity
 
 PRODUCT = "snapshot-crawler"
@@ -331,6 +333,8 @@ class Config(Section):
     """Extra request headers, sent to in-scope and login hosts only. `${NAME}` is read from the environment."""
     proxy: str | None = None
     """A proxy, as `http://[user:password@]host:port` or `socks5://host:port`. It may hold `${NAME}`."""
+    hooks: Path | None = None
+    """A Python file with `on_page`, `on_link` or `on_record`. The path is relative to the config."""
     scope: Scope = Field(default_factory=Scope)
     politeness: Politeness = Field(default_factory=Politeness)
     browser: Browser = Field(default_factory=Browser)
@@ -343,6 +347,7 @@ class Config(Section):
     rules: Many[Rule] = []
 
     _file: Path | None = PrivateAttr(None)
+    _loaded_hooks: Hooks | None = PrivateAttr(None)
 
     @field_validator("rules")
     @classmethod
@@ -383,6 +388,33 @@ class Config(Section):
                 return Path(os.path.relpath(self._file.resolve(), folder.resolve())).as_posix()
         return None
 
+    def with_hooks(self, given: object = None) -> Self:
+        """Return a copy with the given hooks, or else those of the file that `hooks` names.
+
+        This runs the file. Call it only on a config that the user has passed, never on one found through an archive.
+        """
+        if isinstance(given, str | os.PathLike):
+            hooks = Hooks.from_file(Path(given), self.browser.timeout)
+        elif given is not None:
+            hooks = Hooks(given, self.browser.timeout)
+        elif self.hooks:
+            hooks = Hooks.from_file(self.path(self.hooks), self.browser.timeout)
+        else:
+            return self
+        if hooks.has_on_page and self.render == "http":
+            raise ConfigError("hooks: on_page needs a browser, but render is http")
+        copy = self.model_copy()
+        copy._loaded_hooks = hooks
+        return copy
+
+    @property
+    def loaded_hooks(self) -> Hooks | None:
+        return self._loaded_hooks
+
+    @property
+    def has_page_hook(self) -> bool:
+        return self._loaded_hooks is not None and self._loaded_hooks.has_on_page
+
     def rules_for(self, url: str) -> list[Rule]:
         return [rule for rule in self.rules if not rule.match or first_match(rule.match, url)]
 
@@ -416,7 +448,7 @@ class Config(Section):
         return any(spec.response for spec in specs)
 
     def for_archive(self) -> dict[str, Any]:
-        """Return the settings that an archive stores, which are all except those that can hold credentials."""
+        """Return the settings that an archive stores, which are all except those that can hold credentials or code."""
         return self.model_dump(
-            mode="json", by_alias=True, exclude_defaults=True, exclude={"login", "headers", "proxy", "storage"}
+            mode="json", by_alias=True, exclude_defaults=True, exclude={"login", "headers", "proxy", "storage", "hooks"}
         )

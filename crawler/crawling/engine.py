@@ -19,7 +19,15 @@ from crawler.crawling.part_saver import PartSaver
 from crawler.crawling.processor import PageProcessor
 from crawler.crawling.reporter import Reporter
 from crawler.crawling.session_monitor import SessionMonitor
-from crawler.errors import CrawlerError, DamagedCatalogue, FetchError, Refused, RetryWithoutPenalty, StopCrawl
+from crawler.errors import (
+    CrawlerError,
+    DamagedCatalogue,
+    FetchError,
+    HookError,
+    Refused,
+    RetryWithoutPenalty,
+    StopCrawl,
+)
 from crawler.fetch import FetchRequest, conditional
 from crawler.fetch.backoff import Backoff
 from crawler.frontier.frontier import Frontier
@@ -142,6 +150,8 @@ class Engine:
                 self.reporter.committed(Committed(records=tuple(changed)))
         except RetryWithoutPenalty:
             await self.archive.release(parts.lease)
+        except HookError as error:
+            self.reporter.committed(await self.archive.fail(parts.lease, self.reporter.redact(str(error)), None, None))
         except Exception as error:
             if isinstance(error, StopCrawl | DamagedCatalogue) or is_storage_error(error):
                 raise

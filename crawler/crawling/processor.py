@@ -36,6 +36,7 @@ class PageProcessor:
         self._config = config
         self._writer = writer
         writer.set_detail_rules(detail_rules(config))
+        writer.set_hooks(config.loaded_hooks)
         self._scope = scope
         self._offline = offline
         self._identity = config.scope.identity()
@@ -146,6 +147,8 @@ class PageProcessor:
         return self._list_reader(entry).read
 
     def _check_links(self, entry: QueueEntry, fetched: Fetched, extraction: Extraction) -> Extraction:
+        if hooks := self._config.loaded_hooks:
+            extraction = hooks.with_links_checked(extraction, fetched.final_url)
         links = tuple(self._scope.check_link(link, fetched.final_url, entry.growth) for link in extraction.links)
         extraction = self._empty_pages.check(fetched, replace(extraction, links=links))
         extraction = self._copy_traps.check(fetched, extraction)

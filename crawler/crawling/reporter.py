@@ -77,7 +77,7 @@ class Reporter:
         listed = ", ".join(f"{count:,} {cause}" for cause, count in causes.most_common(3))
         self._notices.append(
             f"This crawl did not save the detail page for {len(rows):,} of the records, which are kept: {listed}. "
-            f"One such page is {self.redact(rows[0][1][DETAIL_URL])}"
+            f"One such page is {self.redact(rows[0][1].get(DETAIL_URL) or rows[0][1]['_url'])}"
         )
         for detail, record in rows:
             # The other records were emitted when their detail failed or was refused.

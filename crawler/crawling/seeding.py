@@ -78,6 +78,8 @@ class Seeder:
         # This is left out by default, so that the fingerprints in older archives stay valid.
         if politeness.obeys_nofollow != politeness.robots:
             others.append(politeness.obeys_nofollow)
+        if config.loaded_hooks and config.loaded_hooks.fingerprint:
+            others.append(config.loaded_hooks.fingerprint)
         rules = config.for_archive().get("rules"), config.topic if self._scorer else None
         return _fingerprint(hosts), _fingerprint(rules, hosts, filters, limits, others)
 

@@ -25,7 +25,7 @@ class ConfigFile:
         self.error: str | None = None
         self._content = b""
         self._content = self._read()
-        self.config: Config = load_config(source, overrides)
+        self.config: Config = load_config(source, overrides).with_hooks()
 
     def _read(self) -> bytes:
         try:
@@ -41,7 +41,7 @@ class ConfigFile:
             return False
         self._content = content
         try:
-            self.config, self.error = load_config(self._source, self._overrides), None
+            self.config, self.error = load_config(self._source, self._overrides).with_hooks(), None
         except ConfigError as error:
             self.error = str(error).replace(self._source, self.name)
         return True

@@ -112,7 +112,7 @@ class AutoFetcher:
         config = self._config
         if config.actions or config.discover or config.snapshot.screenshot or config.snapshot.interactive:
             return True
-        return any(rule.actions for rule in config.rules_for(url))
+        return config.has_page_hook or any(rule.actions for rule in config.rules_for(url))
 
     async def _try_shortcut(self, shortcut: str, request: FetchRequest) -> Fetched | None:
         """Return None if the shortcut failed in a way that a full load might not."""

@@ -1,9 +1,10 @@
 """Extracts links and records from a tree. The crawl, `crawler extract` and the debugger share these pure functions."""
 
+import json
 from dataclasses import replace
 
 from crawler.config import Config
-from crawler.model import Extraction, Fetched, Row
+from crawler.model import Extraction, Fetched, Link, Row
 from crawler.rules.links import read_links
 from crawler.rules.page import PageView
 from crawler.rules.records import RecordReader, missing_required
@@ -38,6 +39,7 @@ class PageReader:
         if not self._reads_links:
             return extraction
         links, warnings = read_links(views, self.carried)
+        links += [Link(url) for view in views for url in json.loads(view.root.get("_queued", "[]"))]
         by_identity = {hash((link.target, link.text, link.rel, link.reason)): link for link in links}
         new = tuple(link for identity, link in by_identity.items() if identity not in self._seen_links)
         self._seen_links.update(by_identity)

@@ -92,6 +92,9 @@ class BrowserFetcher:
             return fetched
         finally:
             tab.end_visit()
+            if self._config.has_page_hook:
+                # The hook may have left routes, listeners or scripts on the page, so the tab is not used again.
+                tab.is_broken = True
             if not (keep_page_open or tab.is_broken or is_cancelled()):
                 await tab.clear()
 

@@ -101,7 +101,7 @@ def _tab_settings(config: Config, readiness_limits: ReadinessLimits) -> TabSetti
     return TabSettings(
         script_timeout=config.browser.timeout,
         max_body_bytes=max(config.limits.asset_bytes, config.limits.dom_bytes),
-        needs_painting=has_actions or is_displayed or config.snapshot.interactive,
+        needs_painting=has_actions or is_displayed or config.snapshot.interactive or config.has_page_hook,
         readiness_limits=readiness_limits,
     )
 

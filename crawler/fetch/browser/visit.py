@@ -28,6 +28,7 @@ from crawler.fetch.browser.interception import SubrequestInterceptor
 from crawler.fetch.browser.navigation import NavigationTracker
 from crawler.fetch.browser.navigation_interceptor import NavigationInterceptor
 from crawler.fetch.browser.page_events import PageEventRouter
+from crawler.fetch.browser.page_hook import PageHook
 from crawler.fetch.browser.preparation import Preparer
 from crawler.fetch.browser.readiness import ReadinessWaiter
 from crawler.fetch.browser.readiness_stats import ReadinessStats
@@ -119,6 +120,7 @@ class Visit:
         self._discoverer = Discoverer(
             self.controls, self.path, self._keep_discovered_state, max_empty_seconds=2 * config.browser.timeout
         )
+        self._page_hook = PageHook(tab.page, self._deadline, self._keep_hook_state)
         self._runner = ActionRunner(
             self.controls,
             self.path,
@@ -286,6 +288,8 @@ class Visit:
         actions = [*config.actions, *(action for rule in rules for action in rule.actions)]
         actions += self._request.detail_actions
         if not actions:
+            if await self._run_page_hook():
+                return tuple(self._log.captures)
             await self._scroll_through()
             return (await self._last_capture(),)
 
@@ -302,10 +306,27 @@ class Visit:
         if self._has_loops:
             # A list whose next page failed to load looks like one that has ended.
             self._raise_for_temporary_errors()
+        if config.has_page_hook:
+            is_captured = await self._run_page_hook()
         if not is_captured:
             await self._scroll_through()
             await self._runner.keep_last(await self._last_capture())
         return tuple(self._log.captures)
+
+    async def _run_page_hook(self) -> bool:
+        """Returns whether the hook has made captures. They then take the place of the page's last one."""
+        hooks = self._config.loaded_hooks
+        if hooks is None or not hooks.has_on_page:
+            return False
+        self._document.make_final()
+        await self._page_hook.run(hooks)
+        await self.controls.settle()
+        return self._page_hook.has_captured
+
+    async def _keep_hook_state(self, fields: dict[str, str]) -> None:
+        await self.controls.settle()
+        await self._scroll_through()
+        await self._log.add(await self._preparer.capture(), fields, may_start_part=True)
 
     async def _last_capture(self) -> Capture:
         capture, config = await self._capture_with_required_fields(), self._config
@@ -354,6 +375,7 @@ class Visit:
         assert self._request.save_part and self._document.response
         part = self._result(self._document.response, captures, response_count)
         del self._recorder.responses[:response_count]
+        self._page_hook.queued_urls.clear()
         session = self._tab.network.session
         with self._deadline.paused():
             if self._config.login:
@@ -447,7 +469,7 @@ class Visit:
             document=document,
             final_url=self._document.url,
             fetched_at=self._fetched_at,
-            captures=captures,
+            captures=self._page_hook.with_queued_urls(captures),
             responses=(*redirects, *distinct_responses.values(), *self._capturer.made_responses.values()),
             redirects=tuple(redirect.url for redirect in redirects),
             redirect_status=redirects[0].status if redirects else None,
