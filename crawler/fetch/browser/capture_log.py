@@ -9,8 +9,12 @@ from xml.sax.saxutils import escape
 from crawler.model import Capture
 from crawler.tree.inner_text import lines_of
 
-# Matches the text of a "load more" or "next" control, and an empty link target.
-_PAGER_CONTROL = re.compile(r"(?i)more|next|load|更多|下一页|加载|^#?$")
+# The words of a "load more" or "next" button. A line that is longer than these limits is a title with such a word.
+_PAGER_WORD = re.compile(r"(?i)(?<![a-z])(more|next|load(ing|more)?)(?![a-z])|更多|下一页|加载")
+_MAX_BUTTON_WORDS = 7
+_MAX_BUTTON_CHINESE_CHARACTERS = 12
+# When a list grows, this many lines may go or change: the text and the target of its button, or a count.
+_MAX_PAGER_LINES = 2
 # These cannot match the page's own text, because capture.js escapes `<` in text and `"` in attribute values.
 _CONTROL_PLACEHOLDER = re.compile(rb' _control="([\w-]+)"(?=[^<>]*>)')
 _OPENS = re.compile(rb' _opens="[^"]*"')
@@ -47,7 +51,7 @@ class CaptureLog:
         return str(self._detail_count)
 
     async def add(self, capture: Capture, fields: Mapping[str, str], *, may_start_part: bool) -> bool:
-        """Keep a state of the page, unless it has been kept. `fields` are the `as` fields in force.
+        """Keep a state of the page, unless it has been kept. `fields` come from the enclosing actions' `as`.
 
         Returns whether the state was new.
         Only the earlier captures are saved as a part, so there is always one left for the visit's result.
@@ -57,6 +61,7 @@ class CaptureLog:
         identity = hash((content, *_OPENS.findall(capture.xml)))
         if identity in self._seen:
             return False
+        # The same content is not new either if it comes again without its `_opens`.
         self._seen |= {identity, hash((content,))}
         self.first = self.first or capture
         if self._last and self._may_replace_last and self._only_adds_to_last(capture, fields):
@@ -136,14 +141,28 @@ def loses_content(earlier: Capture, later: Capture) -> bool:
     """When a list only grows, its button may go and a count such as "Showing 20" may change. Neither is content."""
     before, after = content_of(earlier), content_of(later)
     removed, added = before - after, after - before
-    if after.total() <= before.total() - 2 or removed.total() > 2:
-        return bool(removed)
-    added_without_digits = set()
-    if after.total() > before.total():
-        added_without_digits = {_without_digits(line) for line in added}
-    return any(
-        _without_digits(line) not in added_without_digits and not _PAGER_CONTROL.search(line) for line in removed
-    )
+    if removed.total() > _MAX_PAGER_LINES or before.total() - after.total() >= _MAX_PAGER_LINES:
+        return True
+    lost = Counter(_without_digits(line) for line in removed.elements() if not _is_pager_button(line))
+    if after.total() <= before.total():
+        return bool(lost)
+    gained = Counter(map(_without_digits, added.elements()))
+    kept = set(map(_without_digits, before & after))
+    for text, count in lost.items():
+        # A count is replaced by one other count. If "Order 1" is replaced by "Order 2" and "Order 3", they are rows.
+        is_count = gained[text] == count or (gained[text] > 0 and text in kept)
+        if not is_count:
+            return True
+    return False
+
+
+def _is_pager_button(line: str) -> bool:
+    """`line` is a line of text or a link's target."""
+    if line in ("", "#"):
+        return True
+    if len(line.split()) > _MAX_BUTTON_WORDS or len(re.findall("[一-鿿]", line)) > _MAX_BUTTON_CHINESE_CHARACTERS:
+        return False
+    return bool(_PAGER_WORD.search(line))
 
 
 def _without_digits(line: str) -> str:
