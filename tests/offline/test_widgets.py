@@ -31,6 +31,12 @@ document.querySelector('.next').onclick = () => go(1); document.querySelector('.
 <ul><li id=item><a href=/>Shop</a><ul id=sub style="display:none"><li><a href=/>Teapots</a></ul></ul>
 <script>item.onmouseenter = () => sub.style.display = ''; item.onmouseleave = () => sub.style.display = 'none'</script>"""
 PAGES = {"/tabs": TABS, "/dialog": DIALOG + "<audio controls src=/a.wav></audio>", "/carousel": CAROUSEL}
+# In the first, a field's name hides a method of its form. In the second, a class makes a button look like an arrow.
+ODD_PAGES = {
+    "/form": "<form style=cursor:pointer><input name=matches>Find a match</form>",
+    "/slides": """<div class=slider><p class=active>One</p><p>Two</p></div>
+        <button class=float-right onclick="fetch('/deleted')">Delete</button>""",
+}
 RULE = {"name": "product", "match": "/tabs", "fields": {"weight": "#panel .weight", "about": "#panel"}}
 
 
@@ -39,8 +45,9 @@ def site():
     pages = {path: f"{NAVIGATION}<main>{body}</main>" for path, body in PAGES.items()}
     with Site(
         pages
+        | {path: f"<main>{body}</main>" for path, body in ODD_PAGES.items()}
         | {
-            "/": links(*PAGES),
+            "/": links(*PAGES, *ODD_PAGES),
             "/specs": reply("Weighs 2 kg"),
             "/i.png": png(),
             "/a.wav": reply(sound(1), "audio/wav"),
@@ -90,6 +97,11 @@ def test_a_dialog_opens_and_closes(result, offline):
 
 def test_recording_only_reads(result, site):
     assert not site.hits("/api/item/1") and not site.hits("/deleted")
+
+
+def test_a_script_error_during_the_recording_does_not_lose_the_page(result):
+    assert result.pages["/form"].outcome == "saved" and "Find a match" in result.html("/form")
+    assert any("stopped at an error" in warning for warning in result.pages["/form"].warnings)
 
 
 def test_a_carousel_goes_both_ways_and_a_menu_opens_on_hover(result, offline):

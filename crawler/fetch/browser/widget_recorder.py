@@ -14,7 +14,7 @@ from crawler import tree
 from crawler.config.schema import Limits
 from crawler.fetch.browser.capture import Capturer
 from crawler.fetch.browser.controls import CONTROL_SCRIPTS, Control, Controls, Outcome
-from crawler.fetch.browser.tab import DocumentGone, read_scripts
+from crawler.fetch.browser.tab import DocumentGone, ScriptError, read_scripts
 from crawler.fetch.browser.widget_cache import WidgetCache
 from crawler.model import Capture, Response
 from crawler.rules.control_labels import may_change_site
@@ -33,6 +33,10 @@ class Part:
 
     control: Control
     number: str
+
+    @property
+    def is_safe(self) -> bool:
+        return not may_change_site(self.control.label, self.control.hints)
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,9 @@ class WidgetRecorder:
                     await self._record_visible(depth=0)
                 await self._controls.settle()
                 self._remember_untried(unknown)
+        except ScriptError as error:
+            # The page has been captured already, so it is still worth saving.
+            self._capturer.warnings.append(f"snapshot.interactive stopped at an error: {error}")
         except _OutOfTime:
             self._capturer.warnings.append(
                 f"snapshot.interactive: some controls were not recorded within {self._max_seconds:g} s "
@@ -159,7 +166,7 @@ class WidgetRecorder:
         return True
 
     async def _record(self, widget: Widget, depth: int) -> None:
-        if widget.kind == "toggle" and may_change_site(widget.parts[0].control.label, widget.parts[0].control.hints):
+        if widget.kind == "toggle" and not widget.parts[0].is_safe:
             return
         if not await self._call("begin", widget.index):
             return
@@ -213,7 +220,7 @@ class WidgetRecorder:
         element[0].set("_controls", first.number)
         for part in widget.parts[:_MAX_STATES_PER_WIDGET]:
             # A tab is safe whatever it is called. Any other control is judged by its label.
-            is_safe = part.control.is_tab or not may_change_site(part.control.label, part.control.hints)
+            is_safe = part.control.is_tab or part.is_safe
             if part is first or not is_safe or not await self._press(part.control, widget):
                 continue
             if (state := await self._state()) is not None:
@@ -226,6 +233,9 @@ class WidgetRecorder:
 
     async def _record_carousel(self, widget: Widget, element: Element, depth: int) -> None:
         """The states are the slides in order. The carousel may have moved by itself, so it is first taken back."""
+        # An arrow is found by a name such as "right", which a Delete button beside the carousel may have too.
+        if not all(part.is_safe for part in (widget.next, widget.previous, *widget.parts) if part):
+            return
         for part, name in ((widget.next, "_next"), (widget.previous, "_previous")):
             if part:
                 element.set(name, part.number)
