@@ -228,12 +228,16 @@ class ActionRunner:
         context.pagers.append(pager)
         self._path.add(pager.return_to_page)
         context = replace(context, earlier_rows={})
+        has_inner_loop = any(step.repeats for step in with_nested(action.do))
         capture = None
         while True:
             with self._path.branch():
                 is_captured = await self._run_all(action.do, replace(context, fields=dict(context.fields)))
                 if not is_captured:
                     capture = await self._keep_if_replaced(capture, context, may_start_part=True)
+                    if has_inner_loop:
+                        # The loop found nothing here. If it captures the next page, the two are never compared.
+                        await self._keep(capture, context)
                     await self._after(context)
             if not await pager.has_next():
                 return is_captured
@@ -294,7 +298,8 @@ class ActionRunner:
         return is_captured
 
     async def _choose_label(self, action: Action, label: str, context: _Context) -> None:
-        if not await self._selects.choose((await self._wait_for_matches(action, context))[0], label):
+        select = (await self._wait_for_matches(action, context))[0]
+        if not await self._selects.choose(select, label, only_by_label=True):
             raise steps.StepFailed(action, f"it has no option {label}")
 
     async def _click_each(self, action: Action, context: _Context) -> bool:

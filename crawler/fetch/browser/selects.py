@@ -9,8 +9,10 @@ from crawler.fetch.browser.controls import Control, Controls, Element, Outcome
 _MAX_SCREENS_OF_OPTIONS = 200
 # Such an option chooses nothing, so its rows would get its label in place of their own.
 _NO_CHOICE = re.compile(
-    r"(?i)\W*(all|any|(please )?(select|choose)\b.*|请选择.*|請選擇.*|全部.{0,4}|所有.{0,4}|不限)\W*"
+    r"(?i)\W*(all|any|select|choose|please (select|choose)\b.*|请选择.*|請選擇.*|全部|所有|不限)\W*"
 )
+# A real option may begin with these words too, as "Select Committee" and "全部退款" do, but it is rarely the first.
+_NO_CHOICE_IF_FIRST = re.compile(r"(?i)\W*((select|choose)\b.*|全部.{1,4}|所有(?!权).{1,4})\W*")
 
 
 class Selects:
@@ -21,18 +23,23 @@ class Selects:
         """Returns the labels of the options. Those such as "Choose…" and "All" are left out."""
         native = await self._controls.call(select.frame_id, "controls.nativeOptions", select.id)
         if native is not None:
+            all_labels = [option["label"] for option in native]
             labels = [option["label"] for option in native if option["value"] and not option["disabled"]]
         else:
-            labels = [option.label async for option in self._options(await self._open(select))]
+            all_labels = labels = [option.label async for option in self._options(await self._open(select))]
             await self._close(select)
+        if all_labels and _NO_CHOICE_IF_FIRST.fullmatch(all_labels[0]):
+            labels = [label for label in labels if label != all_labels[0]]
         return [label for label in dict.fromkeys(labels) if not _NO_CHOICE.fullmatch(label)]
 
-    async def choose(self, select: Control, value: str) -> bool:
-        """Choose the option with this label or value. Returns whether there is one."""
+    async def choose(self, select: Control, value: str, *, only_by_label: bool = False) -> bool:
+        """Choose the option with this value, or else with this label. Returns whether there is one."""
         controls = self._controls
         native = await controls.call(select.frame_id, "controls.nativeOptions", select.id)
         if native is not None:
-            matches = [i for key in ("value", "label") for i, option in enumerate(native) if option[key] == value]
+            # One option's label may be another's value, as with the months 1 to 12 and the values 0 to 11.
+            keys = ("label",) if only_by_label else ("value", "label")
+            matches = [i for key in keys for i, option in enumerate(native) if option[key] == value]
             if matches:
                 await self.choose_native(select, matches[0])
             return bool(matches)

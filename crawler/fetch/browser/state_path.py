@@ -9,6 +9,7 @@ from crawler import urls
 from crawler.fetch.browser.controls import Control, Controls, Element, Outcome
 from crawler.fetch.browser.steps import StepFailed
 from crawler.fetch.browser.tab import DocumentGone
+from crawler.rules.control_labels import may_change_site
 
 Step = Callable[[], Awaitable[object]]
 Finder = Callable[[], Awaitable[list[Control]]]
@@ -56,8 +57,8 @@ class StatePath:
 
         if await is_closed():
             return True
-        for button in (await controls.controls_from("controls.closeButtons", opened))[:1]:
-            await controls.click(button, kind="close")
+        if buttons := await self._close_buttons(opened):
+            await controls.click(buttons[0], kind="close")
             if await is_closed():
                 return True
         await controls.operate(lambda: controls.tab.page.keyboard.press("Escape"), kind="close")
@@ -66,6 +67,11 @@ class StatePath:
         # The outermost element of a dialog is usually its backdrop.
         await controls.operate(lambda: controls.call(opened.frame_id, "controls.click", opened.id), kind="close")
         return await is_closed()
+
+    async def _close_buttons(self, opened: Element) -> list[Control]:
+        """The same "×" may close a dialog or delete a file in it, so only a button's names can tell which it does."""
+        buttons = await self._controls.controls_from("controls.closeButtons", opened)
+        return [button for button in buttons if not may_change_site("", button.hints)]
 
     async def go_back(self, outcome: Outcome, position: list[str], is_back: Check) -> bool:
         """Undo a click by the cheapest way that works. `position` is the one from before the click."""
@@ -76,9 +82,8 @@ class StatePath:
                 return True
             if await self.position() != position:
                 await self._navigate("history.back()")
-            elif outcome.opened:
-                for button in (await controls.controls_from("controls.closeButtons", outcome.opened))[-1:]:
-                    await controls.click(button, kind="back")
+            elif outcome.opened and (buttons := await self._close_buttons(outcome.opened)):
+                await controls.click(buttons[-1], kind="back")
             if await is_back():
                 return True
         await self.reload()

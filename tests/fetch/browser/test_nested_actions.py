@@ -46,6 +46,14 @@ CASES = {
         """<input id=q><select id=native><option value="">Choose<option value=1>One<option value=2>Two</select>
         <b id=component onclick="menu.hidden = !menu.hidden">Region</b><ul id=out></ul><div id=menu hidden>
         <p role=option>All<p role=option onclick="pick(7)">North<p role=option onclick="pick(8)">${HOME}</div>""")},
+    "options": {"": script("", """<ul id=out></ul><select onchange="out.innerHTML = '<li>Row ' + this.value">
+        <option value=9>全部类型<option value=0>1<option value=1>2<option value=2>所有权转让
+        <option value=3>Select Committee<option value=9>All</select>""")},
+    "unclickable": {"": script(
+        """let page = 0; (next.onclick = () => { next.disabled = ++page == 2;
+          out.innerHTML = `<li>Row ${page} ` + (page == 2 ? '<u onclick="box.hidden = false">View</u>' : '') })()""",
+        LIST + """<div id=box role=dialog hidden><p>Minutes <button class=icon-close title="Delete the file"
+        onclick="fetch('/write')">×</button></p><button onclick="box.hidden = true">Close</button></div>""")},
     "busy": {"": script(PAGER % 3, LIST), "data": text(""), "data?1": in_turn(reply("", status=503), text(""))},
 }  # fmt: skip
 ROW = {"row": {"regex": r"Row (\d+)", "type": "int"}}
@@ -58,6 +66,10 @@ RULES = [
         {"fill": "#q", "values": ["5"], "as": "term", "do": {
             "select": "#native", "values": "all", "as": "size", "do": {
                 "select": "#component", "values": "all", "as": "region"}}}]},
+    {"name": "options", "match": "/options/", "each": "li", "fields": ROW,
+     "actions": {"select": "select", "values": "all", "as": "option"}},
+    {"name": "unclickable", "match": "/unclickable/", "each": "li", "fields": ROW,
+     "actions": {"click_until_gone": "#next", "do": {"click_each": "u"}}},
     {"name": "busy", "match": "/busy/", "each": "li", "fields": ROW, "actions": {"click_until_gone": "#next"}},
 ]  # fmt: skip
 
@@ -90,7 +102,7 @@ def test_a_route_is_learnt_without_leaving_the_list(site, result):
     assert len(site.hits("/route/")) == 1
 
 
-def test_a_button_in_a_row_is_not_pressed(site, result):
+def test_a_button_in_a_row_or_a_dialog_is_not_pressed(site, result):
     assert site.hits("/write") == []
 
 
@@ -101,6 +113,16 @@ def test_values_repeat_over_a_field_and_both_kinds_of_select(result):
         (815, "5", "One", "${HOME}"),
         (825, "5", "Two", "${HOME}"),
     ]
+
+
+def test_all_values_are_the_real_options_each_chosen_by_its_label(result):
+    assert records_of(result, "options", "row", "option") == list(
+        enumerate(["1", "2", "所有权转让", "Select Committee"])
+    )
+
+
+def test_a_page_of_a_list_is_kept_if_it_has_nothing_to_click(result):
+    assert records_of(result, "unclickable", "row") == [(1,), (2,)]
 
 
 def test_a_page_of_a_list_that_fails_to_load_is_tried_again(result):
