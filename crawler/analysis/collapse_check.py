@@ -6,7 +6,6 @@ Only pages that were saved both times are compared, so an outage or a smaller cr
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from crawler.archive.collapses import Collapse
 from crawler.archive.last_good import LastGoodReader
@@ -14,6 +13,7 @@ from crawler.archive.reader import ArchiveReader
 from crawler.config import Rule
 from crawler.config.values import first_match
 from crawler.model import Row
+from crawler.rules.fields import is_empty
 
 # Losing one or two items is ordinary change, even from a short list.
 _MIN_LOST = 3
@@ -89,11 +89,3 @@ def _count(rule: Rule, records: Iterable[Row], pages: set[str]) -> _Counts:
             else:
                 counts.values[name] += 1
     return counts
-
-
-def is_empty(value: Any) -> bool:
-    if isinstance(value, dict):
-        return all(map(is_empty, value.values()))
-    if isinstance(value, list):
-        return all(map(is_empty, value))
-    return value is None or value == ""

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from crawler.analysis.collapse_check import find_collapses, is_empty
+from crawler.analysis.collapse_check import find_collapses
 from crawler.analysis.image_diff import PageImages, image_changes, image_urls
 from crawler.archive.collapses import Collapse
 from crawler.archive.last_good import LastGoodReader
@@ -14,6 +14,7 @@ from crawler.archive.reader import ArchiveReader
 from crawler.config import Config
 from crawler.errors import ConfigError, DamagedBlob
 from crawler.model import Capture, Row
+from crawler.rules.fields import is_empty
 from crawler.tree import selectors
 from crawler.tree.inner_text import lines_of
 from crawler.urls import reasons

@@ -100,6 +100,29 @@ def extract(
     print(printable("\n".join(rates.lines()) or "No rule has fields."))
 
 
+def repair(
+    archive: ArchiveArgument,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="For the new config. Default: only report.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option("--config", "-c", metavar="CONFIG", help="Default: the crawl's own.")
+    ] = None,
+    old: Annotated[
+        int | None, typer.Option("--from", metavar="N", help="Default: the last crawl in which each rule worked.")
+    ] = None,
+) -> None:
+    """Find new selectors for those that a redesign broke, offline."""
+    from crawler.commands.repair import repair
+
+    report = repair(archive, config, output, old, progress_bar)
+    if report.findings:
+        print(printable("\n".join(report.lines())))
+    for message in report.advice():
+        print_message(message)
+    raise typer.Exit(0 if report.is_complete else 1)
+
+
 def diff(
     archive: ArchiveArgument,
     as_json: AsJson = False,
@@ -146,4 +169,4 @@ def prune(
         print_message(f"Kept the last good version of {pluralize(pruned.kept_pages, 'page')} that failed since.")
 
 
-COMMANDS = (explain, extract, diff, verify, prune)
+COMMANDS = (explain, extract, repair, diff, verify, prune)

@@ -10,6 +10,7 @@ from crawler import urls
 from crawler.config import Action, Rule
 from crawler.config.actions import with_nested
 from crawler.config.values import VARIABLE
+from crawler.config.yaml_edits import one_line
 from crawler.debugger import json_picks, lists, rule_edits, step_proposals
 from crawler.debugger.config_file import ConfigFile
 from crawler.debugger.picks import Choice
@@ -17,7 +18,6 @@ from crawler.debugger.recording import Recording
 from crawler.debugger.report import Locate, Report, addresses_of
 from crawler.debugger.rule_edits import Destination
 from crawler.debugger.user_events import UserEvent
-from crawler.debugger.yaml_edits import one_line
 from crawler.errors import ConfigError
 from crawler.rules import PageView
 from crawler.rules.items import items_of

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from crawler import urls
-from crawler.config import Config
+from crawler.config import Config, yaml_edits
 from crawler.config.values import first_match
 from crawler.config.yaml_file import KeyPath, YamlFile
-from crawler.debugger import yaml_edits
 from crawler.errors import ConfigError
 from crawler.rules.suggest.list_patterns import patterns_for
 from crawler.rules.suggest.naming import free_name

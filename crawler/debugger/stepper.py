@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from crawler.config import Action
-from crawler.debugger.yaml_edits import one_line
+from crawler.config.yaml_edits import one_line
 
 # With "prepare", steps run until one would take the page through many states, such as a click on each row.
 Mode = Literal["prepare", "step", "run"]

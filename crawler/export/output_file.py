@@ -12,13 +12,13 @@ from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError
 
 
-def check_output(path: Path, archive: ArchiveReader) -> None:
+def check_output(path: Path, archive: ArchiveReader, *, may_be_config: bool = False) -> None:
     """Refuse to replace a part of the archive, or the config that it was crawled with."""
     target, root = path.resolve(), archive.root.resolve()
     config_file = archive.crawl_row().config_file
     is_config = config_file is not None and target == (root / config_file).resolve()
     is_in_archive = root in target.parents and is_archive_file(target.relative_to(root).parts[0])
-    if is_config or is_in_archive:
+    if (is_config and not may_be_config) or is_in_archive:
         raise ConfigError(f"{path} belongs to the archive or is its config; name another file with -o")
 
 

@@ -46,6 +46,14 @@ class _NoValue(Exception):
     """This match gives no value. The message says why."""
 
 
+def is_empty(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(is_empty, value.values()))
+    if isinstance(value, list):
+        return all(map(is_empty, value))
+    return value is None or value == ""
+
+
 def read_fields(fields: dict[str, Field], scope: Any, page: PageView, problems: list[str]) -> Row:
     """Read the fields inside `scope`, which is an element or a JSON value. Warnings are appended to `problems`."""
     row: Row = {}

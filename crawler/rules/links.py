@@ -46,7 +46,7 @@ def links_with_elements(page: PageView, carried: Row | None = None) -> Iterator[
     chosen: set[Element] = set()
     for follow in follows:
         selected = list(selected_links(follow, page, page.root))
-        carry = _carry_reader(follow, selected, page)
+        carry = carry_reader(follow, selected, page)
         for element, link in selected:
             chosen.add(element)
             fields = (carried or {}) | carry(element)
@@ -108,7 +108,7 @@ def _links_without_elements(page: PageView) -> Iterator[Link]:
             yield _apply_nofollow(page, replace(link, reason=reasons.NOT_SELECTED) if restricted else link)
 
 
-def _card_targets(selected: list[tuple[Element, Link]]) -> dict[Element, str | None]:
+def card_targets_of(selected: list[tuple[Element, Link]]) -> dict[Element, str | None]:
     """Map each element around a selected link to the link's target, or to None if it holds links to several targets.
 
     An element with one target is that link's card, such as its row in a table or its tile in a list of products.
@@ -120,13 +120,13 @@ def _card_targets(selected: list[tuple[Element, Link]]) -> dict[Element, str | N
     return card_targets
 
 
-def _carry_reader(follow: Follow, selected: list[tuple[Element, Link]], page: PageView) -> Callable[[Element], Row]:
+def carry_reader(follow: Follow, selected: list[tuple[Element, Link]], page: PageView) -> Callable[[Element], Row]:
     """Return a function that reads the `carry` fields for a link's element.
 
-    A field is read in the link's own card (see `_card_targets`). If it is not there, it is read from the whole page, as
-    the heading of a list would be, but never from the card of another link.
+    A field is read in the link's own card (see `card_targets_of`). If it is not there, it is read from the whole page,
+    as the heading of a list would be, but never from the card of another link.
     """
-    card_targets = _card_targets(selected) if follow.carry else {}
+    card_targets = card_targets_of(selected) if follow.carry else {}
 
     @cache
     def outside_the_cards(name: str) -> Row:

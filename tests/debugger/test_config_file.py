@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from crawler.debugger import yaml_edits
+from crawler.config import yaml_edits
 from crawler.debugger.config_file import ConfigFile
 from crawler.errors import ConfigError
 

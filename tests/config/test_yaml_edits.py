@@ -5,7 +5,7 @@ import random
 import pytest
 import yaml
 
-from crawler.debugger import yaml_edits
+from crawler.config import yaml_edits
 from crawler.errors import ConfigError
 
 FIELDS = ("rules", 0, "fields")

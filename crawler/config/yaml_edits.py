@@ -1,4 +1,4 @@
-"""Adds values to YAML text. The parser's positions say where, so comments and layout stay exactly as they are."""
+"""Edits values in YAML text. The parser's positions say where, so comments and layout stay exactly as they are."""
 
 import re
 from collections.abc import Iterator
@@ -106,12 +106,7 @@ def add(text: str, path: KeyPath, addition: dict[str, Any] | list[Any]) -> str:
 
 def wrap_last(text: str, path: KeyPath, action: dict[str, Any]) -> str:
     """Put `action` in the place of the last action in the list at `path`, which moves into its `do`."""
-    node = _root(text)
-    for step in path:
-        child = _child(text, node, step)
-        if child is None:
-            raise _cannot_edit(path)
-        node = child[1]
+    _, node = _find(text, path)
     if isinstance(node, yaml.MappingNode):
         return wrap_last(_as_list(text, node), path, action)
     last: yaml.Node = node.value[-1]
@@ -121,6 +116,55 @@ def wrap_last(text: str, path: KeyPath, action: dict[str, Any]) -> str:
     line_break = _line_break(text)
     head = (line_break + " " * last.start_mark.column).join([*block_lines(action), "do:", "  - "])
     return text[:start] + head + text[start:end].replace("\n", "\n    ") + text[end:]
+
+
+def set_keys(text: str, path: KeyPath, values: dict[str, Any], removed: list[str]) -> str:
+    """Set some keys of the mapping at `path`, and remove others. A text or a list there is short for `{css: ...}`."""
+    key, node = _find(text, path)
+    if not isinstance(node, yaml.MappingNode):
+        if "css" not in values and "css" not in removed:
+            values = {"css": yaml.safe_load(yaml.serialize(node))} | values
+        new = one_line(values["css"] if list(values) == ["css"] else values)
+        if key and isinstance(node, yaml.SequenceNode) and not _is_flow(node):
+            return f"{text[: key.end_mark.index]}: {new}{text[_end(node) :]}"
+        return text[: node.start_mark.index] + new + text[_end(node) :]
+    present = [entry[0].value for entry in node.value]
+    unused = [name for name in removed if name in present]
+    for name, value in values.items():
+        if name in present or unused:
+            # A new key takes the place of one that goes, so that it keeps that line's comment.
+            old_key, old_value = _find(text, (*path, name if name in present else unused.pop(0)))
+            assert old_key
+            text = f"{text[: old_key.start_mark.index]}{name}: {one_line(value)}{text[_end(old_value) :]}"
+        else:
+            text = add(text, path, {name: value})
+    for name in unused:
+        text = _remove(text, path, name)
+    return text
+
+
+def _remove(text: str, path: KeyPath, name: str) -> str:
+    key, value = _find(text, (*path, name))
+    assert key
+    before, after = text[: key.start_mark.index], text[_end(value) :]
+    if _is_flow(_find(text, path)[1]):
+        if comma := re.match(r"\s*, *", after):
+            return before + after[comma.end() :]
+        return re.sub(r", *\Z", "", before) + after
+    if re.match(r" *(\r?\n|\Z)", after):
+        return re.sub(r"\r?\n *\Z", "", before) + after
+    return before + after.lstrip(" ")
+
+
+def _find(text: str, path: KeyPath) -> tuple[yaml.Node | None, yaml.Node]:
+    """Return the value at a path, with its key unless it is an item of a list."""
+    key, node = None, _root(text)
+    for step in path:
+        child = _child(text, node, step)
+        if child is None:
+            raise _cannot_edit(path)
+        key, node = child
+    return key, node
 
 
 def _root(text: str) -> yaml.Node:

@@ -1,0 +1,124 @@
+"""Checks every selector of one rule. `each` comes first, because the fields are read inside its matches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from crawler.config import Field, Rule
+from crawler.config.yaml_file import KeyPath
+from crawler.rules.item_links import detail_links
+from crawler.rules.items import Item, dialog_ids, read_items
+from crawler.rules.page import PageView
+from crawler.rules.repair.each_repair import list_views, repair_each
+from crawler.rules.repair.field_candidates import OldValue
+from crawler.rules.repair.field_repair import Fields, Sample, Scopes, old_values, repair_fields
+from crawler.rules.repair.findings import Finding, PagePair, PagePairs
+from crawler.rules.repair.follow_repair import FollowRepair
+from crawler.rules.repair.item_index import ItemIndex, texts_in
+
+
+class RuleRepair:
+    """`detail_pair` returns the two versions of the page at a URL, or None if either was not saved."""
+
+    def __init__(self, rule: Rule, pairs: PagePairs, detail_pair: Callable[[str], PagePair | None]) -> None:
+        self._rule = rule
+        self._pairs = pairs
+        self._detail_pair = detail_pair
+        self._index = ItemIndex()
+        self._old_items: dict[frozenset[str], dict[KeyPath, OldValue]] = {}
+        self._detail_urls: dict[str, None] = {}
+        # Whether the old crawl has details, but the new one has none to check `detail.fields` on.
+        self.lacks_details = False
+
+    def findings(self) -> list[Finding]:
+        findings = self._list_findings() if self._rule.each else self._page_findings(_own_fields)
+        findings += self._condition_findings(findings)
+        for position, follow in enumerate(self._rule.follow or ()):
+            if not follow.url:
+                findings += FollowRepair(follow, position, self._pairs).findings()
+        return findings
+
+    def _page_findings(self, fields_of: Callable[[Rule], Fields]) -> list[Finding]:
+        return repair_fields(fields_of(self._rule), lambda: (_page_sample(pair, fields_of) for pair in self._pairs()))[
+            0
+        ]
+
+    def _condition_findings(self, others: list[Finding]) -> list[Finding]:
+        """`when` and `wait_for` often repeat the selector of a field. If not, they are found by their text."""
+        renamed = {str(found.old.get("css")): found for found in others if found.new and "css" in found.new}
+        findings = []
+        for found in self._page_findings(_conditions):
+            selector = (found.new or {}).get("css")
+            if same := renamed.get(found.old["css"]):
+                selector, found = (same.new or {})["css"], replace(found, evidence=same.evidence)
+            if isinstance(selector, list):
+                selector = ", ".join(selector)
+            findings.append(replace(found, new={"css": selector} if selector else None))
+        return findings
+
+    def _list_findings(self) -> list[Finding]:
+        for pair in self._pairs():
+            self._remember_items(pair)
+        findings, self._rule = repair_each(self._rule, self._pairs, self._index)
+        findings += repair_fields(_own_fields(self._rule), self._item_samples)[0]
+        if details := _detail_fields(self._rule):
+            had_details = any(values.keys() & details.keys() for values in self._old_items.values())
+            self.lacks_details = (had_details or bool(self._detail_urls)) and not any(self._detail_samples())
+            findings += repair_fields(details, self._detail_samples)[0]
+        return findings
+
+    def _remember_items(self, pair: PagePair) -> None:
+        rule = pair.old_rule
+        for page in list_views(pair.old) if rule.each else ():
+            for item in read_items(rule, page):
+                texts = texts_in(item.node, page)
+                self._index.add(texts)
+                values = self._old_items.setdefault(texts, old_values(_own_fields(rule), [(item.node, page)]))
+                if dialogs := _dialog_scopes(item, pair.old):
+                    values |= old_values(_detail_fields(rule), dialogs)
+            if rule.detail:
+                self._detail_urls |= {link.target: None for link in detail_links(rule, page) if link}
+
+    def _known_items(self) -> Iterator[tuple[dict[KeyPath, OldValue], Item, PageView, PagePair]]:
+        for pair in self._pairs():
+            for page in list_views(pair.new):
+                for item in read_items(self._rule, page):
+                    if known := self._index.match(texts_in(item.node, page)):
+                        yield self._old_items[known], item, page, pair
+
+    def _item_samples(self) -> Iterator[Sample]:
+        return (Sample(old, [(item.node, page)]) for old, item, page, _ in self._known_items())
+
+    def _detail_samples(self) -> Iterator[Sample]:
+        for url in self._detail_urls:
+            if pair := self._detail_pair(url):
+                yield _page_sample(pair, _detail_fields)
+        for old, item, _, pair in self._known_items():
+            if dialogs := _dialog_scopes(item, pair.new):
+                yield Sample(old, dialogs)
+
+
+def _page_sample(pair: PagePair, fields_of: Callable[[Rule], Fields]) -> Sample:
+    old, new = ([(page.root, page) for page in views] for views in (pair.old, pair.new))
+    return Sample(old_values(fields_of(pair.old_rule), old), new)
+
+
+def _dialog_scopes(item: Item, views: list[PageView]) -> Scopes:
+    ids = dialog_ids(item)
+    dialogs = [page for page in views if page.dialog_id in ids] if ids else []
+    return [(scope, page) for page in dialogs for scope in page.root.findall(".//*[@_opened]") or [page.root]]
+
+
+def _own_fields(rule: Rule) -> Fields:
+    fields: Fields = {("fields", name): spec for name, spec in rule.fields.items()}
+    if (follow := rule.detail and rule.detail.follow) and not follow.url:
+        fields["detail", "follow"] = Field(css=follow.css, xpath=follow.xpath, attr=follow.attr, type="url")
+    return fields
+
+
+def _detail_fields(rule: Rule) -> Fields:
+    return {("detail", "fields", name): spec for name, spec in rule.detail.fields.items()} if rule.detail else {}
+
+
+def _conditions(rule: Rule) -> Fields:
+    selectors = {"when": rule.when, "wait_for": rule.wait_for}
+    return {(key,): Field(css=[selector]) for key, selector in selectors.items() if selector}
