@@ -141,14 +141,14 @@ class Picker:
     def _list_rule(self, each: Spec) -> Destination:
         """`each` would change the meaning of a rule's fields, so only a rule that has none can be given one."""
         for rule in self.page.rules:
-            if not rule.fields:
+            if not rule.field_types:
                 return Destination(rule.name, each=each)
         match = pattern_for(self.page.fetched.final_url)
         return replace(Destination.new_rule(self.page.config, match, "items"), each=each)
 
     def _page_rule(self) -> Destination:
         for rule in self.page.rules:
-            if rule.each is None and (rule.fields or not rule.actions):
+            if rule.each is None and (rule.field_types or not rule.actions):
                 return Destination(rule.name)
         url = self.page.fetched.final_url
         # The pages beside `/product/tea` are products, but those beside `/about` may be anything.

@@ -1,7 +1,7 @@
 """Reports what the rules extract from one page, and why. The panel, the terminal and `--json` show the same report.
 
 In the report of a field, `lost` says why a value is missing, `near` lists similar selectors that do match, and `at`
-holds the addresses of the matched elements in the browser window.
+holds the addresses of the matched elements in the browser window. A detected field also has a `source`.
 """
 
 import json
@@ -18,6 +18,7 @@ from crawler.config.values import first_match
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched, Record
 from crawler.rules import PageView
+from crawler.rules.detect import Detected, detect
 from crawler.rules.fields import read_field
 from crawler.rules.items import items_of
 from crawler.rules.links import links_with_elements
@@ -44,7 +45,7 @@ class OpenDetail:
 
 def detail_found_on(page: PageView) -> OpenDetail | None:
     """Guess whose detail a page is when it was opened by its URL: no rule reads it, but a detail's fields match."""
-    if any(rule.fields for rule in page.rules if rule.each is None or items_of(rule, page)):
+    if any(rule.field_types for rule in page.rules if rule.each is None or items_of(rule, page)):
         return None
     for rule in page.config.rules:
         specs = rule.detail.fields.values() if rule.detail else ()
@@ -124,6 +125,14 @@ def _rule_report(
     fields = []
     if rule.each:
         fields.append(_each_report(rule.each, items, page, locate))
+    if rule.detect:
+        found = detect(rule.detect, page)
+        if found is None:
+            why = f"no {rule.detect} was detected on this page"
+            return {"name": rule.name, "applies": False, "why": why, "fields": [], "records": record_count}
+        for name, detected in found.items():
+            if name not in rule.fields:
+                fields.append(_detected_report(name, detected, locate) | {"colour": next(colours)})
     if items:
         for name, spec in rule.fields.items():
             fields.append(_field_report(name, spec, items, page, locate) | {"colour": next(colours)})
@@ -178,6 +187,18 @@ def _field_report(name: str, spec: Field, items: list[Any], page: PageView, loca
     }
 
 
+def _detected_report(name: str, detected: Detected | None, locate: Locate) -> Report:
+    return {
+        "name": name,
+        "value": json.dumps(detected.value, ensure_ascii=False)[:400] if detected else None,
+        "source": f"from {detected.source}" if detected else "not detected",
+        "count": int(detected is not None),
+        "lost": None,
+        "near": [],
+        "at": addresses_of([detected.element] if detected else [], locate),
+    }
+
+
 def addresses_of(matches: list[Any], locate: Locate) -> list[Any]:
     """Locate the matches that are elements. Others, such as attributes and JSON values, cannot be highlighted."""
     return [
@@ -212,7 +233,8 @@ def _rule_lines(rule: Report) -> Iterator[str]:
     else:
         yield f"\n{rule['name']}: does not apply ({rule['why']})"
     for field in (*rule["fields"], *detail_fields):
-        yield f"  {field['name']} ({field['count']} matched): {field['value'] or 'empty'}"
+        origin = field.get("source") or f"{field['count']} matched"
+        yield f"  {field['name']} ({origin}): {field['value'] or 'empty'}"
         if field["lost"]:
             yield f"    {field['lost']}"
         for suggestion in field["near"]:

@@ -6,7 +6,7 @@ globalThis.views = (() => {
 
   function fieldRow(field) {
     const row = make("div", { className: "field" },
-      make("div", { className: "head" }, make("b", {}, field.name), make("span", { className: "count" }, plural(field.count, "match", "es"))),
+      make("div", { className: "head" }, make("b", {}, field.name), make("span", { className: "count" }, field.source ?? plural(field.count, "match", "es"))),
       field.value !== null && make("div", { className: "value" }, field.value),
       field.lost && make("div", { className: "problem" }, field.lost),
       field.near.map(({ css, count, text }) => make("div", { className: "suggestion" }, "try ", copyable(css), ` ${count}× ${text}`)),

@@ -73,11 +73,9 @@ def test_init_reads_json_and_reports_a_row_whose_click_writes(serve, tmp_path):
     assert f"was kept from sending POST {site.url}archive" in result.stderr and not site.hits("/archive")
 
 
-def test_init_proposes_structured_data_and_keeps_page_text_as_text(serve, tmp_path):
-    data = {"@type": "Product", "name": "Tea\nlogin: {steps: x}", "offers": {"price": "5.00"}}
-    site = serve({"/": f"<script type=application/ld+json>{json.dumps(data)}</script><h1>x</h1>"})
+def test_init_proposes_detect_and_keeps_page_text_as_text(serve, tmp_path):
+    data = {"@type": "Product", "name": "Tea", "color": "Red\nlogin: {steps: x}", "offers": {"price": "5.00"}}
+    site = serve({"/": f"<script type=application/ld+json>{json.dumps(data)}</script><h1>Tea</h1>"})
     config = yaml.safe_load(run_cli("init", site.url, "-o", "-").stdout)
-    assert "login" not in config and config["rules"][0]["fields"]["price"] == {
-        "jsonld": "Product.offers.price",
-        "type": "number",
-    }
+    assert "login" not in config and config["rules"][0]["detect"] == "product"
+    assert config["rules"][0]["fields"] == {"color": {"jsonld": "Product.color"}}

@@ -2,8 +2,10 @@
 
 import pytest
 
+from crawler.debugger.report import as_text, build_report
 from crawler.errors import ConfigError
-from tests.support.pages import prose, read
+from crawler.frontier.scope import Scope
+from tests.support.pages import prose, read, view
 
 PRODUCT = """<html lang=en><title>Kettle | Shop</title><h1>Kettle</h1><p class=price>£20.50</p><p>SKU: K-100</p>
 <button>Add to basket</button><i id=member>18</i><i id=colour>Red</i>"""
@@ -47,3 +49,19 @@ def test_an_article():
 def test_a_bad_rule_is_refused(rule, message):
     with pytest.raises(ConfigError, match=message):
         read(PRODUCT, **rule)
+
+
+def test_the_debugger_says_where_each_value_came_from():
+    def report(html):
+        page = view(html, rules=[{"name": "r", "detect": "product", "fields": {"brand": "#colour"}}])
+        scope = Scope(page.config, {"example.com"})
+        return as_text(build_report(page.config, page.fetched, page, None, scope, lambda _: None, lambda _: True))
+
+    lines = report(PRODUCT + "<meta property=og:image content=/k.png>").splitlines()
+    assert {
+        "  price (from page): 20.5",
+        '  image (from Open Graph): "http://example.com/k.png"',
+        "  gtin (not detected): empty",
+        '  brand (1 matched): "Red"',
+    } <= set(lines)
+    assert "r: does not apply (no product was detected on this page)" in report("<h1>About us</h1>")

@@ -12,9 +12,10 @@ from crawler.config import Config
 from crawler.crawling.fetchers import Fetchers
 from crawler.frontier.seeds import first_url
 from crawler.model import Row
-from crawler.rules.suggest import list_patterns, main_list, structured_data
+from crawler.rules.suggest import list_patterns, main_list
 from crawler.rules.suggest.detail_fields import Example, detail_actions, detail_fields
-from crawler.rules.suggest.proposals import Spec
+from crawler.rules.suggest.detection import detect_kind, fields_beside_detected, is_about_one_product
+from crawler.rules.suggest.proposals import Spec, as_yaml
 from crawler.rules.widget_signs import has_widgets
 
 # `expect.min_records` is this share of the rows that are known, because a list may also shrink.
@@ -38,7 +39,7 @@ async def propose_config(config: Config, file_name: str, report: Callable[[str],
         first = await trials.visit(url)
         head = {"name": config.name, "seeds": [first.url]}
         page = first.views[0]
-        items = [] if structured_data.is_about_one_product(page) else main_list.repeating_items(page.root)
+        items = [] if is_about_one_product(page) else main_list.repeating_items(page.root)
         explorer = ListExplorer(trials, first, items, report) if items else None
         if explorer is None or not explorer.job.fields:
             settings, records = await _single_page(trials, first)
@@ -53,7 +54,16 @@ async def propose_config(config: Config, file_name: str, report: Callable[[str],
         "rules": [run.job.rule()],
         "expect": {"min_records": max(int(_EXPECTED_SHARE * (run.job.total or len(records))), 1)},
     }
-    return Proposal(config_text(head | settings, file_name, records), records, explorer.notes + run.notes)
+    notes = explorer.notes + run.notes + _offer_detect(run.detail_pages)
+    return Proposal(config_text(head | settings, file_name, records), records, notes)
+
+
+def _offer_detect(details: list[Trial]) -> list[str]:
+    kinds = {detect_kind(trial.views[0]) for trial in details}
+    if len(kinds) != 1 or (kind := kinds.pop()) is None:
+        return []
+    rule = {"name": kind, "match": list_patterns.pattern_for_siblings(details[0].url), "detect": kind}
+    return [f"The details can also be read with no selectors, by the rule {as_yaml(rule)}"]
 
 
 def _snapshot_for(trials: list[Trial]) -> Spec:
@@ -67,9 +77,14 @@ async def _single_page(trials: Trials, trial: Trial) -> tuple[Spec, list[Row]]:
     if trials.can_click and (actions := detail_actions(_example(trial))):
         rule["actions"] = actions
         trial = await trials.visit(trial.url, rule)
-    rule["fields"] = detail_fields([_example(trial)])
+    fields = detail_fields([_example(trial)])
+    if kind := detect_kind(trial.views[0]):
+        rule["detect"] = kind
+        fields = fields_beside_detected(fields, kind, trial.views[0])
     settings: Spec = {"scope": {"max_pages": 100}}
-    if not rule["fields"]:
+    if fields:
+        rule["fields"] = fields
+    elif not kind:
         return settings, []
     return settings | {"rules": [rule]}, [record.fields for record in trial.records(trials.config_with(rule))]
 

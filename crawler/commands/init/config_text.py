@@ -12,6 +12,7 @@ _COMMENTS = {
     "click_until_gone": "the next page",
     "scroll": "the list draws only what is in view",
     "interactive": "tabs and menus work in the offline copy; it takes longer",
+    "detect": "finds the usual fields with no selectors",
     "each": "one record for each",
     "detail": "these fields join those of the item",
     "key": "what identifies a record",

@@ -20,7 +20,7 @@ _KEYS = {
     "gtin": ("gtin", "gtin13", "ean", "upc", "barcode", "isbn"),
     "brand": ("brand", "brandname", "vendor", "manufacturer"),
     "instock": ("instock", "isinstock", "available", "isavailable", "availableforsale"),
-    "description": ("description",),
+    "description": ("description", "desc"),
 }
 _OBJECT_START = re.compile(r'\{\s*"[^"\\\n]{1,80}"\s*:')
 _STRING_OF_JSON = re.compile(r'(?:JSON\.parse\(|\.push\(\[\d+,)\s*("(?:[^"\\]|\\.)*+")')

@@ -7,7 +7,6 @@ from crawler.rules.page import PageView
 from crawler.text.blocks import layout_of
 from crawler.text.metadata import metadata_of
 
-# Chinese says in one character what takes about three in English, and `Block.weight` allows for that.
 _MIN_PARAGRAPH_WEIGHT = 80
 
 

@@ -13,6 +13,8 @@ _SKU_NAME = re.compile(r"\bsku\b|\b(?:product|item|article) (?:code|number|refer
 _SKU_FIELD = re.compile(r"(?i)(?:data-)?(?:(?:product|item|goods|article)[_-]?(?:sku|id|code)?|sku(?:[_-]?id)?)|id")
 _CODE = re.compile(r"(?=.*\d)[A-Za-z0-9][\w./-]{2,39}")
 _NEAR_HEADING = 3000
+# A page with more codes than this lists several products or variants, so none of them is the page's own.
+_MAX_CODES = 4
 _GTIN_PROPERTIES = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn", "ean")
 
 
@@ -21,11 +23,13 @@ def sku_of(page: ProductPage, items: list[Item]) -> Detected | None:
     declared = [found for item in items if (found := _declared(item, "sku"))]
     labelled = list(_labelled(page, vocabulary.SKU))
     shown = {found.value for found in labelled}
+    if len(shown) > _MAX_CODES:
+        labelled = [found for found in labelled if is_in_address(page, found.value)]
     return first(
         *(found for found in declared if found.value in shown),
+        *(found for found in labelled if is_in_address(page, found.value)),
         *(found for found in labelled[:1] if _is_near_heading(page, found)),
         *declared,
-        *(found for found in labelled if is_in_address(page, found.value)),
         *labelled,
         _named(page),
         *(_declared(item, "productid") for item in items),
@@ -49,7 +53,7 @@ def _labelled(page: ProductPage, pattern: re.Pattern[str]) -> Iterator[Detected]
         follows_word = re.search(r"[A-Za-z] \Z", visible.text[max(0, match.start() - 2) : match.start()])
         is_vague = follows_word and re.match(r"(?i)c[óo]d\w*\W+\S+$", match[0])
         is_code = _CODE.fullmatch(match["code"]) or (match["code"].isupper() and match[0].upper().startswith("SKU"))
-        if is_code and not is_vague:
+        if is_code and not is_vague and not page.is_in_card(element):
             yield Detected(match["code"], "page", element)
 
 
@@ -59,7 +63,7 @@ def _is_near_heading(page: ProductPage, found: Detected) -> bool:
 
 def _named(page: ProductPage) -> Detected | None:
     for element in page.named(_SKU_NAME):
-        if _CODE.fullmatch(text := page.visible.text_of(element)):
+        if _CODE.fullmatch(text := page.visible.text_of(element)) and not page.is_in_card(element):
             return Detected(text, "page", element)
     return None
 

@@ -13,7 +13,7 @@ from crawler.rules.detect.structured import Item, local_name
 from crawler.rules.detect.visible import Region
 
 # A shown price needs the first score to be used at all, and the second to be used against a declared one.
-_LIKELY, _CERTAIN = 2.0, 4.5
+_LIKELY, _CERTAIN = 2.3, 5.0
 _AVAILABLE = ("instock", "limitedavailability", "onlineonly", "instoreonly", "preorder", "presale", "backorder")
 _UNAVAILABLE = ("outofstock", "soldout", "discontinued", "oos")
 _FORMER_PRICE_TYPES = ("listprice", "strikethroughprice", "msrp", "srp")
@@ -133,15 +133,18 @@ class Pricing:
             for is_available, pattern in ((False, vocabulary.OUT_OF_STOCK), (True, vocabulary.IN_STOCK))
             for match in visible.matches(pattern)
             if visible.length_of(element := visible.element_at(match.start())) < 60
-            if not visible.regions[element] & (Region.HIDDEN | Region.LINK)
+            if not visible.regions[element] & (Region.HIDDEN | Region.LINK) and not page.is_in_card(element)
         ]
-        controls = [control for control in page.buy_controls if not visible.regions[control] & Region.HIDDEN]
+        controls = [
+            control
+            for control in page.buy_controls
+            if not visible.regions[control] & Region.HIDDEN and not page.is_in_card(control)
+        ]
         can_buy = bool(controls) and controls[0].get("disabled") is None
         for distance, is_available, element in sorted(statements, key=lambda statement: statement[:2]):
             # Themes keep a "Sold out" badge on every page and hide it with a style sheet.
-            if distance < _MAX_STOCK_DISTANCE and (
-                is_available or not can_buy or "badge" not in element.get("class", "")
-            ):
+            is_unused_badge = can_buy and not is_available and "badge" in element.get("class", "")
+            if distance < _MAX_STOCK_DISTANCE and not is_unused_badge:
                 return Detected(is_available, "page", element)
         if flags := [value for value in page.state.values("instock") if isinstance(value, bool)]:
             return Detected(flags[0], page.state.source)

@@ -51,8 +51,9 @@ def _is_product(page: ProductPage, pricing: Pricing, sku: Detected | None, in_st
     has_offer = pricing.offer is not None and bool(pricing.offer.amounts)
     kind = " ".join(page.declarations.meta("og:type")).lower()
     is_named = any(similarity(item.text("name") or "", page.headline or "") > 0.4 for item in page.products)
-    controls = [visible.spans[control][0] for control in page.buy_controls]
+    controls = [visible.spans[control][0] for control in page.buy_controls if not page.is_in_card(control)]
     near = [price for price in page.prices if 0 <= price.start - visible.heading_position < _NEAR_HEADING]
+    can_buy = bool(controls) and visible.distance(controls[0]) < _NEAR_HEADING
     signs = [
         (2, bool(page.products)),
         (1, is_named),
@@ -60,13 +61,14 @@ def _is_product(page: ProductPage, pricing: Pricing, sku: Detected | None, in_st
         (1, has_offer),
         (1, has_price),
         (1, has_price and shown is not None and shown.score >= 4),
-        (1, bool(controls) and visible.distance(controls[0]) < _NEAR_HEADING),
+        (1, can_buy),
         (2, sku is not None and sku.source != "URL"),
         (1, sku is not None and is_in_address(page, sku.value)),
         (1, in_stock is not None and in_stock.element not in page.buy_controls),
         (1, bool(page.state.values("price"))),
-        (-3, not has_price and len({price.amount for price in near if price.is_in_card}) > 3 and sku is None),
+        (-3, not (has_price or has_offer or can_buy) and len({price.card for price in near} - {None}) > 2),
         (-3, not page.products and sku is None and len({price.amount for price in near if price.is_current}) > 4),
+        (-2, not page.products and sum(item.is_a("product") for item in page.items) > 5),
         (-2, any(item.is_a(*_ARTICLE_TYPES) and not item.is_mention for item in page.items)),
         (-1, any(item.is_a(*_LIST_TYPES) for item in page.items)),
     ]
@@ -121,5 +123,10 @@ def _description(page: ProductPage) -> Detected | None:
     for element in page.named(_DESCRIPTION_NAME):
         if page.visible.length_of(element) > 20 and element not in page.visible.around_heading:
             return Detected(tree.text_of(element), "page", element)
+    for match in page.visible.matches(vocabulary.DESCRIPTION):
+        element = page.visible.element_at(match.start("text"))
+        # The element's own text keeps its full-width punctuation.
+        is_whole = page.visible.length_of(element) >= len(match["text"]) and len(element) == 0
+        return Detected(tree.text_of(element) if is_whole else match["text"], "page", element)
     summary = next(iter(page.declarations.meta("description")), None)
     return first(_declared([page.state, page.open_graph], "description"), Detected(summary, "meta tag"))

@@ -16,7 +16,7 @@ from crawler.text.headline import headline_of
 from crawler.text.language import language_of
 from crawler.tree import Element, selectors
 
-_PRODUCT_TYPES = ("product", "productgroup", "productmodel", "individualproduct", "someproducts", "vehicle", "car")
+_PRODUCT_TYPES = ("product", "productgroup", "productmodel", "individualproduct", "vehicle", "car")
 # These are products only if they are offered for sale.
 _SOLD_TYPES = ("book", "softwareapplication", "videogame", "musicalbum", "movie", "event", "musicevent", "course")
 _OPEN_GRAPH = {
@@ -114,6 +114,14 @@ class ProductPage:
     def prices(self) -> list[ShownPrice]:
         shown = [control for control in self.buy_controls if not self.visible.regions[control] & Region.HIDDEN]
         return shown_prices(self.visible, self._struck(), [self.visible.spans[control][0] for control in shown[:2]])
+
+    @cached_property
+    def _cards(self) -> set[Element]:
+        return {price.card for price in self.prices if price.card is not None}
+
+    def is_in_card(self, element: Element) -> bool:
+        """Whether the element belongs to the card of another product."""
+        return not self._cards.isdisjoint(self.visible.below_heading_level(element))
 
     def _struck(self) -> set[Element]:
         """Return the elements that the page's style sheets cross out."""

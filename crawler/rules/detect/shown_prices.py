@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from crawler.rules.detect import money, vocabulary
-from crawler.rules.detect.visible import Region, VisibleText, names_of
+from crawler.rules.detect.visible import CENTS_NAME, Region, VisibleText, names_of
 from crawler.tree import Element
 
 _PRICE_NAME = re.compile(r"price|prix|preis|precio|prezzo|preco|prijs|\bpris|\bcena|fiyat|jiage|\bamount|\bmoney")
@@ -42,6 +42,7 @@ class ShownPrice:
     is_former: bool = False
     is_other: bool = False
     is_in_card: bool = False
+    card: Element | None = None
 
     @property
     def is_current(self) -> bool:
@@ -56,9 +57,9 @@ def shown_prices(page: VisibleText, struck: set[Element], buy_positions: list[in
         earliest = prices[number - 1].end if number else 0
         latest = prices[number + 1].start if number + 1 < len(prices) else len(page.text)
         _judge(price, page, struck, earliest, latest)
-        price.is_in_card = not page.is_about_product(price.element) or not cards.isdisjoint(
-            page.below_heading_level(price.element)
-        )
+        holders = [holder for holder in page.below_heading_level(price.element) if holder in cards]
+        price.card = holders[-1] if holders else None
+        price.is_in_card = bool(holders) or not page.is_about_product(price.element)
         if any(-100 < position - price.start < 400 for position in buy_positions):
             price.score += 1
     _prefer_lower_neighbours(page, prices)
@@ -100,7 +101,7 @@ def _amounts(page: VisibleText) -> Iterator[ShownPrice]:
         if sign and (cents := re.match(r"\s?(\d\d)(?![\d.,%]| ?\w)", text[end : end + 6])) and digits.isdigit():
             # In `19€99` and `$19 99`, the cents have an element of their own or follow the sign directly.
             holder = page.element_at(end + cents.start(1))
-            if not cents[0][0].isspace() or holder.tag == "sup" or re.search("cent|frac|decimal", names_of(holder)):
+            if not cents[0][0].isspace() or holder.tag == "sup" or CENTS_NAME.search(names_of(holder)):
                 digits, end = f"{digits}.{cents[1]}", end + cents.end()
         if (sign or _is_bare_price(page, element, start, end)) and (amount := money.shown_amount(digits, sign)):
             used = end
@@ -161,6 +162,8 @@ def _judge(price: ShownPrice, page: VisibleText, struck: set[Element], earliest:
         price.score += 1
     if price.sign is None:
         price.score -= 1
+    elif page.length_of(price.element) <= price.end - price.start + 2:
+        price.score += 0.7
     if page.length_of(price.element) > 60:
         # The amount is part of a sentence.
         price.score -= 2.5

@@ -12,6 +12,10 @@ from crawler.tree import Element
 from crawler.tree.inner_text import BLOCK_TAGS, INVISIBLE_TAGS, rendered_children
 
 _SKIPPED_TAGS = INVISIBLE_TAGS | {"svg", "iframe", "frame", "select", "textarea"}
+_SPACES = re.compile(r"[\s\u200b-\u200f]+")
+# Labels are padded to one width, as in `货 号`.
+_SPACE_IN_CHINESE = re.compile(r"(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff](?::|\Z))")
+CENTS_NAME = re.compile(r"\bcents?\b|fraction|decimal")
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 _HIDDEN_CLASSES = {"hidden", "hide", "d-none", "is-hidden", "none", "invisible"}
 _OTHER_PRODUCTS = re.compile(
@@ -19,7 +23,10 @@ _OTHER_PRODUCTS = re.compile(
     r"|bought together|you may|best ?sellers?\b|mini ?(?:cart|basket|bag)|(?:cart|basket) (?:drawer|total|summary)"
     r"|comparison|product (?:card|tile)\b|\breviews\b|tuijian"
 )
-_SITE_PARTS = re.compile(r"^(?:site |page |main |global )?(?:header|footer|nav|navigation|menu)$|announcement|cookie")
+_SITE_PARTS = re.compile(
+    r"^(?:site |page |main |global )?(?:header|footer|nav|navigation|menu)$|announcement|cookie"
+    r"|facet|refinement"
+)
 
 
 class Region(Flag):
@@ -39,6 +46,8 @@ class VisibleText:
         self.around_heading = {heading, *heading.iterancestors()} if heading is not None else set()
         self._pieces: list[str] = []
         self._length = 0
+        # The white space that has been passed since the last text.
+        self._gap = ""
         self._starts: list[int] = []
         self._owners: list[Element] = []
         self.spans: dict[Element, tuple[int, int]] = {}
@@ -69,20 +78,37 @@ class VisibleText:
                 stack.append((child, self._length, iter(rendered_children(child))))
 
     def _end_line(self, element: Element) -> None:
-        if element.tag in BLOCK_TAGS and self._pieces and self._pieces[-1] != "\n":
-            self._append("\n", element)
+        if element.tag in BLOCK_TAGS or element.tag == "button":
+            self._gap = "\n"
 
     def _add_text(self, raw: str, element: Element) -> None:
-        text = re.sub(r"[\s\u200b-\u200f]+", " ", unicodedata.normalize("NFKC", raw))
-        last = self._pieces[-1] if self._pieces else "\n"
-        if last[-1] in " \n":
-            text = text.lstrip()
-        # Some shops give each digit an element. Others give one to the cents, and write no decimal mark.
-        if re.match(r"\d[\d.,]", text) and last[-1].isdigit() and element is not self._owners[-1]:
-            is_cents = re.match(r"\d\d(?![\d.,])", text) and not re.search(r"[.,]\d\d?\Z", last[-3:])
-            self._append("." if is_cents else "|", element)
-        if text:
+        spaced = _SPACES.sub(" ", unicodedata.normalize("NFKC", raw))
+        if spaced.startswith(" "):
+            self._gap = self._gap or " "
+        if text := _SPACE_IN_CHINESE.sub("", spaced.strip()):
+            if self._pieces and (separator := self._separator(text, element)):
+                self._append(separator, self._owners[-1])
             self._append(text, element)
+            self._gap = " " if spaced.endswith(" ") else ""
+
+    def _separator(self, text: str, element: Element) -> str:
+        """Return what goes before a text. Shops split a price over several elements, and join words with no space."""
+        last = "".join(self._pieces[-4:])[-4:]
+        if element is self._owners[-1]:
+            return self._gap
+        if re.search(r"\d[.,]\Z", last) and re.match(r"\d\d(?![\d.,])", text):
+            return ""
+        if last[-1].isdigit() and not re.search(r"[.,]\d\d?\Z", last):
+            if re.match(r"[.,]\d\d(?!\d)", text):
+                return ""
+            is_cents = not self._gap or element.tag == "sup" or CENTS_NAME.search(names_of(element))
+            if is_cents and re.match(r"\d\d(?![\d.,%])", text):
+                return "."
+        if last[-1].isdigit() and re.match(r"\d[\d.,]", text):
+            return "\n" if self._gap == "\n" else "|"
+        if last[-1].isalnum() and re.match("[A-Za-z]{2}", text):
+            return self._gap or " "
+        return self._gap
 
     def _append(self, text: str, element: Element) -> None:
         self._starts.append(self._length)

@@ -69,7 +69,8 @@ OUT_OF_STOCK = re.compile(
         r"|sin stock|no disponible|esgotado|indisponível|esaurito|non disponibile|uitverkocht|niet (?:op voorraad"
         r"|leverbaar)|niedostępny|vyprodáno|vypredané|nedostupn\w+|není skladem|slut i lager|udsolgt|utsolgt"
         r"|stoc epuizat|tükendi|stokta yok|нет в наличии|немає в наявності|hết hàng|stok habis|אזל",
-        "[无無缺][货貨]|售罄|售完|已下架|补货中|在庫切れ|在庫なし|売り切れ|품절",
+        r"[库庫]存量?[: ]{0,2}0(?!\d)|\b0 (?:in stock|available)|[无無缺][货貨]|没有货"
+        "|售罄|售完|已下架|补货中|在庫切れ|在庫なし|売り切れ|품절",
     ),
     re.IGNORECASE,
 )
@@ -77,11 +78,11 @@ IN_STOCK = re.compile(
     _either(
         "in stock|auf lager|sofort lieferbar|en stock|em estoque|em stock|disponibilità immediata|op voorraad|skladem"
         "|skladom|[ip]å? lager|în stoc|в наличии|в наявності|còn hàng",
-        "[有现現][货貨]|库存充足|在庫あり",
+        r"[有现現][货貨]|[库庫]存充足|(?:[库庫]存量?|仅剩|僅剩|残り)[: ]{0,2}[1-9]|在庫あり|only [1-9]\d* left",
     ),
     re.IGNORECASE,
 )
-_CODE = r"[\s:#.]{1,5}(?P<code>[A-Za-z0-9][A-Za-z0-9_./-]{1,38}[A-Za-z0-9])(?![\w@])"
+_CODE = r"[\s:#.]{1,5}(?P<code>[A-Za-z0-9][A-Za-z0-9_./-]{1,38}[A-Za-z0-9])(?![A-Za-z0-9@]|[_./-]\w)"
 _NUMBER = r"(?:code|number|no|nr|id|ref|#)"
 SKU = re.compile(
     _either(
@@ -108,6 +109,12 @@ GTIN = re.compile(
 BRAND = re.compile(
     r"^(?:brand|manufacturer|marke|hersteller|marque|marca|merk|marka|značka|producent|бренд|производитель|品牌"
     r"|ブランド|メーカー|브랜드) ?[:\n]\s?(?P<name>[^\n:]{2,40})$",
+    re.IGNORECASE | re.MULTILINE,
+)
+DESCRIPTION = re.compile(
+    r"^(?:(?:product )?description|about this (?:item|product)|(?:produkt)?beschreibung|descripción|descrição"
+    r"|descrizione|(?:om|be)schrijving|opis|popis|описание|(?:商品|产品|產品)?(?:描述|介绍|介紹|详情|詳情|简介|説明)):?"
+    r"\n(?:[^\n]{1,19}\n){0,3}(?P<text>[^\n]{20,})",
     re.IGNORECASE | re.MULTILINE,
 )
 HOME = re.compile(

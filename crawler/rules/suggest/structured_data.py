@@ -8,7 +8,6 @@ from crawler.model import Row
 from crawler.rules import PageView
 from crawler.rules.suggest import naming
 from crawler.rules.suggest.proposals import Spec
-from crawler.tree import text_of
 
 # These JSON-LD types describe the site, and not the subject of the page.
 _SITE_TYPES = ("BreadcrumbList", "ListItem", "WebSite", "Organization", "SearchAction", "EntryPoint", "ImageObject")
@@ -21,14 +20,6 @@ def subject_of(page: PageView) -> Row | None:
     entities = [entity for entity in page.linked_data if str(entity["@type"]).isalnum()]
     subjects = [entity for entity in entities if entity["@type"] not in _SITE_TYPES]
     return min(subjects, key=lambda entity: entity["@type"] == "WebPage", default=None)
-
-
-def is_about_one_product(page: PageView) -> bool:
-    """Whether the page's main heading names a product. A list in such a page holds reviews or other products."""
-    subject, heading = subject_of(page), page.root.find(".//h1")
-    if subject is None or heading is None or subject["@type"] != "Product":
-        return False
-    return "sku" in subject and subject.get("name") == text_of(heading)
 
 
 def json_ld_fields(page: PageView) -> list[tuple[str, Spec]]:
