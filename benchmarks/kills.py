@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -29,13 +30,17 @@ def _files(pages: int) -> dict[str, Any]:
     return files
 
 
+def _without_date(snapshot: Path) -> bytes:
+    return re.sub(rb'<meta name="snapshot-date"[^>]*>', b"", snapshot.read_bytes())
+
+
 def _contents(folder: Path) -> dict[str, Any]:
     with closing(ArchiveReader.open(folder)) as archive:
         return {
             "pages": sorted((page.url, page.outcome, page.depth) for page in archive.pages()),
             "records": sorted((record["_url"], str(record["value"])) for record in archive.records()),
             "links": sorted((link["source"], link["target"]) for link in archive.links()),
-            "files": {str(file.relative_to(folder)): file.read_bytes() for file in folder.glob("pages/*/*")},
+            "files": {str(file.relative_to(folder)): _without_date(file) for file in folder.glob("pages/*/*")},
             "blobs": check_blobs(archive)[1],
         }
 
