@@ -11,12 +11,14 @@ from itertools import compress, pairwise
 
 from crawler.text.blocks import HEADINGS, Block, Box, Layout, is_hidden, layout_of
 from crawler.text.boilerplate import Part, is_consent_notice, is_folded, is_stock_phrase
-from crawler.text.outline import Outline, outline_of
+from crawler.text.outline import Outline, outline_of, prices_after
 from crawler.text.site_boilerplate import key_of
 from crawler.tree import Element
 
-# On a page that calls itself an article the rules are seldom wrong, so their choice gets this share of each score.
-_SHARE_OF_RULES = 0.4
+# The rules are seldom wrong about an article, so their choice gets a share of each score. The share is larger if the
+# page calls itself an article too.
+_SHARE_OF_RULES = 0.15
+_SHARE_OF_RULES_IF_DECLARED = 0.4
 # The model has seen few pages with less text than this, or with fewer blocks, so the rules decide alone.
 _MIN_MODEL_WEIGHT = 600
 _MIN_MODEL_BLOCKS = 25
@@ -92,9 +94,11 @@ def _chosen(root: Element, layout: Layout, blocks: list[Block], outline: Outline
 
     features = PageFeatures(root, layout.boxes, blocks, outline)
     scores = scores_of(features.matrix())
-    if outline.is_article and features.is_declared_article:
-        scores += _SHARE_OF_RULES * (features.among(outline.main) - scores)
-    chosen = set(compress(blocks, best_blocks(scores, features.weight)))
+    if outline.is_article:
+        share = _SHARE_OF_RULES_IF_DECLARED if features.is_declared_article else _SHARE_OF_RULES
+        scores += share * (features.among(outline.main) - scores)
+    chosen = {block for block in compress(blocks, best_blocks(scores, features.weight)) if not is_stock_phrase(block)}
+    chosen.update(prices_after(outline.heading, outline.page)[:1])
     # If the model is sure of almost nothing, the page is of a kind that it does not know.
     if sum(block.weight for block in chosen) < 0.1 * min(2000, sum(block.weight for block in outline.main)):
         return chosen.union(outline.main)
@@ -102,23 +106,29 @@ def _chosen(root: Element, layout: Layout, blocks: list[Block], outline: Outline
 
 
 def _controls(layout: Layout, kept: set[Block]) -> set[Block]:
-    """Return the kept blocks that are in dialogs, or are the choices of a drop-down menu, unless they are most text."""
-    in_dialog: set[Box | None] = set()
+    """Return the kept blocks of dialogs, drop-down menus and the page's footer, unless they are most of the text."""
+    outside_text: set[Box | None] = set()
     in_menu: set[Box | None] = set()
     for box in layout.boxes:
         names = {box.tag, box.element.get("role"), *box.element.get("class", "").split()}
-        if box.parent in in_dialog or (names & {"dialog", "modal"} and box.tag not in ("html", "body")):
-            in_dialog.add(box)
+        is_dialog = bool(names & {"dialog", "modal"}) and box.tag not in ("html", "body")
+        if box.parent in outside_text or is_dialog or _is_page_footer(box):
+            outside_text.add(box)
         elif box.parent in in_menu or (names & {"dropdown", "dropdown-menu", "listbox"} and box.tag != "details"):
             in_menu.add(box)
     controls = {
         block
         for block in kept
-        if block.box in in_dialog or (block.box in in_menu and not block.is_code and not _is_sentence(block))
+        if block.box in outside_text or (block.box in in_menu and not block.is_code and not _is_sentence(block))
     }
     own = kept - controls
     is_most = sum(block.weight for block in controls) > max(500, sum(block.weight for block in own))
     return controls if own and not is_most else set()
+
+
+def _is_page_footer(box: Box) -> bool:
+    owners = ("article", "main", "section", "blockquote", "figure", "li")
+    return box.tag == "footer" and next(box.element.iterancestors(*owners), None) is None
 
 
 def _misnamed(blocks: list[Block], kept: set[Block]) -> set[Block]:

@@ -50,6 +50,13 @@ def outline_of(root: Element, boxes: list[Box], blocks: list[Block]) -> Outline:
     return _OutlineFinder(root, boxes, blocks).outline()
 
 
+def prices_after(heading: Block | None, blocks: list[Block]) -> list[Block]:
+    """Return the prices that closely follow the headline, as they do on a product's page."""
+    if heading is None or heading not in blocks:
+        return []
+    return [block for block in blocks[blocks.index(heading) :][:12] if _PRICE.match(block.text)]
+
+
 def _prose(block: Block) -> float:
     """Return how much of the block's weight counts as prose. A block that is mostly links has none."""
     if block.link_weight > 0.6 * block.weight:
@@ -268,10 +275,8 @@ class _OutlineFinder:
             return False
         if self._root.xpath("head/meta[@property='og:type'][starts-with(@content, 'product')]"):
             return False
-        if heading and heading in page:
-            after_heading = page[page.index(heading) :][:12]
-            if any(_PRICE.match(block.text) for block in after_heading):
-                return False
+        if prices_after(heading, page):
+            return False
         # A page with many links and only a paragraph of introduction is an index or a listing.
         main_box = self._main_box()
         link_weight = sum(block.link_weight for block in page if main_box.contains(block.box))

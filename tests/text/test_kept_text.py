@@ -41,7 +41,9 @@ def test_content_inside_an_article_stays(middle, count):
 
 @SIZES
 def test_hidden_text_and_advertisements_go(count):
-    page = text_of(article(f"<div style='display:none'>Draft {prose(7, 30)}</div><div class=advert>Buy soap</div>", count))
+    page = text_of(
+        article(f"<div style='display:none'>Draft {prose(7, 30)}</div><div class=advert>Buy soap</div>", count)
+    )
     assert "Draft" not in page.text + page.other_text and "soap" not in page.text
 
 
@@ -59,5 +61,16 @@ def test_a_page_about_cookies_keeps_its_text():
 def test_a_long_chinese_notice_is_whole():
     clauses = [f"第{n}条　申请人应当在规定期限内向主管部门提交材料，逾期不予受理。" for n in range(30)]
     lines = [*clauses, "某某市交通局", "2024年3月5日"]
-    page = text_of(f"{MENU}<div><h1>管理办法</h1><div>{paragraphs(lines)}</div></div><div class=footer>京ICP备1号</div>")
+    page = text_of(
+        f"{MENU}<div><h1>管理办法</h1><div>{paragraphs(lines)}</div></div><div class=footer>京ICP备1号</div>"
+    )
     assert page.text.split() == " ".join(lines).split()
+
+
+def test_a_product_keeps_its_price_and_loses_its_menus():
+    rows = "".join(f"<tr><th>Part {n}<td>{n} g" for n in range(20))
+    menu = "<div class=dropdown><span>Sort</span><div>Newest first</div></div>"
+    page = text_of(
+        f"{MENU}<div><h1>Tea</h1><div>¥147.50</div>{menu}<div><p>{prose(1, 90)}<table>{rows}</table></div></div>"
+    )
+    assert "¥147.50" in page.text and "Part 19" in page.text and "Newest" not in page.text

@@ -53,7 +53,10 @@ MATHML = "<msup><mi>q</mi><mn>2</mn></msup>"
     [
         (f"<span class=katex><math><semantics>{MATHML}{TEX}</semantics></math><span>q2</span></span>", "$q^2$"),
         (f"<mjx-container><svg></svg><math display=block>{MATHML}</math></mjx-container>", "$$q^{2}$$"),
-        ("<span class=MathJax_Preview>q</span><span class=MathJax>q2</span><script type=math/tex>q^2</script>", "$q^2$"),
+        (
+            "<span class=MathJax_Preview>q</span><span class=MathJax>q2</span><script type=math/tex>q^2</script>",
+            "$q^2$",
+        ),
         ("<span class=mwe-math-element><math alttext='{\\displaystyle q^2}'></math><img alt=q src=/q></span>", "$q^2$"),
         ("<math><mfrac><mn>1</mn><msqrt><mi>x</mi></msqrt></mfrac></math>", "$\\frac{1}{\\sqrt{x}}$"),
         ("<math alttext='<img src=x>[a](b)'></math>", "$< img src=x>[a] (b)$"),

@@ -56,7 +56,9 @@ def test_text_that_a_site_repeats_is_boilerplate(serve, tmp_path):
     blurb, stories = prose(99, 60), {f"/{n}": prose(n, 30) for n in range(7)}
     pages = {path: f"<div><p>{blurb}<h2>Summary</h2><p>{story}</div>" for path, story in stories.items()}
     rows = exported_texts(serve, tmp_path, pages | {"/only": f"<div><p>{blurb}</div>"})
-    assert {path: rows[path]["text"] for path in stories} == {path: f"Summary\n{text}" for path, text in stories.items()}
+    assert {path: rows[path]["text"] for path in stories} == {
+        path: f"Summary\n{text}" for path, text in stories.items()
+    }
     assert rows["/only"]["text"] == blurb
     assert not any(row["duplicate_of"] for row in rows.values())
 
@@ -69,5 +71,3 @@ def test_copies_of_a_post_keep_their_text_and_a_listing_is_not_one_of_them(serve
     rows = exported_texts(serve, tmp_path, pages | copies)
     assert [rows[path]["duplicate_of"] for path in pages] == [None, None]
     assert {(rows[path]["duplicate_of"], rows[path]["text"]) for path in copies} == {(rows["/posts/tea"]["url"], story)}
-
-
