@@ -136,7 +136,8 @@ class Hooks:
 
     def on_record(self, record: Row) -> list[Row]:
         """Return the rows that take the record's place, without the columns that the archive supplies."""
-        return self._call_each("on_record", self._rows_for, [record])[0]
+        rows: list[Row] = self._call_each("on_record", self._rows_for, [record])[0]
+        return rows
 
     def with_records_changed(self, records: Iterable[Record], url: str, fetched_at: str) -> list[Row]:
         """Return records that no archive holds as rows, after `on_record` if there is one."""

@@ -7,6 +7,11 @@ import threading
 import pytest
 
 import crawler
+from crawler.debugger.config_file import ConfigFile
+from crawler.debugger.report import build_report
+from crawler.frontier.scope import Scope
+from crawler.model import Capture, Fetched, Response, timestamp
+from crawler.rules import PageView
 from tests.support.crawls import Result, exported, run_cli, settings
 from tests.support.server import links
 
@@ -151,3 +156,19 @@ def test_on_page_runs_after_the_actions_and_may_capture_and_enqueue(serve, tmp_p
     assert [(record["title"], record.get("step")) for record in result.records] == [("2", "2"), ("3", "3"), ("2", None)]
     assert 'page.evaluate("missing()")' in result.pages["/raises"].error
     assert "asyncio.Event().wait()" in result.pages["/hangs"].error
+
+
+def test_the_debugger_shows_the_records_after_on_record(tmp_path):
+    (tmp_path / "hooks.py").write_text("def on_record(r):\n    return {'number': int(r['title'])}")
+    (tmp_path / "c.yaml").write_text(f"seeds: http://shop.test/\nhooks: hooks.py\nrules: {TITLES}")
+    config = ConfigFile(str(tmp_path / "c.yaml"), {}).config
+
+    def report(title):
+        url = "http://shop.test/"
+        capture = Capture(f'<html _url="{url}" _base="{url}"><body><h1>{title}</h1></body></html>'.encode())
+        fetched = Fetched(Response(url, 200, {}, "Document", b""), url, timestamp(), (capture,))
+        page, scope = PageView(config, fetched, capture), Scope(config, {"shop.test"})
+        return build_report(config, fetched, page, None, scope, lambda _: None, lambda _: True)
+
+    assert report("7")["records"] == [{"_rule": "page", "number": 7}]
+    assert "on_record raised ValueError" in report("tea")["notes"][0]

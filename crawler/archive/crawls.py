@@ -9,6 +9,7 @@ from crawler.archive.catalogue import crawls, visits
 from crawler.archive.collapses import store_collapses
 from crawler.archive.identity_version import store_identity_version
 from crawler.config import Config
+from crawler.config.rules import STORED_CONFIG
 from crawler.errors import ConfigError
 from crawler.model import timestamp
 
@@ -40,7 +41,7 @@ def current_crawl(db: Connection, config: Config, location: str, *, refresh: boo
     """Return the crawl to go on with. Start a new one if there is none, or if a finished one is refreshed."""
     latest = latest_crawl(db)
     if latest is not None:
-        _check_same_url_identity(Config.model_validate(latest.config), config, location)
+        _check_same_url_identity(Config.model_validate(latest.config, context=STORED_CONFIG), config, location)
         if not (refresh and latest.finished_at):
             return latest
     else:

@@ -26,6 +26,7 @@ from crawler.archive.queue import DEFERRED_SCORE
 from crawler.archive.repeated_rows import RepeatedRows
 from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, Edge, State, StoredBody, Visit
 from crawler.config import Config
+from crawler.config.rules import STORED_CONFIG
 from crawler.errors import ArchiveError, DamagedBlob
 from crawler.model import BodyFile, Capture, Fetched, Page, Response, Row
 from crawler.urls import reasons
@@ -126,7 +127,7 @@ class ArchiveReader:
 
     @cached_property
     def config(self) -> Config:
-        return with_identity_of(self.db, Config.model_validate(self.crawl_row().config))
+        return with_identity_of(self.db, Config.model_validate(self.crawl_row().config, context=STORED_CONFIG))
 
     def _visits(self, *where: ColumnElement[bool]) -> Iterator[Visit]:
         """Yield visits in the order of discovery. Code outside this package uses the named queries below."""

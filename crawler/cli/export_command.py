@@ -20,14 +20,15 @@ if TYPE_CHECKING:
     from crawler.export.tables import Table
 
 What = StrEnum("What", "pages links records text duplicates broken site markdown warc wacz")
-Format = StrEnum("Format", "jsonl csv xlsx parquet")
+_FORMATS = ("jsonl", "csv", "xlsx", "parquet")
 
 
 def export(
     archive: ArchiveArgument,
     what: Annotated[What, typer.Argument(help="A table, the offline copy, Markdown files, or a web archive.")],
     file_format: Annotated[
-        Format | None, typer.Option("--format", "-f", help="Default: by the file's name, else jsonl.")
+        str | None,
+        typer.Option("--format", "-f", metavar="|".join(_FORMATS), help="Default: by the file's name, else jsonl."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="PATH", help="Default: standard output.")
@@ -51,7 +52,10 @@ def export(
     from crawler.archive.last_good import LastGoodReader
     from crawler.archive.reader import ArchiveReader
     from crawler.export.output_file import check_output
+    from crawler.plugins import EXPORT_FORMATS, plugin_names
 
+    if file_format and file_format not in (formats := [*_FORMATS, *plugin_names(EXPORT_FORMATS)]):
+        raise ConfigError(f"there is no format {file_format!r}; the formats are {', '.join(formats)}")
     if last_good and all_crawls:
         raise ConfigError("--last-good gives one version of each page, and --all-crawls gives all; choose one")
     with closing(ArchiveReader.open(archive, crawl)) as opened:
@@ -89,6 +93,7 @@ def _table(crawls: list["ArchiveReader"], what: str, rule: str | None) -> "Table
 
 def _write_table(table: "Table", file_format: str, output: Path | None) -> None:
     from crawler.export import tables
+    from crawler.plugins import EXPORT_FORMATS, load_plugin, plugin_names
 
     if file_format == "xlsx":
         from crawler.export.xlsx import write_xlsx
@@ -100,6 +105,10 @@ def _write_table(table: "Table", file_format: str, output: Path | None) -> None:
 
         with _binary_output(output) as file:
             write_parquet(table, file)
+    elif file_format not in _FORMATS and file_format in plugin_names(EXPORT_FORMATS):
+        write = load_plugin(EXPORT_FORMATS, file_format)
+        with _binary_output(output) as file:
+            write(table.rows(), table.columns(), file)
     else:
         with _text_output(output, for_excel=file_format == "csv") as text:
             if file_format == "csv":

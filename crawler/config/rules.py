@@ -1,12 +1,20 @@
 """Rules: which pages to read, what to extract from them, and which of their links to follow."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import (
+    BeforeValidator,
+    PlainSerializer,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from crawler.config.actions import Action, with_nested
 from crawler.config.values import Css, Many, Pattern, Regex, Section, XPath
+from crawler.plugins import FIELD_TYPES, load_plugin, plugin_names
 
 FieldType = Literal["text", "int", "float", "number", "price", "url", "date", "bool"]
 DetectKind = Literal["product", "article"]
@@ -26,8 +34,21 @@ DETECTED_FIELDS: dict[DetectKind, dict[str, FieldType]] = {
     },
     "article": {"headline": "text", "author": "text", "published": "date", "language": "text"},
 }
+# The context in which the config of an archive is validated.
+STORED_CONFIG = "stored"
 # A field's name in a URL template, such as `{id}` in `/#/detail/{id}`.
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+
+
+def _or_plugin_type(value: Any, check_built_in: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+    if isinstance(value, str) and value not in get_args(FieldType):
+        # An archive must open on a machine that lacks the plugin.
+        if info.context == STORED_CONFIG:
+            return value
+        if value in plugin_names(FIELD_TYPES):
+            load_plugin(FIELD_TYPES, value)
+            return value
+    return check_built_in(value)
 
 
 def _shorthand(key: str) -> BeforeValidator:
@@ -63,8 +84,8 @@ class Field(Section):
     """Nested fields, which are read inside the match."""
     regex: Regex | None = None
     """Keep only the first group of this regular expression, or its whole match if it has no group."""
-    type: FieldType = "text"
-    """The type that the text is converted to."""
+    type: Annotated[FieldType, WrapValidator(_or_plugin_type), PlainSerializer(str)] = "text"
+    """The type that the text is converted to. Other packages can add types."""
     decimal: Literal[".", ","] | None = None
     """The site's decimal mark, for numbers such as `1.299` that could be read two ways."""
     date_order: Literal["DMY", "MDY", "YMD"] | None = None

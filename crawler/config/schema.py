@@ -214,6 +214,8 @@ class Browser(Section):
     """URLs that pages may not load. `*` matches any text."""
     ignore_https_errors: bool = False
     """Accept expired, self-signed and other bad certificates, on every host and also with `render: http`."""
+    cdp_url: Annotated[str, Field(pattern=r"^(http|ws)s?://")] | None = None
+    """Use a running browser and its session, such as `http://127.0.0.1:9222`. The crawl then counts as signed in."""
     headed: bool = False
     """Show the browser's window."""
     slow_motion: Duration = 0
@@ -374,6 +376,16 @@ class Config(Section):
             raise ValueError("order: focused needs words to steer by, such as topic: solar panels")
         return self
 
+    @model_validator(mode="after")
+    def _running_browser_keeps_its_settings(self) -> Self:
+        if self.browser.cdp_url:
+            names = ("contexts", "viewport", "device", "locale", "timezone", "ignore_https_errors")
+            used = {f"browser.{name}": getattr(self.browser, name) for name in names}
+            used |= {"login": self.login, "proxy": self.proxy, f"render: {self.render}": self.render != "browser"}
+            if conflicts := [name for name, value in used.items() if value]:
+                raise ValueError(f"browser.cdp_url uses that browser's session and settings; remove {conflicts[0]}")
+        return self
+
     def path(self, written: Path) -> Path:
         """Resolve a path that the config holds. Such paths are relative to the config's file."""
         return (self._file.parent if self._file else Path()) / written.expanduser()
@@ -425,8 +437,10 @@ class Config(Section):
 
     @property
     def signs_in(self) -> bool:
-        """Whether the crawl sends credentials, through `login` or in a header."""
-        return self.login is not None or bool(re.search("(?i)auth|cookie|token|key", " ".join(self.headers)))
+        """Whether the crawl sends credentials, through `login`, the user's own browser or a header."""
+        if self.login is not None or self.browser.cdp_url:
+            return True
+        return bool(re.search("(?i)auth|cookie|token|key", " ".join(self.headers)))
 
     @property
     def only_reads(self) -> bool:
@@ -449,6 +463,6 @@ class Config(Section):
 
     def for_archive(self) -> dict[str, Any]:
         """Return the settings that an archive stores, which are all except those that can hold credentials or code."""
-        return self.model_dump(
-            mode="json", by_alias=True, exclude_defaults=True, exclude={"login", "headers", "proxy", "storage", "hooks"}
-        )
+        left_out: dict[str, Any] = dict.fromkeys(("login", "headers", "proxy", "storage", "hooks"), True)
+        left_out["browser"] = {"cdp_url"}
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True, exclude=left_out)

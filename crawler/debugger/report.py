@@ -15,6 +15,7 @@ from crawler import rules
 from crawler.config import Config, Field, Rule
 from crawler.config.rules import Detail
 from crawler.config.values import first_match
+from crawler.errors import HookError
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched, Record
 from crawler.rules import PageView
@@ -97,8 +98,21 @@ def build_report(
         "notes": notes,
         "rules": rule_reports,
         "links": _link_reports(page, scope, locate, robots_allow),
-        "records": [{"_rule": record.rule, **record.fields} for record in records],
+        "records": _shown_records(config, fetched, records, notes),
     }
+
+
+def _shown_records(config: Config, fetched: Fetched, records: tuple[Record, ...], notes: list[str]) -> list[Report]:
+    """Return the records after `on_record`. If the hook fails, add a note and return them as the rules read them."""
+    if hooks := config.loaded_hooks:
+        try:
+            rows = hooks.with_records_changed(records, fetched.final_url, fetched.fetched_at)
+        except HookError as error:
+            notes.append(f"A crawl would fail this page, because {error}")
+        else:
+            hidden = ("_url", "_key", "_fetched_at")
+            return [{name: value for name, value in row.items() if name not in hidden} for row in rows]
+    return [{"_rule": record.rule, **record.fields} for record in records]
 
 
 def _link_reports(page: PageView, scope: Scope, locate: Locate, robots_allow: Callable[[str], bool]) -> list[Report]:

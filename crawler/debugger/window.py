@@ -53,7 +53,8 @@ def _loading_settings(config: Config) -> object:
 def _without_network_settings(config: Config) -> Config:
     """Return a config for viewing saved pages, which needs no credentials, proxy or DNS lookup."""
     scope = config.scope.model_copy(update={"allow_private": True})
-    return config.model_copy(update={"login": None, "headers": {}, "proxy": None, "scope": scope})
+    browser = config.browser.model_copy(update={"cdp_url": None})
+    return config.model_copy(update={"login": None, "headers": {}, "proxy": None, "scope": scope, "browser": browser})
 
 
 def _for_loading(config: Config) -> Config:

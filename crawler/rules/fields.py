@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic_core import to_json
+
 from crawler import tree
 from crawler.config import Field
 from crawler.config.values import regex
 from crawler.model import Row
+from crawler.plugins import FIELD_TYPES, load_plugin
 from crawler.rules import numbers, table_values
 from crawler.rules.page import PageView, parse_json
 from crawler.text.dates import read_date
@@ -254,6 +257,16 @@ def _from_element(spec: Field, element: Element) -> Any:
     return tree.text_of(element)
 
 
+def _convert_by_plugin(type_name: str, text: str) -> Any:
+    convert = load_plugin(FIELD_TYPES, type_name)
+    try:
+        return json.loads(to_json(convert(text), inf_nan_mode="null"))
+    except ValueError:
+        raise
+    except Exception as error:
+        raise ValueError(f"its plugin raised {error!r}") from None
+
+
 def _convert(spec: Field, value: Any, match: Any, page: PageView) -> tuple[Any, str | None]:
     """Convert a value to the field's type. Return it with its currency, which only a price has."""
     if spec.type == "text" or spec.fields or spec.table or spec.pairs:
@@ -275,6 +288,8 @@ def _convert(spec: Field, value: Any, match: Any, page: PageView) -> tuple[Any, 
         if (boolean := _BOOLEANS.get(text.lower().rpartition("schema.org/")[2].rstrip(".!。"))) is None:
             raise ValueError("neither a yes nor a no")
         return boolean, None
+    if spec.type not in ("int", "float", "number"):
+        return _convert_by_plugin(spec.type, text), None
     number = numbers.number(text, decimal, language)
     if spec.type == "int" and not isinstance(number, int):
         raise ValueError("not a whole number")

@@ -91,9 +91,9 @@ class _OutdatedPage(NamedTuple):
 class Index:
     """The full-text index of an archive. Several processes may search and update it at once."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, may_start_processes: bool = True) -> None:
         self._folder = index_folder(root)
-        self._texts = TextStore(root)
+        self._texts = TextStore(root, may_start_processes=may_start_processes)
         self._db = connect(self._folder / "pages.sqlite", _TABLES)
         self._db.row_factory = sqlite3.Row
         with FileLock(self._folder / "index.opening"):

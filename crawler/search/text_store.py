@@ -88,7 +88,8 @@ def sources_of(archive: ArchiveReader) -> list[Source]:
 class TextStore:
     """The extracted texts of an archive. All its crawls share them."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, may_start_processes: bool = True) -> None:
+        self._may_start_processes = may_start_processes
         self._root, self._folder = root, index_folder(root)
         self._db = connect(self._folder / "texts.sqlite", _TABLES)
 
@@ -112,7 +113,7 @@ class TextStore:
         known = {key for (key,) in self._db.execute("SELECT mark FROM texts")}
         new = list({source.content_key: source for source in sources if source.content_key not in known}.values())
         with bar("Reading text", len(new)) as advance:
-            for row in _extract_all(self._root, limits, new):
+            for row in _extract_all(self._root, limits, new, self._may_start_processes):
                 with self._db:
                     self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
                 advance()
@@ -220,9 +221,11 @@ class TextStore:
         return sorted(sources, key=rank)
 
 
-def _extract_all(root: Path, limits: Limits, sources: list[Source]) -> Iterator[tuple[object, ...]]:
+def _extract_all(
+    root: Path, limits: Limits, sources: list[Source], may_start_processes: bool
+) -> Iterator[tuple[object, ...]]:
     read = partial(_extract_row, root, limits)
-    if len(sources) < _MIN_PAGES_FOR_PROCESSES:
+    if len(sources) < _MIN_PAGES_FOR_PROCESSES or not may_start_processes:
         yield from map(read, sources)
         return
     pool = ProcessPoolExecutor(

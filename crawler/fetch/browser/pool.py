@@ -10,10 +10,11 @@ from difflib import get_close_matches
 from typing import Any
 
 import psutil
-from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
+from playwright.async_api import Browser, BrowserContext, Error, Page, Playwright, async_playwright
 
 from crawler.config import Config
 from crawler.errors import BrowserError, ConfigError, CrawlerError, FetchError, RetryWithoutPenalty
+from crawler.fetch.browser import remote
 from crawler.fetch.browser.driver import Driver
 from crawler.fetch.browser.launch import launch
 from crawler.fetch.browser.readiness_limits import DEFAULT_READINESS_LIMITS, ReadinessLimits
@@ -49,15 +50,25 @@ class BrowserInstance:
 
     browser: Browser
     user_agent: str
-    pid: int
+    # None for the user's own browser, which we must never end.
+    pid: int | None
     contexts: dict[int, BrowserContext] = field(default_factory=dict)
     tabs_by_slot: dict[int, Tab] = field(default_factory=dict)
     idle_extra_tabs: list[Tab] = field(default_factory=list)
     active_pages: int = 0
     page_count: int = 0
     is_retired: bool = False
+    # In the user's own browser: every tab that we have opened and not yet closed.
+    own_pages: set[Page] = field(default_factory=set)
 
     async def close(self) -> None:
+        if self.pid is None:
+            with suppress(Exception):
+                closing = asyncio.gather(*(page.close() for page in list(self.own_pages)), return_exceptions=True)
+                await asyncio.wait_for(closing, 10)
+                # For a browser that Playwright has only connected to, this disconnects.
+                await asyncio.wait_for(self.browser.close(), 2)
+            return
         with suppress(psutil.Error):
             process = psutil.Process(self.pid)
             try:
@@ -125,7 +136,7 @@ class BrowserPool:
         self._retirement = retirement_limits or RetirementLimits()
         self._tab_settings = _tab_settings(config, readiness_limits or DEFAULT_READINESS_LIMITS)
         self.size = tab_count(config)
-        if config.login:
+        if config.login or config.browser.cdp_url:
             # Contexts do not share cookies, and a site may accept only the latest session cookie that it has set.
             self._context_count = 1
         else:
@@ -164,6 +175,10 @@ class BrowserPool:
             return self._current_browsers[number]
 
     async def _start_browser(self) -> BrowserInstance:
+        if url := self._config.browser.cdp_url:
+            browser = await remote.connect(await self.playwright(), url)
+            version = await (await browser.new_browser_cdp_session()).send("Browser.getVersion")
+            return BrowserInstance(browser, version["userAgent"], None)
         # Behind a proxy, the guard cannot see WebSockets or workers, so Chromium's own check stays on.
         is_guard_partial = self._network.guard is not None and self._network.relay is None
         browser = await launch(
@@ -268,6 +283,8 @@ class BrowserPool:
     async def _open_tab(self, instance: BrowserInstance, context_number: int) -> Tab:
         try:
             async with asyncio.timeout(60):
+                if instance.pid is None:
+                    return await self._open_tab_in_users_browser(instance)
                 async with self._lock:
                     if context_number not in instance.contexts:
                         instance.contexts[context_number] = await self.new_context(instance)
@@ -275,6 +292,13 @@ class BrowserPool:
         except (Error, TimeoutError) as error:
             instance.is_retired = True
             raise Error(f"no tab could be opened: {error}") from None
+
+    async def _open_tab_in_users_browser(self, instance: BrowserInstance) -> Tab:
+        tab = await Tab.open(remote.users_context(instance.browser), self._network, self._tab_settings)
+        instance.own_pages.add(tab.page)
+        tab.page.on("close", lambda page: instance.own_pages.discard(page))
+        await remote.prepare(tab, self._network.user_agent(instance.user_agent))
+        return tab
 
     async def _clean_up_after_page(self, instance: BrowserInstance, slot: int) -> None:
         tab = instance.tabs_by_slot.get(slot)
@@ -285,6 +309,8 @@ class BrowserPool:
             instance.is_retired = self._should_retire(instance)
 
     def _should_retire(self, instance: BrowserInstance) -> bool:
+        if instance.pid is None:
+            return False
         # The browser's own process is allowed as much memory as one tab.
         max_bytes = self._retirement.max_bytes_per_tab * (len(instance.tabs_by_slot) + 1)
         return (

@@ -22,7 +22,7 @@ class Network:
     session: Session
     guard: PrivateAddressGuard | None
     proxy: Proxy | None
-    # The URL of the SOCKS relay that applies the guard to the browser. There is none if a proxy is used.
+    # The URL of the SOCKS relay that applies the guard to the browser. There is none with a proxy or over CDP.
     relay: str | None
     custom_user_agent: str | None
 
@@ -35,7 +35,7 @@ class Network:
         proxy = checked_proxy(config) or (system_proxy() if guard else None)
         async with AsyncExitStack() as stack:
             relay = None
-            if guard and not proxy:
+            if guard and not proxy and not config.browser.cdp_url:
                 relay = await stack.enter_async_context(open_relay(guard))
             yield cls(session, guard, proxy, relay, config.politeness.user_agent)
 
