@@ -41,6 +41,9 @@ class UnusedControls:
 
     def examine(self, fetched: Fetched) -> None:
         self._widgets.examine(fetched)
+        if self._config.has_page_hook:
+            # We cannot tell which controls the hook has used.
+            return
         if self._config.discover or not fetched.captures:
             return
         self._saved += 1
