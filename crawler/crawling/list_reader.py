@@ -24,10 +24,11 @@ class ListReader:
         return self._check_links(part, self._reader.read(part, is_last=is_last))
 
     def is_stored(self, part: Fetched, extraction: Extraction) -> bool:
-        """Whether this part only repeats one that an earlier attempt has stored."""
+        """Whether this part only repeats one that an earlier attempt has stored. Call this right after `read`."""
         if not self._stored_texts or extraction.records or extraction.revised or extraction.links:
             return False
-        return self._reader.has_rows or _text_digest(part) in self._stored_texts
+        # If all its rows are known, it is a repeat even if other text, such as a clock, has changed.
+        return self._reader.last_part_had_rows or _text_digest(part) in self._stored_texts
 
 
 def _text_digest(part: Fetched) -> int:

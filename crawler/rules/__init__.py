@@ -28,9 +28,9 @@ class PageReader:
         self._seen_links: set[int] = set()
 
     @property
-    def has_rows(self) -> bool:
-        """Whether a rule's `each` has matched so far."""
-        return self._records.has_rows
+    def last_part_had_rows(self) -> bool:
+        """Whether a rule's `each` matched in the part that was read last."""
+        return self._records.last_part_had_rows
 
     def read(self, part: Fetched, *, is_last: bool) -> Extraction:
         """Return the records and links that no earlier part had."""

@@ -39,14 +39,12 @@ class RecordReader:
         self._rules_with_rows: set[str] = set()
         # For each rule with a detail: the positions of the records whose items have led to nothing so far.
         self._without_detail: dict[str, set[int]] = defaultdict(set)
-
-    @property
-    def has_rows(self) -> bool:
-        return bool(self._rules_with_rows)
+        self.last_part_had_rows = False
 
     def read(self, views: list[PageView], *, is_last: bool) -> Extraction:
         """Return the records that are new in this part. The warnings come with the last part."""
         first_position, self._records = self._count, {}
+        self.last_part_had_rows = False
         for rule in self._config.rules:
             if not rule.field_types:
                 continue
@@ -133,6 +131,7 @@ class RecordReader:
             problems.append("key: rows that share a key have different details, and only the first is kept")
         self._note(rule, problems)
         self._rules_with_rows.add(rule.name)
+        self.last_part_had_rows = True
         if detail is not None:
             self._without_detail[rule.name].discard(position)
         elif rule.detail and position == self._count:

@@ -7,6 +7,7 @@ tested in test_clicked_rows.py.
 import json
 import re
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -101,6 +102,18 @@ def test_rows_that_the_site_added_in_between_move_no_stored_row(paged, tmp_path)
     run(paged, tmp_path)
     paged.first_row = -2
     assert joined(run(paged, tmp_path)) == [(str(n), f"buyer {n}") for n in (0, 1, 2, 3, -2, -1, 4, 5)]
+
+
+def test_a_resumed_list_keeps_a_new_part_that_has_no_rows(paged, tmp_path):
+    paged.errors.append(StopCrawl("stopped"))
+    run(paged, tmp_path)
+    part = paged.part
+    paged.part = lambda page: (
+        replace(part(page), captures=(marked_capture("<p>Terms</p>"),)) if page == 2 else part(page)
+    )
+    run(paged, tmp_path)
+    with closing(ArchiveReader.open(tmp_path)) as archive:
+        assert [b"Terms" in part.captures[0].xml for part, _ in archive.parts(1)] == [False, False, True, False]
 
 
 def test_a_list_that_fails_keeps_its_rows_and_a_retry_completes_it(paged, tmp_path):
