@@ -162,6 +162,8 @@ class DetailJoin:
 
     def rows_without_detail(self) -> Iterator[tuple[QueueEntry, WaitingRow]]:
         """Yield each row whose detail page this crawl has not saved, with that page."""
-        for detail in self._queue.unsaved_with_carried() if self.rules.names else ():
+        if not self.rules.names:
+            return
+        for detail in self._queue.unsaved_with_carried():
             for rule, rows in waiting_rows(detail.carried).items():
                 yield from ((detail, row) for row, _ in self._stored_records(rule, rows))

@@ -418,6 +418,7 @@ class ArchiveWriter:
         return Committed((self._reader.page_by_id(entry.url_id),), tuple(records), tuple(queued), extraction.totals)
 
     def _update_totals(self, *, saved_pages: int) -> None:
+        """Only the writer of a shared crawl, which overrides this, needs `saved_pages`."""
         self._db.execute(_UPDATE_CRAWL, {"crawl": self.crawl, "bytes": self.bytes})
 
     def _put_blob(self, data: bytes, compress: bool, digest: str | None) -> str:

@@ -74,7 +74,8 @@ class PartSaver:
         archive, processor = self._archive, self._processor
         await archive.upload_blobs(part)
         reader = self._reader = self._reader or await self._open(part)
-        # This is not part of the commit, which a shared crawl may repeat: a row would then count as seen.
+        # The rules run outside the commit. A shared crawl may repeat a commit, and a second reading would skip the
+        # rows as already seen.
         extraction = await archive.run(reader.read, part, is_last=is_last)
         new = replace(part, captures=(), responses=()) if reader.is_stored(part, extraction) else part
         committed = await archive.run(

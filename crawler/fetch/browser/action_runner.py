@@ -15,7 +15,7 @@ from crawler.config.values import expand
 from crawler.fetch.browser import steps
 from crawler.fetch.browser.capture_log import CaptureLog, as_detail, loses_content, with_opens
 from crawler.fetch.browser.control_list import ControlList
-from crawler.fetch.browser.controls import Control, Controls, Element, Outcome
+from crawler.fetch.browser.controls import Control, Controls, ElementRef, Outcome
 from crawler.fetch.browser.pager import Pager
 from crawler.fetch.browser.preparation import Preparer
 from crawler.fetch.browser.selects import Selects
@@ -28,7 +28,7 @@ class _Detail:
     """An open dialog or panel. Its captures are collected here, because they must come after that of its list."""
 
     id: str
-    parts: tuple[Element, ...]
+    parts: tuple[ElementRef, ...]
     captures: list[Capture] = field(default_factory=list)
 
 
@@ -37,7 +37,7 @@ class _Context:
     """What the enclosing actions have done to the page."""
 
     fields: dict[str, str] = field(default_factory=dict)
-    """The `as` fields in force."""
+    """The fields that the enclosing actions have named with `as`, such as the label of the chosen tab."""
     tabs: tuple[ControlList, ...] = ()
     """The sets of tabs whose hidden panels are left out of captures."""
     detail: _Detail | None = None
@@ -74,9 +74,9 @@ class ActionRunner:
         self._after_state = after_state
         self._selects = Selects(controls)
         self._detail_actions: Sequence[Action] | None = None
-        self._closed_details: list[Element] = []
-        self._rows_with_one_url: set[str] = set()
-        self._disproved_warnings: set[str] = set()
+        self._closed_details: list[ElementRef] = []
+        self._lists_with_one_url: set[str] = set()
+        self._warnings_ruled_out: set[str] = set()
         self._outermost = _Context()
         self.warnings: dict[str, None] = {}
 
@@ -125,14 +125,14 @@ class ActionRunner:
     async def _run_and_capture(self, actions: Sequence[Action], context: _Context) -> None:
         if not await self._run_all(actions, context):
             await self._keep(await self._capture(context), context)
-            await self._after(context)
+            await self._end_state(context)
 
     # Single steps
 
     async def _perform(self, action: Action, context: _Context) -> None:
         controls = self._controls
         if action.wait_for is not None:
-            async with controls.paced(_kind_of(action)):
+            async with controls.paced(_pacing_kind(action)):
                 await self._preparer.wait_for(action.wait_for, optional=action.optional)
         elif action.select is not None:
             select = (await self._wait_for_matches(action, context))[0]
@@ -142,7 +142,7 @@ class ActionRunner:
             target = None
             if action.click or action.fill or (action.press and action.within):
                 target = (await self._wait_for_matches(action, context))[0].locator
-            async with controls.paced(_kind_of(action)):
+            async with controls.paced(_pacing_kind(action)):
                 await steps.perform(controls.tab.page, action, self._element_timeout, target)
                 await controls.settle()
 
@@ -166,7 +166,7 @@ class ActionRunner:
     # Captures
 
     async def _capture(self, context: _Context, rows: Sequence[Control] = ()) -> Capture:
-        marks: dict[Element, dict[str, str]] = {row: {"_control": row.id} for row in rows}
+        marks: dict[ElementRef, dict[str, str]] = {row: {"_control": row.id} for row in rows}
         if context.detail:
             marks |= {part: {"_opened": ""} for part in context.detail.parts}
         hidden = list(self._closed_details)
@@ -181,7 +181,7 @@ class ActionRunner:
         else:
             await self._log.add(capture, context.fields, may_start_part=may_start_part)
 
-    async def _after(self, context: _Context) -> None:
+    async def _end_state(self, context: _Context) -> None:
         if not context.detail:
             await self._after_state()
 
@@ -189,9 +189,9 @@ class ActionRunner:
         """Warn about a problem only if the action has it everywhere. One tab, for example, may have no rows."""
         warning = f"action {action.verb} {action.subject}: {problem}"
         if has_worked:
-            self._disproved_warnings.add(warning)
+            self._warnings_ruled_out.add(warning)
             self.warnings.pop(warning, None)
-        elif warning not in self._disproved_warnings and not action.optional:
+        elif warning not in self._warnings_ruled_out and not action.optional:
             self.warnings[warning] = None
 
     def _warn_at_max(self, action: Action) -> None:
@@ -201,14 +201,14 @@ class ActionRunner:
     # state to the enclosing action.
 
     async def _scroll(self, action: Action, context: _Context) -> bool:
-        pace = partial(self._controls.paced, _kind_of(action))
+        pace = partial(self._controls.paced, _pacing_kind(action))
         has_virtual_list = await self._preparer.scroller.start_action(action, pace)
         capture = await self._capture(context)
         if has_virtual_list:
             # A later action may fill the same pane with other rows.
             await self._keep(capture, context, may_start_part=False)
         for _ in range(action.max):
-            async with self._controls.paced(_kind_of(action)):
+            async with self._controls.paced(_pacing_kind(action)):
                 if not await self._preparer.scroller.scroll_one_screen():
                     return False
                 await self._controls.settle()
@@ -224,7 +224,7 @@ class ActionRunner:
         return capture
 
     async def _turn_pages(self, action: Action, context: _Context) -> bool:
-        pager = Pager(self._controls, self._path, partial(self._find, action, context), _kind_of(action))
+        pager = Pager(self._controls, self._path, partial(self._find, action, context), _pacing_kind(action))
         context.pagers.append(pager)
         self._path.add(pager.return_to_page)
         context = replace(context, earlier_rows={})
@@ -238,7 +238,7 @@ class ActionRunner:
                     if has_inner_loop:
                         # The loop found nothing here. If it captures the next page, the two are never compared.
                         await self._keep(capture, context)
-                    await self._after(context)
+                    await self._end_state(context)
             if not await pager.has_next():
                 return is_captured
             if pager.page > action.max:
@@ -309,7 +309,7 @@ class ActionRunner:
         if not found:
             return False
         controls = ControlList(
-            self._controls, self._path, partial(self._find, action, context), found, _kind_of(action)
+            self._controls, self._path, partial(self._find, action, context), found, _pacing_kind(action)
         )
         has_loop = any(step.repeats for step in with_nested(action.do))
         if found[0].is_tab or context.detail or ((action.as_ or has_loop) and not found[0].is_row):
@@ -346,7 +346,7 @@ class ActionRunner:
     # Rows
 
     async def _click_rows(self, action: Action, rows: ControlList, context: _Context) -> bool:
-        """Each control opens something. The list is captured first, and is told afterwards what each one opened."""
+        """Each control opens something. The list is captured first, and its `_opens` are added afterwards."""
         listing = await self._capture(context, rows.found)
         keys = rows.keys()
         earlier = context.earlier_rows.get(action.subject, {})
@@ -359,9 +359,10 @@ class ActionRunner:
         pending = list(indexes)
         details: list[Capture] = []
         has_opened = False
+        # The loop appends to `pending` the rows that need a second click.
         for turn, index in enumerate(pending):
             await self._before_step(action, f"{index + 1} of {len(keys)}")
-            click = partial(rows.open, index, None if action.subject in self._rows_with_one_url else "url")
+            click = partial(rows.open, index, None if action.subject in self._lists_with_one_url else "url")
             outcome = await click()
             if outcome is None:
                 self._warn_lost(action)
@@ -370,8 +371,9 @@ class ActionRunner:
             targets[keys[index]] = outcome.url or ""
             if outcome.kind == "link":
                 if turn == 1 and outcome.url == targets.get(keys[pending[0]]) and self._detail_actions is not None:
-                    # The application passes the row in its memory, so the route has to be captured in this visit.
-                    self._rows_with_one_url.add(action.subject)
+                    # Two rows have one URL, so the URL does not say which row it shows. Each row's detail must be
+                    # captured in this visit, and these two rows are clicked again for that.
+                    self._lists_with_one_url.add(action.subject)
                     self._controls.routes.pop(outcome.url or "")
                     pending += indexes[:2]
             elif outcome.kind == "nothing":
@@ -410,5 +412,6 @@ class ActionRunner:
         self.warnings[f"action click_each {action.subject}: some matches were gone before their turn"] = None
 
 
-def _kind_of(action: Action) -> str:
+def _pacing_kind(action: Action) -> str:
+    """`ClickPacer` predicts from the earlier clicks of the same kind whether a click will send a request."""
     return f"{action.verb} {action.subject}"

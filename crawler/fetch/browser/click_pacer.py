@@ -1,34 +1,34 @@
-"""Makes the clicks that ask the server obey the host's delay."""
+"""Makes the clicks that send a request obey the host's delay."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 
 class ClickPacer:
-    """A click that asks nothing should not wait, but that is known only afterwards, so earlier clicks predict it.
+    """A click that sends no request need not wait. That is known only afterwards, so earlier clicks predict it.
 
-    `wait_for_delay` returns when the host may be asked again.
+    `wait_for_delay` returns when the host may get the next request.
     """
 
     def __init__(self, wait_for_delay: Callable[[], Awaitable[None]]) -> None:
         self._wait_for_delay = wait_for_delay
-        self._has_asked_since_wait = False
-        self._asking_kinds: set[str] = set()
+        self._has_request_since_wait = False
+        self._kinds_with_requests: set[str] = set()
 
     def count_request(self) -> None:
-        self._has_asked_since_wait = True
+        self._has_request_since_wait = True
 
     @asynccontextmanager
     async def turn(self, kind: str) -> AsyncIterator[None]:
-        has_waited = self._has_asked_since_wait or kind in self._asking_kinds
+        has_waited = self._has_request_since_wait or kind in self._kinds_with_requests
         if has_waited:
             await self._wait_for_delay()
-            self._has_asked_since_wait = False
+            self._has_request_since_wait = False
         yield
-        if not self._has_asked_since_wait:
-            self._asking_kinds.discard(kind)
+        if not self._has_request_since_wait:
+            self._kinds_with_requests.discard(kind)
             return
-        self._asking_kinds.add(kind)
+        self._kinds_with_requests.add(kind)
         if not has_waited:
-            # Take the turn now, so that the host's next request is a whole delay after this one.
+            # This click sent a request without waiting. Wait now, so that the next request comes a whole delay later.
             await self._wait_for_delay()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from crawler.fetch.browser.controls import Control, Controls, Element, Outcome, Stay
+from crawler.fetch.browser.controls import Control, Controls, ElementRef, Outcome, Stay
 from crawler.fetch.browser.state_path import Finder, StatePath
 
 
@@ -34,8 +34,8 @@ class ControlList:
         wanted = self.found[index]
         same_text = [control for control in self.current if control.item_text == wanted.item_text]
         if same_text:
-            twins_before = sum(control.item_text == wanted.item_text for control in self.found[:index])
-            return same_text[min(twins_before, len(same_text) - 1)]
+            same_text_before = sum(control.item_text == wanted.item_text for control in self.found[:index])
+            return same_text[min(same_text_before, len(same_text) - 1)]
         # The text may have changed, as a tab's count or a row's "unread" mark does.
         if same_element := next((control for control in self.current if control.id == wanted.id), None):
             return same_element
@@ -65,12 +65,12 @@ class ControlList:
                 break
         return outcome
 
-    async def hidden_panels(self) -> list[Element]:
+    async def hidden_panels(self) -> list[ElementRef]:
         """For a set of tabs, returns the panels of those that are not chosen."""
         if not (tabs := await self._find()):
             return []
         ids = await self._controls.call(tabs[0].frame_id, "controls.hiddenPanels", [tab.id for tab in tabs])
-        return [Element(tabs[0].frame_id, panel_id) for panel_id in ids or ()]
+        return [ElementRef(tabs[0].frame_id, panel_id) for panel_id in ids or ()]
 
     async def is_shown(self) -> bool:
         """Whether the page shows this list, and not another page of it. A click may have changed one row's text."""

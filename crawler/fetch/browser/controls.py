@@ -24,14 +24,15 @@ from crawler.rules.control_labels import may_change_site, only_shows
 # still change the query or the anchor, as tabs and pagers do. With None, the page goes wherever the click leads.
 Stay = Literal["url", "path"] | None
 
-_HAND_OVER = """elements => { for (const element of elements)
+# Playwright's elements cannot be passed to our isolated world, so each one is sent there as the target of an event.
+_SEND_MATCHES = """elements => { for (const element of elements)
     element.dispatchEvent(new Event('snapshot-crawler-match', {composed: true})); return elements.length }"""
 CONTROL_SCRIPTS = ("elements", "staying", "controls", "discovery")
 _NOT_LOADED = "the scripts are not loaded"
 
 
 @dataclass(frozen=True)
-class Element:
+class ElementRef:
     """An element of one document. The id means nothing once the frame has loaded another."""
 
     frame_id: str
@@ -39,7 +40,7 @@ class Element:
 
 
 @dataclass(frozen=True)
-class Control(Element):
+class Control(ElementRef):
     label: str
     item_text: str
     """The text of the control's row or card, by which it is known after the page has been drawn again."""
@@ -69,7 +70,7 @@ class Outcome:
 
     kind: Literal["link", "dialog", "change", "document", "nothing"]
     url: str | None = None
-    parts: tuple[Element, ...] = ()
+    parts: tuple[ElementRef, ...] = ()
     """The elements that hold what appeared. The one that holds most is first."""
     is_overlay: bool = False
     links: tuple[str, ...] = ()
@@ -79,7 +80,7 @@ class Outcome:
     """Whether the guard blocked a request, so that what appeared may be incomplete."""
 
     @property
-    def opened(self) -> Element | None:
+    def opened(self) -> ElementRef | None:
         return next(iter(self.parts), None)
 
 
@@ -126,11 +127,11 @@ class Controls:
     async def call_everywhere(self, function: str, *arguments: Any) -> dict[str, Any]:
         return {frame_id: await self.call(frame_id, function, *arguments) for frame_id in self.frame_ids}
 
-    async def controls_from(self, function: str, element: Element) -> list[Control]:
+    async def controls_from(self, function: str, element: ElementRef) -> list[Control]:
         found = await self.call(element.frame_id, function, element.id)
         return [Control.of(element.frame_id, control) for control in found or ()]
 
-    async def find(self, target: str, scope: Sequence[Element] = ()) -> list[Control]:
+    async def find(self, target: str, scope: Sequence[ElementRef] = ()) -> list[Control]:
         """Returns the visible matches of an action's target, in the first frame that has any.
 
         With `scope`, only matches inside those elements count, and those in the frames that they hold.
@@ -139,7 +140,7 @@ class Controls:
         for frame in self.tab.page.frames:
             matches = steps.locate(frame, target).filter(visible=True)
             try:
-                if not await matches.evaluate_all(_HAND_OVER):
+                if not await matches.evaluate_all(_SEND_MATCHES):
                     continue
             except Error as error:
                 if self.tab.page.is_closed() or "selector" in error.message:
@@ -147,7 +148,7 @@ class Controls:
                 continue
             by_frame = await self.call_everywhere("controls.takeMatches", [part.id for part in scope])
             for frame_id, found in by_frame.items():
-                is_outside = scope and frame_id == self.tab.frame_id != scope[0].frame_id
+                is_outside = bool(scope) and frame_id == self.tab.frame_id and scope[0].frame_id != frame_id
                 if found and not is_outside:
                     return [Control.of(frame_id, control, matches.nth(control["position"])) for control in found]
         return []
@@ -174,8 +175,8 @@ class Controls:
     ) -> Outcome:
         """Run `act`, and wait until the page has settled.
 
-        Operations of one `kind`, such as the clicks of one action, are expected to ask the server alike. `peers` are
-        the controls of the same list: what was opened is looked for outside them.
+        Operations of one `kind`, such as the clicks of one action, are expected to all send requests, or none.
+        `peers` are the controls of the same list: what was opened is looked for outside them.
         """
         async with self.paced(kind):
             blocked_before = self.guard.blocked_count
@@ -192,7 +193,7 @@ class Controls:
         own_frame_id = peers[0].frame_id if peers else self.tab.frame_id
         for frame_id in (self.tab.frame_id, own_frame_id):
             if frame_id in reports and reports[frame_id] is None:
-                body = Element(frame_id, await self.call(frame_id, "controls.body"))
+                body = ElementRef(frame_id, await self.call(frame_id, "controls.body"))
                 return Outcome("document", parts=(body,), was_blocked=was_blocked)
         return self._outcome({frame_id: report for frame_id, report in reports.items() if report}, was_blocked)
 
@@ -209,7 +210,7 @@ class Controls:
         return Outcome(
             kind="link" if urls else kind,
             url=next(iter(urls), None),
-            parts=tuple(Element(frame_id, part) for part in report["opened"]),
+            parts=tuple(ElementRef(frame_id, part) for part in report["opened"]),
             is_overlay=report["isDialog"],
             links=links,
             new_letters=report["newLetters"],
@@ -218,7 +219,7 @@ class Controls:
 
     @asynccontextmanager
     async def paced(self, kind: str) -> AsyncIterator[None]:
-        """Wait for the host's delay if the block is likely to ask the server, and give it a whole timeout."""
+        """Wait for the host's delay if the block is likely to send a request. The timeout starts again for it."""
         async with self._pacer.turn(kind):
             self._deadline.restart()
             self.guard.is_learning = False
@@ -228,7 +229,9 @@ class Controls:
             self._deadline.restart()
 
     @asynccontextmanager
-    async def marked(self, marks: Mapping[Element, dict[str, str]], hidden: Sequence[Element]) -> AsyncIterator[None]:
+    async def marked(
+        self, marks: Mapping[ElementRef, dict[str, str]], hidden: Sequence[ElementRef]
+    ) -> AsyncIterator[None]:
         """Captures in this block add the `marks` as attributes, and leave out what is in the `hidden` elements."""
         frame_ids = {element.frame_id for element in (*marks, *hidden)}
         attributes = {element.id: values for element, values in marks.items()}

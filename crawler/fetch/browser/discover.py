@@ -129,7 +129,7 @@ class Discoverer:
 
     async def _click_all(self, candidates: list[Candidate], depth: int, *, turns_pages: bool) -> None:
         groups: dict[str, list[Candidate]] = {}
-        # Rows and cards go before the short controls, such as filters, and tabs go last, for the same reason.
+        # A filter or a tab may replace the rows. So rows and cards go first, then short controls, and then tabs.
         for candidate in sorted(candidates, key=lambda c: (c.control.is_tab, len(c.control.item_text) < 16)):
             groups.setdefault(candidate.group, []).append(candidate)
         for group, members in groups.items():

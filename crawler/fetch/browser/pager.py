@@ -18,7 +18,8 @@ class Pager:
         self.page = 1
 
     async def has_next(self) -> bool:
-        return any(not button.is_disabled for button in (await self._find_next())[:1])
+        buttons = await self._find_next()
+        return bool(buttons) and not buttons[0].is_disabled
 
     async def turn(self) -> Outcome | None:
         """Go to the next page. Returns None if there is none, or if it shows what an earlier page did."""

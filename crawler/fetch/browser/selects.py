@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator
 
 from crawler.fetch.browser import steps
-from crawler.fetch.browser.controls import Control, Controls, Element, Outcome
+from crawler.fetch.browser.controls import Control, Controls, ElementRef, Outcome
 
 _MAX_SCREENS_OF_OPTIONS = 200
 # Such an option chooses nothing, so its rows would get its label in place of their own.
@@ -58,7 +58,7 @@ class Selects:
             peers=[select],
         )
 
-    async def _open(self, select: Control) -> Element:
+    async def _open(self, select: Control) -> ElementRef:
         """Returns the element that holds the options. Its id is empty if nothing was seen to open."""
         locator = select.locator
         assert locator
@@ -67,7 +67,7 @@ class Selects:
             outcome = await self._controls.operate(lambda: steps.click(locator), kind="select", peers=[select])
             if outcome.opened:
                 return outcome.opened
-        return Element(select.frame_id, "")
+        return ElementRef(select.frame_id, "")
 
     async def _close(self, select: Control) -> None:
         locator = select.locator
@@ -75,7 +75,7 @@ class Selects:
         # Escape would also close a dialog around the select.
         await self._controls.operate(lambda: steps.click(locator), kind="select")
 
-    async def _options(self, opened: Element) -> AsyncIterator[Control]:
+    async def _options(self, opened: ElementRef) -> AsyncIterator[Control]:
         controls = self._controls
         options = await controls.controls_from("controls.shownOptions", opened)
         for screen in range(_MAX_SCREENS_OF_OPTIONS):

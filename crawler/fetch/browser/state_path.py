@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from playwright.async_api import Error
 
 from crawler import urls
-from crawler.fetch.browser.controls import Control, Controls, Element, Outcome
+from crawler.fetch.browser.controls import Control, Controls, ElementRef, Outcome
 from crawler.fetch.browser.steps import StepFailed
 from crawler.fetch.browser.tab import DocumentGone
 from crawler.rules.control_labels import may_change_site
@@ -21,7 +21,7 @@ class StatePath:
 
     def __init__(self, controls: Controls) -> None:
         self._controls = controls
-        # Each step is kept with whether the guard was active, because the user's own steps may write.
+        # A step is repeated with the write guard as it was then: on for the crawler's clicks, off for the user's.
         self._steps: list[tuple[Step, bool]] = []
         self._start_url = ""
 
@@ -48,7 +48,7 @@ class StatePath:
         finally:
             del self._steps[length:]
 
-    async def close(self, opened: Element) -> bool:
+    async def close(self, opened: ElementRef) -> bool:
         """Close a dialog or a menu. Returns whether it is gone."""
         controls = self._controls
 
@@ -68,7 +68,7 @@ class StatePath:
         await controls.operate(lambda: controls.call(opened.frame_id, "controls.click", opened.id), kind="close")
         return await is_closed()
 
-    async def _close_buttons(self, opened: Element) -> list[Control]:
+    async def _close_buttons(self, opened: ElementRef) -> list[Control]:
         """The same "×" may close a dialog or delete a file in it, so only a button's names can tell which it does."""
         buttons = await self._controls.controls_from("controls.closeButtons", opened)
         return [button for button in buttons if not may_change_site("", button.hints)]

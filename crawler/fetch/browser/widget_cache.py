@@ -10,6 +10,8 @@ from crawler import tree
 from crawler.tree import Element, widgets
 
 _MAX_RECORDINGS = 1000
+# Added text that is shorter than this is a label, such as "Close", and not one page's own content.
+_MIN_CONTENT_LENGTH = 20
 # From the control, the number of levels to go up, and then the position of each child on the way down.
 _Path = tuple[int, tuple[int, ...]]
 
@@ -38,7 +40,7 @@ class WidgetCache:
         added = [element for widget in recorded for _, element in widgets.added_elements(widget)]
         added_text = " ".join(map(tree.text_of, added))
         earlier = self._recordings.get(_digest(key))
-        is_trusted = len(added_text) < 20 or (earlier is not None and earlier.added_text == added_text)
+        is_trusted = len(added_text) < _MIN_CONTENT_LENGTH or (earlier is not None and earlier.added_text == added_text)
         self._recordings[_digest(key)] = _Recording(copy.deepcopy(recorded), targets, added_text, is_trusted)
 
     def get(self, key: str, control: Element) -> list[Element] | None:

@@ -28,7 +28,7 @@ _MAX_EMPTY_TRIES = 2
 
 
 @dataclass(frozen=True)
-class Part:
+class WidgetControl:
     """A control of a widget. `number` is its `_id` in the capture."""
 
     control: Control
@@ -49,9 +49,9 @@ class Widget:
 
     index: int
     kind: Literal["toggle", "hover", "choice", "carousel"]
-    parts: list[Part]
-    next: Part | None
-    previous: Part | None
+    parts: list[WidgetControl]
+    next: WidgetControl | None
+    previous: WidgetControl | None
     chosen: int
     shape: str
     repeat_key: str | None
@@ -84,6 +84,7 @@ class WidgetRecorder:
         self._page: dict[str, Element] = {}
         self._known: dict[str, Element] = {}
         self._empty_tries: Counter[str] = Counter()
+        self._useful_shapes: set[str] = set()
         self._ends_at = 0.0
 
     async def capture_and_record(self) -> Capture:
@@ -144,14 +145,18 @@ class WidgetRecorder:
         # document, go before the tabs.
         found.reverse()
         for widget in sorted(found, key=lambda widget: widget.kind == "choice"):
-            if self._empty_tries[widget.shape] >= _MAX_EMPTY_TRIES or await self._reuse(widget):
+            is_given_up = (
+                widget.shape not in self._useful_shapes and self._empty_tries[widget.shape] >= _MAX_EMPTY_TRIES
+            )
+            if is_given_up or await self._reuse(widget):
                 continue
             count_before = len(self._recorded)
             await self._record(widget, depth)
             recorded = list(self._recorded)[count_before:]
             if recorded:
-                self._empty_tries[widget.shape] = -len(self._page)
+                self._useful_shapes.add(widget.shape)
             elif widget.kind == "hover" or not widget.shape.endswith("."):
+                # A shape that ends with a dot has no class, so its controls may have nothing in common.
                 self._empty_tries[widget.shape] += 1
             if widget.repeat_key and (control := self._page.get(widget.parts[0].number)) is not None:
                 self._cache.put(widget.repeat_key, control, recorded, self._page)
@@ -290,8 +295,8 @@ class WidgetRecorder:
         return None if xml is None else tree.parse(xml)
 
     async def _widgets(self, function: str) -> list[Widget]:
-        def part(found: dict[str, Any]) -> Part:
-            return Part(Control.of(self._tab.frame_id, found), found["number"])
+        def part(found: dict[str, Any]) -> WidgetControl:
+            return WidgetControl(Control.of(self._tab.frame_id, found), found["number"])
 
         return [
             Widget(

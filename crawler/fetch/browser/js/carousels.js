@@ -7,7 +7,7 @@ globalThis.carousels ??= (() => {
   const MAX_ELEMENTS = 3000;
   const SEARCH_INTERVAL_MS = 400;
   const SEARCH_TIME_MS = 20_000;
-  const firstLooks = new Map(); // carousel → { position, attributes, children }
+  const firstStates = new Map(); // carousel → { position, attributes, children }
   const slideNames = new WeakMap();
 
   const isCurrent = (element) => CURRENT_CLASS.test(element.getAttribute("class") ?? "");
@@ -42,7 +42,7 @@ globalThis.carousels ??= (() => {
   }
 
   const STATE_ATTRIBUTES = ["class", "style", "hidden", "inert", "aria-hidden", "aria-current", "aria-selected"];
-  function lookOf({ holders, parts }) {
+  function stateOf({ holders, parts }) {
     return {
       attributes: new Map(parts.map((part) => [part, STATE_ATTRIBUTES.map((name) => part.getAttribute(name))])),
       children: new Map(holders.map((holder) => [holder, [...holder.children]])),
@@ -64,14 +64,14 @@ globalThis.carousels ??= (() => {
 
   function rememberNewCarousels() {
     for (const root of all()) {
-      const first = firstLooks.get(root);
+      const first = firstStates.get(root);
       if (first?.hasMoved) continue;
       const position = positionOf(root);
       const isSameSlides = first && [...first.attributes.keys()].every((part) => part.isConnected);
-      // Until the carousel moves, the latest look is the best, because its script may still be setting it up.
+      // Until the carousel moves, its latest state is the best, because its script may still be setting it up.
       if (isSameSlides && first.position !== position) first.hasMoved = true;
       else if (!isSameSlides || !root.getAnimations({ subtree: true }).some((animation) => animation instanceof CSSTransition))
-        firstLooks.set(root, { position, ...lookOf(movingParts(root)) });
+        firstStates.set(root, { position, ...stateOf(movingParts(root)) });
     }
   }
   const timer = setInterval(() => {
@@ -81,24 +81,24 @@ globalThis.carousels ??= (() => {
 
   // If an action has clicked in a carousel, the slide that it chose is the one to capture.
   function keepChosenSlide({ target }) {
-    for (const [root, first] of firstLooks) if (root.parentElement?.contains(target)) first.hasMoved = first.wasClicked = true;
+    for (const [root, first] of firstStates) if (root.parentElement?.contains(target)) first.hasMoved = first.wasClicked = true;
   }
   addEventListener("click", keepChosenSlide, true);
 
   // Puts each carousel back on its first slide, without its script knowing. Returns a function that undoes this.
   function showFirstSlides() {
     const undo = [];
-    for (const [root, first] of firstLooks) {
+    for (const [root, first] of firstStates) {
       const parts = [...first.attributes.keys()];
       const hasSameSlides = parts.every((part) => part.isConnected) && movingParts(root).parts.every((part) => first.attributes.has(part));
       if (first.wasClicked || !hasSameSlides || positionOf(root) === first.position) continue;
-      undo.push(lookOf({ holders: [...first.children.keys()], parts }));
+      undo.push(stateOf({ holders: [...first.children.keys()], parts }));
       apply(first);
     }
     return () => undo.forEach(apply);
   }
 
-  const firstPositionOf = (root) => firstLooks.get(root)?.position;
+  const firstPositionOf = (root) => firstStates.get(root)?.position;
 
   return { all, isCurrent, positionOf, firstPositionOf, movingParts, showFirstSlides };
 })();

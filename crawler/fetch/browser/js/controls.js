@@ -64,7 +64,7 @@ if (!Object.hasOwn(globalThis, "controls")) globalThis.controls = (() => {
     send("mouseover");
     // Some menus open when the mouse enters them.
     const menu = element.closest("[aria-haspopup]");
-    for (const node of menu ? [menu] : []) send("mouseenter", node, { bubbles: false });
+    if (menu) send("mouseenter", menu, { bubbles: false });
     for (const type of ["pointerdown", "mousedown"]) send(type, element, { buttons: 1, detail: 1, pressure: 0.5 });
     // If the script of such a link ends with a string, and its navigation is stopped, the string replaces the page.
     const link = element.closest("a[href^='javascript:' i]");

@@ -23,7 +23,9 @@ if (!Object.hasOwn(globalThis, "staying")) globalThis.staying = (() => {
       const url = URL.parse(event.detail, document.baseURI);
       if (stopsRoute(url, name === "replaceState")) stop(event, url);
     });
-  addEventListener("snapshot-crawler-emptyWindow", (event) => stay && event.preventDefault());
+  addEventListener("snapshot-crawler-emptyWindow", (event) => {
+    if (stay) event.preventDefault();
+  });
   addEventListener("snapshot-crawler-message", (event) => {
     if (!isReadOnly) return;
     event.preventDefault();
@@ -47,7 +49,9 @@ if (!Object.hasOwn(globalThis, "staying")) globalThis.staying = (() => {
   }
   addEventListener("submit", onSubmit, true);
   addEventListener("snapshot-crawler-submit", onSubmit);
-  addEventListener("snapshot-crawler-detachedLink", (event) => stay && stop(event, new URL(event.detail)));
+  addEventListener("snapshot-crawler-detachedLink", (event) => {
+    if (stay) stop(event, new URL(event.detail));
+  });
   navigation.addEventListener("navigate", (event) => {
     const url = new URL(event.destination.url);
     if (event.navigationType === "traverse" || !url.protocol.startsWith("http")) return;

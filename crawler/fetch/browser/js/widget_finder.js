@@ -35,7 +35,7 @@ if (!Object.hasOwn(globalThis, "widgetFinder")) globalThis.widgetFinder = (() =>
     return declaresContent || label.length > 30 || !COMMAND.test(label || hintsOf(element));
   }
 
-  // Besides declared controls, there are those that only a pointer cursor gives away.
+  // Besides declared controls, there are those that are recognised only by their pointer cursor.
   function candidatesAmong(elements) {
     const declared = new Set(elements.filter((element) => element.matches(DECLARED)));
     const isPlainLink = (element) => element.matches("a[href]") && !/^\s*(#|#!|javascript:.*)?$/i.test(element.getAttribute("href"));
@@ -88,15 +88,16 @@ if (!Object.hasOwn(globalThis, "widgetFinder")) globalThis.widgetFinder = (() =>
     const among = new Set(elements);
     const carouselWidgets = carousels.all().filter((root) => among.has(root)).map((root) => carouselWidget(root, isShown));
     const arrows = carouselWidgets.flatMap(({ next, previous }) => [next, previous]);
-    const covered = Object.values(overlays.find()).flat().filter((layer) => !among.has(layer) || overlays.find().consent.includes(layer));
+    const { consent, dialog } = overlays.find();
+    const covered = [...consent, ...dialog.filter((layer) => !among.has(layer))];
     const isFree = (control) => !arrows.includes(control) && ![...carouselWidgets.map(({ root }) => root), ...covered].some((area) => area.contains(control));
     const widgets = [];
     const candidates = candidatesAmong(elements).filter(isFree);
     for (const item of elements.filter((element) => element.localName === "li" && isFree(element) && hasHiddenMenu(element)))
       if (!candidates.some((control) => item.contains(control))) widgets.push({ kind: "hover", controls: [item] });
-    for (const [group, members] of Map.groupBy(candidates, (control) => groupOf(control) ?? control)) {
+    for (const members of Map.groupBy(candidates, (control) => groupOf(control) ?? control).values()) {
       const isChoice = members.length > 1 && (members.filter(isChosen).length === 1 || members[0].matches("[role=tab]"));
-      if (isChoice && group) widgets.push({ kind: "choice", controls: members, chosen: members.findIndex(isChosen) });
+      if (isChoice) widgets.push({ kind: "choice", controls: members, chosen: members.findIndex(isChosen) });
       else widgets.push(...members.map((control) => ({ kind: "toggle", controls: [control] })));
     }
     return [...widgets, ...carouselWidgets.filter((widget) => widget.next || widget.controls.length)];
