@@ -149,8 +149,8 @@ class Reporter:
                 problems.append(f"{counts['failed']:,} of {tried:,} pages failed, and expect.max_failures is {maximum}")
         for collapse in self.collapses:
             problems.append(
-                f"{collapse}, such as {collapse.url}; try the rule there with `crawler debug`, or accept the change "
-                "by running again with --set expect.max_drop=false"
+                f"{collapse}, such as {collapse.url}; find new selectors with `crawler repair`, try the rule there "
+                "with `crawler debug`, or accept the change by running again with --set expect.max_drop=false"
             )
         return problems
 

@@ -91,3 +91,17 @@ def test_edits_in_any_layout_give_the_right_value_and_only_insert():
 def test_a_single_text_becomes_a_list():
     assert yaml_edits.add("match: /a  # kept\n", ("match",), ["*/b"]) == "match: [/a, '*/b']  # kept\n"
     assert yaml_edits.add("match:\n- /a\n", ("match",), ["/b"]) == "match:\n- /a\n- /b\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("a: .x  # kept\n", "a: {label: 'L: 1'}  # kept\n"),
+        ("a:\n- .x\n- .y\nb: 1\n", "a: {label: 'L: 1'}\nb: 1\n"),
+        ("a: {css: .x, type: int, attr: id}\n", "a: {label: 'L: 1', type: int}\n"),
+        ("a:\n  css: .x  # one\n  attr: id\n  all: true\n", "a:\n  label: 'L: 1'  # one\n  all: true\n"),
+        ("a:\r\n  css: .x\r\n  attr: id  # two\r\n", "a:\r\n  label: 'L: 1'\r\n  # two\r\n"),
+    ],
+)
+def test_keys_are_replaced_in_place(before, after):
+    assert yaml_edits.set_keys(before, ("a",), {"label": "L: 1"}, ["css", "attr"]) == after

@@ -1,7 +1,8 @@
 """Finds a new selector for `each`: the elements that now hold one old item each."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from crawler import tree
 from crawler.config import Rule
@@ -21,17 +22,26 @@ _MIN_FOUND = 0.8
 
 @dataclass
 class _Count:
-    """`expected` counts the old items that the new pages still show. `texts` counts the old texts in those `found`."""
+    """`expected` are the old items that the new pages still show. `texts` counts the old texts in each one found."""
 
     old: int = 0
-    expected: int = 0
-    found: int = 0
-    texts: int = 0
     matches: int = 0
+    expected: set[frozenset[str]] = field(default_factory=set)
+    texts: Counter[frozenset[str]] = field(default_factory=Counter)
+    # Whether some matches stand elsewhere than the others, as those of a side bar do.
+    is_mixed: bool = False
+
+    @property
+    def found(self) -> int:
+        return len(self.expected & self.texts.keys())
 
     @property
     def is_good(self) -> bool:
-        return self.found > 0 and self.found >= _MIN_FOUND * self.expected
+        return self.found > 0 and self.found >= _MIN_FOUND * len(self.expected)
+
+    @property
+    def rank(self) -> tuple[bool, bool, int, int, int]:
+        return self.is_good, not self.is_mixed, self.found, self.texts.total(), -self.matches
 
 
 def list_views(views: list[PageView]) -> list[PageView]:
@@ -49,11 +59,9 @@ def repair_each(rule: Rule, pairs: PagePairs, index: ItemIndex) -> tuple[list[Fi
     selectors = sorted(_candidates(rule, pairs, index), key=lambda selector: ":nth-" in selector)
     rules = [rule.model_copy(update={"each": with_source(rule.each, css=[selector])}) for selector in selectors]
     tested = zip(rules, _count(rules, pairs, index), strict=True)
-    best, count = max(
-        tested, key=lambda pair: (pair[1].found, pair[1].texts, -pair[1].matches), default=(rule, _Count())
-    )
+    best, count = max(tested, key=lambda pair: pair[1].rank, default=(rule, _Count()))
     if count.is_good and best.each:
-        evidence = f"finds {count.found:,} of the {count.expected:,} old items that are still there"
+        evidence = f"finds {count.found:,} of the {len(count.expected):,} old items that are still there"
         evidence += f"; {count.matches:,} matches, and {count.old:,} before"
         return [Finding(("each",), source_of(rule.each), source_of(best.each), evidence)], best
     if not is_lost:
@@ -71,13 +79,16 @@ def _count(rules: list[Rule], pairs: PagePairs, index: ItemIndex) -> list[_Count
         # The items of other pages count only if this page's own have moved, since a side bar may show some of them.
         expected = shown.intersection(old) or shown
         for rule, count in zip(rules, counts, strict=True):
-            new = [texts_in(node, page) for page in views for node in items_of(rule, page)]
-            found = {item: len(item & texts) for texts in new if (item := index.match(texts)) in expected and item}
             count.old += len(old)
-            count.expected += len(expected) if old else 0
-            count.found += len(found) if old else 0
-            count.texts += sum(found.values())
-            count.matches += len(new)
+            if old:
+                count.expected |= expected
+            for page in views:
+                nodes = items_of(rule, page)
+                count.matches += len(nodes)
+                count.is_mixed |= len(by_tag_path([node for node in nodes if isinstance(node, Element)])) > 1
+                for texts in (texts_in(node, page) for node in nodes):
+                    if item := index.match(texts):
+                        count.texts[item] = max(count.texts[item], len(item & texts))
     return counts
 
 

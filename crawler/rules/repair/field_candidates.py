@@ -14,6 +14,7 @@ from crawler.rules.page import PageView
 from crawler.rules.repair.agreement import similarity
 from crawler.rules.repair.findings import is_positional, with_source
 from crawler.rules.suggest import stable_selectors
+from crawler.rules.suggest.page_parts import HEADING_TAGS
 from crawler.tree import Element
 from crawler.tree.inner_text import INVISIBLE_TAGS
 
@@ -78,6 +79,9 @@ def _places(spec: Field, old: OldValue, scope: Element, page: PageView) -> list[
     for element in scope.iter("table") if spec.table and old.tag == "table" else scope.iter("*"):
         if element.tag == tree.SHADOW or (element.tag in (*INVISIBLE_TAGS, "title", "meta") and element.tag != old.tag):
             continue
+        if spec.pairs and element.tag in ("dd", "tr"):
+            # This is one pair, and other pages may have more.
+            continue
         is_typed_text = spec.type not in ("text", "url") and not (spec.attr or spec.regex)
         if is_typed_text and len(tree.text_of(element)) > _MAX_TYPED_LENGTH:
             continue
@@ -90,8 +94,9 @@ def _places(spec: Field, old: OldValue, scope: Element, page: PageView) -> list[
         if old.may_be_struck or not is_struck(element):
             places.append(element)
     # An element that only wraps another has the same text, but is more likely to get other text too.
+    similar_tags = HEADING_TAGS if old.tag in HEADING_TAGS else (old.tag,)
     wrappers = {place.getparent() for place in places}
-    return sorted(places, key=lambda place: (place in wrappers, place.tag != old.tag))
+    return sorted(places, key=lambda place: (place in wrappers, place.tag not in similar_tags))
 
 
 def _for_first(spec: Field, places: list[Element], scope: Element) -> Iterator[Field]:

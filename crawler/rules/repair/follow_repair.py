@@ -37,6 +37,10 @@ class _Count:
     def is_good(self) -> bool:
         return self.found > 0 and self.found >= _MIN_FOUND * self.expected and self.unwanted <= self.found
 
+    @property
+    def rank(self) -> tuple[bool, int, int]:
+        return self.is_good, self.found - self.unwanted, -self.others
+
 
 class FollowRepair:
     """Repairs the entry at one position of a rule's `follow`, and the fields that it carries."""
@@ -67,9 +71,7 @@ class FollowRepair:
             return []
         candidates = self._candidates()
         tested = zip(candidates, self._count(candidates), strict=True)
-        best, count = max(
-            tested, key=lambda pair: (pair[1].is_good, pair[1].found, -pair[1].unwanted), default=(broken, _Count())
-        )
+        best, count = max(tested, key=lambda pair: pair[1].rank, default=(broken, _Count()))
         if not count.is_good:
             return [Finding(path, source_of(broken), None, f"no selector finds the {current.old:,} old links")]
         self._follow = best
