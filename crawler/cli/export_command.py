@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from crawler.export.tables import Table
 
 What = StrEnum("What", "pages links records text duplicates broken site markdown warc wacz")
-_FORMATS = ("jsonl", "csv", "xlsx", "parquet")
+_FORMATS = ("jsonl", "csv", "xlsx", "parquet", "sqlite")
+_FORMAT_BY_EXTENSION = {"db": "sqlite", "sqlite3": "sqlite"}
 
 
 def export(
@@ -34,6 +35,12 @@ def export(
         Path | None, typer.Option("--output", "-o", metavar="PATH", help="Default: standard output.")
     ] = None,
     rule: Annotated[str | None, typer.Option(metavar="NAME", help="Only this rule's records.")] = None,
+    by_rule: Annotated[
+        bool, typer.Option("--by-rule", help="For records as xlsx or sqlite: a sheet or table for each rule.")
+    ] = False,
+    flatten: Annotated[
+        bool, typer.Option("--flatten", help="For records: a column for each pair and each nested field.")
+    ] = False,
     single_file: Annotated[
         bool, typer.Option("--single-file", help="For site: each page holds its own assets.")
     ] = False,
@@ -52,10 +59,13 @@ def export(
     from crawler.archive.last_good import LastGoodReader
     from crawler.archive.reader import ArchiveReader
     from crawler.export.output_file import check_output
+    from crawler.export.reshaping import flattened, tables_by_rule
     from crawler.plugins import EXPORT_FORMATS, plugin_names
 
     if file_format and file_format not in (formats := [*_FORMATS, *plugin_names(EXPORT_FORMATS)]):
         raise ConfigError(f"there is no format {file_format!r}; the formats are {', '.join(formats)}")
+    if (by_rule or flatten) and what != "records":
+        raise ConfigError("--by-rule and --flatten are only for records")
     if last_good and all_crawls:
         raise ConfigError("--last-good gives one version of each page, and --all-crawls gives all; choose one")
     with closing(ArchiveReader.open(archive, crawl)) as opened:
@@ -65,7 +75,16 @@ def export(
         if what not in ("site", "markdown", "warc", "wacz"):
             crawls = [reader.for_crawl(row.id) for row in reader.crawls()] if all_crawls else [reader]
             extension = output.suffix[1:].lower() if output else ""
-            _write_table(_table(crawls, what, rule), file_format or extension, output)
+            tables = tables_by_rule(crawls, rule) if by_rule else [_table(crawls, what, rule)]
+            if flatten:
+                tables = [flattened(table) for table in tables]
+            file_format = file_format or _FORMAT_BY_EXTENSION.get(extension, extension)
+            if file_format in ("xlsx", "sqlite"):
+                _write_tables(tables, file_format, output)
+            elif by_rule:
+                raise ConfigError("--by-rule needs xlsx or sqlite; for another format, export each with --rule NAME")
+            else:
+                _write_table(tables[0], file_format, output)
         elif output is None or all_crawls:
             raise ConfigError(f"export {what} writes one crawl, and needs a place for it: -o PATH")
         elif what == "site":
@@ -91,16 +110,22 @@ def _table(crawls: list["ArchiveReader"], what: str, rule: str | None) -> "Table
     return builders[what]()
 
 
+def _write_tables(tables: list["Table"], file_format: str, output: Path | None) -> None:
+    from crawler.export.sqlite import write_sqlite
+    from crawler.export.xlsx import write_xlsx
+
+    with _binary_output(output) as file:
+        if file_format == "xlsx":
+            write_xlsx(tables, file, print_message)
+        else:
+            write_sqlite(tables, file)
+
+
 def _write_table(table: "Table", file_format: str, output: Path | None) -> None:
     from crawler.export import tables
     from crawler.plugins import EXPORT_FORMATS, load_plugin, plugin_names
 
-    if file_format == "xlsx":
-        from crawler.export.xlsx import write_xlsx
-
-        with _binary_output(output) as file:
-            write_xlsx(table, file, print_message)
-    elif file_format == "parquet":
+    if file_format == "parquet":
         from crawler.export.parquet import write_parquet
 
         with _binary_output(output) as file:

@@ -14,10 +14,10 @@ from crawler.archive.queue import QueueEntry
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.config import Config, load_config
-from crawler.crawling.detail_rules import detail_rules
+from crawler.crawling.detail_rules import detail_rules, kinds_read
 from crawler.errors import ConfigError
-from crawler.fetch.browser.traffic import API_TYPES
 from crawler.model import Extraction, Fetched, ProgressBar
+from crawler.offline.rebuild import export_site
 
 
 @dataclass
@@ -75,6 +75,9 @@ def extract(root: Path, config_file: Path | None, *, all_crawls: bool, bar: Prog
             rates.pages += _apply_rules(writer, new, bar)
             writer.read(rates.count)
             writer.store_collapses(writer.read(find_collapses))
+        if new.saves_files:
+            # A changed field may name an image that is stored, but is not yet among the archive's files.
+            writer.read(lambda archive: export_site(archive, root))
     return rates
 
 
@@ -92,7 +95,7 @@ def _apply_rules(writer: ArchiveWriter, new: Config, bar: ProgressBar) -> int:
         # No rules have the fingerprint "extracted", so the next run extracts the links again too.
         hosts_fingerprint = (writer.read_with or "").partition(":")[0]
         writer.update_crawl(config=config.for_archive(), read_with=f"{hosts_fingerprint}:extracted")
-    kinds = API_TYPES if config.reads_responses else ()
+    kinds = kinds_read(config)
     carries_fields = _carries_fields(config)
     if carries_fields or _carries_fields(old):
         writer.clear_carried_fields()

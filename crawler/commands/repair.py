@@ -123,7 +123,8 @@ def _views(archive: ArchiveReader, visit: Visit, config: Config) -> list[PageVie
     if final is None or final.state != "saved":
         return []
     fetched = archive.fetched_if_intact(final.url_id, API_TYPES if config.reads_responses else ())
-    return PageView.of(config, fetched) if fetched else []
+    # A field of type `file` is compared by its URL, because a broken selector has saved no file.
+    return [replace(page, file_urls={}) for page in PageView.of(config, fetched)] if fetched else []
 
 
 def repair(
@@ -185,7 +186,7 @@ def _apply(text: str, position: int, finding: Finding) -> tuple[str, Finding]:
     removed = [key for key in finding.old if key not in finding.new]
     try:
         edited = yaml_edits.set_keys(text, ("rules", position, *finding.path), values, removed)
-        load_config(YamlFile(edited, "the new config").value)
+        load_config(YamlFile(edited, "the new config").value or {})
     except ConfigError as error:
         return text, replace(finding, new=None, evidence=f"{_shown(finding.new)} works, but {error}")
     return edited, finding

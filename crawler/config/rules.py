@@ -16,7 +16,7 @@ from crawler.config.actions import Action, with_nested
 from crawler.config.values import Css, Many, Pattern, Regex, Section, XPath
 from crawler.plugins import FIELD_TYPES, load_plugin, plugin_names
 
-FieldType = Literal["text", "int", "float", "number", "price", "url", "date", "bool"]
+FieldType = Literal["text", "int", "float", "number", "price", "url", "file", "date", "bool"]
 DetectKind = Literal["product", "article"]
 DETECTED_FIELDS: dict[DetectKind, dict[str, FieldType]] = {
     "product": {

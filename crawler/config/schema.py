@@ -20,6 +20,7 @@ from pydantic import (
 
 from crawler.config.actions import Action, with_nested
 from crawler.config.auth import Login
+from crawler.config.rules import Field as RecordField
 from crawler.config.rules import Rule
 from crawler.config.values import (
     Count,
@@ -456,10 +457,18 @@ class Config(Section):
     @property
     def reads_responses(self) -> bool:
         """Whether any field of a rule reads JSON from the responses that a page loaded."""
+        return any(spec.response for spec in self._all_fields())
+
+    @property
+    def saves_files(self) -> bool:
+        return any(spec.type == "file" for spec in self._all_fields())
+
+    def _all_fields(self) -> list[RecordField]:
         specs = [spec for rule in self.rules for spec in (rule.each, *rule.all_fields.values()) if spec]
+        specs += [spec for rule in self.rules for follow in rule.all_follows for spec in follow.carry.values()]
         for spec in specs:
             specs += spec.fields.values()
-        return any(spec.response for spec in specs)
+        return specs
 
     def for_archive(self) -> dict[str, Any]:
         """Return the settings that an archive stores, which are all except those that can hold credentials or code."""

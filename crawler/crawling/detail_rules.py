@@ -7,13 +7,19 @@ from crawler.archive.detail_join import DetailRules
 from crawler.config import Action, Config
 from crawler.fetch.browser.traffic import API_TYPES
 from crawler.rules.details import read_detail_page
+from crawler.rules.loaded_responses import FILE_KINDS
+
+
+def kinds_read(config: Config) -> tuple[str, ...]:
+    """Return the kinds of stored responses that the config's fields need."""
+    return (API_TYPES if config.reads_responses else ()) + (FILE_KINDS if config.saves_files else ())
 
 
 def detail_rules(config: Config) -> DetailRules:
     details = {rule.name: rule.detail for rule in config.rules if rule.detail}
     return DetailRules(
         read=partial(read_detail_page, config),
-        kinds=API_TYPES if config.reads_responses else (),
+        kinds=kinds_read(config),
         names=frozenset(details),
         with_actions=frozenset(name for name, detail in details.items() if detail.actions),
     )

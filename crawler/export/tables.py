@@ -8,6 +8,7 @@ from typing import Any, TextIO
 
 from crawler.analysis.field_values import as_text
 from crawler.archive.reader import ArchiveReader
+from crawler.config import Field
 from crawler.errors import ConfigError
 from crawler.model import Row
 
@@ -26,11 +27,12 @@ class Table:
     rows: Callable[[], Iterator[Row]]
     first_columns: tuple[str, ...]
     dates: frozenset[str] = field(default_factory=frozenset)
+    # Only records have columns that are not defined in advance.
+    has_further_columns: bool = False
 
     def columns(self) -> list[str]:
         names = dict.fromkeys(self.first_columns)
-        # Only records have columns that are not defined in advance.
-        if self.name == "records":
+        if self.has_further_columns:
             for row in self.rows():
                 names.update(dict.fromkeys(row))
         return list(names)
@@ -45,13 +47,25 @@ def records_table(crawls: list[ArchiveReader], rule: str | None = None) -> Table
     names = dict.fromkeys(defined.name for defined in rules)
     if rule is not None and rule not in names:
         raise ConfigError(f"there is no rule {rule!r}; the rules are {', '.join(names) or 'none'}")
+    if rule is not None:
+        rules = [defined for defined in rules if defined.name == rule]
     dates = {name for defined in rules for name, kind in defined.field_types.items() if kind == "date"}
+    dates.update(name for defined in rules for name in _date_paths(defined.all_fields))
     return Table(
         "records",
         lambda: (row for archive in crawls for row in archive.records(rule)),
         _RECORD_COLUMNS,
         frozenset({"_fetched_at", *dates}),
+        has_further_columns=True,
     )
+
+
+def _date_paths(fields: dict[str, Field]) -> Iterator[str]:
+    """Yield the column name of each date, also of those that are nested."""
+    for name, spec in fields.items():
+        if spec.type == "date":
+            yield name
+        yield from (f"{name}.{path}" for path in _date_paths(spec.fields))
 
 
 def write_jsonl(rows: Iterable[Row], file: TextIO) -> None:

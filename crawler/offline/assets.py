@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import mimetypes
 import os
 import re
 from contextlib import suppress
@@ -11,30 +10,18 @@ from urllib.parse import unquote_to_bytes
 
 from cachetools import LRUCache
 
-from crawler import urls
 from crawler.archive.blobs import Blobs
 from crawler.archive.layout import write_atomically
 from crawler.errors import DamagedBlob
+from crawler.mime.extensions import extension_of
 from crawler.model import Response
 
 # Every file of the offline copy is two folders deep, so the same relative path works in all of them.
 PATH_TO_ROOT = "../../"
 # This stands for an asset that was not captured. It loads nothing.
 EMPTY_URL = "data:,"
-# For a file on disk, a browser needs the right extension for these types. It recognises other images and fonts by their
-# content.
-_EXTENSIONS = {"text/css": ".css", "image/svg+xml": ".svg", "text/html": ".html"}
 _MAX_DATA_URL_LENGTH = 4000
-_MAX_REDIRECTS = 20
 _MAX_INLINE_MEDIA_BYTES = 25_000_000
-_MEDIA_TYPES = ("audio/flac", "audio/mp3", "audio/mp4", "audio/ogg", "audio/wav", "audio/webm", "video/ogg")
-_TYPES = mimetypes.MimeTypes(filenames=())
-for _type in ("image/webp", "image/avif", "font/woff", "font/woff2", "font/ttf", "font/otf", *_MEDIA_TYPES):
-    _TYPES.add_type(_type, f".{_type.partition('/')[2]}")
-
-
-def extension_of(media_type: str) -> str | None:
-    return _EXTENSIONS.get(media_type) or _TYPES.guess_extension(media_type)
 
 
 def _asset_path(digest: str, media_type: str) -> str:
@@ -127,26 +114,3 @@ class Assets:
             return self.put(base64.b64decode(unquote_to_bytes(data)), head[5:].partition(";")[0])
         except ValueError:
             return url
-
-
-def _lookup_key(url: str) -> bytes:
-    """Return the URL without escapes, because Chromium escapes some characters that `urls.resolve` does not."""
-    return unquote_to_bytes(urls.without_fragment(url))
-
-
-class LoadedResponses:
-    """The responses that one page loaded, by the URL that it requested."""
-
-    def __init__(self, responses: tuple[Response, ...]) -> None:
-        self._responses = {_lookup_key(response.url): response for response in responses if response.method == "GET"}
-
-    def get(self, url: str | None) -> Response | None:
-        """Return the response for a URL after redirects, or None if it failed or has no body."""
-        for _ in range(_MAX_REDIRECTS):
-            response = self._responses.get(_lookup_key(url or ""))
-            if response is None or response.status >= 400:
-                return None
-            if response.status < 300 or "location" not in response.headers:
-                return None if response.digest is None else response
-            url = urls.resolve(response.headers["location"].partition("\n")[0], response.url)
-        return None

@@ -10,8 +10,9 @@ from itertools import count
 from crawler import tree, urls
 from crawler.model import Response
 from crawler.offline import sprites
-from crawler.offline.assets import EMPTY_URL, Assets, LoadedResponses
+from crawler.offline.assets import EMPTY_URL, Assets
 from crawler.offline.stylesheets import StyleSheets
+from crawler.rules.loaded_responses import LoadedResponses
 from crawler.tree import Element, css_rules, srcset
 
 XLINK = tree.xml_name("xlink:href")

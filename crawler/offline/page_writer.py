@@ -13,6 +13,7 @@ from cachetools import FIFOCache
 
 from crawler import urls
 from crawler.archive.blobs import Blobs
+from crawler.archive.file_paths import download_name, file_path
 from crawler.archive.layout import snapshot_path, write_atomically
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import OfflinePaths
@@ -20,16 +21,18 @@ from crawler.config import Config
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched
 from crawler.offline import placeholders
-from crawler.offline.assets import PATH_TO_ROOT, Assets, LoadedResponses
+from crawler.offline.assets import PATH_TO_ROOT, Assets
 from crawler.offline.document import write_document
 from crawler.offline.elements import DocumentContext
 from crawler.offline.part_assets import with_loaded_responses
-from crawler.offline.paths import download_name, offline_paths
+from crawler.offline.paths import offline_paths
 from crawler.offline.row_links import covered_by_links
 from crawler.offline.stylesheets import StyleSheets
 from crawler.rules import PageView
+from crawler.rules.field_files import file_urls
 from crawler.rules.items import DIALOG_PREFIX
 from crawler.rules.links import links_with_elements
+from crawler.rules.loaded_responses import LoadedResponses, saved_files
 from crawler.tree import Element
 
 _HARMLESS_SCHEMES = ("mailto:", "tel:", "sms:", "ftp:", "magnet:")
@@ -56,7 +59,9 @@ class OfflineWriter:
         if paths.file:
             response = fetched.document
             self._assets.write(paths.file, response.body or b"", response.digest or "")
-            html = placeholders.file_page(download_name(fetched), PATH_TO_ROOT + paths.file, response)
+            html = placeholders.file_page(
+                download_name(response, fetched.final_url), PATH_TO_ROOT + paths.file, response
+            )
             write_atomically(self._root, paths.snapshot, html.encode())
             return paths
         self._write_captures([fetched], len(fetched.captures), paths.snapshot)
@@ -77,6 +82,7 @@ class OfflineWriter:
         addresses = [PATH_TO_ROOT + file for file in files]
         start, previous = 0, None
         for part, loaded in with_loaded_responses(parts):
+            self._write_field_files(part)
             views = dict(enumerate(PageView.of(self._config, part), start))
             start += len(views)
             dialogs: dict[str, str] = {}
@@ -91,6 +97,13 @@ class OfflineWriter:
                 write_atomically(self._root, files[position], self.html(view, loaded, footer, dialogs).encode())
                 if view.dialog_id is None:
                     previous = position
+
+    def _write_field_files(self, part: Fetched) -> None:
+        """Write the files whose paths the fields of type `file` give."""
+        wanted = file_urls(self._config, part, [rule.name for rule in self._config.rules])
+        for response in filter(None, map(saved_files(part).get, wanted)):
+            if response.body is not None:
+                self._assets.write(file_path(response, response.url), response.body, response.digest or "")
 
     def html(
         self, view: PageView, loaded: LoadedResponses, footer: str = "", dialogs: dict[str, str] | None = None

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from crawler.model import Fetched, Response
-from crawler.offline.assets import LoadedResponses
+from crawler.rules.loaded_responses import LoadedResponses
 
 # A page may show an image again without loading it again. Keeping every image would need unbounded memory.
 _MAX_EARLIER_IMAGES = 300

@@ -8,9 +8,10 @@ from cachetools import LRUCache
 
 from crawler import urls
 from crawler.model import Response
-from crawler.offline.assets import EMPTY_URL, Assets, LoadedResponses, data_url
+from crawler.offline.assets import EMPTY_URL, Assets, data_url
 from crawler.offline.nesting import with_selectors_through_wrappers
 from crawler.offline.unused_rules import UnusedRuleRemover
+from crawler.rules.loaded_responses import LoadedResponses
 from crawler.tree.css_references import Reference
 from crawler.tree.css_references import split_at_urls as parse
 

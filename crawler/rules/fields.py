@@ -246,7 +246,7 @@ def _from_element(spec: Field, element: Element) -> Any:
         return inner_html(element).strip()
     if spec.table or spec.pairs:
         return table_values.read_table(element) if spec.table else table_values.read_pairs(element)
-    if spec.type == "url":
+    if spec.type in ("url", "file"):
         for holder in (element, *element.iter("a", "img")):
             if address := holder.get("href") or holder.get("src"):
                 return address
@@ -280,10 +280,10 @@ def _convert(spec: Field, value: Any, match: Any, page: PageView) -> tuple[Any, 
         return numbers.price(text, decimal, language)
     if spec.type == "date":
         return read_date(text, page.now, spec.date_order), None
-    if spec.type == "url":
+    if spec.type in ("url", "file"):
         if (url := page.resolve(text, match if isinstance(match, Element) else None)) is None:
             raise ValueError("a browser could not open it")
-        return url, None
+        return page.saved_file(url) if spec.type == "file" else url, None
     if spec.type == "bool":
         if (boolean := _BOOLEANS.get(text.lower().rpartition("schema.org/")[2].rstrip(".!。"))) is None:
             raise ValueError("neither a yes nor a no")

@@ -11,9 +11,11 @@ from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
 from crawler import tree, urls
+from crawler.archive.file_paths import file_path
 from crawler.config import Config, Rule
 from crawler.config.values import first_match
 from crawler.model import Capture, Fetched, Row
+from crawler.rules.loaded_responses import LoadedResponses, is_file, saved_files
 from crawler.tree.selectors import select
 
 
@@ -24,6 +26,8 @@ class PageView:
     config: Config
     fetched: Fetched
     capture: Capture
+    # If this is set, a field of type `file` adds its URL here and gives that URL. The file need not be saved yet.
+    file_urls: dict[str, None] | None = None
 
     @classmethod
     def of(cls, config: Config, fetched: Fetched) -> list["PageView"]:
@@ -124,6 +128,20 @@ class PageView:
             elif isinstance(value, list):
                 pending.extend(value)
         return found
+
+    def saved_file(self, url: str) -> str:
+        """Return the path of a file in the archive. Raise ValueError if it was not saved with this page."""
+        if self.file_urls is not None:
+            self.file_urls[urls.without_fragment(url)] = None
+            return url
+        response = self._files.get(url)
+        if response is None or not is_file(response):
+            raise ValueError("it was not saved")
+        return file_path(response, response.url)
+
+    @cached_property
+    def _files(self) -> LoadedResponses:
+        return saved_files(self.fetched)
 
     def json_responses(self, pattern: str) -> Iterator[Any]:
         for response in self.fetched.responses:

@@ -11,10 +11,11 @@ from crawler.archive.blobs import Blobs
 from crawler.config import Config
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched, Response
-from crawler.offline.assets import Assets, LoadedResponses, data_url
+from crawler.offline.assets import Assets, data_url
 from crawler.offline.page_writer import OfflineWriter
 from crawler.offline.widgets import SCRIPT_SOURCE
 from crawler.rules import PageView
+from crawler.rules.loaded_responses import LoadedResponses
 from crawler.search.query import parse
 from crawler.text.files import UnreadableFile, read_document
 from crawler.text.matching import Matcher

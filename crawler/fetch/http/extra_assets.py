@@ -14,14 +14,17 @@ from crawler.fetch.http.media import MediaDownloader, media_sources
 from crawler.fetch.http.other_screens import OtherScreenImages
 from crawler.model import Fetched, Response
 from crawler.rules.destructive import is_destructive_url
+from crawler.rules.field_files import file_urls
+from crawler.rules.loaded_responses import is_file, saved_files
 from crawler.urls.globs import url_glob
 
 _MAX_IMAGES_PER_PAGE = 300
 _MAX_MEDIA_FILES_PER_PAGE = 20
+_MAX_FIELD_FILES_PER_PAGE = 1000
 
 
 class ExtraAssets:
-    """Wraps a fetcher, and downloads each page's video and audio files, and its images for other screens."""
+    """Wraps a fetcher, and downloads each page's video and audio, images for other screens and fields' files."""
 
     def __init__(
         self,
@@ -45,10 +48,41 @@ class ExtraAssets:
 
         async def save_completed_part(part: Fetched) -> None:
             assert save_part
-            await save_part(await self._add_to(part, request.conditional))
+            await save_part(await self._complete(part, request))
 
         fetched = await self._fetch(replace(request, save_part=save_completed_part) if save_part else request)
-        return await self._add_to(fetched, request.conditional)
+        return await self._complete(fetched, request)
+
+    async def _complete(self, fetched: Fetched, request: FetchRequest) -> Fetched:
+        return await self._add_field_files(await self._add_to(fetched, request.conditional), request)
+
+    async def _add_field_files(self, fetched: Fetched, request: FetchRequest) -> Fetched:
+        """Download the files that fields of type `file` name, unless the page has loaded them itself."""
+        named = file_urls(self._config, fetched, request.detail_of)
+        if not named:
+            return fetched
+        saved = saved_files(fetched)
+        responses: list[Response] = []
+        warnings = []
+        for position, url in enumerate(url for url in named if saved.get(url) is None):
+            try:
+                if position >= _MAX_FIELD_FILES_PER_PAGE:
+                    raise FetchError(f"the page has more than {_MAX_FIELD_FILES_PER_PAGE:,}")
+                responses += await self._download_file(url, fetched.final_url, request.conditional)
+            except (FetchError, Refused) as error:
+                reason = error.reason if isinstance(error, Refused) else error
+                warnings.append(f"file not saved ({reason}): {url[:300]}")
+        return self._with(fetched, responses, warnings)
+
+    async def _download_file(self, url: str, page_url: str, conditional: dict[str, Response]) -> list[Response]:
+        if not urls.is_web(url):
+            raise FetchError("it has no web address")
+        if not self._is_allowed(url):
+            raise FetchError("it is blocked, or its address looks as if it changes the site")
+        chain = await self._images.get(url, "File", conditional, page_url)
+        if not is_file(chain[-1]):
+            raise FetchError("the server sent a web page" if chain[-1].status == 200 else f"HTTP {chain[-1].status}")
+        return [replace(response, kind="File") for response in chain]
 
     async def _add_to(self, fetched: Fetched, conditional: dict[str, Response]) -> Fetched:
         if not self._config.snapshot.assets or not fetched.captures:
@@ -65,6 +99,9 @@ class ExtraAssets:
             except (FetchError, Refused) as error:
                 reason = error.reason if isinstance(error, Refused) else error
                 warnings.append(f"video or audio not saved ({reason}): {url[:300]}")
+        return self._with(fetched, responses, warnings)
+
+    def _with(self, fetched: Fetched, responses: list[Response], warnings: list[str]) -> Fetched:
         if not responses and not warnings:
             return fetched
         # The page has been redacted already, but a redirect or a header of these responses may repeat a secret.
@@ -94,7 +131,7 @@ class ExtraAssets:
         with suppress(TimeoutError):
             async with asyncio.timeout(self._config.browser.timeout):
                 await asyncio.gather(*map(download, chains))
-        return [response for chain in chains.values() if chain and _is_image(chain[-1]) for response in chain]
+        return [response for chain in chains.values() if chain and is_file(chain[-1]) for response in chain]
 
     def _redacted(self, response: Response) -> Response:
         url, headers = self._redact(response.url), {name: self._redact(text) for name, text in response.headers.items()}
@@ -110,7 +147,3 @@ class ExtraAssets:
             return False
         # The address of an icon may hold a word such as "delete", but such an address has no query.
         return "?" not in url or not is_destructive_url(url)
-
-
-def _is_image(response: Response) -> bool:
-    return response.status == 200 and response.media_type != "text/html"

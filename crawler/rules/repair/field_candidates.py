@@ -82,7 +82,7 @@ def _places(spec: Field, old: OldValue, scope: Element, page: PageView) -> list[
         if spec.pairs and element.tag in ("dd", "tr"):
             # This is one pair, and other pages may have more.
             continue
-        is_typed_text = spec.type not in ("text", "url") and not (spec.attr or spec.regex)
+        is_typed_text = spec.type not in ("text", "url", "file") and not (spec.attr or spec.regex)
         if is_typed_text and len(tree.text_of(element)) > _MAX_TYPED_LENGTH:
             continue
         value = read_field(reader, element, page).value

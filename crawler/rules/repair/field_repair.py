@@ -97,12 +97,11 @@ class _Trial:
         if other.missing < current.missing:
             return True
         # A number that has changed is often still shown nearby, as a former price is.
-        may_read_something_else = self.spec.type in ("text", "url") or is_positional(self.spec)
+        may_read_something_else = self.spec.type in ("text", "url", "file") or is_positional(self.spec)
         return may_read_something_else and other.score - current.score >= current.total / 4
 
 
-def repair_fields(fields: Fields, samples: Callable[[], Iterator[Sample]]) -> tuple[list[Finding], Fields]:
-    """Return the findings, and the fields with their new selectors."""
+def repair_fields(fields: Fields, samples: Callable[[], Iterator[Sample]]) -> list[Finding]:
     trials = {path: _Trial(spec) for path, spec in fields.items()}
     for sample in samples() if fields else ():
         for path in sample.old.keys() & trials.keys():
@@ -113,19 +112,18 @@ def repair_fields(fields: Fields, samples: Callable[[], Iterator[Sample]]) -> tu
         for path in sample.old.keys() & suspects.keys():
             for key, candidate in suspects[path].candidates.items():
                 results[path][key].add(sample.old[path].value, sample.value(candidate))
-    findings, repaired = [], dict(fields)
+    findings: list[Finding] = []
     for path, trial in suspects.items():
         tested = [(trial.candidates[key], agreement) for key, agreement in results[path].items()]
         best, agreement = max(tested, key=_rank, default=(trial.spec, Agreement()))
         if agreement.is_good and (trial.is_lost or trial.is_overruled_by(agreement)):
             findings += changes(path, trial.spec, best, str(agreement))
-            repaired[path] = best
         elif trial.is_lost:
             evidence = f"the {trial.current.total:,} old values are not on the new pages"
             if tested:
                 evidence = f"with the best selector, only {agreement}"
             findings.append(Finding(path, source_of(trial.spec), None, evidence))
-    return findings, repaired
+    return findings
 
 
 def _rank(tested: tuple[Field, Agreement]) -> tuple[bool, float, int, bool]:

@@ -53,7 +53,7 @@ class FollowRepair:
     def findings(self) -> list[Finding]:
         findings = self._repair_selector()
         carry: dict[KeyPath, Field] = {self._carry_path(name): spec for name, spec in self._follow.carry.items()}
-        return findings + repair_fields(carry, self._carry_samples)[0]
+        return findings + repair_fields(carry, self._carry_samples)
 
     def _carry_path(self, name: str) -> KeyPath:
         return ("follow", self._position, "carry", name)

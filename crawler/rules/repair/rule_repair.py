@@ -38,9 +38,7 @@ class RuleRepair:
         return findings
 
     def _page_findings(self, fields_of: Callable[[Rule], Fields]) -> list[Finding]:
-        return repair_fields(fields_of(self._rule), lambda: (_page_sample(pair, fields_of) for pair in self._pairs()))[
-            0
-        ]
+        return repair_fields(fields_of(self._rule), lambda: (_page_sample(pair, fields_of) for pair in self._pairs()))
 
     def _condition_findings(self, others: list[Finding]) -> list[Finding]:
         """`when` and `wait_for` often repeat the selector of a field. If not, they are found by their text."""
@@ -59,11 +57,11 @@ class RuleRepair:
         for pair in self._pairs():
             self._remember_items(pair)
         findings, self._rule = repair_each(self._rule, self._pairs, self._index)
-        findings += repair_fields(_own_fields(self._rule), self._item_samples)[0]
+        findings += repair_fields(_own_fields(self._rule), self._item_samples)
         if details := _detail_fields(self._rule):
             had_details = any(values.keys() & details.keys() for values in self._old_items.values())
             self.lacks_details = (had_details or bool(self._detail_urls)) and not any(self._detail_samples())
-            findings += repair_fields(details, self._detail_samples)[0]
+            findings += repair_fields(details, self._detail_samples)
         return findings
 
     def _remember_items(self, pair: PagePair) -> None:
