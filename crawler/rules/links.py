@@ -57,10 +57,13 @@ def links_with_elements(page: PageView, carried: Row | None = None) -> Iterator[
             for element, link in _links_of_items(rule, page, carried):
                 chosen_links.add((link.target, link.text))
                 yield element, link
+    field_files = {response.url for response in page.fetched.responses if response.kind == "File"}
     for element, link in links.items():
         if element in chosen or (link.target, link.text) in chosen_links:
             continue
-        if restricted and not link.reason:
+        if link.target in field_files:
+            yield element, replace(link, reason=reasons.FIELD_FILE)
+        elif restricted and not link.reason:
             yield element, replace(link, reason=reasons.NOT_SELECTED)
         else:
             yield element, _apply_nofollow(page, link)

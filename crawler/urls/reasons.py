@@ -22,6 +22,7 @@ NOFOLLOW = "nofollow"
 NOT_SELECTED = "not selected by follow"
 NOT_WEB = "not http or https"
 EMBEDDED = "saved inside this page"
+FIELD_FILE = "saved by a field of type file"
 GONE = "gone"
 GONE_STATUSES = (404, 410)
 

@@ -27,8 +27,8 @@ RULE = {
 @both_renderers
 def test_files_are_saved_and_are_no_pages(serve, tmp_path, render):
     site = serve(FILES)
-    result = crawl(site, tmp_path, render=render, rules=[RULE], scope={"max_depth": 1})
-    assert result.saved == {"/", "/a", "/b"}
+    result = crawl(site, tmp_path, render=render, rules=[RULE])
+    assert result.saved == {"/", "/a", "/b", "/login"} and len(site.hits("/download")) == 1
     first, second = result.records
     assert (tmp_path / first["photo"]).read_bytes().startswith(b"\x89PNG") and first["photo"] == second["photo"]
     manual, script = (tmp_path / path for path in first["docs"])
