@@ -2,7 +2,10 @@
 
 import pytest
 
+from crawler.rules.repair.findings import PagePair
+from crawler.rules.repair.target_repair import repair_targets
 from tests.support.crawls import Result, run_cli
+from tests.support.pages import view
 
 TEAS = [
     {"id": n, "name": f"龙井 Tea no. {n}", "price": 20 + 7 * n, "sku": f"T-{n}00", "notes": [f"mild {n}", f"sweet {n}"]}
@@ -167,6 +170,23 @@ def test_a_carried_field_and_a_table_with_a_renamed_column(redesign, tmp_path):
     assert result.returncode == 0, result.stdout
     for name in ("sku", "code"):
         assert sorted(record[name] for record in records if name in record) == ["T-100", "T-200", "T-300", "T-400"]
+
+
+def test_the_targets_of_actions_are_repaired_only_if_they_are_certain():
+    actions = [{"click_until_gone": ".next", "do": [{"click": ".icon"}]}]
+    before, after = (
+        view(html, rules=[{"name": "r", "actions": actions}])
+        for html in (
+            "<nav><button>1</button><button class=next>Next</button><i class=icon></i></nav>",
+            "<nav><button class=key>1</button><button class='key forward'>Next</button><i></i></nav>",
+        )
+    )
+    (rule,) = before.config.rules
+    findings = repair_targets(rule, lambda: iter([PagePair(rule, [before], [after])]), [])
+    assert [(found.path, found.new) for found in findings] == [
+        (("actions", 0, "click_until_gone"), {"css": ".forward"}),
+        (("actions", 0, "do", 0, "click"), None),
+    ]
 
 
 def test_repair_needs_two_crawls_and_leaves_the_archive_alone(serve, tmp_path):

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.config import Field
+from crawler.config import Field, Rule
 from crawler.config.yaml_file import KeyPath
 from crawler.rules.fields import is_empty, read_field
 from crawler.rules.merged_fields import MergedFields
 from crawler.rules.page import PageView
 from crawler.rules.repair.agreement import Agreement
 from crawler.rules.repair.field_candidates import OldValue, candidates, is_struck
-from crawler.rules.repair.findings import Finding, changes, is_positional, source_of
+from crawler.rules.repair.findings import Finding, PagePair, changes, is_positional, source_of
 from crawler.tree import Element
 
 # Where a record's fields are read: elements or JSON values, each with its capture.
@@ -55,6 +55,11 @@ def old_values(fields: Fields, scopes: Scopes) -> dict[KeyPath, OldValue]:
         if isinstance(first, Element):
             values[path] = OldValue(value, str(first.tag), is_struck(first))
     return values
+
+
+def page_sample(pair: PagePair, fields_of: Callable[[Rule], Fields]) -> Sample:
+    old, new = ([(page.root, page) for page in views] for views in (pair.old, pair.new))
+    return Sample(old_values(fields_of(pair.old_rule), old), new)
 
 
 @dataclass
@@ -101,7 +106,8 @@ class _Trial:
         return may_read_something_else and other.score - current.score >= current.total / 4
 
 
-def repair_fields(fields: Fields, samples: Callable[[], Iterator[Sample]]) -> list[Finding]:
+def repair_fields(fields: Fields, samples: Callable[[], Iterator[Sample]], *, exact: bool = False) -> list[Finding]:
+    """With `exact`, a new selector must read every old value."""
     trials = {path: _Trial(spec) for path, spec in fields.items()}
     for sample in samples() if fields else ():
         for path in sample.old.keys() & trials.keys():
@@ -116,7 +122,8 @@ def repair_fields(fields: Fields, samples: Callable[[], Iterator[Sample]]) -> li
     for path, trial in suspects.items():
         tested = [(trial.candidates[key], agreement) for key, agreement in results[path].items()]
         best, agreement = max(tested, key=_rank, default=(trial.spec, Agreement()))
-        if agreement.is_good and (trial.is_lost or trial.is_overruled_by(agreement)):
+        is_good = agreement.is_good and (not exact or agreement.equal == agreement.total)
+        if is_good and (trial.is_lost or trial.is_overruled_by(agreement)):
             findings += changes(path, trial.spec, best, str(agreement))
         elif trial.is_lost:
             evidence = f"the {trial.current.total:,} old values are not on the new pages"

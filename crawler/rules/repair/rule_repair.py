@@ -1,7 +1,6 @@
 """Checks every selector of one rule. `each` comes first, because the fields are read inside its matches."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from crawler.config import Field, Rule
 from crawler.config.yaml_file import KeyPath
@@ -10,10 +9,11 @@ from crawler.rules.items import Item, dialog_ids, read_items
 from crawler.rules.page import PageView
 from crawler.rules.repair.each_repair import list_views, repair_each
 from crawler.rules.repair.field_candidates import OldValue
-from crawler.rules.repair.field_repair import Fields, Sample, Scopes, old_values, repair_fields
+from crawler.rules.repair.field_repair import Fields, Sample, Scopes, old_values, page_sample, repair_fields
 from crawler.rules.repair.findings import Finding, PagePair, PagePairs
 from crawler.rules.repair.follow_repair import FollowRepair
 from crawler.rules.repair.item_index import ItemIndex, texts_in
+from crawler.rules.repair.target_repair import repair_targets
 
 
 class RuleRepair:
@@ -30,28 +30,17 @@ class RuleRepair:
         self.lacks_details = False
 
     def findings(self) -> list[Finding]:
-        findings = self._list_findings() if self._rule.each else self._page_findings(_own_fields)
-        findings += self._condition_findings(findings)
+        findings = self._list_findings() if self._rule.each else self._page_findings()
+        findings += repair_targets(self._rule, self._pairs, findings)
         for position, follow in enumerate(self._rule.follow or ()):
             if not follow.url:
                 findings += FollowRepair(follow, position, self._pairs).findings()
         return findings
 
-    def _page_findings(self, fields_of: Callable[[Rule], Fields]) -> list[Finding]:
-        return repair_fields(fields_of(self._rule), lambda: (_page_sample(pair, fields_of) for pair in self._pairs()))
-
-    def _condition_findings(self, others: list[Finding]) -> list[Finding]:
-        """`when` and `wait_for` often repeat the selector of a field. If not, they are found by their text."""
-        renamed = {str(found.old.get("css")): found for found in others if found.new and "css" in found.new}
-        findings = []
-        for found in self._page_findings(_conditions):
-            selector = (found.new or {}).get("css")
-            if same := renamed.get(found.old["css"]):
-                selector, found = (same.new or {})["css"], replace(found, evidence=same.evidence)
-            if isinstance(selector, list):
-                selector = ", ".join(selector)
-            findings.append(replace(found, new={"css": selector} if selector else None))
-        return findings
+    def _page_findings(self) -> list[Finding]:
+        return repair_fields(
+            _own_fields(self._rule), lambda: (page_sample(pair, _own_fields) for pair in self._pairs())
+        )
 
     def _list_findings(self) -> list[Finding]:
         for pair in self._pairs():
@@ -89,15 +78,10 @@ class RuleRepair:
     def _detail_samples(self) -> Iterator[Sample]:
         for url in self._detail_urls:
             if pair := self._detail_pair(url):
-                yield _page_sample(pair, _detail_fields)
+                yield page_sample(pair, _detail_fields)
         for old, item, _, pair in self._known_items():
             if dialogs := _dialog_scopes(item, pair.new):
                 yield Sample(old, dialogs)
-
-
-def _page_sample(pair: PagePair, fields_of: Callable[[Rule], Fields]) -> Sample:
-    old, new = ([(page.root, page) for page in views] for views in (pair.old, pair.new))
-    return Sample(old_values(fields_of(pair.old_rule), old), new)
 
 
 def _dialog_scopes(item: Item, views: list[PageView]) -> Scopes:
@@ -115,8 +99,3 @@ def _own_fields(rule: Rule) -> Fields:
 
 def _detail_fields(rule: Rule) -> Fields:
     return {("detail", "fields", name): spec for name, spec in rule.detail.fields.items()} if rule.detail else {}
-
-
-def _conditions(rule: Rule) -> Fields:
-    selectors = {"when": rule.when, "wait_for": rule.wait_for}
-    return {(key,): Field(css=[selector]) for key, selector in selectors.items() if selector}
