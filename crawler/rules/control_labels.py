@@ -2,12 +2,12 @@
 
 import re
 
-from crawler.rules.destructive import is_destructive_label
+from crawler.rules.destructive import is_destructive_label, without_padding
 
 _CHANGING_LABEL = re.compile(
     r"(?i)\W*(del|erase|trash|discard|purge|drop|clear|reset|approve|reject|publish|disable|enable|ban|block|submit"
     r"|save|send|pay|confirm|ok|yes)(\W+(all|it|this|now|selected|item|row))?\W*"
-    r"|\W*(批量|彻底|立即|确认)?(删\s*除|作废|撤销|撤回|驳回|停用|禁用|启用|提\s*交|保\s*存|重\s*置|确\s*[定认]|支付|削除)\W*"
+    r"|\W*(批量|彻底|立即|确认)?(删除|作废|撤销|撤回|驳回|停用|禁用|启用|提交|保存|重置|确[定认]|支付|削除)\W*"
     r"|\W*[🗑❌✖✕×]\W*"
 )
 _CHANGING_HINT = re.compile(
@@ -27,7 +27,7 @@ def _spaced(hints: str) -> str:
 
 def may_change_site(label: str, hints: str) -> bool:
     """`hints` holds the class names, titles and inline handlers of the control and its icon."""
-    if is_destructive_label(label) or _CHANGING_LABEL.fullmatch(label):
+    if is_destructive_label(label) or _CHANGING_LABEL.fullmatch(without_padding(label)):
         return True
     return len(label) <= _MAX_BUTTON_LABEL_LENGTH and bool(_CHANGING_HINT.search(_spaced(hints)))
 
@@ -36,4 +36,4 @@ def only_shows(label: str, hints: str) -> bool:
     """Whether a button says that it shows something, as "View" does. An icon is judged by its names."""
     if may_change_site(label, hints) or label.lower().startswith("mark"):
         return False
-    return bool(_SHOWING.search(label or _spaced(hints)))
+    return bool(_SHOWING.search(without_padding(label) or _spaced(hints)))

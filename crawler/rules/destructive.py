@@ -14,9 +14,17 @@ _IN_A_URL = re.compile(rf"(?:do |user )?({_VERBS}|del|exit|quit|tuichu)(?: \w+)?
 # A short text, such as "Sign out of this device", is a command. A longer one is probably the title of a page.
 _MAX_LABEL_LENGTH = 30
 _MAX_NON_ASCII_LABEL_LENGTH = 12
+_HAN = r"[\u3400-\u9fff]"
+_PADDING = re.compile(rf"(?<=(?<!{_HAN}){_HAN})\s+(?={_HAN}(?!{_HAN}))")
+
+
+def without_padding(label: str) -> str:
+    """A short Chinese label is often drawn with a space between its characters, as in 查 看."""
+    return _PADDING.sub("", label)
 
 
 def is_destructive_label(label: str) -> bool:
+    label = without_padding(label)
     max_length = _MAX_LABEL_LENGTH if label.isascii() else _MAX_NON_ASCII_LABEL_LENGTH
     return len(label) <= max_length and bool(_IN_A_LABEL.search(label))
 

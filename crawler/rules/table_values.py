@@ -9,6 +9,7 @@ from crawler.tree.table_grid import cells_of
 from crawler.tree.table_sections import Section, sections_of
 
 _LABELLED = re.compile(r"([^:：]{1,60}?)\s*[:：](?!//)\s*(.+)")
+_LABEL = re.compile(r"[^\W\d][^:：]{0,59}[:：]?")
 
 
 def read_table(element: Element) -> list[dict[str, str | None]]:
@@ -55,6 +56,9 @@ def read_pairs(element: Element) -> dict[str, str]:
 
 def _pairs(element: Element) -> list[tuple[str, str]]:
     """Take pairs from table rows and `dl` lists, or else from `Label: value` lines, or else from two-part children."""
+    in_cells = [_pairs_in_cell(cell) for cell in element.iter("th", "td", "dd") if text_of(cell)]
+    if len(in_cells) > 1 and all(in_cells):
+        return [pair for found in in_cells for pair in found]
     pairs: list[tuple[str, str]] = []
     for node in element.iter("tr", "dd"):
         if node.tag == "tr":
@@ -68,6 +72,20 @@ def _pairs(element: Element) -> list[tuple[str, str]]:
     if lines:
         return lines
     return [(text_of(item[0]), text_of(item[1])) for item in element if len(item) == 2]
+
+
+def _pairs_in_cell(cell: Element) -> list[tuple[str, str]]:
+    """A table may only lay its pairs out in columns. Each cell then holds both a label and its value."""
+    if cell.tag != "td" or cell.find(".//td") is not None:
+        return []
+    holder, parts = cell, cell.findall("*")
+    while len(parts) == 1 and text_of(parts[0]) == text_of(holder):
+        holder, parts = parts[0], parts[0].findall("*")
+    if len(parts) == 2 and not "".join(holder.xpath("text()")).strip() and _LABEL.fullmatch(text_of(parts[0])):
+        return [(text_of(parts[0]), text_of(parts[1]))]
+    lines = [_LABELLED.fullmatch(line) for line in lines_of(cell)]
+    pairs = [(line[1], line[2]) for line in lines if line and _LABEL.fullmatch(line[1])]
+    return pairs if len(pairs) == len(lines) else []
 
 
 def beside_label(scope: Element, label: str) -> Iterator[Element | str]:

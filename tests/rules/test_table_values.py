@@ -3,7 +3,7 @@
 import pytest
 from lxml import html
 
-from crawler.rules.table_values import read_table
+from crawler.rules.table_values import read_pairs, read_table
 
 ROWS = [{"A": "1", "B": "2"}, {"A": "3", "B": "4"}]
 HEAD = "<table><thead><tr><th>A<th>B<th></thead></table>"
@@ -58,3 +58,17 @@ def test_a_table_in_a_cell_is_that_cells_text():
 
 def test_an_element_without_rows_gives_none():
     assert read_table(html.fromstring("<p>Text</p>")) == []
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "<td><div><span>Buyer</span><span>Depot</span></div><td><div><span>Opens</span><span>10:30</span></div>",
+        "<td>Buyer：Depot<td><b>Opens:</b> 10:30<td>",
+        "<td><p>Buyer: Depot<p>Opens: 10:30",
+        "<td>Buyer:<td>Depot<td>Opens<td>10:30",
+        "<td><i>Buy</i><i>er</i><td><i>De</i><i>pot</i><tr><td>Opens<td>10:30",
+    ],
+)
+def test_a_label_and_its_value_may_share_a_cell(cells):
+    assert read_pairs(html.fromstring(f"<table><tr>{cells}</table>")) == {"Buyer": "Depot", "Opens": "10:30"}

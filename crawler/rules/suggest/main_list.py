@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from itertools import islice
 
+from crawler.rules.destructive import without_padding
 from crawler.rules.suggest import page_parts, stable_selectors
 from crawler.rules.suggest.columns import CELL_ROLES, cells_in, headers_of
 from crawler.rules.suggest.naming import PRICE
@@ -150,7 +151,7 @@ def item_link(item: Element) -> Element | None:
         # A picture and a title often link to the same page, but an author or a category is linked once.
         return (
             in_heading,
-            bool(_VIEW_LABEL.fullmatch(text_of(link))),
+            bool(_VIEW_LABEL.fullmatch(without_padding(text_of(link)))),
             targets.count(link.get("href")) > 1,
             len(text_of(link)),
         )

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from itertools import islice
 
+from crawler.rules.destructive import without_padding
 from crawler.rules.suggest import page_parts, stable_selectors
 from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
@@ -99,7 +100,11 @@ def tabs_above(items: list[Element], root: Element) -> list[list[Element]]:
 
     sets = [tabs for tabs in tab_sets(root) if order[tabs[-1]] < order[items[0]]]
     sets = [tabs for tabs in sets if not any(_SORTS.search(text_of(tab)) for tab in tabs) or is_named_tab(tabs[0])]
-    sets = [tabs for tabs in sets if not (_SHOWS_ALL.search(text_of(tabs[0])) and chosen_tab(tabs) is tabs[0])]
+    sets = [
+        tabs
+        for tabs in sets
+        if not (_SHOWS_ALL.search(without_padding(text_of(tabs[0]))) and chosen_tab(tabs) is tabs[0])
+    ]
     return sorted(sets, key=lambda tabs: (not is_named_tab(tabs[0]), distance(tabs)))
 
 
