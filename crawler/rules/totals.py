@@ -10,6 +10,7 @@ from crawler.model import Row
 from crawler.rules.page import PageView
 from crawler.rules.pagers import has_link_pager
 from crawler.tree.inner_text import INVISIBLE_TAGS, lines_of
+from crawler.tree.table_sections import is_row
 
 _NUMBER = r"(\d{1,3}(?:[,.\u202f']\d{3})+|\d{1,9})(?![\d%]|[,.]\d)"
 _ROWS = r"(?:results|items|rows|records|entries|products|matches)\b"
@@ -98,7 +99,8 @@ def _is_left_out(element: tree.Element) -> bool:
 
 def _header_rows(grid: tree.Element) -> int:
     """`aria-rowcount` includes the rows of the header. A grid may draw each of them in several pieces."""
-    rows = [cell.getparent() for cell in grid.iter("*") if cell.get("role") == "columnheader"]
+    cells = [cell for cell in grid.iter("*") if cell.get("role") == "columnheader"]
+    rows = [next(filter(is_row, cell.iterancestors()), cell.getparent()) for cell in cells]
     rows += grid.findall(".//thead/tr")
     return len({row.get("aria-rowindex") or row for row in rows if row is not None})
 

@@ -44,6 +44,12 @@ def test_other_numbers_give_no_warning(html):
     assert warnings(html) == ()
 
 
+def test_a_header_row_counts_once_even_if_its_cells_are_in_several_groups():
+    header = "<div role=row aria-rowindex=1>" + "<div><b role=columnheader>A</b></div>" * 2 + "</div>"
+    (warning,) = warnings(f"<div role=grid aria-rowcount=301>{header}{ROWS}</div>")
+    assert "states a total of 300," in warning
+
+
 PAGER = "<div class=pagination><button>1</button><button aria-label='Next page'></button></div>"
 TABS = "<b role=tab>A</b><b role=tab>B</b><p role=tabpanel>a</p>"
 CLICKABLE = "<table>" + "<tr style='cursor: pointer'><td>row" * 3 + "</table>"

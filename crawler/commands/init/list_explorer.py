@@ -167,6 +167,10 @@ class ListExplorer:
                 self.job.opener, self.job.detail_link = target, None
                 return
             self._note_blocked(trial, target, "If that only reads, add a click_each action for it, and a detail.")
+        if "url" not in self.job.fields:
+            self.notes.append(
+                "No click on a row opened a detail. If the rows have details, record that click in the debugger."
+            )
 
 
 def _is_virtual(first: Trial, items: list[Element]) -> bool:

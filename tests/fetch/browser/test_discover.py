@@ -23,6 +23,10 @@ WRITES = [
 CASES = {
     "tabs": {"": """<ul class=tabs><li onclick="out.innerHTML = '<h2>Lots</h2>'">1
         <li onclick="out.innerHTML = '<h2>Terms</h2>'">2</ul><div id=out><h2>Lots</h2></div>"""},
+    "wrapped": {"": """<style>li {cursor: pointer}</style><ul role=tablist><li><b role=tab>Open</b>
+        <li onclick="location = '/found/wrapped-tab'"><b role=tab>Awarded</b></ul>
+        <ul><li onclick="location = '/found/wrapped-menu'"><a>Laws</a>
+        <li class=trash onclick="fetch('/write')"><a>Old</a></ul>"""},
     "list": {"api": text(""), "": script(
         """let tab = 'a', page = 1;
         const load = () => fetch('api', {method: 'POST', body: `action=list&page=${page}`}).then(() => {
@@ -81,6 +85,10 @@ def test_a_tab_that_replaces_another_is_captured_too(result):
 
 def test_jump_menus_handlers_and_revealed_links_are_followed(result):
     assert found(result) >= {"jump?id=1", "script", "anchor", "new"}
+
+
+def test_a_control_in_a_pressable_wrapper_is_clicked(result):
+    assert found(result) >= {"wrapped-tab", "wrapped-menu"}
 
 
 def test_each_state_that_an_action_makes_is_explored(result):

@@ -57,6 +57,17 @@ if (!Object.hasOwn(globalThis, "discovery")) globalThis.discovery = (() => {
   const isPartOfForm = (element) => element.closest("label") || (element.closest("form") && !element.closest(`${ROW}, li, a, [role=tab]`));
   const groupOf = (element) => lineage(element).slice(0, 3).map((node) => `${node.localName}.${node.classList[0] ?? ""}`).join(" ");
 
+  // A control and its wrapper may both look pressable. They are one control, and not a command that is repeated.
+  // The wrapper is kept, because its hints include those of its parts. A tab is kept for its role.
+  function withoutDoubles(found) {
+    const kept = new Set(found);
+    for (const element of found) {
+      const wrapper = lineage(element).slice(1).find((node) => kept.has(node));
+      if (wrapper && textOf(element) && textOf(wrapper) === textOf(element)) kept.delete(element.matches("[role=tab]") ? wrapper : element);
+    }
+    return [...kept];
+  }
+
   // `Candidate` in discover.py explains each field.
   function candidates() {
     const pressable = pressableElements();
@@ -65,7 +76,7 @@ if (!Object.hasOwn(globalThis, "discovery")) globalThis.discovery = (() => {
     const rows = queryAll(ROW).filter((row) => isVisible(row) && isDataRow(row) && (hasPointer(row) || ![...row.querySelectorAll("a")].some(isLink)));
     const isWanted = (element) =>
       !(isLink(element) || isDisabled(element) || sendsForm(element) || isPartOfForm(element) || pager?.contains(element) || element.closest("thead"));
-    const elements = [...new Set([...rows, ...pressable])].filter(isWanted);
+    const elements = withoutDoubles([...new Set([...rows, ...pressable])].filter(isWanted));
     const labelCounts = Map.groupBy(elements, labelOf);
     const isRepeated = (element) => labelCounts.get(labelOf(element)).length > 1 && labelOf(element).length <= 20;
     // Each command of a list's rows is a group of its own, so that its members are told apart by their rows.
