@@ -71,6 +71,22 @@ def test_init_reads_json_and_reports_a_row_whose_click_writes(serve, tmp_path):
         (n, f"Hill {n}", 7 * n, n) for n in range(1, 5)
     ]
     assert f"was kept from sending POST {site.url}archive" in result.stderr and not site.hits("/archive")
+    assert "No click on a row opened a detail" in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [4, 60])
+def test_init_warns_of_missing_details_only_if_a_grid_leaves_rows_out(serve, count):
+    code = """const draw = () => { const top = Math.floor(pane.scrollTop / 30);
+        rows.innerHTML = [...Array(COUNT).keys()].slice(top, top + 6).map(n => `<div role=row class=row
+          style="position: absolute; top: ${30 * n}px" onclick="buyer.innerText = 'Buyer: Depot ${n}'; box.showModal()">
+          <span role=gridcell>Tender number ${n}</span> <span role=gridcell>Hill ${n}</span></div>`).join('') };
+        pane.onscroll = draw; draw()""".replace("COUNT", str(count))
+    body = f"""<div id=pane role=grid aria-rowcount={count} style="height: 150px; overflow: auto">
+        <div id=rows style="position: relative; height: {30 * count}px"></div></div>
+        <dialog id=box><p id=buyer></p><button onclick="box.close()">Close</button></dialog>"""
+    result = run_cli("init", serve({"/": script(code, body)}).url, "-o", "-", *NO_DELAY)
+    assert "Depot" in result.stdout and ("only some rows" in result.stderr) == (count == 60)
 
 
 def test_init_proposes_detect_and_keeps_page_text_as_text(serve, tmp_path):

@@ -23,6 +23,7 @@ class Job:
     next_button: str | None = None
     next_link: Spec | None = None
     scrolls: bool = False
+    has_undrawn_rows: bool = False
     opener: str | None = None
     detail_link: Spec | None = None
     detail_actions: list[Spec] = field(default_factory=list)

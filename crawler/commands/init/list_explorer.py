@@ -165,6 +165,9 @@ class ListExplorer:
                 self._note_blocked(trial, target, "The detail opened without it, but a crawl will send it.")
                 self._other_roots += [page.root for page in trial.list_views]
                 self.job.opener, self.job.detail_link = target, None
+                # This trial did not scroll. A short grid draws all the rows of its page even so.
+                drawn = select(trial.list_views[0].root, each)
+                self.job.has_undrawn_rows = self.job.scrolls and len(drawn) < len(self._items)
                 return
             self._note_blocked(trial, target, "If that only reads, add a click_each action for it, and a detail.")
         if "url" not in self.job.fields:

@@ -49,7 +49,7 @@ class SampleRun:
         if not self.job.detail_fields and (self.job.opener or self.job.detail_link):
             self.notes.append("The details of the items gave no fields, so the config does not open them.")
             self.job.opener = None
-        if self.job.scrolls and self.job.opener:
+        if self.job.has_undrawn_rows and self.job.opener:
             self.notes.append("The list draws only the rows in view, so only some rows will get their details.")
         if self.job.detail_actions:
             blocked = [request for trial in (self._lists[0], *self._detail_pages.values()) for request in trial.blocked]

@@ -26,7 +26,8 @@ CASES = {
     "wrapped": {"": """<style>li {cursor: pointer}</style><ul role=tablist><li><b role=tab>Open</b>
         <li onclick="location = '/found/wrapped-tab'"><b role=tab>Awarded</b></ul>
         <ul><li onclick="location = '/found/wrapped-menu'"><a>Laws</a>
-        <li class=trash onclick="fetch('/write')"><a>Old</a></ul>"""},
+        <li class=trash onclick="fetch('/write')"><a>Old</a></ul>
+        <div role=columnheader><button onclick="location = '/found/sorted'">Price</button></div>"""},
     "list": {"api": text(""), "": script(
         """let tab = 'a', page = 1;
         const load = () => fetch('api', {method: 'POST', body: `action=list&page=${page}`}).then(() => {
@@ -89,6 +90,10 @@ def test_jump_menus_handlers_and_revealed_links_are_followed(result):
 
 def test_a_control_in_a_pressable_wrapper_is_clicked(result):
     assert found(result) >= {"wrapped-tab", "wrapped-menu"}
+
+
+def test_a_grid_is_not_sorted(result):
+    assert "sorted" not in found(result)
 
 
 def test_each_state_that_an_action_makes_is_explored(result):

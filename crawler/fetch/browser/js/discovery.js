@@ -3,6 +3,8 @@ if (!Object.hasOwn(globalThis, "discovery")) globalThis.discovery = (() => {
   const { describe, queryAll, isVisible, isDisabled, isPressable, isField, hasPointer, linkElements } = elements;
   const { lineage, textOf, labelOf, hintsOf, classOf } = elements;
   const ROW = "tr, [role=row]";
+  // The controls of a header only sort or filter the same rows.
+  const HEADER = "thead, [role=columnheader]";
   const NEXT_LABEL = /^[^\p{L}]*((go to )?next( page)?|[下后後]一?[页頁]|次へ|次のページ|(load|show|view|see) more( \w+)?|(点击)?(加载|显示|查看)更多)[^\p{L}]*$|^[>›]$/iu;
   const NEXT_NAME = /(^|[\s_-])next([\s_-]|$)|(arrow|chevron|angle)-?right/i;
   const TAB_NAME = /(^|[\s_-])tabs?([_-]+(tab|title|item|nav|bar|link|wrapper))*(\s|$)/i;
@@ -75,7 +77,7 @@ if (!Object.hasOwn(globalThis, "discovery")) globalThis.discovery = (() => {
     const pager = next && (pagerAround(next) ?? next);
     const rows = queryAll(ROW).filter((row) => isVisible(row) && isDataRow(row) && (hasPointer(row) || ![...row.querySelectorAll("a")].some(isLink)));
     const isWanted = (element) =>
-      !(isLink(element) || isDisabled(element) || sendsForm(element) || isPartOfForm(element) || pager?.contains(element) || element.closest("thead"));
+      !(isLink(element) || isDisabled(element) || sendsForm(element) || isPartOfForm(element) || pager?.contains(element) || element.closest(HEADER));
     const elements = withoutDoubles([...new Set([...rows, ...pressable])].filter(isWanted));
     const labelCounts = Map.groupBy(elements, labelOf);
     const isRepeated = (element) => labelCounts.get(labelOf(element)).length > 1 && labelOf(element).length <= 20;
