@@ -13,6 +13,8 @@ _ADMIN_WORD = re.compile("admin|administrator|administration|adm|admin(cp|panel)
 # Further inside a path, these are often topics: /jobs/backend.
 _TOP_LEVEL_ADMIN_NAME = re.compile("manage|backend|cpanel|acp|modcp|(site|sys|web)admin")
 _MAX_ADMIN_DEPTH = 3
+_SETTINGS_WORD = re.compile("settings|preferences")
+_OWN_ACCOUNT = re.compile("users?|accounts?|my|me|profile|-")
 # After one of these, a segment is the name of a person or of a topic: /author/admin, /wiki/Editor.
 _BEFORE_A_NAME = re.compile(r"(author|user|member|profile|tag|topic|doc|guide)s?|u|people|wiki|category|help|manual")
 _EDITOR_WORDS = {"edit", "editor", "compose", "modify", "customize", "customise"}
@@ -77,6 +79,8 @@ def _areas(url: str) -> Iterator[_Area]:
                 yield _Area(reasons.EDITOR, word, path[: position + 2])
         elif not admin_area and not follows_a_name and _is_admin_name(names, position):
             admin_area = _Area(reasons.ADMIN_AREA, names[-1], path[: position + 2], _is_front_page(parts, position))
+        elif not admin_area and _is_account_settings(parts, position, names):
+            admin_area = _Area(reasons.ADMIN_AREA, names[-1], path[: position + 2])
     if admin_area:
         yield admin_area
 
@@ -111,6 +115,12 @@ def _is_admin_name(names: list[str], position: int) -> bool:
     # A short prefix is that of a product, as in /my-admin/. A longer one makes a title: /business-admin.
     is_title = len(names) > 1 and len(names[0]) > 4
     return position < _MAX_ADMIN_DEPTH and not is_title and bool(_ADMIN_WORD.fullmatch(names[-1]))
+
+
+def _is_account_settings(parts: UrlParts, position: int, names: list[str]) -> bool:
+    """These pages show the account's keys, and opening one may create a key. Elsewhere, "settings" is often a topic."""
+    before = (*parts.segments[:position], *names[:-1])
+    return bool(_SETTINGS_WORD.fullmatch(names[-1])) and all(_OWN_ACCOUNT.fullmatch(name.lower()) for name in before)
 
 
 def _is_front_page(parts: UrlParts, position: int) -> bool:

@@ -10,6 +10,7 @@ from crawler.fetch import FetchRequest
 from crawler.fetch.auth.masked_links import MaskedLinks
 from crawler.fetch.auth.rewriting import rewrite_page
 from crawler.fetch.auth.secrets import Secrets
+from crawler.fetch.auth.shown_keys import shown_keys
 from crawler.fetch.auth.token_store import TokenStore
 from crawler.model import Fetched
 from crawler.rules.url_sessions import SessionIdDetector
@@ -45,12 +46,20 @@ class Redactor:
         """`cookies` are those that the site has set, in Playwright's format."""
         if self._config.login:
             self._secrets.add_cookies(cookies)
+        keys = self._keys_shown_in(fetched)
+        self._secrets.add_session_tokens(keys)
         # Tokens go first. One that is also a cookie would otherwise count as a secret, and be restored in its link.
         without_tokens = self._tokens.redact_page(fetched, self._secrets.forgery_cookies) if self._tokens else fetched
         redacted = self._without_secrets(without_tokens, cookies)
-        if redacted is not fetched and self._is_content_changed(fetched, redacted):
+        if redacted is not fetched and (keys or self._is_content_changed(fetched, redacted)):
             return replace(redacted, warnings=(*redacted.warnings, CONTENT_CHANGED))
         return redacted
+
+    def _keys_shown_in(self, fetched: Fetched) -> set[str]:
+        if not self._config.signs_in:
+            return set()
+        # A value in the page's own address is an id.
+        return {key for capture in fetched.captures for key in shown_keys(capture.root) if key not in fetched.final_url}
 
     def _without_secrets(self, fetched: Fetched, cookies: Sequence[Mapping[str, Any]]) -> Fetched:
         sessions = self._session_ids.sessions_in(fetched, cookies) if self._session_ids else set()

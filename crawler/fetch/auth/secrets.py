@@ -91,7 +91,7 @@ class Secrets:
 
         Not every cookie is secret: one that a page sets may hold the id of what the page shows, which links need.
         """
-        is_changed = False
+        tokens = []
         for cookie in cookies:
             name, value = cookie["name"], cookie["value"].strip('"')
             is_secret = name in self._token_cookie_names or _is_secret_name(name)
@@ -100,10 +100,13 @@ class Secrets:
             could_be_token = len(value) >= _MIN_TOKEN_LENGTH and not _WORDS.fullmatch(value)
             if could_be_token and is_token_name(name):
                 self._forgery_cookies[name] = unquote(value)
-            if is_secret and could_be_token and value not in self._session_tokens:
-                self._session_tokens[value] = True
-                is_changed = True
-        if is_changed:
+            if is_secret and could_be_token:
+                tokens.append(value)
+        self.add_session_tokens(tokens)
+
+    def add_session_tokens(self, values: Iterable[str]) -> None:
+        if new := [value for value in values if value not in self._session_tokens]:
+            self._session_tokens.update(dict.fromkeys(new, True))
             self._update_encoded_secrets()
 
     def _update_encoded_secrets(self) -> None:
