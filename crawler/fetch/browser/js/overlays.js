@@ -152,7 +152,12 @@ globalThis.overlays ??= (() => {
     if (consent.length && !dialog.length) edits.push(...unlockStyles(consent));
     const before = edits.map(([element]) => [element, element.style.cssText]);
     for (const [element, css] of edits) element.style.cssText += `;${css}`;
-    return () => before.reverse().forEach(([element, css]) => (element.style.cssText = css));
+    return () => {
+      for (const [element, css] of before.reverse()) element.style.cssText = css;
+      // A box that is shown again repeats its entrance, and a capture would miss it while it is still off the screen.
+      for (const animation of consent.flatMap((element) => element.getAnimations({ subtree: true })))
+        if (Number.isFinite(animation.effect.getComputedTiming().endTime)) animation.finish();
+    };
   }
 
   // This also removes the boxes that are hidden or small, and that hit testing therefore misses.
