@@ -95,7 +95,11 @@ def _omit(element: Element, output: Output, context: DocumentContext) -> Output 
 
 
 def _link(element: Element, output: Output, context: DocumentContext) -> Output:
-    if (reference := element.get("href", element.get(XLINK))) is not None:
+    label = next(element.iterancestors("label"), None)
+    if label is not None and element.get("href") == f"#{label.get('for')}":
+        # The link would take the click from its label, and only the site's script would then check the input.
+        output.attributes.pop("href", None)
+    elif (reference := element.get("href", element.get(XLINK))) is not None:
         output.attributes["href"] = context.link(reference, element)
         output.attributes.pop("download", None)
     return output

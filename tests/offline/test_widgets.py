@@ -30,6 +30,20 @@ const go = step => { n = (n + step + 3) % 3; [...track.children].forEach((p, i) 
 document.querySelector('.next').onclick = () => go(1); document.querySelector('.prev').onclick = () => go(-1)</script>
 <ul><li id=item><a href=/>Shop</a><ul id=sub style="display:none"><li><a href=/>Teapots</a></ul></ul>
 <script>item.onmouseenter = () => sub.style.display = ''; item.onmouseleave = () => sub.style.display = 'none'</script>"""
+SECTIONS = """<div role=tablist><div><div role=tab aria-expanded=false>Shipping</div><p hidden>By boat</p></div>
+<div><div role=tab aria-expanded=false>Storage</div><p hidden>Keep dry</p></div></div>
+<div><button aria-haspopup=true id=regions>Regions</button><p id=list hidden>Fujian</p></div>
+<style>:checked + p{display:block} input + p{display:none}</style>
+<section><input type=radio name=t id=pot checked><p>Warm it</p><input type=radio name=t id=cup><p>Rinse it</p>
+<div><label for=pot><a href=#pot>Pot</a></label> <label for=cup><a href=#cup>Cup</a></label></div></section>
+<script>for (const tab of document.querySelectorAll('[role=tab]'))
+  tab.onclick = () => tab.ariaExpanded = !(tab.nextSibling.hidden = !tab.nextSibling.hidden);
+for (const link of document.querySelectorAll('label a')) link.onclick = () => (link.parentNode.control.click(), false);
+regions.onmouseenter = () => list.hidden = false; regions.onmouseleave = () => list.hidden = true</script>"""
+WIDE_SLIDES = """<div class=carousel><div style=overflow:hidden><div id=track style="display:flex;width:1600px">
+<p class=active style=width:800px>One</p><p style=width:800px>Two</p></div></div><button class=next>&gt;</button></div>
+<script>let n = 0; document.querySelector('.next').onclick = () => { n = 1 - n;
+  track.style.transform = `translateX(${-800 * n}px)`; [...track.children].forEach((p, i) => p.className = i == n ? 'active' : '') }</script>"""
 PAGES = {"/tabs": TABS, "/dialog": DIALOG + "<audio controls src=/a.wav></audio>", "/carousel": CAROUSEL}
 # In the first, a field's name hides a method of its form. In the second, a class makes a button look like an arrow.
 ODD_PAGES = {
@@ -47,7 +61,8 @@ def site():
         pages
         | {path: f"<main>{body}</main>" for path, body in ODD_PAGES.items()}
         | {
-            "/": links(*PAGES, *ODD_PAGES),
+            "/": links(*PAGES, *ODD_PAGES, "/sections"),
+            "/sections": f"<main>{SECTIONS}{WIDE_SLIDES}</main>",
             "/specs": reply("Weighs 2 kg"),
             "/i.png": png(),
             "/a.wav": reply(sound(1), "audio/wav"),
@@ -93,6 +108,33 @@ def test_a_dialog_opens_and_closes(result, offline):
         assert page.is_visible("text=Chest 90 cm")
         close()
         assert not page.is_visible("text=Chest 90 cm")
+
+
+@pytest.mark.parametrize(("title", "text"), [("Shipping", "By boat"), ("Storage", "Keep dry")])
+def test_an_accordion_with_the_roles_of_tabs_opens_and_closes(result, offline, title, text):
+    page = offline(result.file("/sections"))
+    for is_open in (True, False):
+        page.click(f"text={title}")
+        assert (text in shown(page)) == is_open
+
+
+def test_a_menu_that_the_pointer_of_a_click_opened_opens_on_hover(result, offline):
+    page = offline(result.file("/sections"))
+    page.hover("text=Regions")
+    assert "Fujian" in shown(page)
+
+
+def test_a_tab_works_if_its_label_holds_a_link(result, offline):
+    page = offline(result.file("/sections"))
+    page.click("a:text('Cup')")
+    assert "Rinse it" in shown(page) and "Warm it" not in shown(page)
+
+
+def test_slides_with_a_width_in_pixels_fit_a_phone(result, offline):
+    page = offline(result.file("/sections"))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.click(".next")
+    expect(page.locator("#track p").last).to_be_in_viewport(ratio=0.99)
 
 
 def test_recording_only_reads(result, site):

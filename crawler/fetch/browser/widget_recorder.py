@@ -198,6 +198,13 @@ class WidgetRecorder:
             if await self._call("mayOpenOnHover"):
                 await self._record_hover(widget, element, depth)
             return
+        # A click also brings the pointer to its control, and that alone may have opened the menu.
+        if has_stayed and await self._closes_when_pointer_leaves(widget):
+            await self._call("leaveState")
+            await self._record_hover(widget, element, depth)
+            if len(element) == 1:
+                element.append(state)
+            return
         if has_stayed:
             element.append(state)
             await self._record_revealed(depth)
@@ -210,6 +217,12 @@ class WidgetRecorder:
                 break
         for other in await self._call("closedByThisWidget"):
             await self._press(Control.of(self._tab.frame_id, other), widget)
+
+    async def _closes_when_pointer_leaves(self, widget: Widget) -> bool:
+        if not await self._call("mayOpenOnHover"):
+            return False
+        await self._operate(partial(self._call, "hover", False), widget)
+        return not await self._call("isStillOpen")
 
     async def _record_hover(self, widget: Widget, element: Element, depth: int) -> None:
         """A menu that only CSS opens changes nothing in the DOM, and works offline without a recording."""

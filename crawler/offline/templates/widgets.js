@@ -124,6 +124,18 @@
     }
   });
 
+  // A carousel's script gave its slides the width of the crawl's screen. On a narrower screen they are scaled to fit.
+  function fitSlides() {
+    const changes = widgets.filter(({ kind }) => kind === "carousel").flatMap(({ states }) => states[1].changes);
+    for (const track of all(changes.filter(([, , name]) => name === "style").map(([, id]) => id))) {
+      const [frame, slide] = [track.parentElement, track.firstElementChild];
+      if (!frame || !slide?.style.width.endsWith("px")) continue;
+      frame.style.zoom = "";
+      if (slide.offsetWidth > innerWidth && frame.clientWidth) frame.style.zoom = frame.clientWidth / slide.offsetWidth;
+    }
+  }
+  for (const type of ["load", "resize"]) addEventListener(type, fitSlides);
+
   addEventListener("keydown", (event) => {
     const [element] = event.composedPath();
     if (event.key === "Escape") widgets.filter((widget) => isOpen(widget) && widget.states[1].isOverlay).reverse().forEach(close);

@@ -57,6 +57,8 @@ if (!Object.hasOwn(globalThis, "widgetFinder")) globalThis.widgetFinder = (() =>
 
   // Returns what the controls of one choice have in common, or null for a control that works alone.
   function groupOf(control) {
+    // The sections of an accordion may have the role of tabs. But each opens and closes, and none is selected.
+    if (control.matches("[role=tab][aria-expanded]:not([aria-selected], [data-toggle=tab], [data-toggle=pill])")) return null;
     const holder = control.closest("[role=tablist]") ?? (control.parentElement?.localName === "li" ? control.parentElement.parentElement : control.parentElement);
     if (control.matches("[role=tab], [data-toggle=tab], [data-bs-toggle=tab], label")) return holder;
     return control.matches("[aria-expanded], [aria-haspopup], summary") ? null : holder;
