@@ -35,7 +35,8 @@ PAGES = {
         const add = (to, tag) => to.appendChild(document.createElement(tag));
         add(p, 'ul'); add(p, 'b'); for (const n of [1, 2]) add(add(t, 'tr'), 'td').id = 'cell' + n</script>""",
     "/carousel": """<div class=carousel><p class=active>One</p><p>Two</p></div><style>p:not(.active){display:none}</style>
-        <script>setTimeout(() => document.querySelectorAll('p').forEach(p => p.classList.toggle('active')), 1500)</script>""",
+        <script>setInterval(() => { const [shown, next] = document.querySelectorAll('p'); shown.className = ''; next.className = 'active';
+          shown.parentNode.append(shown) }, 1500)</script>""",
     "/components": """<script>const sheet = new CSSStyleSheet();
         sheet.replaceSync(Array.from({length: 2000}, (_, i) => `.unused-${i}{top:0}`).join('') + '.used{color:green}');
         for (let i = 0; i < 50; i++) { const root = document.body.appendChild(document.createElement('x-tag')).attachShadow({mode: 'open'});
@@ -132,7 +133,8 @@ def test_nesting_that_a_script_built_keeps_its_styles(result, offline):
     assert offline(result.file("/nesting")).evaluate(colours) == ["rgb(0, 128, 0)", "rgb(0, 0, 0)", "rgb(255, 0, 0)"]
 
 
-def test_a_carousel_shows_its_first_slide(result, offline):
+def test_a_carousel_shows_its_first_slide_and_is_no_growing_content(result, offline):
+    assert not result.pages["/carousel"].warnings
     assert offline(result.file("/carousel")).inner_text("body").strip() == "One"
 
 

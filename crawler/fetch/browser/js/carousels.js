@@ -99,6 +99,7 @@ globalThis.carousels ??= (() => {
   }
 
   const firstPositionOf = (root) => firstStates.get(root)?.position;
+  const isMovingPart = (element) => [...firstStates.values()].some(({ attributes }) => attributes.has(element));
 
-  return { all, isCurrent, positionOf, firstPositionOf, movingParts, showFirstSlides };
+  return { isMovingPart, all, isCurrent, positionOf, firstPositionOf, movingParts, showFirstSlides };
 })();

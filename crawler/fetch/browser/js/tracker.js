@@ -20,6 +20,8 @@ globalThis.tracker ??= (() => {
   const FRAME_MS = 16;
   // A timer is late if it has not run this long after it was due.
   const LATE_MS = 1000;
+  // A carousel shows each slide for at least this long.
+  const MIN_SLIDE_MS = 1000;
   const now = () => performance.now();
   const operations = new Map(); // id → pending operation
   const taskSources = new Map(); // name → task source
@@ -46,6 +48,7 @@ globalThis.tracker ??= (() => {
   let endlessSources = {};
   let lastRunSource = null;
   let lastRunAt = 0;
+  let lastSlowTimer = null;
   let lastGrowthAt = 0;
   let wakeUp = () => {};
 
@@ -150,6 +153,7 @@ globalThis.tracker ??= (() => {
       Object.assign(operation, { isFirstRun: false, awaitsReply: false, waitingSince: now() });
       lastRunSource = operation.startedBy ?? source;
       lastRunAt = now();
+      if (operation.kind === "timer" && operation.delay >= MIN_SLIDE_MS) lastSlowTimer = { source, ranAt: now() };
       if (operation.mode !== "repeats") operations.delete(id);
       wakeUp();
     },
@@ -223,7 +227,10 @@ globalThis.tracker ??= (() => {
     for (const { type, target, addedNodes, removedNodes } of records) {
       const node = type === "characterData" ? target.parentNode : target;
       if (!node || !isContent(node) || node === document.head) continue;
-      if (type === "attributes") {
+      const movesSlides = type !== "characterData" && carousels.isMovingPart(node) && [...addedNodes, ...removedNodes].every(carousels.isMovingPart);
+      if (movesSlides && now() - lastSlowTimer?.ranAt < 2 * CHANGE_ATTRIBUTION_MS) lastSlowTimer.source.callSite.movesSlides = true;
+      // A carousel that loops moves its slides from one end to the other, which adds no content.
+      if (type === "attributes" || movesSlides) {
         if (!childDeltas.has(node)) childDeltas.set(node, undefined);
         continue;
       }
@@ -256,7 +263,7 @@ globalThis.tracker ??= (() => {
     change.firstLetters = letters.slice(0, 20);
     if (node.firstElementChild) change.grew = change.maxChildren > previous.maxChildren || !previous.contentChanged;
     else change.grew = change.maxLetters > previous.maxLetters && letters.startsWith(previous.firstLetters ?? "");
-    if (change.grew) lastGrowthAt = now();
+    if (change.grew) lastGrowthAt = change.grewAt = now();
     if (source) source.changedContent = true;
   }
 
@@ -299,8 +306,10 @@ globalThis.tracker ??= (() => {
   // Whether this is a connection that has delivered content and has been silent since.
   const isFinishedConnection = ({ kind, source, awaitsReply, waitingSince }) =>
     kind === "connection" && source.changedContent && !awaitsReply && now() - waitingSince > nextMessageTimeout;
+  // Whether this timer has moved a carousel on, and has changed nothing else.
+  const isSlideTimer = ({ kind, delay, source }) => kind === "timer" && delay >= MIN_SLIDE_MS && source.callSite.movesSlides && !source.changedContent;
   const awaitedOperations = () =>
-    [...operations.values()].filter((operation) => !isKnownEndless(operation) && !isFinishedConnection(operation));
+    [...operations.values()].filter((operation) => !isKnownEndless(operation) && !isFinishedConnection(operation) && !isSlideTimer(operation));
   const isLateTimer = ({ kind, waitingSince, delay }) => kind === "timer" && now() - waitingSince > delay + LATE_MS;
   const hasShortTimer = () =>
     awaitedOperations().some(({ kind, mode, delay }) => kind === "timer" && mode !== "repeats" && delay <= 500);
@@ -429,7 +438,7 @@ globalThis.tracker ??= (() => {
         .map(({ source }) => knownEndlessSource(source).name),
       hasLateTimer: abandoned.some(isLateTimer),
       isStillGrowing: [...nodeChanges.values()].some(
-        ({ source, grew, count, changedAt }) => grew && count > 2 && now() - changedAt < 1500 && hasPendingOperation(source),
+        ({ source, grew, count, grewAt }) => grew && count > 2 && now() - grewAt < 1500 && hasPendingOperation(source),
       ),
     };
   }
