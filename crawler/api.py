@@ -230,7 +230,8 @@ class Archive:
 
     def _saved_id(self, url: str) -> int:
         """Return the id of the saved page that the URL is, or redirects to."""
-        visit = self._last_good.visit_by_url(urls.split_anchor(url)[0]) if urls.is_web(url) else None
+        address = urls.resolve(url) or ""
+        visit = self._last_good.visit_by_url(address) if urls.is_web(address) else None
         if visit is None:
             raise ArchiveError(f"{url} is not in {self.path}")
         if visit.final_id is None:

@@ -24,6 +24,8 @@ SHARED_LOCATION = "_shared_location"  # (location: str), the database of a share
 CONTENT = "_content"  # (page: Page, fetched: Fetched), of a saved page
 CAUSES = "_causes"  # (causes: dict[str, Counter[str]]) of failures, skips and warnings, before FINISHED
 
+_PUBLIC = (STARTED, PAGE, RECORD, PROGRESS, NOTICE, FINISHED)
+_OTHERS = (CONFIG, SHARED_LOCATION, CONTENT, CAUSES, "error", "new_listener")
 _MAX_PENDING_CALLS = 100
 _MAX_DISTINCT_ERRORS = 10
 
@@ -87,6 +89,11 @@ class Events(AsyncIOEventEmitter):
         """Return once the async listeners are not far behind, so that their events do not fill the memory."""
         while len(self._pending) > _MAX_PENDING_CALLS:
             await asyncio.sleep(0.01)
+
+    def unknown_event_notices(self) -> list[str]:
+        """These are not errors, because a program may emit events of its own."""
+        unknown = sorted(map(repr, self.event_names().difference(_PUBLIC, _OTHERS)))
+        return [f"A crawl never emits the event {name}. Its events are {', '.join(_PUBLIC)}." for name in unknown]
 
     def take_problems(self) -> list[str]:
         """Describe the exceptions that listeners have raised since the last call."""

@@ -14,7 +14,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from pydantic_core import to_json, to_jsonable_python
@@ -60,7 +60,9 @@ class Hooks:
         if self.has_on_page and not inspect.iscoroutinefunction(self._functions["on_page"]):
             raise ConfigError("hooks: on_page uses Playwright's async API, so write `async def on_page(page)`")
         # If this changes, the saved pages of a crawl are read again.
-        self.fingerprint = [(name, version) for name in self._functions if name != "on_page"]
+        self.fingerprint = [
+            (name, version or _code_version(hook)) for name, hook in self._functions.items() if name != "on_page"
+        ]
         self._timeout = timeout
         self._thread: _HookThread | None = None
         self._lock = threading.Lock()
@@ -228,6 +230,20 @@ def _run_jobs(jobs: "queue.SimpleQueue[_Job | None]") -> None:
                 job[1].set_result(None)
             # The job refers to the hooks. They must be freed, because that is what ends this thread.
             del job
+
+
+def _code_version(hook: Callable[..., Any]) -> str:
+    """Return a digest of the hook's own code. It uses the compiled code, because a notebook's cell has no file."""
+    function = inspect.unwrap(hook.func if isinstance(hook, partial) else hook)
+    code = getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
+    return hashlib.sha256(repr(_comparable(code)).encode()).hexdigest()[:16]
+
+
+def _comparable(value: object) -> object:
+    """Leave out what differs between two runs of the same code: addresses, line numbers and the order of sets."""
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, [_comparable(constant) for constant in value.co_consts]
+    return sorted(map(repr, value)) if isinstance(value, frozenset) else value
 
 
 def _accepts(function: Any, argument_count: int) -> bool:

@@ -55,6 +55,44 @@ def test_rows_whose_details_a_limit_keeps_out_still_reach_on_record(serve, tmp_p
     assert crawl(shop(serve), tmp_path, hooks, rules=LIST, scope={"max_pages": 2}).fields("upper") == ["A", "B", "C"]
 
 
+def test_a_corrected_hook_is_applied_to_the_saved_pages_and_its_records_are_emitted(serve, tmp_path):
+    site, emitted, events = shop(serve), [], crawler.Events()
+    events.on("record", emitted.append)
+    broken = crawl(site, tmp_path, {"on_record": lambda record: record["missing"]}, events, rules=LIST).summary
+    assert broken.notices == ["on_record returned nothing, or failed, for every record of the rule 'row'."]
+
+    fixed = crawl(site, tmp_path, {"on_record": lambda record: record | {"n": 1}}, events, rules=LIST)
+    assert fixed.fields("name") == ["a", "b", "c"] and emitted == fixed.records
+    assert fixed.summary.pages_with_warnings == 0
+
+    same = crawl(site, tmp_path, {"on_record": lambda record: record | {"n": 1}}, events, rules=LIST)
+    assert same.summary.notices == [] and len(emitted) == 3
+
+    hooks = {"on_record": lambda record: record | {"n": 2 if record["name"] == "b" else 1}}
+    crawl(site, tmp_path, hooks, events, rules=LIST)
+    assert [(record["name"], record["n"]) for record in emitted[3:]] == [("b", 2)]
+
+
+def test_dropped_rows_count_towards_a_stated_total(serve, tmp_path):
+    def page(first, pager):
+        rows = "".join(f"<li><b>row {number}</b>" for number in range(first, first + 3))
+        return f"<main><ul>{rows}</ul><div class=pagination>共 6 条 {pager}</div></main>"
+
+    site = serve({"/": page(0, "<a rel=next href=/?page=2>下一页</a>"), "/?page=2": page(3, "<a href=/>1</a>")})
+    rule = {"name": "row", "each": "li", "fields": {"name": "b"}}
+    hooks = {"on_record": lambda record: record if record["name"] == "row 1" else None}
+    assert crawl(site, tmp_path / "all", hooks, rules=rule).summary.notices == []
+    notices = crawl(site, tmp_path / "half", hooks, rules=rule | {"follow": []}).summary.notices
+    assert "a total of 6, but the crawl has 3 " in notices[0]
+
+
+def test_a_listener_for_an_unknown_event_gets_a_notice(serve, tmp_path):
+    events = crawler.Events()
+    events.on("item_scraped", print)
+    (notice,) = crawl(serve({"/": "<p>page"}), tmp_path, None, events).summary.notices
+    assert "never emits the event 'item_scraped'" in notice and "record" in notice
+
+
 def test_on_link_refuses_with_a_reason_and_cannot_leave_the_scope(serve, tmp_path):
     def on_link(link):
         if link.url.endswith("/ad"):

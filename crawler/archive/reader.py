@@ -406,6 +406,10 @@ class ArchiveReader:
     def record_counts(self) -> Counter[str]:
         if any(rule.detail for rule in self.config.rules) or self.has_hook_results():
             return Counter(record["_rule"] for record in self.records())
+        return self.extracted_counts()
+
+    def extracted_counts(self) -> Counter[str]:
+        """Count the records as the rules read them: before `on_record`, and with repeated rows."""
         query = select(records.c.rule, func.count()).where(records.c.crawl_id == self.crawl).group_by("rule")
         return Counter(dict(self.db.execute(query).all()))
 

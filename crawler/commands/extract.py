@@ -28,10 +28,12 @@ class FillRates:
     config: Config
     pages: int = 0
     records: Counter[str] = field(default_factory=Counter)
+    extracted: Counter[str] = field(default_factory=Counter)
     filled: Counter[tuple[str, str]] = field(default_factory=Counter)
     misses: dict[tuple[str, str], dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
 
     def count(self, archive: ArchiveReader) -> None:
+        self.extracted = archive.extracted_counts()
         for record in archive.records():
             self.records[record["_rule"]] += 1
             for name, value in record.items():
@@ -44,7 +46,8 @@ class FillRates:
         for rule in (rule for rule in self.config.rules if rule.field_types):
             total = self.records[rule.name]
             if not total:
-                yield f"{rule.name}: 0 records; the rule matched nothing"
+                cause = "on_record kept none" if self.extracted[rule.name] else "the rule matched nothing"
+                yield f"{rule.name}: 0 records; {cause}"
                 continue
             yield f"{rule.name}: {total:,} records"
             for name in rule.field_types:

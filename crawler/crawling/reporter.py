@@ -3,7 +3,7 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from crawler import events
@@ -58,9 +58,16 @@ class Reporter:
                 if fetched:
                     self._unused_controls.examine(fetched)
         self._stated_totals |= Counter(committed.totals)
-        for record in filter(self._repeated_rows.is_new, committed.records):
-            self._emitter.emit(events.RECORD, record)
+        self.records_changed(committed.records)
         self.progress()
+
+    @property
+    def has_record_listeners(self) -> bool:
+        return bool(self._emitter.listeners(events.RECORD))
+
+    def records_changed(self, records: Iterable[Row]) -> None:
+        for record in filter(self._repeated_rows.is_new, records):
+            self._emitter.emit(events.RECORD, record)
 
     async def wait_for_listeners(self) -> None:
         await self._emitter.wait_for_room()
@@ -95,16 +102,17 @@ class Reporter:
     def summary(self, archive: ArchiveReader, state: RunState, reason: str | None) -> Summary:
         counts, records = archive.counts(), archive.record_counts()
         is_finished = state in ("finished", "already finished")
-        notices = list(self._notices)
+        notices = self._notices + self._emitter.unknown_event_notices()
+        extracted = archive.extracted_counts() if archive.has_hook_results() else records
         if is_finished and counts["saved"]:
-            unmatched = [rule.name for rule in self._config.rules if rule.field_types and not records[rule.name]]
-            notices += [f"The rule {name!r} matched nothing; try it with `crawler debug`." for name in unmatched]
+            empty = [rule.name for rule in self._config.rules if rule.field_types and not records[rule.name]]
+            notices += [_no_records_notice(name, extracted[name]) for name in empty]
         if state == "finished" and reason is None:
             notices += [
-                f"The list of the rule {name!r} states a total of {total:,}, but the crawl has {records[name]:,} "
+                f"The list of the rule {name!r} states a total of {total:,}, but the crawl has {extracted[name]:,} "
                 "of its records; see that its pager's links are followed, and are within scope.max_depth."
                 for name, total in self._stated_totals.items()
-                if records[name] < total
+                if extracted[name] < total
             ]
         notices += map(self.redact, self._unused_controls.notices())
         if is_finished and (earlier := LastGoodReader(archive).earlier_count()):
@@ -153,6 +161,12 @@ class Reporter:
                 "with `crawler debug`, or accept the change by running again with --set expect.max_drop=false"
             )
         return problems
+
+
+def _no_records_notice(rule: str, extracted: int) -> str:
+    if extracted:
+        return f"on_record returned nothing, or failed, for every record of the rule {rule!r}."
+    return f"The rule {rule!r} matched nothing; try it with `crawler debug`."
 
 
 def _exclude_suggestion(archive: ArchiveReader) -> list[str]:

@@ -141,7 +141,7 @@ class _Run:
         )
         self._offline = OfflineUpdater(config, writer, fetchers.scope) if backend.is_local else None
         self._processor = PageProcessor(config, writer, fetchers.scope, self._offline)
-        self._seeder = Seeder(config, writer, thread, fetchers, self._frontier, reporter.notify)
+        self._seeder = Seeder(config, writer, thread, fetchers, self._frontier, reporter)
         self._monitor = SessionMonitor(config, fetchers, self._frontier, reporter.notify) if config.login else None
         self._config_file = config.file_from(writer.root) if backend.is_local else None
 

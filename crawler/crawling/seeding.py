@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
 from crawler.crawling.fetchers import Fetchers
 from crawler.crawling.processor import PageProcessor
+from crawler.crawling.reporter import Reporter
 from crawler.frontier.content_first import content_scorer_for
 from crawler.frontier.focus import SEED_SCORE, TopicScorer
 from crawler.frontier.frontier import Frontier
@@ -35,7 +37,7 @@ class Seeder:
         thread: WriterThread,
         fetchers: Fetchers,
         frontier: Frontier,
-        notify: Callable[[str], None],
+        reporter: Reporter,
     ) -> None:
         self._config = config
         self._writer = writer
@@ -43,7 +45,8 @@ class Seeder:
         self._fetchers = fetchers
         self._scope = fetchers.scope
         self._frontier = frontier
-        self._notify = notify
+        self._reporter = reporter
+        self._notify = reporter.notify
         self._content_scorer = content_scorer_for(config)
         self._scorer = TopicScorer(config) if config.order == "focused" else None
 
@@ -56,16 +59,27 @@ class Seeder:
         old_hosts, _, old_rules = (writer.read_with or f"{hosts}:{rules}").partition(":")
         await thread.run(writer.reopen, retry_failed=retry_failed, rules_changed=rules != old_rules)
         if rules != old_rules and (saved := await thread.read(ArchiveReader.saved_ids)):
-            self._notify(f"The scope or the rules have changed: reading the {len(saved):,} saved pages again.")
+            changed = "The scope, the rules or the hooks" if self._config.loaded_hooks else "The scope or the rules"
+            self._notify(f"{changed} have changed: reading the {len(saved):,} saved pages again.")
+            before = await thread.read(_record_digests) if self._reporter.has_record_listeners else None
             await thread.run(writer.clear_carried_fields)
             for url_id in saved:
                 await thread.run(processor.extract_again, url_id, rewrite_offline_page=hosts != old_hosts)
+            if before is not None:
+                await self._emit_changed_records(saved, before)
         await thread.run(
             writer.update_crawl,
             read_with=f"{hosts}:{rules}",
             config=self._config.for_archive(),
             config_file=config_file,
         )
+
+    async def _emit_changed_records(self, url_ids: Iterable[int], before: set[str]) -> None:
+        """Call this once every page has been read, because a page can change the records of another."""
+        for url_id in url_ids:
+            records = await self._thread.read(partial(ArchiveReader.records_by_id, url_id=url_id))
+            self._reporter.records_changed(record for record in records if _fingerprint(record) not in before)
+            await self._reporter.wait_for_listeners()
 
     def _settings_fingerprints(self) -> tuple[str, str]:
         """The first covers the settings that offline links depend on. The second covers links and records too."""
@@ -122,6 +136,10 @@ class Seeder:
         if self._content_scorer:
             link = self._content_scorer.score_by_url(link)
         return self._scorer.score_by_url(link) if self._scorer else link
+
+
+def _record_digests(archive: ArchiveReader) -> set[str]:
+    return {_fingerprint(record) for url_id in archive.saved_ids() for record in archive.records_by_id(url_id)}
 
 
 def _fingerprint(*values: Any) -> str:

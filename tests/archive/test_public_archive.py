@@ -3,7 +3,7 @@
 import pytest
 
 import crawler
-from tests.support.crawls import crawl
+from tests.support.crawls import crawl, settings
 from tests.support.server import links, redirect, reply
 
 
@@ -40,3 +40,11 @@ def test_pages_files_hits_and_changes(serve, tmp_path):
         assert "Sold out" in archive.html(f"{site.url}tea") and "green" in first.html(f"{site.url}tea")
         with pytest.raises(crawler.ArchiveError, match="has no crawl 7"):
             archive.diff(7)
+
+
+def test_a_url_may_be_written_as_it_reads(serve, tmp_path):
+    site = serve({"/": "<a href='/%e9%be%99%e4%ba%95?q=%e8%8c%b6'>Tea</a>", "*": "<p>Green tea."})
+    crawler.crawl(settings(site, render="http"), tmp_path)
+    with crawler.open_archive(tmp_path) as archive:
+        assert archive.text(f"{site.url}龙井?q=茶#top") == "Green tea."
+        assert "Tea</a>" in archive.html(site.origin)
