@@ -1,12 +1,25 @@
 """Playwright's driver: the Node.js process through which every call to a browser passes."""
 
 import asyncio
+import logging
 from contextlib import suppress
 
 from playwright.async_api import Playwright, async_playwright
 
 # A driver that is only busy must not be taken for a dead one, because all open pages would start again.
 _REPLY_TIMEOUT_SECONDS = 15
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """When the driver dies, Playwright leaves an error in a private future, and asyncio logs it as never retrieved.
+
+    This happens whenever SIGTERM goes to the whole process group, as it does from `timeout` and systemd.
+    """
+    message = record.getMessage()
+    return not (message.startswith("Future exception was never retrieved") and "reading from the driver" in message)
+
+
+logging.getLogger("asyncio").addFilter(_is_worth_logging)
 
 
 class Driver:
