@@ -119,7 +119,10 @@ class FollowRepair:
         same_text = [element for element, link in links.items() if link.text in texts]
         for group in by_tag_path(same_text or list(links))[:_PLACES_PER_PAGE]:
             selectors = stable_selectors.selectors_for_all(group, page.root)[:6]
-            yield from (("css", css) for css in (*selectors, *stable_selectors.local_selectors(group[0])))
+            selectors += stable_selectors.local_selectors(group[0])
+            yield from (("css", css) for css in selectors)
+            if len(targets) == 1 and group[-1].getnext() is None:
+                yield from (("css", f"{css}:last-child") for css in selectors if ":nth-" not in css)
             text = links[group[0]].text
             if len(targets) == 1 and text and '"' not in text:
                 yield "xpath", f'//a[normalize-space()="{text}"]'
