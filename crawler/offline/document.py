@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from crawler import tree
-from crawler.offline import nesting, overlays, widgets
+from crawler.offline import nesting, overlays
 from crawler.offline.elements import REWRITERS, XLINK, Attributes, DocumentContext, Output, output_for, safe_css
+from crawler.offline.widget_writer import SCRIPT_SOURCE, WidgetWriter
 from crawler.tree import SHADOW, Element, css_rules
 from crawler.tree.markup import VOID, escape_text, start_tag
 
@@ -89,9 +90,7 @@ def _document(context: DocumentContext, recorded: Element | None, footer: str, c
     adopted_in_head, adopted_after_body = _adopted(root, context), ""
     if root.get("_sheets") and root.xpath("body//style[not(ancestor::_shadow)] | body//link"):
         adopted_in_head, adopted_after_body = "", adopted_in_head
-    policy = (
-        HEAD if recorded is None else HEAD.replace("form-action", f"script-src {widgets.SCRIPT_SOURCE}; form-action")
-    )
+    policy = HEAD if recorded is None else HEAD.replace("form-action", f"script-src {SCRIPT_SOURCE}; form-action")
     pieces.append(f"<head>{policy}")
     if captured_at:
         pieces.append(start_tag("meta", [("name", "snapshot-url"), ("content", root.get("_url", ""))]))
@@ -106,7 +105,7 @@ def _document(context: DocumentContext, recorded: Element | None, footer: str, c
         _write([root], "body", context, pieces)
     pieces.append(f"{adopted_after_body}{_player_styles(root)}{overlays.dialog_footer(root)}{footer}")
     if recorded is not None:
-        writer = widgets.WidgetWriter(root, recorded, partial(_html_of, context), partial(_own_attributes, context))
+        writer = WidgetWriter(root, recorded, partial(_html_of, context), partial(_own_attributes, context))
         pieces.append(writer.html())
     return "".join([*pieces, "</html>"])
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from crawler import tree, urls
 from crawler.text.code_blocks import code_in_table, is_code_decoration, is_code_table, is_line_number
 from crawler.text.maths import formula_of
-from crawler.text.tabs import tabs_of
+from crawler.text.tab_labels import tabs_of
 from crawler.tree import Element
 from crawler.tree.inner_text import BLOCK_TAGS, INVISIBLE_TAGS, rendered_children
 

@@ -13,7 +13,7 @@ from crawler.frontier.scope import Scope
 from crawler.model import Fetched, Response
 from crawler.offline.assets import Assets, data_url
 from crawler.offline.page_writer import OfflineWriter
-from crawler.offline.widgets import SCRIPT_SOURCE
+from crawler.offline.widget_writer import SCRIPT_SOURCE
 from crawler.rules import PageView
 from crawler.rules.loaded_responses import LoadedResponses
 from crawler.search.query import parse

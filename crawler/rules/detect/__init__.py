@@ -2,7 +2,7 @@
 
 from crawler.config.rules import DetectKind
 from crawler.rules.detect.article import detect_article
-from crawler.rules.detect.evidence import Detected
+from crawler.rules.detect.detected import Detected
 from crawler.rules.detect.product import detect_product
 from crawler.rules.page import PageView
 

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from crawler.rules.detect.evidence import Detected
+from crawler.rules.detect.detected import Detected
 from crawler.rules.page import PageView
 from crawler.text.blocks import layout_of
 from crawler.text.metadata import metadata_of

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from crawler.rules.detect import vocabulary
-from crawler.rules.detect.evidence import Detected
+from crawler.rules.detect.detected import Detected
 from crawler.rules.detect.product_page import ProductPage, similarity
 from crawler.rules.detect.structured import Item
 from crawler.rules.detect.visible import names_of

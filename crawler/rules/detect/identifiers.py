@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from crawler.rules.detect import vocabulary
-from crawler.rules.detect.evidence import Detected, first
+from crawler.rules.detect.detected import Detected, first
 from crawler.rules.detect.product_page import ProductPage
 from crawler.rules.detect.structured import Item
 

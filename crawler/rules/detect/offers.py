@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from crawler.rules.detect import money, vocabulary
-from crawler.rules.detect.evidence import Detected, first
+from crawler.rules.detect.detected import Detected, first
 from crawler.rules.detect.product_page import ProductPage
 from crawler.rules.detect.shown_prices import ShownPrice, former_price
 from crawler.rules.detect.structured import Item, local_name

@@ -5,7 +5,7 @@ import re
 from crawler import tree
 from crawler.rules.detect import vocabulary
 from crawler.rules.detect.breadcrumbs import category_of
-from crawler.rules.detect.evidence import Detected, first
+from crawler.rules.detect.detected import Detected, first
 from crawler.rules.detect.identifiers import gtin_of, is_in_address, sku_of
 from crawler.rules.detect.offers import Pricing
 from crawler.rules.detect.product_page import ProductPage, similarity
