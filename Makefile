@@ -17,8 +17,9 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/crawler demo
 
+# Browser tests spend much of their time waiting, so four processes are faster than two, even on two cores.
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -rs
+	$(BIN)/pytest --numprocesses 4 --dist loadfile -rs
 
 # No program is called "none", so a test that starts a browser without the `browser` marker fails.
 test-quick: .venv/installed

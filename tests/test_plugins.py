@@ -35,7 +35,10 @@ def test_a_package_adds_a_field_type_and_a_format_and_the_archive_outlives_it(se
     assert "'soon' is no isbn: it needs 13 digits" in result.pages["/"].warnings[0]
     run_cli("export", out, "records", "-o", tmp_path / "books.names")
     assert (tmp_path / "books.names").read_text() == "isbn: ['9787020002207', None]"
-    assert "the formats are jsonl, csv, xlsx, parquet, names" in run_cli("export", out, "records", "-f", "nmaes").stderr
+    assert (
+        "the formats are jsonl, csv, xlsx, parquet, sqlite, names"
+        in run_cli("export", out, "records", "-f", "nmaes").stderr
+    )
 
     sys.path.remove(str(package))
     assert exported(out, "records") == result.records

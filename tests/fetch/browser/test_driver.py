@@ -6,6 +6,7 @@ import gc
 import psutil
 
 from crawler.fetch.browser.driver import Driver
+from tests.support.crawls import in_thread
 
 
 def test_a_driver_that_a_signal_has_ended_logs_no_error(caplog):
@@ -18,6 +19,6 @@ def test_a_driver_that_a_signal_has_ended_logs_no_error(caplog):
         assert await driver.is_dead()
         await driver.stop()
 
-    asyncio.run(end_driver())
+    in_thread(lambda: asyncio.run(end_driver()))
     gc.collect()
     assert "from the driver" not in caplog.text
