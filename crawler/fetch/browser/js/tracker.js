@@ -239,10 +239,19 @@ globalThis.tracker ??= (() => {
       if (type === "childList" && !added.length && !removed.length) continue;
       childDeltas.set(node, (childDeltas.get(node) ?? 0) + added.length - removed.length);
     }
-    const source = sourceThatRanWithin(CHANGE_ATTRIBUTION_MS);
+    let source = sourceThatRanWithin(CHANGE_ATTRIBUTION_MS);
+    if (source?.isBackground || source?.ranBeforeClick) source = null;
     for (const [node, childDelta] of childDeltas) recordNodeChange(node, childDelta, source);
     wakeUp();
   }
+
+  // A loop of animation frames has always just run. It must not get the credit for what a click changes, or later
+  // pages would wait for it.
+  function noteLoopsBeforeClick() {
+    for (const { kind, delay, source } of operations.values())
+      if (kind === "timer" && delay === FRAME_MS && source.runs * FRAME_MS > START_UP_MS) source.ranBeforeClick = true;
+  }
+  addEventListener("click", noteLoopsBeforeClick, true);
 
   // Records a change, and whether the node "grew": it has more children, or longer text, than ever before.
   // Content that is still arriving grows. A clock or a slide show keeps changing, but does not grow.
@@ -309,7 +318,7 @@ globalThis.tracker ??= (() => {
   // Whether this timer has moved a carousel on, and has changed nothing else.
   const isSlideTimer = ({ kind, delay, source }) => kind === "timer" && delay >= MIN_SLIDE_MS && source.callSite.movesSlides && !source.changedContent;
   const awaitedOperations = () =>
-    [...operations.values()].filter((operation) => !isKnownEndless(operation) && !isFinishedConnection(operation) && !isSlideTimer(operation));
+    [...operations.values()].filter((operation) => !isKnownEndless(operation) && !isFinishedConnection(operation) && !isSlideTimer(operation) && !operation.source.isBackground);
   const isLateTimer = ({ kind, waitingSince, delay }) => kind === "timer" && now() - waitingSince > delay + LATE_MS;
   const hasShortTimer = () =>
     awaitedOperations().some(({ kind, mode, delay }) => kind === "timer" && mode !== "repeats" && delay <= 500);
@@ -456,7 +465,9 @@ globalThis.tracker ??= (() => {
     if (oldURL.split("#")[0] === url.split("#")[0]) dispatchEvent(new HashChangeEvent("hashchange", { oldURL, newURL: url }));
   }
 
+  // Call this on a page that is ready. Later waits then ignore long timers, and the loops that are running already.
   function waitOnlyForTimersUpTo(milliseconds) {
+    for (const { kind, source } of operations.values()) if (kind === "timer" && source.runs > 2) source.isBackground = true;
     maxTimerDelay = Math.min(maxTimerDelay, milliseconds);
     for (const [id, { kind, delay }] of operations) {
       if (kind !== "timer" || delay <= maxTimerDelay) continue;
