@@ -21,6 +21,8 @@ from crawler.urls.patterns import UrlPattern
 _UTILITY_SCORE = 2 * DEFERRED_SCORE
 # This is less than one level of depth, so it only changes the order within a level.
 _NAVIGATION_SCORE = -0.5
+# One page of a site, such as an API reference, may have hundreds of hash routes. They go two levels later.
+_INNER_ROUTE_SCORE = -2.5
 _NAVIGATION_TAGS = ("nav", "header", "footer", "aside")
 # A pattern is judged by its first pages. It is deferred if none of them has much text that earlier pages lacked.
 _SAMPLED_PAGES = 4
@@ -41,6 +43,7 @@ class _Sample:
 class ContentScorer:
     def __init__(self, config: Config) -> None:
         self._config = config
+        self._seed_documents = {urls.without_fragment(seed.url) for seed in config.seeds if seed.url}
         self._samples: LRUCache[tuple[str, str], _Sample] = LRUCache(5000)
         self._seen_lines: FIFOCache[int, bool] = FIFOCache(50_000)
 
@@ -64,10 +67,17 @@ class ContentScorer:
             if pattern := utility_pattern(link.target, link.text, source):
                 skip_reason = reasons.UTILITY_PAGE if self._config.scope.skip_utility_pages else None
                 return replace(link, score=_UTILITY_SCORE, pattern=pattern, skip_reason=link.skip_reason or skip_reason)
+            if self._is_route_of_other_document(link.target):
+                score = _INNER_ROUTE_SCORE
             sample = self._samples.get(_site_and_glob(link.target))
             if sample and sample.is_low_yield:
                 score = DEFERRED_SCORE
         return replace(link, score=score, pattern=_site_and_glob(link.target)[1])
+
+    def _is_route_of_other_document(self, url: str) -> bool:
+        """Whether this is a hash route of a document that is neither a seed nor the site's front page."""
+        document, hash_sign, _ = urls.split_anchor(url)[0].partition("#")
+        return bool(hash_sign) and document not in self._seed_documents and urls.local_part(document) != "/"
 
     def _is_asked_for(self, link: Link) -> bool:
         """Whether the config's rules show that the user wants this page, whatever it looks like."""

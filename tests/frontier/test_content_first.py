@@ -5,8 +5,11 @@ import re
 
 import pytest
 
+from crawler.config import load_config
 from crawler.config.values import first_match
+from crawler.frontier.content_first import ContentScorer
 from crawler.frontier.utility_pages import utility_pattern
+from crawler.model import Link
 from tests.support.crawls import crawl
 from tests.support.pages import prose
 from tests.support.server import links
@@ -106,3 +109,11 @@ def test_a_pattern_whose_pages_bring_nothing_new_goes_after_deeper_content(serve
     )
     result = crawl(site, tmp_path, render="http", scope={"max_pages": 8}, politeness={"per_host": 1})
     assert "/news/one" in result.saved
+
+
+@pytest.mark.parametrize(
+    ("target", "goes_later"), [("api#/pets", True), ("api#pets", False), ("#/a", False), ("app#/a", False)]
+)
+def test_the_hash_routes_of_one_inner_page_go_later(target, goes_later):
+    scorer = ContentScorer(load_config({"seeds": ["http://a.test/app#/home"]}))
+    assert (scorer.score_by_url(Link(f"http://a.test/{target}")).score < -2) == goes_later
