@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -20,6 +19,7 @@ from crawler.fetch.browser.launch import launch
 from crawler.fetch.browser.readiness_limits import DEFAULT_READINESS_LIMITS, ReadinessLimits
 from crawler.fetch.browser.tab import Tab, TabSettings
 from crawler.fetch.net.network import Network
+from crawler.resources import available_memory, cpu_count
 
 _TABS_PER_CONTEXT = 6
 _TABS_PER_BROWSER = 12
@@ -40,8 +40,8 @@ class RetirementLimits:
 
 def tab_count(config: Config) -> int:
     """By default there are three tabs for each core, as long as they fit into half of the free memory."""
-    by_memory = psutil.virtual_memory().available // (2 * _MEMORY_PER_TAB_BYTES)
-    return config.browser.tabs or max(2, min(3 * (os.cpu_count() or 1), by_memory, 96))
+    by_memory = available_memory() // (2 * _MEMORY_PER_TAB_BYTES)
+    return config.browser.tabs or max(2, min(3 * cpu_count(), by_memory, 96))
 
 
 @dataclass(eq=False)
@@ -148,7 +148,7 @@ class BrowserPool:
         for slot in range(self.size + spare_tabs):
             self._free_slots.put_nowait(slot)
         # Hosts that hang hold an extra tab each, so there may be many. They may use a quarter of the free memory.
-        by_memory = psutil.virtual_memory().available // (4 * _MEMORY_PER_BLANK_TAB_BYTES)
+        by_memory = available_memory() // (4 * _MEMORY_PER_BLANK_TAB_BYTES)
         self._extra_tabs = asyncio.Semaphore(max(2, by_memory))
         # The browsers that get new pages, by number, and all that are open, including retired ones.
         self._current_browsers: dict[int, BrowserInstance] = {}
