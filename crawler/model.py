@@ -87,6 +87,14 @@ class Capture:
 
 
 @dataclass(frozen=True)
+class Wait:
+    """Something that a page waited for before it was ready, such as "a timer of 3 s set by http://host/app.js:12"."""
+
+    cause: str
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Fetched:
     """The result of fetching one URL. A response that is not a web page has no captures, and is kept as a file.
 
@@ -106,6 +114,8 @@ class Fetched:
     screenshot: bytes | None = None
     via: str = "browser"
     latency: float | None = None
+    # The longest waits of the page, at most five.
+    waits: tuple[Wait, ...] = ()
 
     @property
     def title(self) -> str | None:

@@ -21,14 +21,16 @@ from crawler.archive.database import open_to_read
 from crawler.archive.identity_version import with_identity_of
 from crawler.archive.layout import key_digest
 from crawler.archive.link_reader import LinkReader
+from crawler.archive.named_values import named_value
 from crawler.archive.part_marks import response_count
 from crawler.archive.queue import DEFERRED_SCORE
 from crawler.archive.repeated_rows import RepeatedRows
 from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, Edge, State, StoredBody, Visit
+from crawler.archive.waits import stored_waits
 from crawler.config import Config
 from crawler.config.rules import STORED_CONFIG
 from crawler.errors import ArchiveError, DamagedBlob
-from crawler.model import BodyFile, Capture, Fetched, Page, Response, Row
+from crawler.model import BodyFile, Capture, Fetched, Page, Response, Row, Wait
 from crawler.urls import reasons
 
 _log = logging.getLogger("crawler")
@@ -433,6 +435,14 @@ class ArchiveReader:
         """Return the digests that any crawl of the archive refers to."""
         used = union(select(captures.c.blob), select(responses.c.blob), select(visits.c.screenshot))
         return set(filter(None, self.db.scalars(used)))
+
+    def waits(self, url_id: int) -> tuple[Wait, ...]:
+        """Return what the page waited for. A later crawl's waits replace those of this crawl."""
+        return stored_waits(self.db, self._crawl_of(url_id), url_id)
+
+    def named_value(self, name: str) -> Any:
+        """Return what `ArchiveWriter.store_named_value` has stored in any crawl, or None."""
+        return named_value(self.db, name)
 
     def attempts(self, url_id: int) -> list[Attempt]:
         query = select(*catalogue.attempts.c[Attempt._fields]).filter_by(crawl_id=self.crawl, url_id=url_id)

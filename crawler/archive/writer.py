@@ -19,11 +19,13 @@ from crawler.archive.crawls import crawl_state, current_crawl
 from crawler.archive.detail_join import DetailJoin, DetailRules
 from crawler.archive.extractions import ExtractionWriter, ReadPart
 from crawler.archive.identity_version import with_identity_of
+from crawler.archive.named_values import store_named_value
 from crawler.archive.page_warnings import PageWarnings
 from crawler.archive.pending_offline import PendingOfflinePages
 from crawler.archive.queue import NO_LEASE, Queue, QueueEntry
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.record_hook import RecordHook
+from crawler.archive.waits import store_waits
 from crawler.config import Config
 from crawler.errors import DamagedBlob, HookError
 from crawler.hooks import Hooks
@@ -156,6 +158,11 @@ class ArchiveWriter:
     def store_collapses(self, collapses: list[Collapse]) -> None:
         with self._db.begin():
             store_collapses(self._db, self.crawl, collapses)
+
+    def store_named_value(self, name: str, value: object) -> None:
+        """Keep a JSON value for later runs and crawls, in place of any earlier one with this name."""
+        with self._db.begin():
+            store_named_value(self._db, name, value)
 
     def recount(self) -> None:
         with self._db.begin():
@@ -391,6 +398,8 @@ class ArchiveWriter:
         elif fetched.routes:
             routes = self._reader.existing_visit(entry.url_id).routes or ()
             columns["routes"] = list(dict.fromkeys([*routes, *fetched.routes]))
+        if fetched.waits:
+            store_waits(self._db, self.crawl, entry.url_id, fetched.waits)
         self._contents.write_captures(entry, fetched.captures)
         self._contents.write_responses(entry, (fetched.document, *fetched.responses) if is_first else fetched.responses)
         if part.is_last:

@@ -11,7 +11,7 @@ from crawler.archive.writer import ArchiveWriter, OfflinePaths
 from crawler.config import load_config
 from crawler.config.schema import Storage
 from crawler.distributed.connection import connect
-from crawler.model import Capture, Extraction, Fetched, Lease, Link, Record, Response
+from crawler.model import Capture, Extraction, Fetched, Lease, Link, Record, Response, Wait
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
@@ -40,10 +40,10 @@ def new_writer(request, tmp_path, monkeypatch):
         yield new
 
 
-def save(writer, lease, *links, at=None, records=(), headers=None):
+def save(writer, lease, *links, at=None, records=(), headers=None, waits=()):
     url = f"http://h/{at}" if at is not None else lease.url
     document = Response(url, 200, headers or {}, "Document", b"body")
-    fetched = Fetched(document, url, "2026-01-01T00:00:00Z", captures=(Capture(b"<html/>"),))
+    fetched = Fetched(document, url, "2026-01-01T00:00:00Z", captures=(Capture(b"<html/>"),), waits=waits)
     extraction = Extraction(
         tuple(link if isinstance(link, Link) else Link(f"http://h/{link}") for link in links), tuple(records)
     )
@@ -179,3 +179,25 @@ def test_depth_and_the_saved_set_do_not_depend_on_the_order_of_finishing(new_wri
         assert {int(page.url[-1]): page.depth for page in pages if page.outcome != "skipped"} == distances(
             graph, redirects, deepest
         )
+
+
+def test_the_latest_visit_keeps_its_waits(new_writer):
+    first = new_writer()
+    save(first, first.lease("h"), waits=(Wait("a timer", 3), Wait("请求", 0.25)))
+    assert first.read(lambda archive: archive.waits(1)) == (Wait("a timer", 3), Wait("请求", 0.25))
+    first.close(is_finished=True)
+    second = new_writer(first, refresh=True)
+    assert second.read(lambda archive: archive.waits(1)) == ()
+    save(second, second.lease("h"), waits=(Wait("a request", 1),))
+    assert second.read(lambda archive: archive.waits(1)) == (Wait("a request", 1),)
+    assert first.read(lambda archive: archive.waits(1)) == ()
+
+
+def test_a_named_value_outlasts_its_crawl(new_writer):
+    first = new_writer()
+    assert first.read(lambda archive: archive.named_value("learnt")) is None
+    first.store_named_value("learnt", {"a": 1})
+    first.store_named_value("learnt", {"b": [2, "\0"]})
+    save(first, first.lease("h"))
+    first.close(is_finished=True)
+    assert new_writer(first, refresh=True).read(lambda archive: archive.named_value("learnt")) == {"b": [2, "\0"]}
