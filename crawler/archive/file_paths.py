@@ -17,6 +17,16 @@ def download_name(response: Response, url: str) -> str:
     return file_name(response.headers) or unquote(posixpath.basename(urlsplit(url).path))
 
 
+def name_to_save_as(response: Response, url: str) -> str:
+    """Return the name that the site gave a file, with an extension that opens it."""
+    name = download_name(response, url) or "file"
+    stem, extension = posixpath.splitext(name)
+    if file_name(response.headers) or (extension and not _EXECUTABLE_EXTENSION.fullmatch(extension.lower())):
+        return name
+    # The URL names a script, such as download.php, or has no extension.
+    return stem + (extension_of(response.media_type) or extension)
+
+
 def file_path(response: Response, url: str) -> str:
     stem, extension = posixpath.splitext(download_name(response, url).lower())
     if not re.fullmatch(r"\.[a-z0-9]{1,8}", extension) or _EXECUTABLE_EXTENSION.fullmatch(extension):

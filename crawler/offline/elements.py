@@ -37,8 +37,9 @@ class Output:
 class DocumentContext:
     """One document, and what its elements need from outside it.
 
-    `link` returns the offline URL for a link, and `frame` returns the HTML of a frame's document. `icons` holds the id
-    prefix of each sprite icon that was copied into the document or a shadow root, and `numbers` numbers those.
+    `link` returns the offline URL for a link, and `link_attributes` any attributes to add to it. `frame` returns the
+    HTML of a frame's document. `icons` holds the id prefix of each sprite icon that was copied into the document or a
+    shadow root, and `numbers` numbers those.
     `wrapped` holds the elements whose content needs a wrapper, as `nesting` explains. `later_names` are the classes
     and ids that the page gets only when a reader operates a control.
     """
@@ -48,6 +49,7 @@ class DocumentContext:
     assets: Assets
     sheets: StyleSheets
     link: Callable[[str, Element], str]
+    link_attributes: Callable[[Attributes], Attributes]
     frame: Callable[[Element], str]
     icons: dict[tuple[Element | None, str], str] = field(default_factory=dict)
     numbers: Iterator[int] = field(default_factory=count)
@@ -57,6 +59,12 @@ class DocumentContext:
     @property
     def base(self) -> str:
         return self.root.get("_base", "")
+
+    @property
+    def is_srcdoc(self) -> bool:
+        """Whether this is a frame's document that is written into the `srcdoc` attribute of its frame."""
+        holder = self.root.getparent()
+        return self.assets.inline and holder is not None and holder.tag != "frame"
 
     def resolve(self, reference: str) -> str | None:
         return urls.resolve(reference.strip(), self.base, self.root.get("_charset", "utf-8"))
@@ -102,6 +110,10 @@ def _link(element: Element, output: Output, context: DocumentContext) -> Output:
     elif (reference := element.get("href", element.get(XLINK))) is not None:
         output.attributes["href"] = context.link(reference, element)
         output.attributes.pop("download", None)
+        output.attributes |= context.link_attributes(output.attributes)
+        if output.attributes["href"].startswith("#") and context.is_srcdoc:
+            # Such a document takes its base URL from the page, so a bare anchor would load the page into the frame.
+            output.attributes["href"] = f"about:srcdoc{output.attributes['href']}"
     return output
 
 

@@ -23,7 +23,7 @@ from crawler.model import Fetched
 from crawler.offline import placeholders
 from crawler.offline.assets import PATH_TO_ROOT, Assets
 from crawler.offline.document import write_document
-from crawler.offline.elements import DocumentContext
+from crawler.offline.elements import Attributes, DocumentContext
 from crawler.offline.part_assets import with_loaded_responses
 from crawler.offline.paths import offline_paths
 from crawler.offline.row_links import covered_by_links
@@ -127,7 +127,9 @@ class OfflineWriter:
     ) -> str:
         """Return the page or one of its frames."""
         own_url = urls.without_fragment(root.get("_url", ""))
+        own_key = self._identity.key(root.get("_url", ""))
         resolved: dict[str, str] = {}
+        names_of_this_page: set[str] = set()
 
         def link(reference: str, element: Element) -> str:
             if element in hrefs:
@@ -138,14 +140,22 @@ class OfflineWriter:
             if page not in resolved:
                 url = view.resolve(page, root)
                 resolved[page] = self._href(*view.split_anchor(url)) if url else "#"
+                if url and self._identity.key(url) == own_key:
+                    names_of_this_page.add(page)
+            if anchor and page in names_of_this_page:
+                return f"#{anchor}"
             if anchor and "#" not in resolved[page]:
                 return f"{resolved[page]}#{anchor}"
             return resolved[page]
 
         # A nested function that called itself would keep the whole tree in memory until a garbage collection.
         frame = partial(self._document, view, loaded, hrefs)
-        context = DocumentContext(root, loaded, self._assets, self._sheets, link, frame)
+        context = DocumentContext(root, loaded, self._assets, self._sheets, link, self._link_attributes, frame)
         return write_document(context, footer, view.fetched.fetched_at if root is view.root else "")
+
+    def _link_attributes(self, attributes: Attributes) -> Attributes:
+        """A link to a place in its own document must not open another window or frame."""
+        return {"target": "_self"} if attributes["href"].startswith("#") and "target" in attributes else {}
 
     def _href(self, url: str, anchor: str) -> str:
         if not self._scope.covers(url):

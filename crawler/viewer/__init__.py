@@ -11,18 +11,19 @@ from aiohttp.typedefs import Handler
 
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ArchiveError, ConfigError
-from crawler.viewer import health_screens, page_screens, record_screens, search_screens, snapshots
+from crawler.viewer import health_screens, home_screen, page_screens, record_screens, snapshots
 from crawler.viewer.request_context import NotFound, RequestContext, ViewerState
 
 _DEFAULT_PORT = 8340
 _CONTENT_SECURITY_POLICY = (
-    "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; connect-src 'self'; img-src data:; "
-    "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    "default-src 'none'; style-src 'self' 'unsafe-inline'; script-src 'self'; connect-src 'self'; "
+    "img-src 'self' data:; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _SCREENS: dict[str, Callable[[RequestContext], web.StreamResponse]] = {
-    "/": search_screens.results,
+    "/": home_screen.front_page,
     "/page": page_screens.snapshot,
     "/page/links": page_screens.links,
+    "/page/details": page_screens.details,
     "/page/diff": page_screens.diff,
     "/content": snapshots.content,
     "/file": snapshots.file,

@@ -9,7 +9,9 @@ from crawler import urls
 from crawler.analysis.diff import page_diff
 from crawler.archive.reader import ArchiveReader, page_of
 from crawler.archive.rows import Visit
+from crawler.archive.saved_urls import SavedUrls
 from crawler.viewer.request_context import NotFound, RequestContext
+from crawler.viewer.url_lookup import explanation, unsaved_screen
 
 _LINKS_PER_PAGE = 200
 
@@ -66,11 +68,12 @@ def snapshot(context: RequestContext) -> web.Response:
         has_widgets = version.archive.config.snapshot.interactive
         part = context.number("part")
         return _render(context, "snapshot.html", version, parts=parts, part=part, has_widgets=has_widgets)
-    url = urls.resolve(context.text("url")) or ""
-    if not urls.is_web(url):
-        raise NotFound("This is not the address of a web page.")
-    visit = context.archive.visit_by_url(url)
-    return context.render("unsaved.html", 404, url=url, visit=visit)
+    return unsaved_screen(context)
+
+
+def details(context: RequestContext) -> web.Response:
+    version = require_version(context)
+    return _render(context, "details.html", version, explanation=explanation(version.archive, version.visit.url))
 
 
 def links(context: RequestContext) -> web.Response:
@@ -85,6 +88,7 @@ def links(context: RequestContext) -> web.Response:
         version,
         incoming=[(archive.visit(source), text) for source, text in incoming[shown]],
         outgoing=outgoing[shown],
+        saved_urls=SavedUrls(archive),
         totals=(len(incoming), len(outgoing)),
         start=start,
         size=_LINKS_PER_PAGE,

@@ -1,18 +1,14 @@
 """Serving crawled content. Each page is sandboxed, and its assets are embedded in it."""
 
-import posixpath
 import re
-from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 from aiohttp import web
 
 from crawler.archive.blobs import Blobs
-from crawler.config import Config
-from crawler.frontier.scope import Scope
-from crawler.model import Fetched, Response
-from crawler.offline.assets import Assets, data_url
-from crawler.offline.page_writer import OfflineWriter
+from crawler.archive.file_paths import name_to_save_as
+from crawler.model import Fetched
+from crawler.offline.assets import data_url
 from crawler.offline.widget_writer import SCRIPT_SOURCE
 from crawler.rules import PageView
 from crawler.rules.loaded_responses import LoadedResponses
@@ -22,6 +18,7 @@ from crawler.text.matching import Matcher
 from crawler.viewer.highlighting import FIRST_HIT, highlight
 from crawler.viewer.page_screens import require_version
 from crawler.viewer.request_context import NotFound, RequestContext, url_for
+from crawler.viewer.snapshot_renderer import SnapshotRenderer
 
 _POLICY = (
     "default-src 'none'; img-src data:; font-src data:; frame-src data:; media-src 'self' data:; "
@@ -31,32 +28,6 @@ _SANDBOX = "sandbox allow-top-navigation-by-user-activation"
 _SANDBOX_HEADERS = {"Content-Security-Policy": f"{_SANDBOX}; {_POLICY}"}
 # The page still has an origin of its own, and the only script that may run is ours, which replays its widgets.
 _WIDGET_HEADERS = {"Content-Security-Policy": f"{_SANDBOX} allow-scripts; script-src {SCRIPT_SOURCE}; {_POLICY}"}
-
-
-class _ViewerAssets(Assets):
-    """Video and audio are too large to embed, so they come from the viewer."""
-
-    def playable(self, response: Response) -> str | None:
-        return url_for("/media", blob=response.digest) if response.body_file else None
-
-
-class _SnapshotRenderer(OfflineWriter):
-    """Renders a snapshot whose links point to the viewer. It writes no file."""
-
-    def __init__(self, root: Path, config: Config, crawl: int | None) -> None:
-        super().__init__(root, config, _UnlimitedScope(config, set()), None, single_file=True)
-        self._assets = _ViewerAssets(root, None, inline=True)
-        self._crawl = crawl
-
-    def _address(self, url: str) -> str:
-        return url_for("/page", url=url, crawl=self._crawl)
-
-
-class _UnlimitedScope(Scope):
-    """A scope that covers every web URL, so that no link in a snapshot leads straight to the live site."""
-
-    def covers(self, url: str) -> bool:
-        return url.startswith(("http://", "https://"))
 
 
 def content(context: RequestContext) -> web.Response:
@@ -71,10 +42,6 @@ def content(context: RequestContext) -> web.Response:
     if not views:
         raise NotFound("This page has no such part.")
     highlight(views[0].root, matcher)
-    for link in views[0].root.iter("a", "area"):
-        href = link.get("href", "")
-        is_anchor = href.startswith("#") and not href.startswith(("#/", "#!"))
-        link.set("target", "_self" if is_anchor else "_top")
     crawl = None if archive.crawl == context.archive.crawl else archive.crawl
     # The dialogs that a list's rows opened are the captures that directly follow it.
     dialogs: dict[str, str] = {}
@@ -82,7 +49,7 @@ def content(context: RequestContext) -> web.Response:
         if view.dialog_id is None:
             break
         dialogs.setdefault(view.dialog_id, url_for("/page", url=version.visit.url, crawl=crawl, part=part))
-    renderer = _SnapshotRenderer(archive.root, archive.config, crawl)
+    renderer = SnapshotRenderer(archive, str(context.request.url.origin()), crawl)
     html = renderer.html(views[0], LoadedResponses(fetched.responses), dialogs=dialogs)
     headers = _WIDGET_HEADERS if views[0].root.get("_widgets") else _SANDBOX_HEADERS
     return web.Response(text=html, content_type="text/html", headers=headers)
@@ -110,8 +77,9 @@ def media(context: RequestContext) -> web.FileResponse:
 
 def file(context: RequestContext) -> web.Response:
     version = require_version(context)
-    document = version.archive.fetched(version.visit.url_id, ()).document
-    name = unquote(posixpath.basename(urlsplit(document.url).path)) or "file"
+    fetched = version.archive.fetched(version.visit.url_id, ())
+    document = fetched.document
+    name = name_to_save_as(document, fetched.final_url)
     disposition = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
     return web.Response(
         body=document.body, content_type="application/octet-stream", headers=_SANDBOX_HEADERS | disposition

@@ -43,9 +43,16 @@ function rememberSelection(form) {
   update();
 }
 
+// Passes the URL's fragment on to the snapshot. `replace` adds no step to the history, so Back still works at once.
+function scrollToFragment(frame) {
+  frame.contentWindow.location.replace(frame.src.split('#')[0] + (location.hash || '#'));
+}
+
 pollForUpdates();
 document.querySelectorAll('#picks').forEach(rememberSelection);
 document.querySelectorAll('[data-submits]').forEach(form => (form.onchange = () => form.submit()));
-// Pass the URL's fragment on to the frame, so that the snapshot scrolls to that place.
 const frame = document.querySelector('iframe');
-if (frame && location.hash) frame.src = frame.src.split('#')[0] + location.hash;
+if (frame) {
+  if (location.hash) scrollToFragment(frame);
+  addEventListener('hashchange', () => scrollToFragment(frame));
+}
