@@ -1,7 +1,16 @@
 """Testing and formatting the values of record fields."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
+
+from crawler.errors import ConfigError
+
+
+def check_field(name: str, fields: Sequence[str]) -> None:
+    if name not in fields:
+        known = ", ".join(field for field in fields if not field.startswith("_"))
+        raise ConfigError(f"No record has the field {name!r}. The fields are {known or 'none'}.")
 
 
 def is_number(value: Any) -> bool:

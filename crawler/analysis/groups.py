@@ -1,53 +1,81 @@
-"""Records grouped by a field, with the range and median of a number."""
+"""Records grouped by one or two fields, with the range and median of a number."""
 
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain, product
+from operator import itemgetter
 from typing import Any
 
-from crawler.analysis.field_values import as_text, is_number
+from crawler.analysis.field_values import as_text, check_field, is_number
 from crawler.errors import ConfigError
 from crawler.model import Row
 
+# A value as text, and whether it was a text already, so that 1 and "1" stay apart.
+_Label = tuple[str, bool]
+
 
 def field_names(records: Sequence[Row]) -> list[str]:
-    return list(dict.fromkeys(name for record in records for name in record))
+    return list(dict.fromkeys(chain.from_iterable(records)))
 
 
 def number_fields(records: Sequence[Row]) -> list[str]:
     """Return the names of the fields that hold numbers, with prices first."""
-    names = dict.fromkeys(name for row in records for name, value in row.items() if is_number(value) and name[0] != "_")
     all_names = field_names(records)
+    # Collecting the types is several times faster than testing each value.
+    names = [name for name in all_names if name[:1] != "_" and {type(row.get(name)) for row in records} & {int, float}]
     return sorted(names, key=lambda name: (f"{name}_currency" not in all_names, "price" not in name))
 
 
-def group_records(records: Sequence[Row], by: str, of: str | None = None) -> list[Row]:
-    """Group records by the field `by`, and summarise the number field `of`. The largest group comes first.
-
-    A record whose field holds a list counts under each item. A group with several currencies gets a row for each.
-    """
+def group_records(records: Sequence[Row], by: str, of: str | None = None, then: str | None = None) -> list[Row]:
+    """Check the fields' names, choose the number to summarise if `of` is None, and return `summarise_groups`."""
     if not records:
         return []
-    if by not in (names := field_names(records)):
-        raise ConfigError(f"no record has the field {by!r}; the fields are {', '.join(names)}")
     numbers = number_fields(records)
+    check_group_fields(field_names(records), numbers, by, of, then)
+    return summarise_groups(records, by, of or default_number(numbers, by, then), then)
+
+
+def check_group_fields(names: list[str], numbers: list[str], by: str, of: str | None, then: str | None) -> None:
+    for name in filter(None, (by, then)):
+        check_field(name, names)
     if of is not None and of not in numbers:
         raise ConfigError(f"the field {of!r} holds no numbers; those that do are {', '.join(numbers) or 'none'}")
-    of = of or next((name for name in numbers if name != by), None)
-    members: dict[str, list[Row]] = defaultdict(list)
-    labels: dict[str, Any] = {}
+
+
+def default_number(numbers: list[str], by: str, then: str | None) -> str | None:
+    return next((name for name in numbers if name not in (by, then)), None)
+
+
+def summarise_groups(records: Sequence[Row], by: str, of: str | None, then: str | None) -> list[Row]:
+    """Group records by the field `by`, and within that by `then`. Summarise the number field `of`.
+
+    The largest group comes first, and its subgroups stay together. A record whose field holds a list counts under each
+    item. A group with several currencies gets a row for each.
+    """
+    members: dict[tuple[_Label, _Label], list[Row]] = defaultdict(list)
+    values: dict[_Label, Any] = {}
     for record in records:
-        for key, label in _labels(record.get(by)).items():
-            labels[key] = label
-            members[key].append(record)
-    rows = [{"group": labels[key], **row} for key, group in members.items() for row in _summaries(group, of)]
-    return sorted(rows, key=lambda row: (-row["count"], as_text(row["group"])))
+        groups, subgroups = _labels(record.get(by)), _labels(record.get(then) if then else None)
+        values |= groups | subgroups
+        for pair in product(groups, subgroups):
+            members[pair].append(record)
+    sizes: Counter[_Label] = Counter()
+    for (group, _), found in members.items():
+        sizes[group] += len(found)
+    ordered = []
+    for (group, subgroup), found in members.items():
+        for summary in _summaries(found, of):
+            row = {"group": values[group], **({"subgroup": values[subgroup]} if then else {}), **summary}
+            size = sizes[group] if then else row["count"]
+            ordered.append(((-size, group, -row["count"], subgroup), row))
+    return [row for _, row in sorted(ordered, key=itemgetter(0))]
 
 
-def _labels(value: Any) -> dict[str, Any]:
-    """Return the groups that a value belongs to. The keys are JSON, so that 1 and "1" stay apart."""
+def _labels(value: Any) -> dict[_Label, Any]:
+    """Return the groups that a value belongs to."""
     items = value if isinstance(value, list) else [value]
-    return {as_text([item]): item for item in items or [None]}
+    return {("null" if item is None else as_text(item), isinstance(item, str)): item for item in items or [None]}
 
 
 def _summaries(records: list[Row], of: str | None) -> list[Row]:

@@ -35,6 +35,12 @@ def export(
         Path | None, typer.Option("--output", "-o", metavar="PATH", help="Default: standard output.")
     ] = None,
     rule: Annotated[str | None, typer.Option(metavar="NAME", help="Only this rule's records.")] = None,
+    filters: Annotated[
+        list[str] | None,
+        typer.Option("--filter", metavar="FIELD:TEXT", help="For records: such as price:100-500. May be repeated."),
+    ] = None,
+    find: Annotated[str, typer.Option(metavar="WORDS", help="For records: only those with all these words.")] = "",
+    sort: Annotated[str, typer.Option(metavar="FIELD", help="For records: the order. -FIELD reverses it.")] = "",
     by_rule: Annotated[
         bool, typer.Option("--by-rule", help="For records as xlsx or sqlite: a sheet or table for each rule.")
     ] = False,
@@ -66,6 +72,8 @@ def export(
         raise ConfigError(f"there is no format {file_format!r}; the formats are {', '.join(formats)}")
     if (by_rule or flatten) and what != "records":
         raise ConfigError("--by-rule and --flatten are only for records")
+    if (filters or find or sort) and what != "records":
+        raise ConfigError("--filter, --find and --sort are only for records")
     if last_good and all_crawls:
         raise ConfigError("--last-good gives one version of each page, and --all-crawls gives all; choose one")
     with closing(ArchiveReader.open(archive, crawl)) as opened:
@@ -78,6 +86,10 @@ def export(
             tables = tables_by_rule(crawls, rule) if by_rule else [_table(crawls, what, rule)]
             if flatten:
                 tables = [flattened(table) for table in tables]
+            if filters or find or sort:
+                from crawler.export.selection import selected
+
+                tables = selected(tables, filters or (), find, sort, print_message)
             file_format = file_format or _FORMAT_BY_EXTENSION.get(extension, extension)
             if file_format in ("xlsx", "sqlite"):
                 _write_tables(tables, file_format, output)

@@ -59,6 +59,7 @@ def _print_hit(hit: "Hit") -> None:
 def group(
     archive: ArchiveArgument,
     by: Annotated[str, typer.Argument(metavar="FIELD", help="Such as brand.")],
+    then: Annotated[str | None, typer.Option(metavar="FIELD", help="Divide each group by a second field.")] = None,
     of: Annotated[str | None, typer.Option(metavar="FIELD", help="The number to sum up. Default: the price.")] = None,
     rule: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the rules that have the field.")] = None,
     as_json: AsJson = False,
@@ -76,7 +77,8 @@ def group(
     with closing(ArchiveReader.open(archive, crawl)) as reader:
         records = list(records_table([reader], rule).rows())
     rules_with_field = {record["_rule"] for record in records if by in record}
-    groups = group_records([record for record in records if record["_rule"] in rules_with_field] or records, by, of)
+    records = [record for record in records if record["_rule"] in rules_with_field] or records
+    groups = group_records(records, by, of, then)
     if not groups:
         print_message("The archive has no records.")
         return
@@ -87,9 +89,12 @@ def group(
     if groups[0]["of"]:
         figures += ["min", "median", "max", "currency"]
     names = [name if name in ("count", "currency") else f"{name} {groups[0]['of']}" for name in figures]
-    table = Table(Column(by, overflow="fold"), *(Column(name, justify="right") for name in names), box=None)
+    labels = {"group": by, "subgroup": then} if then else {"group": by}
+    label_columns = (Column(name, overflow="fold") for name in labels.values())
+    table = Table(*label_columns, *(Column(name, justify="right") for name in names), box=None)
     for row in groups:
-        table.add_row(printable(format_value(row["group"]) or "(none)"), *(format_value(row[name]) for name in figures))
+        label_cells = (printable(format_value(row[label]) or "(none)") for label in labels)
+        table.add_row(*label_cells, *(format_value(row[name]) for name in figures))
     Console(markup=False, emoji=False, highlight=False).print(table)
 
 

@@ -21,7 +21,7 @@ from crawler.tree import Element, selectors
 from crawler.tree.markup import inner_html
 
 # fmt: off
-_BOOLEANS = {
+BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "1", "on", "checked", "selected", "disabled", "available", "in stock",
                      "instock", "是", "有", "有货", "现货", "支持", "✓", "✔", "√"), True),
     **dict.fromkeys(("false", "no", "n", "0", "off", "unavailable", "out of stock", "outofstock", "sold out",
@@ -285,7 +285,7 @@ def _convert(spec: Field, value: Any, match: Any, page: PageView) -> tuple[Any, 
             raise ValueError("a browser could not open it")
         return page.saved_file(url) if spec.type == "file" else url, None
     if spec.type == "bool":
-        if (boolean := _BOOLEANS.get(text.lower().rpartition("schema.org/")[2].rstrip(".!。"))) is None:
+        if (boolean := BOOLEANS.get(text.lower().rpartition("schema.org/")[2].rstrip(".!。"))) is None:
             raise ValueError("neither a yes nor a no")
         return boolean, None
     if spec.type not in ("int", "float", "number"):

@@ -24,3 +24,15 @@ def test_group_never_mixes_currencies(serve, tmp_path):
 def test_a_record_counts_once_under_each_item_of_its_list():
     records = [{"tags": ["a", "b", "a"]}, {"tags": ["a"]}, {"tags": []}]
     assert [(row["group"], row["count"]) for row in group_records(records, "tags")] == [("a", 2), ("b", 1), (None, 1)]
+
+
+def test_the_subgroups_of_a_group_stay_together():
+    pairs = [("tea", "b"), ("cup", "a"), ("cup", "a"), ("tea", "a"), ("tea", "b"), ("tea", None)]
+    records = [{"kind": kind, "brand": brand, "price": price} for price, (kind, brand) in enumerate(pairs)]
+    rows = group_records(records, "kind", then="brand")
+    assert [(row["group"], row["subgroup"], row["count"], row["max"]) for row in rows] == [
+        ("tea", "b", 2, 4),
+        ("tea", "a", 1, 3),
+        ("tea", None, 1, 5),
+        ("cup", "a", 2, 2),
+    ]
