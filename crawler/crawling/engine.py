@@ -106,6 +106,7 @@ class Engine:
                 lease.linked_as,
                 partial(self.frontier.gate, lease=lease),
                 is_last_attempt=lease.attempts >= self.config.politeness.retries,
+                file_gate=self.frontier.gate,
                 conditional=await self._conditional_responses(lease),
                 on_response=partial(self.frontier.on_response, lease),
                 release_host_slot=partial(self.frontier.release_host_slot, lease),

@@ -19,6 +19,8 @@ class FetchRequest:
     url: str
     gate: RequestGate
     is_last_attempt: bool = True
+    # The gate for the files that fields name. They may be on any host, so it ignores the scope. Default: `gate`.
+    file_gate: RequestGate | None = None
     # Only load the page, without the config's actions or waits.
     skip_actions: bool = False
     # Take nothing from the browser's HTTP cache.

@@ -56,3 +56,20 @@ def test_an_image_is_saved_although_the_snapshots_have_no_assets(serve, tmp_path
         serve(FILES), tmp_path, render="http", rules=[RULE], snapshot={"assets": False}, scope={"max_depth": 0}
     )
     assert (tmp_path / result.records[0]["photo"]).is_file()
+
+
+@both_renderers
+def test_files_obey_robots_txt_and_the_delay_on_any_host(serve, tmp_path, render):
+    pdf = reply(b"%PDF-1", "application/pdf")
+    files = serve({
+        "/robots.txt": reply("User-agent: *\nDisallow: /private", "text/plain"),
+        **dict.fromkeys(("/1.pdf", "/2.pdf", "/private.pdf"), pdf),
+        "/moved": redirect("/private.pdf"),
+    })  # fmt: skip
+    links = "".join(f"<a href={files.origin}{path}>File</a>" for path in ("/1.pdf", "/2.pdf", "/private.pdf", "/moved"))
+    rule = {"name": "r", "fields": {"docs": {"css": "a", "type": "file", "all": True}}, "follow": []}
+    result = crawl(serve({"/": links}), tmp_path, render=render, rules=[rule], politeness={"delay": 0.2})
+    assert [bool(path) for path in result.records[0]["docs"]] == [True, True, False, False]
+    assert not files.hits("/private.pdf")
+    assert " ".join(result.pages["/"].warnings).count("file not saved (robots.txt)") == 2
+    assert files.hits("/2.pdf")[0].start - files.hits("/1.pdf")[0].start > 0.1

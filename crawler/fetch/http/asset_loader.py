@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +11,7 @@ from cachetools import LRUCache
 from crawler import tree, urls
 from crawler.config import Config
 from crawler.errors import FetchError, Refused, over_limit
-from crawler.fetch import statuses
+from crawler.fetch import RequestGate, statuses
 from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.http import served_html
 from crawler.fetch.http.client import HttpClient
@@ -38,12 +39,17 @@ class AssetDownloader:
         self._references_by_digest: LRUCache[str | None, list[tuple[str, str]]] = LRUCache(_MAX_PARSED_STYLESHEETS)
 
     async def get(
-        self, url: str, kind: str, conditional: dict[str, Response], page_url: str | None = None
+        self,
+        url: str,
+        kind: str,
+        conditional: dict[str, Response],
+        page_url: str | None = None,
+        gate: RequestGate | None = None,
     ) -> ResponseChain:
         if cached := self._cache.get(url):
             return (cached,)
         if url not in self._downloads:
-            self._downloads[url] = asyncio.ensure_future(self._download(url, kind, conditional, page_url))
+            self._downloads[url] = asyncio.ensure_future(self._download(url, kind, conditional, page_url, gate))
             self._downloads[url].add_done_callback(partial(self._on_download_done, url))
         # Other pages may wait for the same download, so cancelling this page must not cancel it.
         return await asyncio.shield(self._downloads[url])
@@ -59,11 +65,12 @@ class AssetDownloader:
             download.cancel()
 
     async def _download(
-        self, url: str, kind: str, conditional: dict[str, Response], page_url: str | None
+        self, url: str, kind: str, conditional: dict[str, Response], page_url: str | None, gate: RequestGate | None
     ) -> ResponseChain:
         max_bytes = self._config.limits.asset_bytes
-        async with self._site_slots[urls.site(url)]:
-            result = await self._client.get(url, lambda _: max_bytes, None, conditional, page_url=page_url)
+        # A gate paces its requests itself, and the assets of other pages must not queue behind its waits.
+        async with nullcontext() if gate else self._site_slots[urls.site(url)]:
+            result = await self._client.get(url, lambda _: max_bytes, gate, conditional, page_url=page_url)
         if result.is_truncated:
             raise FetchError(over_limit("its size", "asset_bytes", max_bytes))
         response = replace(result.response, kind=kind)

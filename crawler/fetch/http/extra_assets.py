@@ -68,18 +68,19 @@ class ExtraAssets:
             try:
                 if position >= _MAX_FIELD_FILES_PER_PAGE:
                     raise FetchError(f"the page has more than {_MAX_FIELD_FILES_PER_PAGE:,}")
-                responses += await self._download_file(url, fetched.final_url, request.conditional)
+                responses += await self._download_file(url, fetched.final_url, request)
             except (FetchError, Refused) as error:
                 reason = error.reason if isinstance(error, Refused) else error
                 warnings.append(f"file not saved ({reason}): {url[:300]}")
         return self._with(fetched, responses, warnings)
 
-    async def _download_file(self, url: str, page_url: str, conditional: dict[str, Response]) -> list[Response]:
+    async def _download_file(self, url: str, page_url: str, request: FetchRequest) -> list[Response]:
+        """No browser would ask for this file by itself, so robots.txt and the host's delay apply, as to a page."""
         if not urls.is_web(url):
             raise FetchError("it has no web address")
         if not self._is_allowed(url):
             raise FetchError("it is blocked, or its address looks as if it changes the site")
-        chain = await self._images.get(url, "File", conditional, page_url)
+        chain = await self._images.get(url, "File", request.conditional, page_url, request.file_gate or request.gate)
         if not is_file(chain[-1]):
             raise FetchError("the server sent a web page" if chain[-1].status == 200 else f"HTTP {chain[-1].status}")
         return [replace(response, kind="File") for response in chain]
