@@ -169,6 +169,8 @@ ShortFollow = Annotated[Follow, _shorthand("css")]
 class Detail(Section):
     """The page, dialog or panel that each item leads to. Its fields join those of the item in one record."""
 
+    detect: DetectKind | None = None
+    """Find the fields of a product or an article in the detail. The rule's and the detail's `fields` override them."""
     fields: dict[str, ShortField] = {}
     """The fields to read in the detail, by name."""
     actions: Many[Action] = []
@@ -178,8 +180,8 @@ class Detail(Section):
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
-        if not self.fields:
-            raise ValueError("detail needs fields to read, such as fields: {buyer: {label: Buyer}}")
+        if not self.fields and not self.detect:
+            raise ValueError("detail needs fields to read, such as fields: {buyer: {label: Buyer}}, or detect")
         if self.follow and (self.follow.carry or self.follow.pagination):
             raise ValueError("detail.follow takes no carry or pagination: the item's fields already join the detail's")
         _check_sources(self.fields)
@@ -212,7 +214,7 @@ class Rule(Section):
     each: ShortField | None = None
     """Make one record for each match of this selector. The fields are read inside the match."""
     detect: DetectKind | None = None
-    """Find the fields of a product or an article with no selectors. `fields` add to them or override them."""
+    """Find the fields of a product or an article with no selectors, on the page or in each match of `each`."""
     fields: dict[str, ShortField] = {}
     """The record's fields, by name."""
     detail: Detail | None = None
@@ -228,12 +230,11 @@ class Rule(Section):
                 raise ValueError(f"the field {name!r} starts with _, which marks our own columns; rename it")
             if field.type == "price" and f"{name}_currency" in self.all_fields:
                 raise ValueError(f"{name}_currency is filled from the price {name!r}; rename that field")
-        if self.detect and self.each is not None:
-            raise ValueError(
-                f"detect reads a page about one {self.detect}, so it cannot go with each; "
-                "follow the list's links, and put detect in a rule for the pages that they lead to"
-            )
-        if self.each is not None and not (self.each.has_source and self.fields):
+        if self.detect and self.each is not None and (self.each.json_ or self.each.jsonld or self.each.response):
+            raise ValueError("detect reads what a page shows, so it cannot go with an each that reads JSON")
+        if self.detect and self.detail and self.detail.detect:
+            raise ValueError("detect and detail.detect would fill the same fields; keep one of them")
+        if self.each is not None and not (self.each.has_source and (self.fields or self.detect)):
             raise ValueError("each needs a selector, and fields to read inside its matches")
         if self.detail and self.each is None:
             raise ValueError("detail needs each, the selector of the items that lead to the details")
@@ -257,9 +258,14 @@ class Rule(Section):
         return self.fields | self.detail.fields if self.detail else self.fields
 
     @property
+    def detected_kind(self) -> DetectKind | None:
+        """What the rule or its detail detects."""
+        return self.detect or (self.detail.detect if self.detail else None)
+
+    @property
     def field_types(self) -> dict[str, FieldType]:
         """The type of each field of the rule's records, detected or not. It is empty if the rule makes no records."""
-        detected = DETECTED_FIELDS[self.detect] if self.detect else {}
+        detected = DETECTED_FIELDS[self.detected_kind] if self.detected_kind else {}
         return detected | {name: field.type for name, field in self.all_fields.items()}
 
     @property

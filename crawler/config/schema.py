@@ -362,7 +362,8 @@ class Config(Section):
         for rule in rules:
             if names.count(rule.name) > 1:
                 raise ValueError(f"two rules are named {rule.name!r}; rename one")
-            if rule.detail and (late := [name for name in rule.key if name in rule.detail.fields]):
+            of_row = rule.model_copy(update={"detail": None}).field_types
+            if late := [name for name in rule.key if name in rule.field_types and name not in of_row]:
                 raise ValueError(
                     f"the key {late[0]!r} of the rule {rule.name!r} is a field of its detail, "
                     "which a row may lack; use a field of the row"

@@ -12,7 +12,11 @@ from crawler.rules.loaded_responses import FILE_KINDS
 
 def kinds_read(config: Config) -> tuple[str, ...]:
     """Return the kinds of stored responses that the config's fields need."""
-    return (API_TYPES if config.reads_responses else ()) + (FILE_KINDS if config.saves_files else ())
+    kinds: tuple[str, ...] = FILE_KINDS if config.saves_files else ()
+    if any(rule.detected_kind == "product" for rule in config.rules):
+        # A price may be in an API's response, and a style sheet may cross one out.
+        return (*kinds, *API_TYPES, "Stylesheet")
+    return (*kinds, *API_TYPES) if config.reads_responses else kinds
 
 
 def detail_rules(config: Config) -> DetailRules:

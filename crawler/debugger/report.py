@@ -13,7 +13,6 @@ from typing import Any
 
 from crawler import rules
 from crawler.config import Config, Field, Rule
-from crawler.config.rules import Detail
 from crawler.config.values import first_match
 from crawler.errors import HookError
 from crawler.frontier.scope import Scope
@@ -21,7 +20,7 @@ from crawler.model import Fetched, Record
 from crawler.rules import PageView
 from crawler.rules.detect import Detected, detect
 from crawler.rules.fields import read_field
-from crawler.rules.items import items_of
+from crawler.rules.items import items_of, read_items
 from crawler.rules.links import links_with_elements
 from crawler.rules.suggest.stable_selectors import similar_selectors
 from crawler.tree import Element, text_of
@@ -50,7 +49,8 @@ def detail_found_on(page: PageView) -> OpenDetail | None:
         return None
     for rule in page.config.rules:
         specs = rule.detail.fields.values() if rule.detail else ()
-        if any(read_field(spec, page.root, page).missing_reason is None for spec in specs):
+        is_detected = rule.detail and rule.detail.detect and detect(rule.detail.detect, page)
+        if is_detected or any(read_field(spec, page.root, page).missing_reason is None for spec in specs):
             return OpenDetail(rule, page.root)
     return None
 
@@ -91,7 +91,7 @@ def build_report(
         rule_report = _rule_report(rule, page, records, locate, colours)
         if rule.detail:
             detail_scope = detail.scope if detail and detail.rule.name == rule.name else None
-            rule_report["detail"] = _detail_report(rule.detail, detail_scope, page, locate, colours)
+            rule_report["detail"] = _detail_report(rule, detail_scope, page, locate, colours)
         rule_reports.append(rule_report)
     return {
         "url": url,
@@ -139,26 +139,26 @@ def _rule_report(
     fields = []
     if rule.each:
         fields.append(_each_report(rule.each, items, page, locate))
-    if rule.detect:
-        found = detect(rule.detect, page)
+    if rule.detect and items:
+        found = detect(rule.detect, page, read_items(rule, page)[0].element if rule.each else None)
         if found is None:
             why = f"no {rule.detect} was detected on this page"
             return {"name": rule.name, "applies": False, "why": why, "fields": [], "records": record_count}
-        for name, detected in found.items():
-            if name not in rule.fields:
-                fields.append(_detected_report(name, detected, locate) | {"colour": next(colours)})
+        fields += _detected_reports(found, rule.fields, locate, colours)
     if items:
         for name, spec in rule.fields.items():
             fields.append(_field_report(name, spec, items, page, locate) | {"colour": next(colours)})
     return {"name": rule.name, "applies": True, "fields": fields, "records": record_count}
 
 
-def _detail_report(
-    detail: Detail, scope: Element | None, page: PageView, locate: Locate, colours: Iterator[str]
-) -> Report:
+def _detail_report(rule: Rule, scope: Element | None, page: PageView, locate: Locate, colours: Iterator[str]) -> Report:
+    detail = rule.detail
+    assert detail
     if scope is None:
-        return {"why": f"Open an item to see {', '.join(detail.fields)}.", "fields": []}
-    fields = [
+        return {"why": f"Open an item to see {', '.join(detail.fields) or f'its {detail.detect}'}.", "fields": []}
+    found = detect(detail.detect, page, scope) if detail.detect else None
+    fields = _detected_reports(found or {}, rule.all_fields, locate, colours)
+    fields += [
         _field_report(name, spec, [scope], page, locate) | {"colour": next(colours)}
         for name, spec in detail.fields.items()
     ]
@@ -199,6 +199,16 @@ def _field_report(name: str, spec: Field, items: list[Any], page: PageView, loca
         "near": [] if matches else _suggestions(name, spec, items[0]),
         "at": addresses_of(matches, locate),
     }
+
+
+def _detected_reports(
+    found: dict[str, Detected | None], overridden: dict[str, Field], locate: Locate, colours: Iterator[str]
+) -> list[Report]:
+    return [
+        _detected_report(name, detected, locate) | {"colour": next(colours)}
+        for name, detected in found.items()
+        if name not in overridden
+    ]
 
 
 def _detected_report(name: str, detected: Detected | None, locate: Locate) -> Report:

@@ -7,13 +7,43 @@ from dataclasses import replace
 from crawler.config import Config, Field, Rule
 from crawler.config.values import first_match
 from crawler.model import Fetched, Row
+from crawler.rules.detect import DetectedValues
 from crawler.rules.merged_fields import MergedFields
 from crawler.rules.page import PageView
+from crawler.tree import Element
+
+
+class _DetailFields:
+    """The fields of one detail, both the written and the detected ones."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
+        self._kind = rule.detail.detect if rule.detail else None
+        self._written = MergedFields(_fields_of(rule))
+        self._detected = DetectedValues(self._kind)
+        self._was_read = False
+
+    def read(self, scope: Element, page: PageView) -> None:
+        self._was_read = True
+        self._written.read(scope, page)
+        self._detected.read(scope, page)
+
+    def row(self) -> Row:
+        """A field that the list's row has is not replaced by a detected one."""
+        row = self._detected.joined_with(self._written.row(), _fields_of(self._rule))
+        of_item = MergedFields(self._rule.fields).row()
+        return {name: value for name, value in row.items() if name not in of_item}
+
+    def problems(self) -> list[str]:
+        problems = self._written.problems()
+        if self._was_read and not self._detected.is_found:
+            problems.append(f"detect: no {self._kind} was found")
+        return problems
 
 
 def empty_detail(rule: Rule) -> Row:
     """Return the fields of a detail that has not been read."""
-    return MergedFields(_fields_of(rule)).row()
+    return _DetailFields(rule).row()
 
 
 def _fields_of(rule: Rule) -> dict[str, Field]:
@@ -22,7 +52,7 @@ def _fields_of(rule: Rule) -> dict[str, Field]:
 
 def read_detail_page(config: Config, rule_name: str, parts: Iterable[Fetched]) -> tuple[Row, list[str]]:
     """Return the fields that a rule reads on a detail page, and any warnings."""
-    merged = MergedFields(next(_fields_of(rule) for rule in config.rules if rule.name == rule_name))
+    merged = _DetailFields(next(rule for rule in config.rules if rule.name == rule_name))
     for part in parts:
         for page in PageView.of(config, part):
             merged.read(page.root, page)
@@ -43,7 +73,7 @@ class Dialogs:
         captured = [name for name in ids if name in self._views]
         if not captured:
             return None
-        merged = MergedFields(_fields_of(rule))
+        merged = _DetailFields(rule)
         for name in captured:
             for page in self._views[name]:
                 page = self._with_own_responses(rule, page, name, problems)

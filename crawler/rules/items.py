@@ -11,6 +11,7 @@ from crawler.config.rules import PLACEHOLDER
 from crawler.config.values import first_match
 from crawler.model import Row
 from crawler.rules.clicked_items import clicked_elements
+from crawler.rules.detect import DetectedValues
 from crawler.rules.fields import alternatives, at_path, read_fields
 from crawler.rules.page import PageView
 from crawler.rules.table_values import read_table
@@ -73,6 +74,10 @@ def read_items(rule: Rule, page: PageView) -> list[Item]:
             for (node, element), clicked in zip(found, clicks, strict=True):
                 problems: list[str] = []
                 fields = read_fields(rule.fields, node, page, problems)
+                if rule.detect and element is not None:
+                    detected = DetectedValues(rule.detect)
+                    detected.read(element, page)
+                    fields = detected.joined_with(fields, rule.fields)
                 page.cache[key].append(Item(node, element, clicked, fields, problems, source))
     items: list[Item] = page.cache[key]
     return items

@@ -9,7 +9,7 @@ from crawler import tree
 from crawler.config import Config, Field, Rule
 from crawler.model import DETAIL_URL, Extraction, Record, Row
 from crawler.rules.details import Dialogs, empty_detail
-from crawler.rules.detect import detect
+from crawler.rules.detect import DetectedValues
 from crawler.rules.fields import read_field
 from crawler.rules.item_links import detail_links
 from crawler.rules.items import Item, dialog_ids, items_of, read_items, reads_items_from_responses
@@ -32,8 +32,8 @@ class RecordReader:
         self._totals: dict[str, StatedTotals] = defaultdict(StatedTotals)
         # For each rule without `each`: the fields so far, by the state of the page as JSON.
         self._page_fields: dict[str, dict[str, MergedFields]] = defaultdict(dict)
-        # For each rule with `detect`: the detected fields, by the same key. It has none for a page of another kind.
-        self._detected: dict[str, dict[str, Row]] = defaultdict(dict)
+        # The detected fields, by the same keys.
+        self._detected: dict[str, dict[str, DetectedValues]] = defaultdict(dict)
         self._problems: dict[str, dict[str, None]] = defaultdict(dict)
         self._records: dict[int, Record] = {}
         self._rules_with_rows: set[str] = set()
@@ -155,19 +155,15 @@ class RecordReader:
             if page.dialog_id is None or any(action.click_each for action in rule.all_actions):
                 state = json.dumps(page.state, sort_keys=True)
                 by_state.setdefault(state, MergedFields(rule.fields)).read(page.root, page)
-                if rule.detect and (found := detect(rule.detect, page)):
-                    row = self._detected[rule.name].setdefault(state, dict.fromkeys(found))
-                    row |= {name: field.value for name, field in found.items() if field and row[name] is None}
+                self._detected[rule.name].setdefault(state, DetectedValues(rule.detect)).read(page.root, page)
 
     def _add_page_records(self, rule: Rule) -> None:
         """A page has one record, or one for each state that `as` has named."""
         by_state = self._page_fields[rule.name]
         for state, merged in by_state.items():
-            detected = self._detected[rule.name].get(state)
-            if rule.detect and detected is None:
-                continue
-            if state != "{}" or len(by_state) == 1:
-                row = _with_detected(merged.row(), detected or {}, rule)
+            detected = self._detected[rule.name][state]
+            if detected.is_found and (state != "{}" or len(by_state) == 1):
+                row = detected.joined_with(merged.row(), rule.fields)
                 self._records[self._count] = self._record(rule, _with_state(row, json.loads(state)))
                 self._count += 1
                 self._note(rule, merged.problems())
@@ -178,13 +174,6 @@ def _source_of(rule: Rule, item: Item) -> object:
     if rule.detail and item.element is not None:
         return item.element.getparent()
     return item.source
-
-
-def _with_detected(own: Row, detected: Row, rule: Rule) -> Row:
-    """The rule's own fields win, even if they are empty. A price that names no currency keeps the detected one."""
-    return detected | {
-        name: value for name, value in own.items() if value is not None or name in rule.fields or name not in detected
-    }
 
 
 def _with_state(fields: Row, state: Row) -> Row:

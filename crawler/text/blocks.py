@@ -185,7 +185,7 @@ class _LayoutBuilder:
         if label := self._tabs.labels.get(element):
             self._runs.append((label, Style(markup="**")))
             self._flush()
-        if tag == "img" and not self._pre_depth and (picture := _picture(element)):
+        if tag == "img" and not self._pre_depth and (picture := picture_of(element)):
             self._runs.append(("", replace(style, image=picture)))
         style = self._styled(element, style)
         return [*((child, style) for child in _superscript(element) or rendered_children(element)), *end]
@@ -272,7 +272,7 @@ def _web_url(element: Element, reference: str) -> str | None:
     return url if url and urls.is_web(url) else None
 
 
-def _picture(image: Element) -> tuple[str, str] | None:
+def picture_of(image: Element) -> tuple[str, str] | None:
     """Return the description and the URL of an image, unless it is only an icon."""
     sizes = (image.get(side, "") for side in ("width", "height"))
     if any(re.fullmatch("[0-9]{1,2}", size) and int(size) < _MIN_PICTURE_SIZE for size in sizes):

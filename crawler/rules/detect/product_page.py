@@ -113,7 +113,8 @@ class ProductPage:
     @cached_property
     def prices(self) -> list[ShownPrice]:
         shown = [control for control in self.buy_controls if not self.visible.regions[control] & Region.HIDDEN]
-        return shown_prices(self.visible, self._struck(), [self.visible.spans[control][0] for control in shown[:2]])
+        positions = [self.visible.spans[control][0] for control in shown[:2]]
+        return shown_prices(self.visible, struck_elements(self.view), positions)
 
     @cached_property
     def _cards(self) -> set[Element]:
@@ -123,26 +124,30 @@ class ProductPage:
         """Whether the element belongs to the card of another product."""
         return not self._cards.isdisjoint(self.visible.below_heading_level(element))
 
-    def _struck(self) -> set[Element]:
-        """Return the elements that the page's style sheets cross out."""
-        sheets = [style.get("_css") or style.text or "" for style in self.view.root.iter("style")]
-        sheets += [r.text for r in self.view.fetched.responses if r.body and "css" in r.headers.get("content-type", "")]
-        rules = (rule.split("{") for sheet in sheets for rule in sheet.split("}") if "line-through" in rule)
-        written = {parts[-2].rpartition("*/")[2].strip(): None for parts in rules if len(parts) > 1}
-        classes = {name for element in self.visible.spans for name in element.get("class", "").split()}
-        # Most rules are for other pages, and looking up a class is far cheaper than running a selector.
-        used = [selector for selector in written if not classes.isdisjoint(re.findall(r"\.([\w-]+)", selector))]
-        struck: set[Element] = set()
-        for selector in used[:_MAX_STRUCK_SELECTORS]:
-            with suppress(ValueError):
-                struck.update(selectors.select(self.view.root, selector))
-        return struck
-
     def named(self, pattern: re.Pattern[str]) -> list[Element]:
         """Return the elements about the main product whose class or id matches, nearest to the heading first."""
         visible = self.visible
         found = [e for e in visible.spans if pattern.search(names_of(e)) and visible.is_about_product(e)]
         return sorted(found, key=lambda element: visible.distance(visible.spans[element][0]))
+
+
+def struck_elements(view: PageView) -> set[Element]:
+    """Return the elements that the page's style sheets cross out."""
+    struck: set[Element] | None = view.cache.get("struck")
+    if struck is not None:
+        return struck
+    struck = view.cache["struck"] = set()
+    sheets = [style.get("_css") or style.text or "" for style in view.root.iter("style")]
+    sheets += [r.text for r in view.fetched.responses if r.body and "css" in r.headers.get("content-type", "")]
+    rules = (rule.split("{") for sheet in sheets for rule in sheet.split("}") if "line-through" in rule)
+    written = {parts[-2].rpartition("*/")[2].strip(): None for parts in rules if len(parts) > 1}
+    classes = {name for element in view.root.iter("*") for name in element.get("class", "").split()}
+    # Most rules are for other pages, and looking up a class is far cheaper than running a selector.
+    used = [selector for selector in written if not classes.isdisjoint(re.findall(r"\.([\w-]+)", selector))]
+    for selector in used[:_MAX_STRUCK_SELECTORS]:
+        with suppress(ValueError):
+            struck.update(selectors.select(view.root, selector))
+    return struck
 
 
 def similarity(a: str, b: str) -> float:
