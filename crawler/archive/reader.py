@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -17,6 +16,7 @@ from crawler import urls
 from crawler.archive import catalogue
 from crawler.archive.blobs import Blobs, BlobStore
 from crawler.archive.catalogue import captures, crawls, records, responses, visits
+from crawler.archive.causes import reason_kind, warning_kind
 from crawler.archive.database import open_to_read
 from crawler.archive.identity_version import with_identity_of
 from crawler.archive.layout import key_digest
@@ -61,14 +61,6 @@ _RECORDS_BETWEEN = _RECORDS_OF_PAGE.where(records.c.position.between(bindparam("
 _CAPTURES, _RESPONSES = (
     select(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id")).order_by("position")
     for table in (captures, responses)
-)
-
-_ADDRESS_IN_REASON = re.compile(
-    r"(?: for| at| to|:)? \w+://\S+"  # a URL
-    r"|,? url=\S+"
-    r"|(?<=host) \S+:\d+"  # a host with its port
-    r"| \('[^']*', \d+(?:, \d+)*\)"  # a socket address
-    r"|(?<= valid) for '[^']*'"  # the host that a certificate does not match
 )
 
 
@@ -447,20 +439,6 @@ class ArchiveReader:
     def attempts(self, url_id: int) -> list[Attempt]:
         query = select(*catalogue.attempts.c[Attempt._fields]).filter_by(crawl_id=self.crawl, url_id=url_id)
         return [Attempt._make(row) for row in self.db.execute(query)]
-
-
-def reason_kind(reason: str) -> str:
-    """Return the cause in a reason, without the URLs and addresses in it, so that like causes are counted together."""
-    reason = reason.partition("\n")[0].partition(" (redirect to ")[0]
-    if reason.startswith("scope."):
-        # What follows such a key is one of its patterns, which is part of the cause.
-        return reason
-    return _ADDRESS_IN_REASON.sub("", reason)
-
-
-def warning_kind(warning: str) -> str:
-    """Remove the URLs from a warning, so that similar warnings can be counted together."""
-    return re.sub(r":? \w+://\S+", "", warning.partition("\n")[0])
 
 
 def page_of(visit: Visit) -> Page:

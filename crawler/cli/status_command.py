@@ -44,20 +44,19 @@ def status(
 def _report(
     archive: "ArchiveReader", is_running: bool, stored_bytes: int, workers: list[dict[str, Any]], as_json: bool
 ) -> None:
+    from crawler.archive.crawl_status import crawl_status
+
     crawl, counts, records = archive.crawl_row(), archive.counts(), archive.record_counts()
-    if crawl.finished_at:
-        state = "finished"
-    elif is_running:
-        state = "running"
-    else:
-        state = "unfinished"
+    state, reason = crawl_status(archive, is_running=is_running)
     totals = {name: counts[name] for name in ("saved", "redirected", "failed", "skipped", "queued")}
     if as_json:
         header = {"crawl": crawl.id, "state": state, "started_at": crawl.started_at, "finished_at": crawl.finished_at}
         details = {"records": records.total(), "pages_with_warnings": counts["warned"], "workers": workers}
-        print(json.dumps(header | totals | details))
+        print(json.dumps(header | totals | details | {"reason": reason}))
         return
     lines = [f"{archive.config.name}, crawl {crawl.id}: {state}, started {crawl.started_at[:19]}Z"]
+    if reason:
+        lines.append(f"Stopped: {reason}")
     lines += [f"{count:>8,} {name}" for name, count in totals.items()]
     lines += [f"{count:>8,} records of {rule}" for rule, count in records.items()]
     lines += [f"{stored_bytes / 1e6:>8,.1f} MB stored", "", *_worker_lines(workers)]

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable
 from typing import Literal
 
 from crawler import events
+from crawler.archive.causes import reason_kind
 from crawler.archive.collapses import Collapse
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.queue import QueueEntry
-from crawler.archive.reader import ArchiveReader, reason_kind
+from crawler.archive.reader import ArchiveReader
 from crawler.archive.repeated_rows import RepeatedRows
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from crawler import events
 from crawler.analysis.collapse_check import find_collapses
+from crawler.archive.crawl_status import store_run_state
 from crawler.archive.database import is_disk_full, is_storage_error
 from crawler.archive.layout import TEMPORARY_FOLDER
 from crawler.archive.reader import ArchiveReader
@@ -156,6 +157,7 @@ class _Run:
 
     async def _crawl(self, retry_failed: bool) -> _Ending:
         if self._offline:
+            await self._thread.run(store_run_state, self._writer, "running")
             await self._thread.run(self._offline.write_pending)
         await self._seeder.apply_changed_settings(self._processor, self._config_file, retry_failed=retry_failed)
         progress = asyncio.create_task(self._report_progress())
@@ -211,6 +213,8 @@ class _Run:
             await self._thread.run(self._writer.store_collapses, collapses)
             self._reporter.collapses = collapses
         if self._offline:
+            reason = ending.reason and self._reporter.redact(ending.reason)
+            await self._thread.run(store_run_state, self._writer, ending.state, reason)
             for notice in self._offline.notices():
                 self._reporter.notify(notice)
             await self._thread.run(self._offline.write_index)

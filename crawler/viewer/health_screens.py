@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from aiohttp import web
 
+from crawler.archive.causes import reason_kind, warning_kind
+from crawler.archive.crawl_status import crawl_status
 from crawler.archive.database import is_being_written
-from crawler.archive.reader import ArchiveReader, page_of, reason_kind, warning_kind
+from crawler.archive.reader import ArchiveReader, page_of
 from crawler.archive.rows import PENDING_STATES, Visit
 from crawler.model import Page
 from crawler.search.text_store import TextStore, sources_of
@@ -21,18 +24,14 @@ _RATE_SECONDS = 30
 def overview(context: RequestContext) -> web.Response:
     archive, now = context.archive, datetime.now(UTC)
     crawl = archive.crawl_row()
-    if crawl.finished_at:
-        state = "finished"
-    elif is_being_written(archive.root):
-        state = "running"
-    else:
-        state = "unfinished"
+    state, reason = crawl_status(archive, is_running=is_being_written(archive.root))
     since = max(now - timedelta(seconds=_RATE_SECONDS), datetime.fromisoformat(crawl.started_at))
     recently_saved = archive.saved_since(since.isoformat()[:23]) if state == "running" else 0
     return context.render(
         "health.html",
         crawl=crawl,
         state=state,
+        stop_reason=reason,
         counts=archive.counts(),
         records=archive.record_counts().total(),
         rate=recently_saved / max((now - since).total_seconds(), 1),
@@ -58,7 +57,12 @@ def page_list(context: RequestContext) -> web.Response:
     matching = (page for page in pages if not reason or reason in _causes_of(page, state))
     rows = list(islice(matching, start, start + _ROWS_PER_PAGE + 1))
     paging = {"start": start, "size": _ROWS_PER_PAGE, "has_more": len(rows) > _ROWS_PER_PAGE}
-    return context.render("page_list.html", rows=rows[:_ROWS_PER_PAGE], state=state, reason=reason, **paging)
+    rows = rows[:_ROWS_PER_PAGE]
+    if reason and state == "warned":
+        rows = [
+            replace(page, warnings=[text for text in page.warnings if warning_kind(text) == reason]) for page in rows
+        ]
+    return context.render("page_list.html", rows=rows, state=state, reason=reason, **paging)
 
 
 def _visits_in_list(archive: ArchiveReader, name: str) -> Iterator[Visit]:

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 import crawler
-from crawler.archive.reader import reason_kind
+from crawler.archive.causes import reason_kind
 from crawler.fetch.backoff import Backoff
 from crawler.fetch.http.http_fetcher import HttpFetcher
 from crawler.frontier import open_pages

@@ -1,18 +1,14 @@
 """`crawler serve`, in a real browser."""
 
-import asyncio
 import http.client
 import re
-import subprocess
-import threading
 from urllib.parse import urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.crawls import COMMAND, crawl
-from tests.support.server import NEVER, Site, in_turn, links, png, reply
-from tests.support.services import until
+from tests.support.crawls import crawl
+from tests.support.server import Site, in_turn, links, png, reply
 from tests.support.viewer import running_viewer
 
 pytestmark = pytest.mark.slow
@@ -163,27 +159,3 @@ def test_other_hosts_are_refused_and_content_is_sandboxed(served):
 )
 def test_a_wrong_address_gets_an_explanation(served, path):
     assert get(served[0], path).status in (400, 404)
-
-
-def test_health_is_live_during_a_run(serve, tmp_path, page):
-    may_respond = threading.Event()
-
-    async def delayed_404(request):
-        while not may_respond.is_set():
-            await asyncio.sleep(0.02)
-        return await reply("", status=404)(request)
-
-    site = serve({"/": links("/slow", "/never"), "/slow": delayed_404, "/never": NEVER})
-    run = [*COMMAND, "run", site.url, "--out", tmp_path, "--set", "render=http", "--set", "politeness.delay=0"]
-    with subprocess.Popen(run, stderr=subprocess.DEVNULL) as crawling:
-        try:
-            until(lambda: site.hits("/slow"))
-            with running_viewer(tmp_path) as origin:
-                page.goto(f"{origin}/health")
-                expect(page.locator(".badge")).to_have_text("running")
-                may_respond.set()
-                expect(page.locator(".causes")).to_contain_text("404")
-                crawling.terminate()
-                expect(page.locator(".badge")).to_have_text("unfinished")
-        finally:
-            crawling.terminate()

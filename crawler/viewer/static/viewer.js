@@ -1,18 +1,4 @@
-// Every screen works without this script. It adds live updates, and remembers ticked records from page to page.
-
-// Reloads the main part of the screen for as long as it has an element with `data-live`.
-async function pollForUpdates() {
-  while (true) {
-    const live = document.querySelector('[data-live]');
-    if (!live) return;
-    await new Promise(resolve => setTimeout(resolve, live.dataset.live === 'slowly' ? 5000 : 1000));
-    if (document.hidden) continue;
-    const html = await fetch(location.href).then(response => response.text(), () => '');
-    const latest = new DOMParser().parseFromString(html, 'text/html').querySelector('main');
-    const current = document.querySelector('main');
-    if (latest && latest.innerHTML !== current.innerHTML) current.replaceWith(latest);
-  }
-}
+// Every screen works without this script. It remembers ticked records, and scrolls a snapshot to an anchor.
 
 function rememberSelection(form) {
   const storageKey = `picks ${form.elements.rule.value}`;
@@ -48,9 +34,9 @@ function scrollToFragment(frame) {
   frame.contentWindow.location.replace(frame.src.split('#')[0] + (location.hash || '#'));
 }
 
-pollForUpdates();
 document.querySelectorAll('#picks').forEach(rememberSelection);
 document.querySelectorAll('[data-submits]').forEach(form => (form.onchange = () => form.submit()));
+if (document.querySelector('[data-live]')) import('./live.js');
 const frame = document.querySelector('iframe');
 if (frame) {
   if (location.hash) scrollToFragment(frame);
