@@ -209,8 +209,7 @@ class Archive:
         """Return the best hits, as `crawler search` does. The first call builds the index."""
         from crawler.search.index import Index
 
-        # A worker process would import the caller's script, and so run it again.
-        with closing(Index(self.path, may_start_processes=False)) as index:
+        with closing(Index(self.path)) as index:
             index.update(self._reader, lambda label, total: nullcontext(lambda: None))
             return index.search(query, limit).with_dates(self._reader).hits
 

@@ -29,6 +29,10 @@ class StopCrawl(CrawlerError):
     """The crawl cannot go on for now, and can be resumed."""
 
 
+class WorkerDied(CrawlerError):
+    """A piece of work ended its worker process twice, for example by a crash or by using too much memory."""
+
+
 class Refused(CrawlerError):
     """A rule forbids requesting `url`. `reason` is the rule's name."""
 

@@ -1,6 +1,7 @@
 """Plain values that pass between fetching, reading and storing."""
 
 import hashlib
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -9,16 +10,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
+from cachetools import LRUCache, cached
 from tinycss2.bytes import decode_stylesheet_bytes
 
 from crawler import tree
 from crawler.mime.charsets import decode_data
 from crawler.mime.headers import charset_label, media_type
+from crawler.tree.inner_text import lines_of
 
 Outcome = Literal["saved", "redirected", "failed", "skipped"]
 Row = dict[str, Any]
 # The field of a list's record that holds the URL of its detail page.
 DETAIL_URL = "_detail_url"
+# A parsed tree takes about ten times as much memory as its XML.
+_MAX_RECENT_XML_BYTES = 4_000_000
 # Given a label and a total, a progress bar yields the function to call after each step.
 ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
@@ -85,6 +90,20 @@ class Capture:
     def root(self) -> tree.Element:
         return tree.parse(self.xml)
 
+    @cached_property
+    def lines(self) -> list[str]:
+        """The visible text, with one line for each block element."""
+        return lines_of(self.root)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return recent_capture, (self.xml,)
+
+
+@cached(LRUCache(_MAX_RECENT_XML_BYTES, getsizeof=lambda capture: len(capture.xml)), lock=threading.Lock())
+def recent_capture(xml: bytes) -> Capture:
+    """A worker process gets a page once for each step. It keeps the latest captures, so that it parses each once."""
+    return Capture(xml)
+
 
 @dataclass(frozen=True)
 class Wait:
@@ -119,7 +138,7 @@ class Fetched:
 
     @property
     def title(self) -> str | None:
-        return self.captures[0].root.get("_title") if self.captures else None
+        return tree.root_attributes(self.captures[0].xml).get("_title") if self.captures else None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import hashlib
 import io
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -40,6 +40,10 @@ class Blobs:
         # The digests that this object has written or checked. Most assets of a page are on every other page too.
         self._intact: FIFOCache[str, bool] = FIFOCache(50_000)
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[type["Blobs"], tuple[Path]]:
+        """A worker process opens the same folder for itself."""
+        return Blobs, (self._root,)
 
     def put(self, data: bytes, *, compress: bool, digest: str | None = None) -> tuple[str, int]:
         digest = digest or hashlib.sha256(data).hexdigest()
@@ -89,6 +93,16 @@ class Blobs:
 
     def get(self, digest: str) -> bytes:
         return decompressed(digest, *self.stored(digest))
+
+    def damage_among(self, digests: Iterable[str]) -> dict[str, str]:
+        """Return, by digest, what is wrong with each of these blobs that is missing or damaged."""
+        damage = {}
+        for digest in digests:
+            try:
+                self.get(digest)
+            except DamagedBlob as error:
+                damage[digest] = str(error)
+        return damage
 
     def remove(self, digest: str) -> None:
         self._intact.pop(digest, None)

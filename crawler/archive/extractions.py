@@ -37,13 +37,21 @@ class ExtractionWriter:
         self.hook.apply(entry.url_id, complete, may_fail_page=True)
         return self.reader.records_at(entry.url_id, set(complete)), queued
 
-    def replace(self, entry: QueueEntry, read: ReadPart, *, links: bool, kinds: tuple[str, ...] | None) -> None:
-        """Read the stored parts of a page again. Only one of them is in memory at a time."""
+    def replace(
+        self,
+        entry: QueueEntry,
+        read: ReadPart,
+        *,
+        links: bool,
+        kinds: tuple[str, ...] | None,
+        loaded: Fetched | None = None,
+    ) -> None:
+        """Read the stored parts of a page again, one at a time. `loaded` is its only part, if the caller has it."""
         self.contents.clear(entry, catalogue.records)
         self.warnings.clear_extraction(entry.url_id)
         if links:
             self.contents.clear(entry, catalogue.links)
-        for part, is_last in self.reader.parts(entry.url_id, kinds):
+        for part, is_last in [(loaded, True)] if loaded else self.reader.parts(entry.url_id, kinds):
             extraction = read(part, is_last=is_last and not entry.has_parts)
             if links:
                 self.contents.write_links(entry, extraction)

@@ -27,7 +27,7 @@ from crawler.archive.reader import ArchiveReader
 from crawler.archive.record_hook import RecordHook
 from crawler.archive.waits import store_waits
 from crawler.config import Config
-from crawler.errors import DamagedBlob, HookError
+from crawler.errors import DamagedBlob, HookError, WorkerDied
 from crawler.hooks import Hooks
 from crawler.model import Extraction, Fetched, Lease, Link, Page, Row, timestamp
 from crawler.urls import reasons
@@ -244,6 +244,11 @@ class ArchiveWriter:
         with self._db.begin():
             return self._queue.lease(host, self._lease_seconds())
 
+    def carried_fields(self, url_id: int) -> Row | None:
+        """Return the fields that links have carried to a page so far."""
+        with self._db.begin():
+            return self._queue.get(url_id).carried_fields
+
     def _lease_seconds(self) -> float:
         return 10 * self.config.browser.timeout
 
@@ -458,17 +463,18 @@ class ArchiveWriter:
         *,
         links: bool,
         kinds: tuple[str, ...] | None = None,
+        loaded: Fetched | None = None,
     ) -> bool:
         """Replace a saved page's records, and with `links` its links too. `kinds` limits the responses to load.
 
-        A page with a damaged blob keeps what it has, and False is returned. If `on_link` fails on a page, the page
-        keeps what it has too, and gets a warning.
+        A page with a damaged blob keeps what it has, and False is returned. If `on_link` or a worker process fails on
+        a page, the page keeps what it has too, and gets a warning.
         """
         try:
             with self._db.begin():
                 entry = self._queue.get(url_id)
-                self._extractions.replace(entry, new_reader(entry), links=links, kinds=kinds)
-        except HookError as error:
+                self._extractions.replace(entry, new_reader(entry), links=links, kinds=kinds, loaded=loaded)
+        except (HookError, WorkerDied) as error:
             self.recover()
             with self._db.begin():
                 self._warnings.add(url_id, [str(error)])

@@ -6,17 +6,15 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crawler import rules
 from crawler.analysis.collapse_check import find_collapses
 from crawler.archive.database import open_to_write
-from crawler.archive.extractions import ReadPart
-from crawler.archive.queue import QueueEntry
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
+from crawler.commands.archive_extractor import ArchiveExtractor
 from crawler.config import Config, load_config
-from crawler.crawling.detail_rules import detail_rules, kinds_read
+from crawler.crawling.detail_rules import detail_rules
 from crawler.errors import ConfigError
-from crawler.model import Extraction, Fetched, ProgressBar
+from crawler.model import ProgressBar
 from crawler.offline.rebuild import export_site
 
 
@@ -84,10 +82,6 @@ def extract(root: Path, config_file: Path | None, *, all_crawls: bool, bar: Prog
     return rates
 
 
-def _carries_fields(config: Config) -> bool:
-    return any(follow.carry for rule in config.rules for follow in rule.follow or ())
-
-
 def _apply_rules(writer: ArchiveWriter, new: Config, bar: ProgressBar) -> int:
     """Replace the records of one crawl, and return the number of its saved pages."""
     old = writer.read(lambda archive: archive.config)
@@ -98,32 +92,12 @@ def _apply_rules(writer: ArchiveWriter, new: Config, bar: ProgressBar) -> int:
         # No rules have the fingerprint "extracted", so the next run extracts the links again too.
         hosts_fingerprint = (writer.read_with or "").partition(":")[0]
         writer.update_crawl(config=config.for_archive(), read_with=f"{hosts_fingerprint}:extracted")
-    kinds = kinds_read(config)
-    carries_fields = _carries_fields(config)
-    if carries_fields or _carries_fields(old):
+    if config.carries_fields or old.carries_fields:
         writer.clear_carried_fields()
 
     writer.set_detail_rules(detail_rules(config))
     writer.set_hooks(hooks)
-
-    def extract_page(entry: QueueEntry) -> ReadPart:
-        # `on_link` may rewrite the link to a row's detail, so it needs the links too.
-        reads_links = carries_fields or (hooks is not None and hooks.has_on_link)
-        reader = rules.PageReader(config, entry.carried_fields, links=reads_links)
-
-        def read(part: Fetched, *, is_last: bool) -> Extraction:
-            extraction = reader.read(part, is_last=is_last)
-            return hooks.with_links_checked(extraction, part.final_url) if hooks else extraction
-
-        return read
-
     saved = writer.read(lambda archive: archive.saved_ids() + archive.partly_saved_ids())
-    outdated = writer.outdated_records
     with bar("Extracting", len(saved)) as advance:
-        for url_id in saved:
-            outdated.discard(url_id)
-            writer.extract_again(url_id, extract_page, links=False, kinds=kinds)
-            advance()
-    while outdated:
-        writer.extract_again(outdated.pop(), extract_page, links=False, kinds=kinds)
+        ArchiveExtractor(writer, config, hooks).extract(saved, advance)
     return len(saved)

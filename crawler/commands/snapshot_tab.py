@@ -1,19 +1,15 @@
-"""Opens snapshots from disk for `crawler verify`, and compares screenshots."""
+"""Opens snapshots from disk for `crawler verify`."""
 
 import base64
-import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from PIL import Image, ImageChops
 from playwright.async_api import BrowserContext, Page, Request
 
 from crawler.fetch.browser.capture import screenshot_area
 from crawler.fetch.browser.tab import read_scripts
 from crawler.offline.assets import EMPTY_URL
 
-# Two pixels agree if no colour channel differs by more than this, out of 255. Anti-aliasing varies between renderings.
-_TOLERANCE = 24
 _LOAD_TIMEOUT_MS = 120_000
 _FINISH_RENDERING = """async () => {
   for (const animation of document.getAnimations()) try { animation.finish() } catch {}
@@ -69,13 +65,3 @@ class SnapshotTab:
         )
         await cdp.detach()
         return base64.b64decode(reply["data"])
-
-
-def compare_screenshots(first: bytes, second: bytes) -> tuple[float, bytes]:
-    """Return the percentage of pixels that agree, and a PNG in which the others are black."""
-    pictures = [Image.open(io.BytesIO(data)).convert("RGB") for data in (first, second)]
-    width, height = (max(sizes) for sizes in zip(*(picture.size for picture in pictures), strict=True))
-    red, green, blue = ImageChops.difference(*(picture.crop((0, 0, width, height)) for picture in pictures)).split()
-    differing = ImageChops.lighter(red, ImageChops.lighter(green, blue)).point(lambda level: 255 * (level > _TOLERANCE))
-    ImageChops.invert(differing).convert("1").save(difference := io.BytesIO(), "PNG")
-    return 100 * differing.histogram()[0] / (width * height), difference.getvalue()

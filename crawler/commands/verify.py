@@ -10,16 +10,21 @@ from typing import Any
 
 from playwright.async_api import BrowserContext, Error, async_playwright
 
+from crawler.analysis.screenshots import compare_screenshots
+from crawler.archive.batching import batches
+from crawler.archive.blobs import Blobs
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.rows import Visit
-from crawler.commands.snapshot_tab import SnapshotTab, compare_screenshots
-from crawler.errors import ArchiveError, DamagedBlob
+from crawler.commands.snapshot_tab import SnapshotTab
+from crawler.errors import ArchiveError, WorkerDied
 from crawler.fetch.browser.launch import launch
 from crawler.fetch.browser.pool import context_options
 from crawler.offline.verify_report import Report, SnapshotCheck
 from crawler.urls.patterns import UrlPattern
+from crawler.workers.pool import WorkerPool
 
 _TABS = 3
+_BLOBS_PER_CALL = 50
 _MAX_NAMED_PAGES = 20
 _PHONE = {"viewport": {"width": 390, "height": 844}, "device_scale_factor": 3, "is_mobile": True, "has_touch": True}
 _MIN_AGREEMENT_WITHOUT_JS = 99.5
@@ -38,13 +43,13 @@ class VerifyOptions:
 def check_blobs(archive: ArchiveReader) -> tuple[int, list[str]]:
     """Return the number of blobs in use, and a message for each one that is missing or damaged."""
     faults, used = [], archive.blobs_in_use()
-    for digest in sorted(used):
-        try:
-            archive.blobs.get(digest)
-        except DamagedBlob as error:
-            pages = archive.urls_using_blob(digest)
-            more = f" and {len(pages) - _MAX_NAMED_PAGES:,} more" if len(pages) > _MAX_NAMED_PAGES else ""
-            faults.append(f"{error}; it is part of {', '.join(pages[:_MAX_NAMED_PAGES])}{more}")
+    groups = list(batches(sorted(used), _BLOBS_PER_CALL))
+    with WorkerPool() as workers:
+        for _, call in workers.map(Blobs(archive.root).damage_among, groups, len(groups)):
+            for digest, damage in call.result().items():
+                pages = archive.urls_using_blob(digest)
+                more = f" and {len(pages) - _MAX_NAMED_PAGES:,} more" if len(pages) > _MAX_NAMED_PAGES else ""
+                faults.append(f"{damage}; it is part of {', '.join(pages[:_MAX_NAMED_PAGES])}{more}")
     return len(used), faults
 
 
@@ -63,6 +68,7 @@ class SnapshotChecker:
     def __init__(self, archive: ArchiveReader, options: VerifyOptions) -> None:
         self._archive = archive
         self._options = options
+        self._workers = WorkerPool()
         visits = list(archive.visits_in_state("saved"))
         self.has_pictures = options.phone or any(visit.screenshot for visit in visits)
         self.checks = {visit.url_id: self._check_files(visit) for visit in visits}
@@ -87,7 +93,8 @@ class SnapshotChecker:
                     settings["no-js"] = as_crawled | {"java_script_enabled": False}
                 contexts = {name: await browser.new_context(**options) for name, options in settings.items()}
                 remaining = iter(self.to_open)
-                await asyncio.gather(*(self._work(contexts, remaining, report, advance) for _ in range(_TABS)))
+                with self._workers:
+                    await asyncio.gather(*(self._work(contexts, remaining, report, advance) for _ in range(_TABS)))
                 await browser.close()
         if report:
             for url_id in self.checks.keys() - {visit.url_id for visit in self.to_open}:
@@ -100,14 +107,14 @@ class SnapshotChecker:
         report: Report | None,
         advance: Callable[[], None],
     ) -> None:
-        """Check snapshots until `remaining`, which all the workers share, is exhausted."""
+        """Check snapshots until `remaining`, which all the tabs share, is exhausted."""
         tabs = {name: await SnapshotTab.new(context) for name, context in contexts.items()}
         for visit in remaining:
             check = self.checks[visit.url_id]
             pictures: dict[str, bytes] = {}
             try:
                 await self._check_page(tabs, visit, check, pictures)
-            except (Error, ArchiveError, OSError) as error:
+            except (Error, ArchiveError, OSError, WorkerDied) as error:
                 check.faults.append(str(error).partition("\n")[0])
             if report:
                 report.add(check, pictures)
@@ -123,7 +130,7 @@ class SnapshotChecker:
         check.uncaptured += findings.uncaptured
         if visit.screenshot:
             live, offline = self._archive.blobs.get(visit.screenshot), await tabs["offline"].screenshot()
-            check.agreement, difference = await asyncio.to_thread(compare_screenshots, live, offline)
+            check.agreement, difference = await self._workers.run(compare_screenshots, live, offline)
             pictures |= {"live": live, "offline": offline, "difference": difference}
             if check.agreement < self._options.min_agreement:
                 check.faults.append(f"{check.agreement:.2f}% of pixels agree")
@@ -133,7 +140,7 @@ class SnapshotChecker:
             with_js = pictures.get("offline") or await tabs["offline"].screenshot()
             await tabs["no-js"].open(file)
             without_js = await tabs["no-js"].screenshot()
-            agreement, _ = await asyncio.to_thread(compare_screenshots, with_js, without_js)
+            agreement, _ = await self._workers.run(compare_screenshots, with_js, without_js)
             if agreement < _MIN_AGREEMENT_WITHOUT_JS:
                 check.faults.append(f"without JavaScript, {agreement:.2f}% of pixels stay the same")
                 pictures |= {"offline": with_js, "no-js": without_js}

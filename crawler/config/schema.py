@@ -4,7 +4,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import available_timezones
 
 from pydantic import (
@@ -21,7 +21,7 @@ from pydantic import (
 from crawler.config.actions import Action, with_nested
 from crawler.config.auth import Login
 from crawler.config.rules import Field as RecordField
-from crawler.config.rules import Rule
+from crawler.config.rules import FieldType, Rule
 from crawler.config.values import (
     Count,
     Css,
@@ -425,6 +425,11 @@ class Config(Section):
     def loaded_hooks(self) -> Hooks | None:
         return self._loaded_hooks
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """A copy for a worker process has no hooks. They stay with the user's program, and may not be picklable."""
+        state = super().__getstate__()
+        return state | {"__pydantic_private__": state["__pydantic_private__"] | {"_loaded_hooks": None}}
+
     @property
     def has_page_hook(self) -> bool:
         return self._loaded_hooks is not None and self._loaded_hooks.has_on_page
@@ -463,6 +468,14 @@ class Config(Section):
     @property
     def saves_files(self) -> bool:
         return any(spec.type == "file" for spec in self._all_fields())
+
+    @property
+    def carries_fields(self) -> bool:
+        return any(follow.carry for rule in self.rules for follow in rule.follow or ())
+
+    @property
+    def uses_plugins(self) -> bool:
+        return any(spec.type not in get_args(FieldType) for spec in self._all_fields())
 
     def _all_fields(self) -> list[RecordField]:
         specs = [spec for rule in self.rules for spec in (rule.each, *rule.all_fields.values()) if spec]

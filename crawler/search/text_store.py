@@ -3,29 +3,23 @@
 import hashlib
 import heapq
 import json
-import multiprocessing
-import os
-import signal
-import threading
 import zlib
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import zstandard
 from filelock import FileLock
 
-from crawler.archive.batching import batches
 from crawler.archive.blobs import Blobs
-from crawler.archive.reader import ArchiveReader
 from crawler.config.schema import Limits
-from crawler.errors import DamagedBlob
+from crawler.errors import DamagedBlob, WorkerDied
 from crawler.model import Capture, ProgressBar, Response
 from crawler.search.views_folder import connect, index_folder
 from crawler.text.canonical import canonical_url
@@ -34,6 +28,11 @@ from crawler.text.near_duplicates import DuplicateIndex, DuplicateMatch, Fingerp
 from crawler.text.page_text import Extraction, PageText, extraction_of
 from crawler.text.site_boilerplate import boilerplate_keys, repeated_keys
 from crawler.urls import Identity
+from crawler.workers.pool import WorkerPool
+
+if TYPE_CHECKING:
+    # Worker processes import this module, and start sooner without SQLAlchemy.
+    from crawler.archive.reader import ArchiveReader
 
 # The column `mark` holds `Source.content_key`. `block_keys`, `main_marks` and `quoted` hold an `Extraction`'s fields.
 _TABLES = """
@@ -43,8 +42,6 @@ CREATE TABLE IF NOT EXISTS texts (
 );
 CREATE INDEX IF NOT EXISTS errors ON texts (error) WHERE error IS NOT NULL;
 """
-# For fewer pages than this, starting worker processes takes longer than it saves.
-_MIN_PAGES_FOR_PROCESSES = 150
 # What a site repeats is learned from at most this many of its pages.
 _MAX_SAMPLE = 200
 
@@ -68,7 +65,7 @@ class Source:
     boilerplate: frozenset[int] = frozenset()
 
 
-def sources_of(archive: ArchiveReader) -> list[Source]:
+def sources_of(archive: "ArchiveReader") -> list[Source]:
     captures = archive.all_capture_blobs()
     limits, sources = archive.config.limits, []
     for visit in archive.visits_in_state("saved"):
@@ -89,31 +86,37 @@ class TextStore:
     """The extracted texts of an archive. All its crawls share them."""
 
     def __init__(self, root: Path, *, may_start_processes: bool = True) -> None:
-        self._may_start_processes = may_start_processes
         self._root, self._folder = root, index_folder(root)
         self._db = connect(self._folder / "texts.sqlite", _TABLES)
 
     def close(self) -> None:
         self._db.close()
 
-    def update(self, archive: ArchiveReader, bar: ProgressBar) -> list[Source]:
+    def update(self, archive: "ArchiveReader", bar: ProgressBar) -> list[Source]:
         """Extract each text that is not stored yet. Return every saved page and file of the crawl."""
         sources = sources_of(archive)
-        with FileLock(self._folder / "texts.lock"):
+        with FileLock(self._folder / "texts.lock"), WorkerPool() as workers:
             with self._db:
-                # A refresh may have healed the blobs that were damaged last time.
-                self._db.execute("DELETE FROM texts WHERE error IS NOT NULL AND error LIKE 'the blob %'")
-            self._extract_new(sources, archive.config.limits, bar)
+                # A refresh may have healed the blobs that were damaged last time, and a worker may have died only
+                # because memory was short.
+                self._db.executemany(
+                    "DELETE FROM texts WHERE error IS NOT NULL AND error LIKE ?", [["the blob %"], ["its worker %"]]
+                )
+            self._extract_new(sources, archive.config.limits, bar, workers)
             sources = self._with_site_boilerplate(sources)
             if any(source.boilerplate for source in sources):
-                self._extract_new(sources, archive.config.limits, bar)
+                self._extract_new(sources, archive.config.limits, bar, workers)
         return sources
 
-    def _extract_new(self, sources: list[Source], limits: Limits, bar: ProgressBar) -> None:
+    def _extract_new(self, sources: list[Source], limits: Limits, bar: ProgressBar, workers: WorkerPool) -> None:
         known = {key for (key,) in self._db.execute("SELECT mark FROM texts")}
         new = list({source.content_key: source for source in sources if source.content_key not in known}.values())
         with bar("Reading text", len(new)) as advance:
-            for row in _extract_all(self._root, limits, new, self._may_start_processes):
+            for source, call in workers.map(partial(_extract_row, self._root, limits), new, len(new)):
+                try:
+                    row = call.result()
+                except WorkerDied as error:
+                    row = _error_row(source, error)
                 with self._db:
                     self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
                 advance()
@@ -221,37 +224,6 @@ class TextStore:
         return sorted(sources, key=rank)
 
 
-def _extract_all(
-    root: Path, limits: Limits, sources: list[Source], may_start_processes: bool
-) -> Iterator[tuple[object, ...]]:
-    read = partial(_extract_row, root, limits)
-    if len(sources) < _MIN_PAGES_FOR_PROCESSES or not may_start_processes:
-        yield from map(read, sources)
-        return
-    pool = ProcessPoolExecutor(
-        max_workers=min(os.cpu_count() or 1, 8),
-        mp_context=multiprocessing.get_context("spawn"),
-        initializer=_start_worker,
-    )
-    try:
-        for batch in batches(sources, 2000):
-            yield from pool.map(read, batch, chunksize=8)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _start_worker() -> None:
-    """A worker ignores Ctrl-C, which its parent handles, and ends when its parent does, however that ends."""
-
-    def exit_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-
-
 def _extract_row(root: Path, limits: Limits, source: Source) -> tuple[object, ...]:
     """Extract one text, and return its row for the `texts` table."""
     canonical = None
@@ -264,8 +236,16 @@ def _extract_row(root: Path, limits: Limits, source: Source) -> tuple[object, ..
             response = Response(source.url, 200, {"content-type": source.file_type}, "Document", b"".join(bodies))
             extraction = Extraction(read_document(response, limits))
     except (UnreadableFile, DamagedBlob) as error:
-        kind = "html" if source.file_type is None else extension_of(source.url)
-        extraction = Extraction(PageText(kind, error=str(error)))
+        return _error_row(source, error)
+    return _row(source, extraction, canonical)
+
+
+def _error_row(source: Source, error: Exception) -> tuple[object, ...]:
+    kind = "html" if source.file_type is None else extension_of(source.url)
+    return _row(source, Extraction(PageText(kind, error=str(error))), None)
+
+
+def _row(source: Source, extraction: Extraction, canonical: str | None) -> tuple[object, ...]:
     page_text = extraction.page_text
     digest = sketch = None
     if text_fingerprint := fingerprint(page_text.text):

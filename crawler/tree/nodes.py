@@ -8,6 +8,7 @@ from lxml import etree
 
 Element: TypeAlias = etree._Element
 SHADOW = "_shadow"
+_CHUNK_BYTES = 1024
 
 _NOT_IN_A_NAME = re.compile(r"^[^a-z]|^x(?=mlns$)|[^a-z0-9_.-]")
 _ESCAPED = re.compile(r"U([0-9A-F]{6})")
@@ -17,6 +18,16 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 def parse(xml: bytes) -> Element:
     # Without huge_tree, libxml2 refuses deep nesting and long attributes.
     return etree.fromstring(xml, etree.XMLParser(huge_tree=True, resolve_entities=False, collect_ids=False))
+
+
+def root_attributes(xml: bytes) -> dict[str, str]:
+    """Return the attributes of the root element, without parsing the rest."""
+    parser = etree.XMLPullParser(["start"], huge_tree=True, resolve_entities=False, collect_ids=False)
+    for start in range(0, len(xml), _CHUNK_BYTES):
+        parser.feed(xml[start : start + _CHUNK_BYTES])
+        for _, root in parser.read_events():
+            return dict(root.items())
+    return dict(parser.close().items())
 
 
 def serialise(root: Element) -> bytes:
