@@ -22,7 +22,7 @@ _DETAILS_IN_WARNING = [
         (r"( total of [\d,]+) for .*?(?=, but )", r"\1"),
         (r"(?<=: )\d[\d., '’]*(?= (?:can be read|is not a number))", "its number"),
         (r"(?<= go to )\S+(?=, and stayed)", "another address"),
-        (r":? (?:\w+://|blob:|data:)\S+", ""),
+        (r":? (?:\w+://|blob:|data:)\S+?(?=,? |$)", ""),
         (r"(?<=[a-z] )(?<!answered )\d+(?:,\d{3})*(?=,? (?!s\b)[a-z])", "N"),
     )
 ]

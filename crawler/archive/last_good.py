@@ -53,8 +53,8 @@ class LastGoodReader(ArchiveReader):
     """
 
     def __init__(self, reader: ArchiveReader, *, without_crawls: frozenset[int] = frozenset()) -> None:
-        self._crawl_ids = [row.id for row in reader.crawls() if row.id <= reader.crawl and row.id not in without_crawls]
-        super().__init__(reader.root, reader.db, self._crawl_ids[-1], reader.blobs)
+        self.crawl_ids = [row.id for row in reader.crawls() if row.id <= reader.crawl and row.id not in without_crawls]
+        super().__init__(reader.root, reader.db, self.crawl_ids[-1], reader.blobs)
 
     @classmethod
     def before(cls, reader: ArchiveReader, rule: str) -> Self | None:
@@ -67,7 +67,7 @@ class LastGoodReader(ArchiveReader):
 
     @cached_property
     def _earlier(self) -> dict[int, int]:
-        return earlier_versions(self.db, self._crawl_ids)
+        return earlier_versions(self.db, self.crawl_ids)
 
     @cached_property
     def _readers(self) -> list[ArchiveReader]:
@@ -78,7 +78,7 @@ class LastGoodReader(ArchiveReader):
         if "_earlier" in vars(self):
             return self._earlier.get(url_id, self.crawl)
         # Asking about one page should not cost a query over all of them.
-        return earlier_versions(self.db, self._crawl_ids, url_id).get(url_id, self.crawl)
+        return earlier_versions(self.db, self.crawl_ids, url_id).get(url_id, self.crawl)
 
     def _visits(self, *where: ColumnElement[bool]) -> Iterator[Visit]:
         merged = heapq.merge(*(reader._visits(*where) for reader in self._readers), key=attrgetter("url_id"))
@@ -119,7 +119,7 @@ class LastGoodReader(ArchiveReader):
     @cached_property
     def collapses(self) -> list[Collapse]:
         """The rules and fields that had collapsed in the latest crawl that was checked."""
-        checked = [row.id for row in self.crawls() if row.id in self._crawl_ids and row.finished_at]
+        checked = [row.id for row in self.crawls() if row.id in self.crawl_ids and row.finished_at]
         working = next((crawl for crawl in reversed(checked) if self.for_crawl(crawl).counts()["saved"]), None)
         return [found for found in stored_collapses(self.db) if found.crawl == working]
 
@@ -161,14 +161,22 @@ class LastGoodReader(ArchiveReader):
         """Say what has happened to a page since this version of it was saved. Return None if it is the latest."""
         if visit.crawl_id == self.crawl:
             return None
-        later = (self.for_crawl(crawl).visit(visit.url_id) for crawl in reversed(self._crawl_ids))
+        later = (self.for_crawl(crawl).visit(visit.url_id) for crawl in reversed(self.crawl_ids))
         latest = next((found for found in later if found and found.state not in PENDING_STATES), visit)
         if latest.crawl_id == visit.crawl_id:
             return f"not visited by crawl {self.crawl}"
-        when = f"crawl {latest.crawl_id}" + (f" on {latest.fetched_at[:10]}" if latest.fetched_at else "")
-        if latest.state == "redirected":
-            return f"redirected to {latest.final_url} in {when}"
-        if latest.state == "saved":
-            return f"saved again in {when}"
-        state = "gone" if reasons.is_gone(latest.status, latest.reason) else latest.state
-        return f"{state} in {when}: {latest.reason}"
+        return describe_outcome(
+            latest.crawl_id, latest.state, latest.status, latest.reason, latest.fetched_at, latest.final_url
+        )
+
+
+def describe_outcome(
+    crawl: int, state: str, status: int | None, reason: str | None, fetched_at: str | None, final_url: str | None
+) -> str:
+    """Say what a later crawl found at a page, from the columns of its visit."""
+    when = f"crawl {crawl}" + (f" on {fetched_at[:10]}" if fetched_at else "")
+    if state == "redirected":
+        return f"redirected to {final_url} in {when}"
+    if state == "saved":
+        return f"saved again in {when}"
+    return f"{'gone' if reasons.is_gone(status, reason) else state} in {when}: {reason}"

@@ -24,7 +24,7 @@ _MAX_DATA_URL_LENGTH = 4000
 _MAX_INLINE_MEDIA_BYTES = 25_000_000
 
 
-def _asset_path(digest: str, media_type: str) -> str:
+def asset_path(digest: str, media_type: str) -> str:
     return f"assets/{digest[:2]}/{digest[2:26]}{extension_of(media_type) or '.bin'}"
 
 
@@ -50,7 +50,7 @@ class Assets:
         if self.inline:
             return data_url(body, media_type)
         digest = digest or hashlib.sha256(body).hexdigest()
-        path = _asset_path(digest, media_type)
+        path = asset_path(digest, media_type)
         if path not in self._written:
             self.write(path, body, digest)
             self._written[path] = True
@@ -86,7 +86,7 @@ class Assets:
         if response.body_file is None:
             return None
         digest = response.body_file.digest
-        path = _asset_path(digest, kind)
+        path = asset_path(digest, kind)
         if path in self._written:
             return PATH_TO_ROOT + path
         try:

@@ -40,6 +40,11 @@ _OVERLAY_MARKS = frozenset({"_dialog", "_unlock", "_closes"})
 _Pending = list[str | tuple[Element, str, frozenset[str]]]
 
 
+def head_allowing(script_source: str) -> str:
+    """Return `HEAD` for a page that runs one script of ours."""
+    return HEAD.replace("form-action", f"script-src {script_source}; form-action")
+
+
 @lru_cache(maxsize=4096)
 def _attribute_name(key: str) -> str | None:
     """Return the name to write for an attribute of the tree, or None if the attribute is left out."""
@@ -90,7 +95,7 @@ def _document(context: DocumentContext, recorded: Element | None, footer: str, c
     adopted_in_head, adopted_after_body = _adopted(root, context), ""
     if root.get("_sheets") and root.xpath("body//style[not(ancestor::_shadow)] | body//link"):
         adopted_in_head, adopted_after_body = "", adopted_in_head
-    policy = HEAD if recorded is None else HEAD.replace("form-action", f"script-src {SCRIPT_SOURCE}; form-action")
+    policy = HEAD if recorded is None else head_allowing(SCRIPT_SOURCE)
     pieces.append(f"<head>{policy}")
     if captured_at:
         pieces.append(start_tag("meta", [("name", "snapshot-url"), ("content", root.get("_url", ""))]))

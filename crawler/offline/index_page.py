@@ -1,51 +1,54 @@
 """The offline copy's index.html, which lists the pages and links to them."""
 
-import itertools
 import math
 from pathlib import Path
 
 from crawler import urls
-from crawler.archive.last_good import LastGoodReader
 from crawler.archive.layout import write_atomically
-from crawler.archive.reader import ArchiveReader, page_of
-from crawler.offline.document import HEAD
+from crawler.archive.page_list import MAX_UNSAVED_PAGES, listed_pages
+from crawler.archive.reader import ArchiveReader
+from crawler.offline.document import head_allowing
+from crawler.offline.scripts import STATIC_FOLDER, script_source
+from crawler.offline.structure import structure_json
 from crawler.offline.templates import has_title_ending, template
+from crawler.offline.thumbnails import thumbnail_path
 
 _ROWS_PER_FILE = 2000
-_MAX_UNSAVED_ROWS = 500
 
 
 def write_index(archive: ArchiveReader, root: Path) -> None:
-    """Write index.html. A long list continues in index-2.html, and so on.
+    """Write index.html. For a reader with no JavaScript it has a plain table, which goes on in index-2.html, and so on.
 
     If `archive` reads last good versions, each page from an earlier crawl has its date and what has happened since.
     """
-    counts, crawl, saved_count = archive.counts(), archive.crawl_row(), archive.saved_count()
-    last_good = archive if isinstance(archive, LastGoodReader) else None
-    files = ["index.html", *(f"index-{n}.html" for n in range(2, math.ceil(saved_count / _ROWS_PER_FILE) + 1))]
-    saved = ((page_of(visit), last_good and last_good.since(visit)) for visit in archive.visits_in_state("saved"))
-    this_crawl = archive.for_crawl(archive.crawl)
-    unsaved = {
-        state: [
-            (page_of(visit), last_good and last_good.last_saved_visit(visit.url_id))
-            for visit in itertools.islice(this_crawl.visits_in_state(state), _MAX_UNSAVED_ROWS)
-        ]
-        for state in ("failed", "skipped")
+
+    def existing_thumbnail(digest: str) -> str | None:
+        path = thumbnail_path(digest)
+        return path if (root / path).exists() else None
+
+    pages, crawl = list(listed_pages(archive)), archive.crawl_row()
+    files = ["index.html", *(f"index-{n}.html" for n in range(2, math.ceil(len(pages) / _ROWS_PER_FILE) + 1))]
+    script = (STATIC_FOLDER / "structure.js").read_text(encoding="utf-8")
+    common = {
+        "head": head_allowing(script_source(script)),
+        "script": script,
+        "style": (STATIC_FOLDER / "structure.css").read_text(encoding="utf-8"),
+        "name": crawl.config.get("name", "crawl"),
+        "about": crawl,
+        "counts": archive.counts(),
+        "earlier": sum("earlier" in page.kinds for page in pages),
+        "max_unsaved": MAX_UNSAVED_PAGES,
+        "files": files,
+        "readable": urls.readable,
     }
-    for name in files:
+    for number, name in enumerate(files):
         html = template("index.html").render(
-            head=HEAD,
-            name=crawl.config.get("name", "crawl"),
-            about=crawl,
-            counts=counts,
-            earlier=saved_count - counts["saved"],
-            pages=list(itertools.islice(saved, _ROWS_PER_FILE)),
-            unsaved=unsaved if name == files[0] else {},
-            files=files,
+            common,
             current=name,
-            readable=urls.readable,
+            pages=pages[number * _ROWS_PER_FILE : (number + 1) * _ROWS_PER_FILE],
+            data=None if number else structure_json(pages, existing_thumbnail, with_paths=True),
         )
-        write_atomically(root, name, html.encode())
+        write_atomically(root, name, html.encode(errors="replace"))
 
 
 def is_our_index(path: Path) -> bool:

@@ -3,8 +3,10 @@
 A page's path follows from its URL. So a link can be written before its target is saved, and no later pass changes it.
 """
 
+import hashlib
 from bisect import bisect
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -18,6 +20,7 @@ from crawler.archive.layout import snapshot_path, write_atomically
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import OfflinePaths
 from crawler.config import Config
+from crawler.errors import DamagedBlob
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched
 from crawler.offline import placeholders
@@ -28,6 +31,7 @@ from crawler.offline.part_assets import with_loaded_responses
 from crawler.offline.paths import offline_paths
 from crawler.offline.row_links import covered_by_links
 from crawler.offline.stylesheets import StyleSheets
+from crawler.offline.thumbnails import thumbnail_of, thumbnail_path
 from crawler.rules import PageView
 from crawler.rules.field_files import file_urls
 from crawler.rules.items import DIALOG_PREFIX
@@ -65,6 +69,8 @@ class OfflineWriter:
             write_atomically(self._root, paths.snapshot, html.encode())
             return paths
         self._write_captures([fetched], len(fetched.captures), paths.snapshot)
+        if fetched.screenshot:
+            self._write_thumbnail(fetched.screenshot)
         return paths
 
     def write_stored(self, archive: ArchiveReader, url_id: int) -> None:
@@ -76,6 +82,15 @@ class OfflineWriter:
         else:
             all_parts = chain([first], (part for part, _ in parts))
             self._write_captures(all_parts, archive.capture_count(url_id), self.path_of(first.final_url))
+        if digest := archive.existing_visit(url_id).screenshot:
+            # The page is complete without its thumbnail, and `verify` reports the damage.
+            with suppress(DamagedBlob):
+                self._write_thumbnail(archive.blobs.get(digest))
+
+    def _write_thumbnail(self, screenshot: bytes) -> None:
+        path = thumbnail_path(hashlib.sha256(screenshot).hexdigest())
+        if not self._assets.inline and (picture := thumbnail_of(screenshot)):
+            write_atomically(self._root, path, picture)
 
     def _write_captures(self, parts: Iterable[Fetched], count: int, path: str) -> None:
         files = [path, *(f"{path.removesuffix('.html')}-{number}.html" for number in range(2, count + 1))]

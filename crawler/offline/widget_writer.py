@@ -3,20 +3,17 @@
 Everything that a state adds or sets goes through the code that cleans the page itself.
 """
 
-import base64
-import hashlib
 import json
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any
 
 from crawler import tree
+from crawler.offline.scripts import STATIC_FOLDER, script_source
 from crawler.tree import Element, widgets
 from crawler.tree.markup import start_tag
 
-SCRIPT = (files("crawler.offline.templates") / "widgets.js").read_text(encoding="utf-8")
-# A Content-Security-Policy with this source lets that script run, and no other.
-SCRIPT_SOURCE = f"'sha256-{base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()}'"
+SCRIPT = (STATIC_FOLDER / "widgets.js").read_text(encoding="utf-8")
+SCRIPT_SOURCE = script_source(SCRIPT)
 
 _Change = list[Any]
 
