@@ -359,6 +359,17 @@ class ArchiveReader:
         """Yield the page's own response, and then those that it loaded. Each body is read when its turn comes."""
         return map(self._response, self._rows(_RESPONSES, id=url_id).all())
 
+    def unread_responses(self, url_id: int, kinds: tuple[str, ...]) -> list[Response]:
+        """Return a page's responses of these kinds without loading their bodies. Each body is a `body_file`."""
+        found = []
+        for row in self._rows(_RESPONSES, id=url_id):
+            if row.kind in kinds:
+                body_file = BodyFile(row.blob, partial(self.blobs.open, row.blob)) if row.blob else None
+                found.append(
+                    Response(row.url, row.status, row.headers, row.kind, None, row.method, body_file=body_file)
+                )
+        return found
+
     def previous_responses(self, url_id: int) -> list[Response]:
         """Return a page's responses from the last earlier crawl that saved it, or none if a blob is missing."""
         before = select(crawls.c.id).where(crawls.c.id < self.crawl)
