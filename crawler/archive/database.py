@@ -163,6 +163,18 @@ def _write_lock(root: Path) -> Iterator[None]:
         yield
 
 
+def catalogue_stamp(root: Path) -> list[tuple[int, int]]:
+    """Return a value that changes when the catalogue is written to."""
+    stamps = []
+    for name in (CATALOGUE, f"{CATALOGUE}-wal"):
+        with suppress(FileNotFoundError):
+            status = (root / name).stat()
+            # A reader creates an empty WAL file.
+            if status.st_size:
+                stamps.append((status.st_mtime_ns, status.st_size))
+    return stamps
+
+
 def is_being_written(root: Path) -> bool:
     if not (root / LOCK).exists():
         return False

@@ -11,7 +11,7 @@ from aiohttp.typedefs import Handler
 
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ArchiveError, ConfigError
-from crawler.viewer import health_screens, home_screen, page_screens, record_screens, snapshots
+from crawler.viewer import change_screens, health_screens, home_screen, page_screens, record_screens, snapshots
 from crawler.viewer.request_context import NotFound, RequestContext, ViewerState
 
 _DEFAULT_PORT = 8340
@@ -24,7 +24,8 @@ _SCREENS: dict[str, Callable[[RequestContext], web.StreamResponse]] = {
     "/page": page_screens.snapshot,
     "/page/links": page_screens.links,
     "/page/details": page_screens.details,
-    "/page/diff": page_screens.diff,
+    "/page/diff": change_screens.page,
+    "/changes": change_screens.overview,
     "/content": snapshots.content,
     "/file": snapshots.file,
     "/media": snapshots.media,

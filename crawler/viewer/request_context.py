@@ -12,10 +12,14 @@ from aiohttp import web
 
 from crawler import urls
 from crawler.analysis.field_values import format_value, is_number
+from crawler.analysis.record_pairs import digest_of
+from crawler.analysis.word_diff import marked_words, shortened
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError, CrawlerError
+from crawler.model import Row
 from crawler.text.matching import split_at_spans
+from crawler.viewer.change_finder import ChangeFinder, ChangeSet
 from crawler.viewer.indexer import Indexer
 from crawler.viewer.query_history import QueryHistory
 
@@ -33,10 +37,12 @@ class ViewerState:
         self.root = root
         self.indexer = Indexer(root)
         self.queries = QueryHistory(root)
+        self.changes = ChangeFinder(root)
 
     def close(self) -> None:
         self.indexer.close()
         self.queries.close()
+        self.changes.close()
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,23 @@ class RequestContext:
             raise ConfigError(f"{name} must be a whole number")
         return int(value)
 
+    def crawl_number(self, name: str = "crawl") -> int:
+        """Return a query parameter that must name a crawl of the archive. The default is the latest crawl."""
+        number, known = self.number(name, self.archive.crawl), [crawl.id for crawl in self.archive.crawls()]
+        if number not in known:
+            raise NotFound(f"This archive has no crawl {number}. Its crawls are {', '.join(map(str, known))}.")
+        return number
+
+    def crawl_before(self, number: int) -> int | None:
+        return max((crawl.id for crawl in self.archive.crawls() if crawl.id < number), default=None)
+
+    @cached_property
+    def latest_changes(self) -> ChangeSet | None:
+        """The changes from the crawl before to the one that is shown, for the marks in lists."""
+        new = self.crawl_number()
+        old = self.crawl_before(new)
+        return None if old is None else self.state.changes.between(old, new, wait_seconds=1)
+
     def paginate(self, rows: Sequence[T], size: int) -> dict[str, Any]:
         """Return the template variables for the page of `rows` that the parameter `start` selects."""
         start = self.number("start")
@@ -87,11 +110,17 @@ def url_for(path: str, /, *pairs: tuple[str, str], **values: Any) -> str:
     return f"{path}?{urlencode(parameters, errors='replace')}" if parameters else path
 
 
+def history_url(record: Row) -> str:
+    """`item` tells the record from others with its key, as the items of a list have if their rule has no key."""
+    return url_for("/records/history", rule=record["_rule"], key=record["_key"], item=digest_of(record))
+
+
 @cache
 def _templates() -> jinja2.Environment:
     loader = jinja2.PackageLoader("crawler.viewer")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.globals.update(url_for=url_for, split_at_spans=split_at_spans, is_number=is_number)
+    environment.globals.update(history_url=history_url, marked_words=marked_words, shortened=shortened)
     environment.filters.update(
         readable=urls.readable,
         format_value=format_value,

@@ -16,9 +16,9 @@ from crawler.search.query import parse
 from crawler.text.files import UnreadableFile, read_document
 from crawler.text.matching import Matcher
 from crawler.viewer.highlighting import FIRST_HIT, highlight
-from crawler.viewer.page_screens import require_version
 from crawler.viewer.request_context import NotFound, RequestContext, url_for
 from crawler.viewer.snapshot_renderer import SnapshotRenderer
+from crawler.viewer.versions import require_version
 
 _POLICY = (
     "default-src 'none'; img-src data:; font-src data:; frame-src data:; media-src 'self' data:; "

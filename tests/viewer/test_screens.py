@@ -73,7 +73,7 @@ def test_from_a_search_to_a_snapshot_its_versions_and_its_links(visit):
     expect(shown.locator("h1 mark")).to_have_text("电脑")
     expect(shown.locator("img")).to_have_js_property("naturalWidth", 80)
     assert "¥4500" in (text := shown.locator("body").inner_text()) and "script ran" not in text
-    page.click("text=Changes")
+    page.click(".banner .tabs >> text=Changes")
     expect(page.locator("main")).to_contain_text(re.compile("¥5000.*¥4500", re.DOTALL))
     page.click(".tabs >> text=Snapshot")
     page.click("text=Crawl 1")

@@ -1,0 +1,161 @@
+"""What changed between two crawls: in the whole archive, and in one page."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from aiohttp import web
+
+from crawler import urls
+from crawler.analysis.diff import PageChange, RecordChange
+from crawler.analysis.field_values import is_number
+from crawler.analysis.page_diff import page_diff
+from crawler.analysis.record_filters import RecordFilter
+from crawler.analysis.record_pairs import fields_of
+from crawler.analysis.word_diff import Piece, marked_hunks
+from crawler.archive.reader import ArchiveReader
+from crawler.errors import ConfigError
+from crawler.model import Row
+from crawler.viewer.request_context import NotFound, RequestContext
+from crawler.viewer.timeline import Timeline
+from crawler.viewer.versions import render_version, require_version
+
+_RECORDS_PER_PAGE = 50
+# Each page in the list is compared again for its excerpt, and so is each crawl in a timeline.
+_PAGES_PER_PAGE = 20
+_KINDS = ("added", "removed", "changed")
+_NAME_FIELDS = ("name", "title", "headline", "名称", "标题")
+Change = TypeVar("Change", RecordChange, PageChange)
+
+
+def overview(context: RequestContext) -> web.Response:
+    new = context.crawl_number("to")
+    old = context.crawl_number("from") if context.text("from") else context.crawl_before(new)
+    crawls = context.archive.crawls()
+    if old is None or old == new:
+        return context.render("changes.html", crawls=crawls, old=new, new=new)
+    old, new = sorted((old, new))
+    found = context.state.changes.between(old, new, wait_seconds=2)
+    # The comparison may still be adding to its lists.
+    is_done, records, pages = found.is_done, found.records[:], found.pages[:]
+    show = context.text("show") or ("records" if records else "pages")
+    if show not in ("records", "pages"):
+        raise ConfigError("show must be records or pages")
+    values = _record_list(context, records) if show == "records" else _page_list(context, pages)
+    later = context.archive.for_crawl(new)
+    return context.render(
+        "changes.html",
+        crawls=crawls,
+        old=old,
+        new=new,
+        found=found,
+        is_done=is_done,
+        show=show,
+        totals={"records": len(records), "pages": len(pages)},
+        later_crawl=later.crawl_row(),
+        later_counts=later.counts(),
+        **values,
+    )
+
+
+def _of_kind(context: RequestContext, changes: list[Change]) -> tuple[list[Change], dict[str, int]]:
+    """Return the changes of the requested kind, and the count of each kind."""
+    kind, counts = context.text("change"), Counter[str](change.kind for change in changes)
+    if kind and kind not in _KINDS:
+        raise ConfigError("change must be added, removed or changed")
+    return [change for change in changes if kind in ("", change.kind)], {name: counts[name] for name in _KINDS}
+
+
+def _record_list(context: RequestContext, changes: list[RecordChange]) -> dict[str, Any]:
+    rules = Counter(change.record["_rule"] for change in changes)
+    changes = [change for change in changes if context.text("rule") in ("", change.record["_rule"])]
+    all_names = list(dict.fromkeys(name for change in changes for name in change.record if name[0] != "_"))
+    names = _without_currencies(all_names, all_names)
+    records = [change.record for change in changes]
+    filters = [(name, text) for name in names if (text := context.text(f"f.{name}").strip())]
+    record_filter = RecordFilter(lambda: records, names, filters, context.text("find"))
+    selected = set(map(id, record_filter.select(records)))
+    changes = [change for change in changes if id(change.record) in selected]
+    fields = Counter(name for change in changes if change.previous for name in _shown_fields(change))
+    if field := context.text("field"):
+        changes = [change for change in changes if change.previous and field in _shown_fields(change)]
+    changes, kinds = _of_kind(context, changes)
+    if field and context.text("sort") in ("rise", "fall"):
+        sign = -1 if context.text("sort") == "rise" else 1
+        changes.sort(key=lambda change: sign * (_relative_change(change, field) or 0))
+    return {
+        "rules": rules,
+        "kinds": kinds,
+        "fields": fields,
+        "names": names,
+        "errors": record_filter.errors,
+        "can_sort": bool(field) and any(_relative_change(change, field) for change in changes),
+        "matching": len(changes),
+        "label_field": _label_field,
+        "shown_fields": _shown_fields,
+        "relative_change": _relative_change,
+        **context.paginate(changes, _RECORDS_PER_PAGE),
+    }
+
+
+def _without_currencies(names: Iterable[str], fields: Row | Sequence[str]) -> list[str]:
+    """A currency is shown beside its price, so the price stands for both."""
+    prices = ((name, name.removesuffix("_currency")) for name in names)
+    return list(dict.fromkeys(price if price in fields else name for name, price in prices))
+
+
+def _shown_fields(change: RecordChange) -> list[str]:
+    return _without_currencies(change.fields, change.record)
+
+
+def _label_field(record: Row) -> str | None:
+    """Choose the field that names a record."""
+    texts = [name for name, value in fields_of(record).items() if value and isinstance(value, str)]
+    texts = [name for name in texts if not name.endswith("_currency") and not urls.is_web(record[name])]
+    return min(texts, key=lambda name: name.lower() not in _NAME_FIELDS, default=None)
+
+
+def _relative_change(change: RecordChange, field: str) -> float | None:
+    """Return by what share a number has risen. Prices in different currencies cannot be compared."""
+    old, new = change.fields.get(field, (None, None))
+    if is_number(old) and is_number(new) and old > 0 and f"{field}_currency" not in change.fields:
+        return float(new / old - 1)
+    return None
+
+
+def _page_list(context: RequestContext, changes: list[PageChange]) -> dict[str, Any]:
+    if context.text("find"):
+        rows: list[Row] = [
+            {"_change": change, "url": urls.readable(change.url), "title": change.title} for change in changes
+        ]
+        changes = [row["_change"] for row in RecordFilter(lambda: rows, [], [], context.text("find")).select(rows)]
+    changes, kinds = _of_kind(context, changes)
+    shown = context.paginate(changes, _PAGES_PER_PAGE)
+    shown["rows"] = [(change, _changed_passages(context.archive, change)) for change in shown["rows"]]
+    return {"kinds": kinds, "matching": len(changes), **shown}
+
+
+def _changed_passages(archive: ArchiveReader, change: PageChange) -> list[list[Piece]]:
+    if change.kind != "changed" or change.old_crawl is None or change.redirects:
+        return []
+    diff = page_diff(archive, change.url_id, change.old_crawl, change.new_crawl, archive.config.diff.ignore)
+    passages = (passage for hunk in marked_hunks(diff.lines) for passage in hunk)
+    return [passage for passage in passages if any(piece.kind != "same" for piece in passage)]
+
+
+def page(context: RequestContext) -> web.Response:
+    """Compare a version with the one in `from`. The default is the version before it, or else the one after it."""
+    version = require_version(context)
+    url_id, shown = version.visit.url_id, version.visit.crawl_id
+    timeline = Timeline(context, url_id)
+    if context.text("from"):
+        other = context.crawl_number("from")
+    else:
+        other = timeline.saved_before(shown) or min(timeline.saved.keys() - {shown}, default=shown)
+    if other not in timeline.saved:
+        raise NotFound(f"Crawl {other} did not save this page.")
+    old, new = sorted((other, shown))
+    diff = page_diff(version.archive, url_id, old, new, context.archive.config.diff.ignore)
+    crawls = context.paginate(timeline.crawls[::-1], _PAGES_PER_PAGE)
+    hunks = list(marked_hunks(diff.lines))
+    return render_version(context, "diff.html", version, old=old, new=new, hunks=hunks, notes=diff.notes, **crawls)

@@ -1,0 +1,212 @@
+"""The Changes screen, a page's versions and timeline, and a record's history."""
+
+import urllib.error
+import urllib.request
+from urllib.parse import urlencode
+
+import lxml.html
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.crawls import crawl, json_lines, run_cli
+from tests.support.server import Site, links, redirect, text
+from tests.support.services import until
+from tests.support.viewer import running_viewer
+
+pytestmark = pytest.mark.slow
+
+PRICE = {"css": "b", "type": "price"}
+RULES = [
+    {"name": "product", "match": "/p/*", "fields": {"name": "h1", "price": PRICE}},
+    {"name": "offer", "match": "/offers", "each": "li", "fields": {"name": "i", "price": PRICE}},
+]
+CONFIG = {"render": "http", "rules": RULES, "politeness": {"retries": 0}, "refresh": True}
+PLANTED = "&lt;img src=x id=planted&gt;"
+
+
+def product(name, price):
+    return f"<title>{name}</title><h1>{name}</h1><b>{price}</b>"
+
+
+def offers(**prices):
+    return "".join(f"<li><i>{name}</i> <b>{price}</b>" for name, price in prices.items())
+
+
+def notice(city):
+    return f"<title>公告</title><p>第一段没有变化。<p>会议将在{city}举行，欢迎参加。"
+
+
+FIRST = {
+    "/p/cheaper": product("Sencha", "¥100"),
+    "/p/dearer": product("龙井", "¥50"),
+    "/p/same": product("Assam", "¥70"),
+    "/p/gone": product("Matcha", "¥90"),
+    "/p/fails": product("Ceylon", "¥20"),
+    "/offers": offers(green="¥1", black="¥2", white="¥3"),
+    "/notice": notice("北京"),
+    "/moves": "<title>Old home</title><p>Here for now",
+}
+SECOND = {
+    "/p/cheaper": product("Sencha", "¥80"),
+    "/p/dearer": product("龙井", "¥55"),
+    "/p/gone": text("", status=404),
+    "/p/fails": text("", status=500),
+    "/p/new": product(f"Puer {PLANTED}", "¥300"),
+    "/offers": offers(red="¥9", black="$2", green="¥1"),
+    "/moves": redirect("/notice"),
+}
+THIRD = {"/notice": notice("南京"), "/offers": offers(white="¥4", black="$2", green="¥1", red="¥9")}
+
+
+class Viewer:
+    def __init__(self, origin, site, folder):
+        self.origin, self.site, self.folder = origin, site, folder
+
+    def address(self, path, **query):
+        query |= {name: self.site + query[name] for name in ("url", "key") if name in query}
+        return f"{self.origin}{path}?{urlencode(query)}"
+
+    def get(self, path, **query):
+        return self.follow(self.address(path, **query).removeprefix(self.origin))
+
+    def follow(self, address):
+        """Returns the screen once it has stopped updating itself."""
+
+        def finished():
+            with urllib.request.urlopen(self.origin + address) as response:
+                screen = lxml.html.fromstring(response.read().decode())
+            assert not screen.xpath("//*[@id='planted']")
+            return [] if screen.xpath("//*[@data-live]") else [screen]
+
+        return until(finished)[0]
+
+
+def texts(screen, xpath):
+    return [" ".join(element.text_content().split()) for element in screen.xpath(xpath)]
+
+
+def listed(screen):
+    rows = screen.xpath("//ul[contains(@class, 'changes')]/li")
+    return [(*texts(row, "span"), *texts(row, "div[1]/a"), *texts(row, ".//del | .//ins")) for row in rows]
+
+
+@pytest.fixture(scope="module")
+def viewer(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("changes")
+    with Site({}) as site:
+        for changed in (FIRST, SECOND, THIRD):
+            site.files |= changed
+            site.files["/"] = links(*(path for path in site.files if path not in ("/", "/p/gone") or changed is FIRST))
+            crawl(site, folder, **CONFIG)
+    with running_viewer(folder) as origin:
+        yield Viewer(origin, site.origin, folder)
+
+
+def test_records_are_listed_with_their_old_and_new_values(viewer):
+    assert sorted(listed(viewer.get("/changes", to=2))) == [
+        ("added", "Puer <img src=x id=planted>"),
+        ("added", "red"),
+        ("changed", "Sencha", "100.00 ¥", "80.00 ¥"),
+        ("changed", "black", "2.00 ¥", "2.00 $"),
+        ("changed", "龙井", "50.00 ¥", "55.00 ¥"),
+        ("removed", "Matcha"),
+        ("removed", "white"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("query", "names"),
+    [
+        ({"change": "removed", "rule": "product"}, ["Matcha"]),
+        ({"find": "龍井"}, ["龙井"]),
+        ({"field": "price", "sort": "fall"}, ["Sencha", "black", "龙井"]),
+        ({"field": "price", "sort": "rise"}, ["龙井", "black", "Sencha"]),
+        ({"f.price": "60-85"}, ["Sencha"]),
+    ],
+)
+def test_changed_records_are_filtered(viewer, query, names):
+    assert [row[1] for row in listed(viewer.get("/changes", to=2, **query))] == names
+
+
+@pytest.mark.parametrize("crawls", [{"from": 1, "to": 3}, {"from": 3, "to": 1}])
+def test_pages_are_compared_between_any_two_crawls_from_older_to_newer(viewer, crawls):
+    rows = listed(viewer.get("/changes", show="pages", **crawls))
+    # The third crawl did not visit the page that was gone in the second.
+    assert {("changed", "公告", "北京", "南京"), ("removed", "Matcha"), ("changed", "Old home")} <= set(rows)
+    assert not {"Assam", "Ceylon"} & {row[1] for row in rows}
+
+
+def test_the_command_line_reports_the_same_records(viewer):
+    lines = json_lines(run_cli("diff", viewer.folder, "--json", "--from", "1", "--to", "3"))
+    rows = listed(viewer.get("/changes", rule="product", **{"from": 1}))
+    assert [line["change"] for line in lines if line.get("rule") == "product"] == [row[0] for row in rows]
+    # A line cannot name an item that has no key, so it gives the whole of both versions.
+    black = [line for line in lines if "black" in line.get("fields", {}).get("name", ())]
+    assert [line["change"] for line in black] == ["removed", "added"]
+
+
+@pytest.mark.parametrize("query", [{}, {"crawl": 1, "from": 3}, {"crawl": 3, "from": 1}])
+def test_a_page_marks_words_from_older_to_newer(viewer, query):
+    screen = viewer.get("/page/diff", url="/notice", **query)
+    assert (texts(screen, "//del"), texts(screen, "//ins")) == (["北京"], ["南京"])
+
+
+@pytest.mark.parametrize(
+    ("url", "outcomes", "banner"),
+    [
+        ("/notice", ["changed", "unchanged", "first saved"], "saved again in crawl 3"),
+        ("/p/gone", ["not visited", "gone", "first saved"], "gone in crawl 2"),
+        ("/p/fails", ["failed", "failed", "first saved"], "failed in crawl 3"),
+        ("/moves", ["redirected", "redirected", "first saved"], "redirected to"),
+    ],
+)
+def test_a_timeline_says_what_each_crawl_found(viewer, url, outcomes, banner):
+    screen = viewer.get("/page/diff", url=url, crawl=1)
+    assert texts(screen, "//ol//*[contains(@class, 'outcome')]") == outcomes
+    assert banner in texts(screen, "//*[@class='banner']")[0]
+    assert "There is one version" not in screen.text_content()
+
+
+@pytest.mark.parametrize(
+    ("query", "told"),
+    [
+        ({"url": "/moves"}, "/moves now redirects to this page. See its own version from crawl 1"),
+        ({"url": "/p/gone"}, "gone in crawl 2"),
+        ({"url": "/p/fails", "crawl": 2}, "Crawl 2 did not save this page (failed: HTTP 500"),
+        ({"url": "/p/new", "crawl": 1}, "(not visited). This is the version from crawl 2"),
+    ],
+)
+def test_a_snapshot_says_if_it_is_not_what_was_asked_for(viewer, query, told):
+    assert told in texts(viewer.get("/page", **query), "//*[@class='banner']")[0]
+
+
+@pytest.mark.parametrize(
+    "path", ["/page?crawl=9", "/page?crawl=0", "/content?crawl=9", "/page/diff?from=9", "/changes?to=9"]
+)
+def test_an_unknown_crawl_is_refused(viewer, path):
+    with pytest.raises(urllib.error.HTTPError) as refusal:
+        viewer.follow(f"{path}&url={viewer.site}/notice")
+    assert refusal.value.code == 404 and b"Its crawls are 1, 2, 3" in refusal.value.read()
+
+
+@pytest.mark.browser
+def test_a_copied_address_keeps_its_version_and_changes_follow_a_refresh(serve, tmp_path, page):
+    site = serve({"/": links("/p/1"), "/p/1": product("Sencha", "¥100")})
+    crawl(site, tmp_path, **CONFIG)
+    with running_viewer(tmp_path) as origin:
+        viewer = Viewer(origin, site.origin, tmp_path)
+        assert "one crawl" in viewer.get("/changes").text_content()
+        page.goto(viewer.address("/page", url="/p/1") + "#top")
+        copied = page.url
+        site.files["/p/1"] = product("Sencha", "¥80")
+        crawl(site, tmp_path, **CONFIG)
+        page.goto("about:blank")
+        page.goto(copied)
+        assert copied.endswith("#top")
+        expect(page.frame_locator("iframe").locator("b")).to_have_text("¥100")
+        assert listed(viewer.get("/changes")) == [("changed", "Sencha", "100.00 ¥", "80.00 ¥")]
+        site.files = {"*": text("", status=404)}
+        crawl(site, tmp_path, **CONFIG)
+        assert "Crawl 3 saved nothing" in (screen := viewer.get("/changes")).text_content() and not listed(screen)
+        timeline = texts(viewer.get("/page/diff", url="/p/1"), "//ol//*[contains(@class, 'outcome')]")
+        assert timeline == ["failed", "changed", "first saved"]
