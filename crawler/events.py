@@ -23,9 +23,10 @@ CONFIG = "_config"  # (config: Config), before STARTED
 SHARED_LOCATION = "_shared_location"  # (location: str), the database of a shared crawl, before STARTED
 CONTENT = "_content"  # (page: Page, fetched: Fetched), of a saved page
 CAUSES = "_causes"  # (causes: dict[str, Counter[str]]) of failures, skips and warnings, before FINISHED
+WAITS = "_waits"  # (totals: list[WaitTotal]), the largest of this run, before FINISHED
 
 _PUBLIC = (STARTED, PAGE, RECORD, PROGRESS, NOTICE, FINISHED)
-_OTHERS = (CONFIG, SHARED_LOCATION, CONTENT, CAUSES, "error", "new_listener")
+_OTHERS = (CONFIG, SHARED_LOCATION, CONTENT, CAUSES, WAITS, "error", "new_listener")
 _MAX_PENDING_CALLS = 100
 _MAX_DISTINCT_ERRORS = 10
 

@@ -45,6 +45,7 @@ def _explain_visit(archive: ArchiveReader, visit: Visit) -> Iterator[str]:
         yield f"  rules: {', '.join(rule.name for rule in rules)}"
     if records := archive.records_by_id(visit.url_id):
         yield f"  records: {len(records)}"
+    yield from (f"  waited {wait.seconds:.2f} s for {wait.cause}" for wait in archive.waits(visit.url_id))
     yield from (f"  warning: {warning}" for warning in page.warnings)
     for number, attempt in enumerate(archive.attempts(visit.url_id), 1):
         yield f"  failed attempt {number}, {attempt.at}: {attempt.error}"

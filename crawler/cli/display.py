@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from crawler.cli.terminal import pluralize, print_message, printable
 
 if TYPE_CHECKING:
+    from crawler.crawling.wait_totals import WaitTotal
     from crawler.events import Events
     from crawler.model import Page, Progress, Summary
 
@@ -24,7 +25,7 @@ class Display:
         from rich.console import Console
         from rich.status import Status
 
-        from crawler.events import CAUSES, SHARED_LOCATION
+        from crawler.events import CAUSES, SHARED_LOCATION, WAITS
 
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._status = Status("Starting", console=self._console, refresh_per_second=4) if sys.stderr.isatty() else None
@@ -33,9 +34,11 @@ class Display:
         self._printed_notices: set[str] = set()
         self.summary: Summary | None = None
         self._causes: dict[str, Counter[str]] = {}
+        self._waits: list[WaitTotal] = []
         self._database: str | None = None
         events.on(SHARED_LOCATION, self._on_shared_location)
         events.on(CAUSES, self._causes.update)
+        events.on(WAITS, self._waits.extend)
         events.on("started", self._on_started)
         events.on("progress", self._on_progress)
         events.on("page", self._on_page)
@@ -90,12 +93,19 @@ class Display:
             self._status.stop()
         if self.summary:
             print_message(
-                format_summary(self.summary, self._causes, self._printed_notices, is_shared=bool(self._database))
+                format_summary(
+                    self.summary, self._causes, self._waits, self._printed_notices, is_shared=bool(self._database)
+                )
             )
 
 
 def format_summary(
-    summary: "Summary", causes: dict[str, Counter[str]], printed_notices: set[str], *, is_shared: bool
+    summary: "Summary",
+    causes: dict[str, Counter[str]],
+    waits: "list[WaitTotal]",
+    printed_notices: set[str],
+    *,
+    is_shared: bool,
 ) -> str:
     """Return the text that is printed when a run ends."""
     headline = {
@@ -108,6 +118,9 @@ def format_summary(
         headline += f", at {summary.reason}"
     lines = ["", f"{headline}.", f"{', '.join(_totals(summary))}."]
     lines += [line for state, reasons in causes.items() for line in top_reasons(state, reasons)]
+    if waits:
+        lines.append("Largest waits, summed over all tabs:")
+        lines += [f"  {wait.seconds:>6,.1f} s on {pluralize(wait.pages, 'page')}: {wait.cause}" for wait in waits]
     lines += [notice for notice in summary.notices if notice not in printed_notices or "seed" in notice]
     lines += [f"Problem: {problem}." for problem in summary.problems]
     steps = _next_steps(summary, is_shared=is_shared)

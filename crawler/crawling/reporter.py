@@ -16,6 +16,7 @@ from crawler.archive.repeated_rows import RepeatedRows
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.config import Config
 from crawler.crawling.link_notices import link_notices
+from crawler.crawling.wait_totals import WaitTotals
 from crawler.events import Events
 from crawler.model import DETAIL_URL, Fetched, Page, Progress, Row, Summary
 from crawler.rules import PageView
@@ -40,6 +41,7 @@ class Reporter:
         self._repeated_rows = RepeatedRows()
         self._stated_totals: Counter[str] = Counter()
         self._unused_controls = UnusedControls(config)
+        self._waits = WaitTotals()
         self._notices: list[str] = []
         self.collapses: list[Collapse] = []
         emitter.emit(events.CONFIG, config)
@@ -58,6 +60,8 @@ class Reporter:
                 self._emitter.emit(events.CONTENT, page, fetched)
                 if fetched:
                     self._unused_controls.examine(fetched)
+        if fetched:
+            self._waits.add(fetched.waits)
         self._stated_totals |= Counter(committed.totals)
         self.records_changed(committed.records)
         self.progress()
@@ -125,6 +129,7 @@ class Reporter:
         notices += _exclude_suggestion(archive)
         causes = {name: archive.reasons(name) for name in ("failed", "skipped")} | {"warned": archive.warning_kinds()}
         self._emitter.emit(events.CAUSES, causes)
+        self._emitter.emit(events.WAITS, self._waits.largest())
         return Summary(
             archive=archive.root,
             state=state,

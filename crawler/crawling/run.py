@@ -35,6 +35,8 @@ from crawler.frontier.seeds import seed_sites
 from crawler.model import Summary
 
 _MAX_OPEN_HTTP_PAGES = 32
+# The name under which the archive keeps what was learnt about waiting.
+_READINESS_VERDICTS = "readiness"
 _LISTENER_SECONDS_AFTER_INTERRUPT = 10
 _MIN_SECONDS_BETWEEN_INDEX_WRITES = 5
 # The pause after writing index.html is this many times as long as the writing took, so it costs 2% of the time.
@@ -186,7 +188,10 @@ class _Run:
             await monitor.ensure_signed_in()
         temporary_folder = writer.root / TEMPORARY_FOLDER if self._offline else None
         fetch = self._fetchers.http.with_extra_assets(self._fetchers.fetch, self._thread.store_file, temporary_folder)
+        histories = self._fetchers.browser.site_histories
+        histories.load(await self._thread.read(lambda archive: archive.named_value(_READINESS_VERDICTS)))
         await Engine(config, self._thread, self._frontier, self._processor, self._reporter, fetch, monitor).run()
+        await self._thread.run(writer.store_named_value, _READINESS_VERDICTS, histories.to_store(self._fetchers.redact))
         if writer.pages_left and not writer.limit_reached():
             return _Ending("stopped", self._frontier.why_pages_are_left())
         return _Ending("finished", writer.limit_reached())

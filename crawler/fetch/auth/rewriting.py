@@ -44,4 +44,5 @@ def rewrite_page(fetched: Fetched, rewrite: Callable[[bytes], bytes], *, static_
         redirects=tuple(map(rewrite_text, fetched.redirects)),
         routes=tuple(map(rewrite_text, fetched.routes)),
         warnings=tuple(map(rewrite_text, fetched.warnings)),
+        waits=tuple(replace(wait, cause=rewrite_text(wait.cause)) for wait in fetched.waits),
     )

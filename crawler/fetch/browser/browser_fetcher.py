@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from cachetools import LRUCache
 from playwright.async_api import Error
 
 from crawler import urls
@@ -16,16 +15,15 @@ from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.browser.deep_links import DeepLinkChecker, ProbeNeeded
 from crawler.fetch.browser.pool import BrowserInstance, BrowserPool, is_cancelled
 from crawler.fetch.browser.readiness import StuckOnOtherHost
-from crawler.fetch.browser.readiness_stats import ReadinessStats, SiteHistory
+from crawler.fetch.browser.readiness_stats import ReadinessStats
 from crawler.fetch.browser.routes import RouteChangeUnavailable, SinglePageApp
+from crawler.fetch.browser.site_histories import SiteHistories
 from crawler.fetch.browser.tab import ScriptError, Tab
 from crawler.fetch.browser.visit import Visit
 from crawler.fetch.browser.widget_cache import WidgetCache
 from crawler.fetch.net.network import Network
 from crawler.model import Fetched
 from crawler.rules.url_sessions import may_have_session
-
-_MAX_REMEMBERED_SITES = 1000
 
 
 class BrowserFetcher:
@@ -35,7 +33,7 @@ class BrowserFetcher:
         self.pool = BrowserPool(config, network)
         self._config = config
         self._session = network.session
-        self._history_by_site: LRUCache[str, SiteHistory] = LRUCache(_MAX_REMEMBERED_SITES)
+        self.site_histories = SiteHistories()
         self._asset_cache = AssetCache()
         self._deep_links = DeepLinkChecker()
         self._widget_cache = WidgetCache()
@@ -73,8 +71,7 @@ class BrowserFetcher:
     async def _fetch_in_tab(
         self, request: FetchRequest, tab: Tab, instance: BrowserInstance, app: SinglePageApp | None
     ) -> Fetched:
-        history = self._history_by_site.setdefault(urls.site(request.url), SiteHistory())
-        stats = ReadinessStats(history, request.url)
+        stats = ReadinessStats(self.site_histories.of(urls.site(request.url)), request.url)
         visit = Visit(
             tab, request, self._config, stats, self._asset_cache, app, self._deep_links.check, self._widget_cache
         )

@@ -1,5 +1,6 @@
 """Checks each of the main frame's requests before it is sent, and each response before the tab shows it."""
 
+import asyncio
 import time
 
 from crawler.errors import CrawlerError
@@ -88,6 +89,7 @@ class NavigationInterceptor:
             raise redirects.too_many_redirects()
         if self._guard:
             await self._guard.check(url)
+        await asyncio.sleep(self._pending.not_before - time.monotonic())
         await self._request.gate(url)
 
     def _stored_response(self, intercepted: InterceptedRequest) -> Response | None:

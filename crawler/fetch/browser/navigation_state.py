@@ -22,6 +22,8 @@ class PendingNavigation:
         self._first_url: str | None = urls.without_fragment(requested_url)
         self._is_requesting = False
         self._scheduled_until = 0.0
+        # If the page's timers were run early, the time at which it would have navigated otherwise.
+        self.not_before = 0.0
         # The id that CDP's network events use for the latest document request.
         self.request_id = ""
         self.redirects: list[Response] = []

@@ -3,43 +3,21 @@
 import asyncio
 import time
 from contextlib import suppress
-from typing import TypedDict
 
 from crawler import urls
 from crawler.fetch.browser.deadline import Deadline
+from crawler.fetch.browser.fast_forward import FastForwarder
+from crawler.fetch.browser.frame_status import FrameStatus
 from crawler.fetch.browser.navigation import NavigationTracker
 from crawler.fetch.browser.readiness_limits import ReadinessLimits
 from crawler.fetch.browser.readiness_stats import ReadinessStats
 from crawler.fetch.browser.response_recorder import ResponseRecorder
 from crawler.fetch.browser.tab import DocumentGone, Tab
 from crawler.fetch.browser.traffic import Traffic
+from crawler.fetch.browser.wait_log import WaitLog
 
 # The longest single wait for the network or for the page, after which the time limits are checked again.
 _CHECK_INTERVAL_SECONDS = 0.5
-
-
-class SourceReport(TypedDict):
-    """What tracker.js has learnt about a frame's task sources. That file explains the term."""
-
-    useful: list[tuple[str, int]]  # The sources that brought content, each with the runs that this took.
-    endless: list[tuple[str, str, int, bool]]  # The sources that were given up on, as ReadinessStats records them.
-    skipped: list[str]  # The known endless sources that are not waited for, and have brought no content here.
-    hasLateTimer: bool  # A timer is long overdue, because the page keeps the browser busy.
-    isStillGrowing: bool  # A source is still adding content.
-
-
-class FrameStatus(TypedDict):
-    """The state of one frame, as tracker.js reports it."""
-
-    isBusy: bool  # A timer, a connection, an asynchronous call or an animation is being waited for.
-    hasNewTimer: bool  # One of these is a timer that has not run before, so it may well bring content.
-    hasBackgroundWork: bool  # Something may still run, whether or not it is being waited for.
-    readyState: str  # The value of `document.readyState`.
-    secondsSinceGrowth: float | None  # The time since content was last added.
-    edits: int  # The number of changes to the DOM so far.
-    awaitsFirstInput: bool  # One handler listens to several input devices, as a script that delays others does.
-    reactsToScrolling: bool
-    sources: SourceReport
 
 
 class StuckOnOtherHost(Exception):
@@ -69,6 +47,8 @@ class ReadinessWaiter:
         self._limits = limits
         self._skips_endless_sources = True
         self._has_given_up = False
+        self._fast_forwarder = FastForwarder(tab, navigation.pending, stats)
+        self.log = WaitLog()
         self.warnings: list[str] = []
         # The latest status of each frame, by frame id.
         self.statuses: dict[str, FrameStatus] = {}
@@ -81,10 +61,13 @@ class ReadinessWaiter:
             activity_before = self._traffic.activity_count
             if not await self._update_statuses():
                 continue
-            if activity_before == self._traffic.activity_count and self._is_idle():
+            is_network_unchanged = activity_before == self._traffic.activity_count
+            if is_network_unchanged and self._is_idle():
                 if not await self._needs_skipped_sources():
                     break
                 self._skips_endless_sources = False
+            elif is_network_unchanged:
+                await self._wait_for_frames()
             if self._deadline.has_expired:
                 self.warnings.append(f"not settled within browser.timeout ({self._deadline.timeout:g} s)")
                 await self._give_up()
@@ -95,6 +78,7 @@ class ReadinessWaiter:
                 await self._give_up()
                 break
         self._skips_endless_sources = True
+        await self._fast_forwarder.finish()
         for status in self.statuses.values():
             self._stats.record_useful_runs(status["sources"]["useful"])
             if any(self._stats.may_bring_content(name) for name in status["sources"]["skipped"]):
@@ -114,7 +98,8 @@ class ReadinessWaiter:
         counts_before = self._change_counts()
         idle_since = time.monotonic()
         while self._deadline.seconds_left > 0 and time.monotonic() - idle_since < self._limits.no_progress_timeout:
-            await self.wait_for_network_event(0.1)
+            with self.log.timing("a required field or wait_for"):
+                await self.wait_for_network_event(0.1)
             await self._update_statuses()
             if self._change_counts() != counts_before:
                 return True
@@ -134,14 +119,37 @@ class ReadinessWaiter:
         ends_at = time.monotonic() + _CHECK_INTERVAL_SECONDS
         while (seconds_left := ends_at - time.monotonic()) > 0:
             compile_seconds = self._traffic.scripts_compiled_at - time.monotonic()
-            if self._navigation.pending.is_active or self._document.parsed_at is None or self._traffic.awaited():
-                await self.wait_for_network_event(min(seconds_left, 0.25))
+            if cause := self._network_wait_cause():
+                with self.log.timing(cause):
+                    await self.wait_for_network_event(min(seconds_left, 0.25))
             elif compile_seconds > 0:
-                await self.wait_for_network_event(min(seconds_left, compile_seconds))
+                with self.log.timing("scripts to compile"):
+                    await self.wait_for_network_event(min(seconds_left, compile_seconds))
             else:
                 break
         if self._navigation.error:
             raise self._navigation.error
+
+    def _network_wait_cause(self) -> str | None:
+        if self._navigation.pending.is_active:
+            return "a redirect"
+        if awaited := self._traffic.awaited():
+            return f"a request for {awaited[0].endpoint}"
+        if self._document.parsed_at is None:
+            return "the page to load"
+        return None
+
+    async def _wait_for_frames(self) -> None:
+        """Skip to the next timer if the page waits for nothing else."""
+        is_network_quiet = self._has_loaded() and not self._traffic.has_recent_request
+        if is_network_quiet and await self._fast_forwarder.skip_to_next_timer(self.statuses):
+            return
+        main_status = self.statuses[self._tab.frame_id]
+        has_waited = main_status["isBusy"] and not main_status["skippableMs"]
+        if not has_waited and not self._traffic.awaited():
+            # The main frame has answered at once, for example because only a child frame is busy. Avoid a tight loop.
+            with self.log.timing("a frame or a background request"):
+                await self.wait_for_network_event(0.03)
 
     async def _update_statuses(self) -> bool:
         """Ask each frame for its status. Returns False if the main frame could not be asked."""
@@ -157,24 +165,26 @@ class ReadinessWaiter:
             await self.wait_for_network_event(0.02)
             return False
         self.statuses = {self._tab.frame_id: main_status}
+        for cause, seconds in main_status["waits"]:
+            self.log.add(cause, seconds)
         for frame_id in list(self._tab.child_frames):
             # A frame that is replacing its document is asked again in the next round.
             with suppress(DocumentGone):
                 self.statuses[frame_id] = await self._tab.call("tracker.status", endless, frame_id=frame_id)
-        if not main_status["isBusy"] and not self._traffic.awaited() and not self._is_idle():
-            # Nothing above has waited, for example because only a child frame is busy. Avoid a tight loop.
-            await self.wait_for_network_event(0.03)
         return True
 
     def _is_idle(self) -> bool:
+        return self._has_loaded() and not any(status["isBusy"] for status in self.statuses.values())
+
+    def _has_loaded(self) -> bool:
+        """Whether the document has loaded, and no navigation or request is being waited for."""
         ready_state = self.statuses[self._tab.frame_id]["readyState"]
         if ready_state != "loading" and self._document.parsed_at is None and not self._traffic.awaited():
             # A page that has stopped its own loading never sends DOMContentLoaded.
             self._document.mark_parsed()
         # A request that is not awaited, such as an image that hangs, keeps the state from becoming "complete".
         has_loaded = ready_state == "complete" or (ready_state == "interactive" and bool(self._traffic.pending))
-        is_busy = any(status["isBusy"] for status in self.statuses.values())
-        return has_loaded and not (is_busy or self._navigation.pending.is_active or self._traffic.awaited())
+        return has_loaded and not (self._navigation.pending.is_active or self._traffic.awaited())
 
     def _has_stalled(self, started_at: float) -> bool:
         """Whether the page has made no progress for too long, and nothing suggests that it will."""

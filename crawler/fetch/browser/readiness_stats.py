@@ -18,7 +18,7 @@ from crawler import urls
 from crawler.fetch.browser.evidence import MAX_KEYS, Evidence
 from crawler.urls.patterns import UrlPattern
 
-_MIN_PAGES = 2
+MIN_PAGES = 2
 _CACHE_BUSTER = re.compile(r"(?i)[?&](t|ts|_|_t|r|rand\w*|time\w*|nonce|sid|cb|callback)=[^&]*|\d{10,}|0\.\d{6,}")
 
 
@@ -54,6 +54,8 @@ class SiteHistory:
         self.failing_endpoints = Evidence(clock)
         self.blocking_urls = Evidence(clock)
         self.endless_sources = Evidence(clock)
+        # The pages on which a timer sent requests that brought no content.
+        self.empty_timer_requests = Evidence(clock)
         # These hold details: the requests that hung at an endpoint, and the paths that an endless source requested.
         self.hung_fingerprints = Evidence(clock)
         self.endless_paths = Evidence(clock)
@@ -61,6 +63,7 @@ class SiteHistory:
         self.responding_endpoints: LRUCache[str, bool] = LRUCache(MAX_KEYS)
         self.quick_endpoints: LRUCache[str, bool] = LRUCache(MAX_KEYS)
         self.useful_runs: LRUCache[str, int] = LRUCache(MAX_KEYS)
+        self.useful_timer_requests: LRUCache[str, bool] = LRUCache(MAX_KEYS)
         self.silent_timers: LRUCache[str, bool] = LRUCache(MAX_KEYS)
 
 
@@ -73,7 +76,7 @@ class ReadinessStats:
 
     def _is_established(self, evidence: Evidence, key: str) -> bool:
         pages = evidence.values_of(key)
-        return self._page_url in pages or len(pages) >= _MIN_PAGES
+        return self._page_url in pages or len(pages) >= MIN_PAGES
 
     def _established_keys(self, evidence: Evidence) -> list[str]:
         return [key for key in evidence.all_keys() if self._is_established(evidence, key)]
@@ -162,6 +165,19 @@ class ReadinessStats:
                 usefulRuns=self._history.useful_runs.get(name, 0), requestPath=min(paths) if len(paths) == 1 else ""
             )
         return sources
+
+    def record_timer_requests(self, results: Iterable[tuple[str, bool]]) -> None:
+        """Each result is the name of a timer that sent requests, and whether content followed them."""
+        for name, brought_content in results:
+            if brought_content:
+                self._history.useful_timer_requests[name] = True
+            else:
+                self._history.empty_timer_requests.add(name, self._page_url)
+
+    def sources_with_empty_requests(self) -> list[str]:
+        """The timers whose requests have never brought content, such as those that count a visit."""
+        names = self._established_keys(self._history.empty_timer_requests)
+        return [name for name in names if name not in self._history.useful_timer_requests]
 
     def may_bring_content(self, source_name: str) -> bool:
         """Whether a source that only other pages found endless may still have something to add to this one.

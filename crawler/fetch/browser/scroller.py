@@ -77,12 +77,13 @@ class Scroller:
         passes = growing_passes = size = 0
         while True:
             self._deadline.restart()
-            result = await self._tab.call(
-                "scrolling.scrollThroughUnseen",
-                _MAX_PASS_SECONDS * 1000,
-                frame_id=frame_id,
-                extra_seconds=_MAX_PASS_SECONDS + 1,
-            )
+            with self._waiter.log.timing("scrolling"):
+                result = await self._tab.call(
+                    "scrolling.scrollThroughUnseen",
+                    _MAX_PASS_SECONDS * 1000,
+                    frame_id=frame_id,
+                    extra_seconds=_MAX_PASS_SECONDS + 1,
+                )
             if not result["moved"] and not result["mayBeVirtual"]:
                 break
             passes += 1

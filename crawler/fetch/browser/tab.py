@@ -23,6 +23,8 @@ Event = dict[str, Any]
 STATIC_TYPES = ("Script", "Stylesheet", "Image", "Font")
 # The crawler's scripts run in an isolated world, which shares the page's DOM but none of its JavaScript objects.
 WORLD_NAME = "snapshot-crawler"
+_WORLD_SCRIPTS = ("tracker", "fast_forward", "seen", "scrolling", "styles", "overlays", "carousels", "media", "capture")
+_PAGE_SCRIPTS = ("timer_hooks", "hooks", "control_hooks")
 _EVENTS = (
     "Fetch.requestPaused",
     "Network.requestWillBeSent",
@@ -117,7 +119,7 @@ class Tab:
             tab.send(
                 "Page.addScriptToEvaluateOnNewDocument", source=storage + tab._world_scripts(), worldName=WORLD_NAME
             ),
-            tab.send("Page.addScriptToEvaluateOnNewDocument", source=read_scripts("hooks", "control_hooks")),
+            tab.send("Page.addScriptToEvaluateOnNewDocument", source=read_scripts(*_PAGE_SCRIPTS)),
         )
         if not settings.needs_painting:
             await tab._paint_one_pixel()
@@ -125,8 +127,7 @@ class Tab:
         return tab
 
     def _world_scripts(self) -> str:
-        names = ("tracker", "seen", "scrolling", "styles", "overlays", "carousels", "media", "capture")
-        return self.readiness_limits.as_script() + read_scripts(*names)
+        return self.readiness_limits.as_script() + read_scripts(*_WORLD_SCRIPTS)
 
     @asynccontextmanager
     async def at_width(self, width: int) -> AsyncIterator[None]:

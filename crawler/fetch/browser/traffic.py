@@ -181,6 +181,11 @@ class Traffic:
     def awaited(self) -> list[Subrequest]:
         return [request for request in self.pending.values() if self._is_awaited(request)]
 
+    @property
+    def has_recent_request(self) -> bool:
+        """Whether a request of any type, awaited or not, is open and may well end soon."""
+        return any(request.age < self._quick_response_time for request in self.pending.values())
+
     def awaits_reliable_endpoint(self) -> bool:
         """Whether an awaited request is probably only slow, because its endpoint responded on an earlier page."""
         return any(

@@ -476,6 +476,7 @@ class Visit:
             routes=tuple(dict.fromkeys([*self._navigation.routes, *self._capturer.routes, *self.controls.routes])),
             warnings=self._warnings(),
             latency=self._navigation_interceptor.latency,
+            waits=self._waiter.log.longest(),
         )
 
 

@@ -184,7 +184,11 @@ def endless_results(tmp_path_factory):
     return crawl_sites(sites, tmp_path_factory.mktemp("endless"))
 
 
-@pytest.mark.parametrize("name", ENDLESS_SCRIPTS)
+def test_no_page_waits_for_an_endless_loop_of_frames(endless_results):
+    assert not any(">held<" in endless_results["animation"].html(path) for path in ("/a", "/b", "/c"))
+
+
+@pytest.mark.parametrize("name", [name for name in ENDLESS_SCRIPTS if name != "animation"])
 def test_only_the_first_two_pages_wait_for_what_never_ends(endless_results, name):
     assert [">held<" in endless_results[name].html(path) for path in ("/a", "/b", "/c")] == [True, True, False]
 

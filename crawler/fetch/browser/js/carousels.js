@@ -101,5 +101,5 @@ globalThis.carousels ??= (() => {
   const firstPositionOf = (root) => firstStates.get(root)?.position;
   const isMovingPart = (element) => [...firstStates.values()].some(({ attributes }) => attributes.has(element));
 
-  return { isMovingPart, all, isCurrent, positionOf, firstPositionOf, movingParts, showFirstSlides };
+  return { rememberNewCarousels, isMovingPart, all, isCurrent, positionOf, firstPositionOf, movingParts, showFirstSlides };
 })();

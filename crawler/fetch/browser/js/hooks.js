@@ -163,10 +163,13 @@
   const startRequest = (url) => {
     const id = `request${++lastId}`;
     ignoreErrors(() => report("requestSent", `${id}\0${url instanceof Request ? url.url : url}`));
-    return () => report("responseReceived", id);
+    return (hasEnded = true) => report("responseReceived", `${id}\0${hasEnded}`);
   };
   wrap(window, "fetch", (original, self, args) => whenSettled(apply(original, self, args), startRequest(args[0])));
-  afterCall(XMLHttpRequest.prototype, "open", (request, args) => listen(request, "readystatechange", startRequest(args[1])));
+  afterCall(XMLHttpRequest.prototype, "open", (request, args) => {
+    const reportResponse = startRequest(args[1]);
+    listen(request, "readystatechange", () => reportResponse(request.readyState === 4));
+  });
 
   // Connections: sockets, event streams and workers
 

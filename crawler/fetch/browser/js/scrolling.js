@@ -5,6 +5,8 @@ globalThis.scrolling ??= (() => {
   const ACROSS = { start: "left", end: "right", size: "width", offset: "scrollLeft", total: "scrollWidth", overflow: "overflowX" };
   const AXES = [DOWN, ACROSS];
   const MAX_STEPS_PER_PASS = 40;
+  const MAX_DEBOUNCE_MS = 300;
+  const MAX_EARLY_TIMERS_PER_STEP = 3;
   // A scroller may hold a virtual list if scrolling it removes or changes this many pieces of text.
   const MIN_REPLACED = 5;
   const LAZY_ATTRIBUTE = /^(data-|lazy-?)+(src|srcset|original|lazy|echo)$/;
@@ -52,9 +54,16 @@ globalThis.scrolling ??= (() => {
     return element && element !== document.documentElement ? element : page();
   }
 
-  // A debounced scroll handler looks at the page only after a short timer.
+  // A debounced scroll handler looks at the page only after a short timer. That timer is run early, unless the page has
+  // started a request, for which it may be a time limit.
   async function shortTimersDone() {
-    for (let checks = 0; checks < 12 && tracker.hasShortTimer(); checks++) await tracker.sleep(25);
+    const endsAt = performance.now() + MAX_DEBOUNCE_MS;
+    for (let checks = 0; performance.now() < endsAt; checks++) {
+      const timers = tracker.shortTimers();
+      if (!timers.length) return;
+      const canSkip = checks < MAX_EARLY_TIMERS_PER_STEP && !tracker.hasOpenRequest() && fastForward.runNextTimer(timers);
+      await tracker.sleep(canSkip ? 2 : 20);
+    }
   }
 
   async function handlersDone() {

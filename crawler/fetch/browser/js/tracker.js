@@ -22,10 +22,12 @@ globalThis.tracker ??= (() => {
   const LATE_MS = 1000;
   // A carousel shows each slide for at least this long.
   const MIN_SLIDE_MS = 1000;
+  const TIMER_NAMES = { frame: "animation frames", idle: "an idle callback" };
   const now = () => performance.now();
   const operations = new Map(); // id → pending operation
   const taskSources = new Map(); // name → task source
   const requestSources = new Map(); // request id → the task source that made the request
+  const openRequests = new Set(); // the ids of the requests that have no response yet
   const nodeChanges = new Map(); // node → summary of its changes so far
   const longTimers = new Map(); // id → delay, for timers that are too long to wait for
   // What the other scripts in this world need to know about the page.
@@ -43,6 +45,9 @@ globalThis.tracker ??= (() => {
     needsFrame: false, // whether some callback runs only when the browser renders a frame
     contentChanges: 0, // counts changes to text and children
     edits: 0, // counts all changes, also those to attributes
+    runCount: 0, // counts the runs that were waited for, except for animation frames
+    growthCount: 0, // counts the changes in which a node grew
+    requestCount: 0, // counts the calls of `fetch` and XMLHttpRequest
   };
   // Task sources that never ended on earlier pages: name → `EndlessSource`, as in readiness_stats.py.
   let endlessSources = {};
@@ -51,6 +56,10 @@ globalThis.tracker ??= (() => {
   let lastSlowTimer = null;
   let lastGrowthAt = 0;
   let wakeUp = () => {};
+  let channel = null;
+  // Timers stand still until this time, because timer_hooks.js is holding requests back.
+  let pausedUntil = 0;
+  const waits = new Map(); // cause → the seconds waited for it since the last status
 
   // Tabs are reused, so clear what the previous page left, and restore the storage of the signed-in session.
   if (window === top && !document.referrer && performance.getEntriesByType("navigation")[0]?.type === "navigate") {
@@ -93,6 +102,15 @@ globalThis.tracker ??= (() => {
     return hash(code.replace(/\d+/g, "") + positions.join());
   }
 
+  // Returns the script and the line that started an operation, for people to read.
+  function placeOf(code, stack) {
+    const frames = stack.split("\n").slice(1).filter((frame) => /https?:/.test(frame));
+    const frame = frames[Math.max(identifyingFrameCount(code, frames) - 1, 0)] ?? frames.at(-1);
+    if (!frame || frame.includes(`${location.href.split("#")[0]}:`)) return "the page's own script";
+    const [, address, line] = frame.match(/(https?:.*):(\d+):\d+\)?$/) ?? [];
+    return address ? `${address.split(/[?#]/)[0]}:${line}` : "a script";
+  }
+
   // A timer's source also has a `callSite`: a second source, which stands for the same code with any delay.
   // `requestPath` is the path that the source last requested.
   function taskSourceNamed(name, callSite) {
@@ -103,7 +121,8 @@ globalThis.tracker ??= (() => {
   function addOperation(id, operation) {
     const { source } = operation;
     const isFirstRun = !source.runs && (source.callSite?.runs ?? 0) < 3;
-    operations.set(id, { ...operation, isFirstRun, waitingSince: now() });
+    const waitingSince = Math.max(now(), pausedUntil);
+    operations.set(id, { ...operation, id, isFirstRun, waitingSince, dueAt: waitingSince + operation.delay });
   }
 
   // Handlers for the reports of hooks.js that carry text. Every argument is a string.
@@ -116,12 +135,15 @@ globalThis.tracker ??= (() => {
       }
       const callSite = callSiteName(code, stack);
       const source = taskSourceNamed(`${callSite}/${delay}`, taskSourceNamed(callSite));
+      source.isNative = code.includes("[native code]");
+      source.describe ??= () => `${TIMER_NAMES[id.replace(/\d+/, "")] ?? `a timer of ${Math.round(delay) / 1000} s`} from ${placeOf(code, stack)}`;
       addOperation(id, { kind: "timer", delay: +delay, mode, source });
       // hooks.js cannot see a string of code run, so assume that it runs on time.
       if (mode === "string") sleep(+delay).then(() => textHandlers.operationRan(id));
     },
     asyncCallStarted(id, name, code, stack) {
       const source = taskSourceNamed(`${name.split("?")[0]} ${callSiteName(code, stack)}`);
+      source.describe ??= () => `a call of ${name.split(" ")[0]}() from ${placeOf(code, stack)}`;
       addOperation(id, { kind: "asyncCall", source, startedBy: sourceThatRanWithin(CALL_ATTRIBUTION_MS) });
     },
     // Ids and tokens in the URL differ from page to page, so they are left out of the name and the path.
@@ -129,6 +151,7 @@ globalThis.tracker ??= (() => {
       const address = absoluteUrl(url);
       const name = address?.protocol.match(/^(http|ws)/) ? address.host + address.pathname : "inline";
       const source = taskSourceNamed(`${type} ${name.replace(/\w*\d\w*/g, "0")}`);
+      source.describe = () => `a message from the ${source.name}`;
       if (name !== "inline") source.requestPath = (address.pathname + address.search).replace(/[\w.-]{10,}/g, "");
       addOperation(id, { kind: "connection", mode: "repeats", messagesSent: 0, source });
     },
@@ -148,9 +171,10 @@ globalThis.tracker ??= (() => {
         return;
       }
       const { source } = operation;
+      if (!id.startsWith("frame") && isAwaited(operation)) state.runCount++;
       source.runs++;
       if (source.callSite) source.callSite.runs++;
-      Object.assign(operation, { isFirstRun: false, awaitsReply: false, waitingSince: now() });
+      Object.assign(operation, { isFirstRun: false, awaitsReply: false, waitingSince: now(), dueAt: now() + operation.delay });
       lastRunSource = operation.startedBy ?? source;
       lastRunAt = now();
       if (operation.kind === "timer" && operation.delay >= MIN_SLIDE_MS) lastSlowTimer = { source, ranAt: now() };
@@ -162,13 +186,29 @@ globalThis.tracker ??= (() => {
       operations.delete(id);
       wakeUp();
     },
+    // The pause is waited for like a timer that has not run before.
+    requestsHeld(pause) {
+      const { describe } = lastRunSource ?? {};
+      for (const operation of operations.values()) {
+        operation.dueAt += +pause;
+        operation.waitingSince += +pause;
+      }
+      const source = taskSourceNamed("held requests", taskSourceNamed("held requests' call site"));
+      source.describe = describe ?? (() => "a timer");
+      addOperation("held", { kind: "timer", delay: +pause, mode: "once", source });
+      pausedUntil = now() + +pause;
+    },
+    requestsReleased: () => textHandlers.operationEnded("held"),
     requestSent(id, url) {
+      state.requestCount++;
       const source = sourceThatRanWithin(CALL_ATTRIBUTION_MS);
       if (source) source.requestPath = absoluteUrl(url)?.pathname ?? "";
       requestSources.set(id, source);
+      openRequests.add(id);
     },
     // What the page does with a response counts as the work of the source that made the request.
-    responseReceived(id) {
+    responseReceived(id, hasEnded) {
+      if (hasEnded === "true") openRequests.delete(id);
       lastRunSource = requestSources.get(id);
       lastRunAt = now();
     },
@@ -198,7 +238,8 @@ globalThis.tracker ??= (() => {
   // hooks.js sends this event once, to hand over the node on which it dispatches all of its reports.
   addEventListener(
     "snapshot-crawler",
-    ({ relatedTarget: channel }) => {
+    ({ relatedTarget }) => {
+      channel = relatedTarget;
       for (const name in textHandlers)
         channel.addEventListener(name, (event) => textHandlers[name](...event.detail.split("\0")));
       for (const name in elementHandlers) channel.addEventListener(name, (event) => elementHandlers[name](event.submitter));
@@ -206,6 +247,9 @@ globalThis.tracker ??= (() => {
     },
     { once: true },
   );
+
+  // Sends a command to timer_hooks.js.
+  const sendCommand = (name, ...args) => channel?.dispatchEvent(new CustomEvent(name, { detail: args.join(" ") }));
 
   // Changes to the DOM
 
@@ -272,7 +316,10 @@ globalThis.tracker ??= (() => {
     change.firstLetters = letters.slice(0, 20);
     if (node.firstElementChild) change.grew = change.maxChildren > previous.maxChildren || !previous.contentChanged;
     else change.grew = change.maxLetters > previous.maxLetters && letters.startsWith(previous.firstLetters ?? "");
-    if (change.grew) lastGrowthAt = change.grewAt = now();
+    if (change.grew) {
+      lastGrowthAt = change.grewAt = now();
+      state.growthCount++;
+    }
     if (source) source.changedContent = true;
   }
 
@@ -317,11 +364,13 @@ globalThis.tracker ??= (() => {
     kind === "connection" && source.changedContent && !awaitsReply && now() - waitingSince > nextMessageTimeout;
   // Whether this timer has moved a carousel on, and has changed nothing else.
   const isSlideTimer = ({ kind, delay, source }) => kind === "timer" && delay >= MIN_SLIDE_MS && source.callSite.movesSlides && !source.changedContent;
-  const awaitedOperations = () =>
-    [...operations.values()].filter((operation) => !isKnownEndless(operation) && !isFinishedConnection(operation) && !isSlideTimer(operation) && !operation.source.isBackground);
+  // Whether this is a loop of animation frames that fast_forward.js has run for long enough, with no result.
+  const isIdleFrameLoop = ({ source }) => source.idleFrameTime >= maxTimerDelay;
+  const isAwaited = (operation) =>
+    !isKnownEndless(operation) && !isFinishedConnection(operation) && !isSlideTimer(operation) && !isIdleFrameLoop(operation) && !operation.source.isBackground;
+  const awaitedOperations = () => [...operations.values()].filter(isAwaited);
   const isLateTimer = ({ kind, waitingSince, delay }) => kind === "timer" && now() - waitingSince > delay + LATE_MS;
-  const hasShortTimer = () =>
-    awaitedOperations().some(({ kind, mode, delay }) => kind === "timer" && mode !== "repeats" && delay <= 500);
+  const shortTimers = () => awaitedOperations().filter(({ kind, mode, delay }) => kind === "timer" && mode !== "repeats" && delay <= 500);
 
   const documentAndShadowRoots = () => [document, ...[...state.roots.values()].filter((root) => root.host.isConnected)];
 
@@ -339,12 +388,18 @@ globalThis.tracker ??= (() => {
     return now() < animationDeadlines.get(target);
   }
   addEventListener("animationstart", textHandlers.frameNeeded, true);
-  const isAnimating = () => documentAndShadowRoots().some((root) => root.getAnimations().some(isAwaitedAnimation));
+  const awaitedAnimations = () => documentAndShadowRoots().flatMap((root) => root.getAnimations().filter(isAwaitedAnimation));
+  // Whether an animation is running whose rest cannot be skipped.
+  function hasBlockingAnimation() {
+    const animations = awaitedAnimations();
+    return animations.length > 0 && !fastForward.skippableTime(awaitedOperations(), animations);
+  }
 
   const canScroll = (element) => element.scrollHeight > element.clientHeight + 4 && element.clientHeight > 40;
 
-  // Returns the state of this frame. `FrameStatus` in readiness.py explains each field.
-  function status(knownEndlessSources) {
+  // Returns the state of this frame. `FrameStatus` in frame_status.py explains each field.
+  // `isQuiet` is false if the frame may still have tasks to run, so that no timer may run early.
+  function status(knownEndlessSources, isQuiet = true) {
     endlessSources = knownEndlessSources;
     // The browser requests fonts and background images only during layout, so force one.
     document.documentElement?.getBoundingClientRect();
@@ -352,10 +407,18 @@ globalThis.tracker ??= (() => {
       if (element === document.body) state.listensToPageScroll = true;
       else state.scrollListeners.add(element);
     }
+    // An idle loop of frames that has ended is waited for again if it starts anew.
+    for (const source of taskSources.values()) if (source.idleFrameTime && !hasPendingOperation(source)) source.idleFrameTime = 0;
     const awaited = awaitedOperations();
     const isNewTimer = (operation) => operation.kind === "timer" && operation.isFirstRun && !isLateTimer(operation);
+    const animations = awaitedAnimations();
+    const waitsSoFar = [...waits];
+    waits.clear();
     return {
-      isBusy: awaited.length > 0 || isAnimating(),
+      isBusy: awaited.length > 0 || animations.length > 0,
+      skippableMs: isQuiet ? fastForward.skippableTime(awaited, animations) : 0,
+      runCount: state.runCount,
+      waits: waitsSoFar,
       hasNewTimer: awaited.some(isNewTimer),
       readyState: document.readyState,
       secondsSinceGrowth: lastGrowthAt ? (now() - lastGrowthAt) / 1000 : null,
@@ -370,29 +433,42 @@ globalThis.tracker ??= (() => {
     };
   }
 
-  // Waits until the frame is idle in two checks in a row, or for `timeout` milliseconds. Returns its status.
+  // Returns the operation that the frame has to wait for, unless there is none or the wait can be skipped.
+  function blockingOperation() {
+    const awaited = awaitedOperations();
+    if (fastForward.skippableTime(awaited)) return undefined;
+    return awaited.find((operation) => !fastForward.canRunEarly(operation)) ?? awaited.sort((a, b) => a.dueAt - b.dueAt)[0];
+  }
+
+  // Waits until the frame has nothing to do in two checks in a row, or for `timeout` milliseconds. Returns its status.
   async function waitUntilIdle(knownEndlessSources, timeout) {
     endlessSources = knownEndlessSources;
     const deadline = now() + timeout;
     let idleChecks = 0;
     while (idleChecks < 2 && now() < deadline) {
       const changesBefore = state.contentChanges;
-      if (awaitedOperations().length) {
+      const startedAt = now();
+      const operation = blockingOperation();
+      let cause = "scripts and rendering";
+      if (operation) {
+        cause = operation.source.describe();
         await Promise.race([new Promise((resolve) => (wakeUp = resolve)), sleep(100)]);
-      } else if (idleChecks && isAnimating()) {
+      } else if (idleChecks && hasBlockingAnimation()) {
+        cause = "an animation";
         idleChecks = -1; // This check does not count as idle.
         await sleep(50);
       } else if (idleChecks && (state.needsFrame || state.observedElements.size)) {
         await nextFrame();
       }
       await queuedTasksDone();
+      waits.set(cause, (waits.get(cause) ?? 0) + (now() - startedAt) / 1000);
       // While an endless source such as a clock is running, only growth counts as a change.
       const ignoresChanges = operations.size > 0 && now() - lastGrowthAt > 50;
       const hasChanged = changesBefore !== state.contentChanges && !ignoresChanges;
-      if (awaitedOperations().length || hasChanged) idleChecks = 0;
+      if (blockingOperation() || hasChanged) idleChecks = 0;
       else idleChecks++;
     }
-    return status(knownEndlessSources);
+    return status(knownEndlessSources, idleChecks === 2);
   }
 
   // What later pages can learn from this one
@@ -427,7 +503,7 @@ globalThis.tracker ??= (() => {
     return !isLateTimer(operation) && sourceToReport(operation.source).runs * Math.max(operation.delay, 100) >= 1000;
   }
 
-  // `SourceReport` in readiness.py explains each field. `gaveUp` says that the crawler has stopped waiting.
+  // `SourceReport` in frame_status.py explains each field. `gaveUp` says that the crawler has stopped waiting.
   function sourceReport(gaveUp) {
     const usefulRuns = countUsefulRuns();
     const abandoned = gaveUp ? awaitedOperations() : [];
@@ -497,6 +573,8 @@ globalThis.tracker ??= (() => {
   return {
     state,
     waitUntilIdle,
+    awaitedOperations,
+    sendCommand,
     status,
     sourceReport,
     changeRoute,
@@ -507,6 +585,9 @@ globalThis.tracker ??= (() => {
     canScroll,
     sleep,
     nextFrame,
-    hasShortTimer,
+    shortTimers,
+    hasOpenRequest: () => openRequests.size > 0,
+    awaitedAnimations,
+    FRAME_MS,
   };
 })();

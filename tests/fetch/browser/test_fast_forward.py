@@ -1,0 +1,122 @@
+"""Timers run early when a page waits for nothing else, and neither the page nor its server gets another result."""
+
+import re
+import time
+
+import pytest
+from aiohttp import web
+
+from tests.support.crawls import crawl, run_cli
+from tests.support.server import js, links, script, site_of_cases, text
+
+pytestmark = pytest.mark.browser
+
+# An event's time stamp is the one clock that stays real. A page says "early" if much less time than it asked for passed.
+SAY_IF_EARLY = "const start = new Event('').timeStamp, done = () => say(new Event('').timeStamp - start < 3400 ? 'early' : 'late');"
+EARLY = {
+    "timeout": "setTimeout(done, 3900)",
+    "interval": "const i = setInterval(() => { clearInterval(i); done() }, 3900)",
+    "chain": "setTimeout(() => setTimeout(done, 3900), 3900)",
+    "frames": "let n = 0; (function f() { ++n < 235 ? requestAnimationFrame(f) : done() })()",
+    "animation": "out.animate({opacity: [0, 1]}, 3900).onfinish = done",
+    "beside-endless-frames": "(function f() { requestAnimationFrame(f) })(); setTimeout(done, 3900)",
+}  # fmt: skip
+
+
+def ready_after(seconds):
+    """Returns the handlers of a page that starts a job and of the job's result, which is ready only after a while."""
+    started = []
+
+    def page(code):
+        async def handler(request):
+            started.append(time.monotonic())
+            return web.Response(text=script(code), content_type="text/html")
+
+        return handler
+
+    async def result(request):
+        word = "arrived" if time.monotonic() - started[0] >= seconds else "too soon"
+        return web.Response(text=word, content_type="text/html")
+
+    return page, result
+
+
+def timed_by_server(code):
+    page, result = ready_after(1.9)
+    return {"": page(code), "job": result}
+
+
+SAME_RESULT = {
+    "order": {"": script("""let s = ''; const add = x => () => say(s += x);
+        setTimeout(add('ved'), 1500); setTimeout(() => { add('ar')(); setTimeout(add('r'), 200); setTimeout(add('i'), 200) }, 1000)""")},
+    "cancelled-after-moving": {"": script("const t = setTimeout(say, 3000, 'wrong'); setTimeout(() => setTimeout(() => { clearTimeout(t); say('arrived') }, 500), 500)")},
+    "checks-the-clock": {"": script("""const a = Date.now(), b = performance.now();
+        setTimeout(() => Math.min(Date.now() - a, new Date() - a, performance.now() - b) > 1990 && say('arrived'), 2000)""")},
+    "checks-the-clock-after-await": {"": script("""const a = Date.now();
+        (async () => { await new Promise(r => setTimeout(r, 2000)); if (Date.now() - a > 1990) say('arrived') })()""")},
+    "frames-until-a-time": {"": script("let a; requestAnimationFrame(function f(t) { t - (a ??= t) < 2000 ? requestAnimationFrame(f) : say('arrived') })")},
+    "limit-for-a-request": {
+        "": script("const c = new AbortController(); setTimeout(() => c.abort(), 3900); fetch('data', c).then(r => r.text()).then(say)"),
+        "data": text("arrived", after=0.8),
+    },
+    "limit-for-a-script": {
+        "": script("""onload = () => { setTimeout(() => window.say = () => 0, 3900);
+            document.head.append(Object.assign(document.createElement('script'), {src: 's'})) }"""),
+        "s": js("say('arrived')", after=0.8),
+    },
+    "limit-for-a-frame": {
+        "": script("const t = setTimeout(() => onmessage = null, 3900); onmessage = e => say(e.data)", "<p id=out></p><iframe src=in></iframe>"),
+        "in": script("setTimeout(() => parent.postMessage('arri' + 'ved'), 900)"),
+    },
+    "limit-for-frames": {"": script("""let n = 0; setTimeout(() => n = -Infinity, 3900);
+        (function f() { ++n < 60 ? requestAnimationFrame(f) : say('arrived') })()""")},
+    "fetch": timed_by_server("setTimeout(() => fetch('job').then(r => r.text()).then(say), 2000)"),
+    "fetch-with-limits": timed_by_server("""setTimeout(() => { const c = new AbortController();
+        fetch('job', {signal: AbortSignal.any([c.signal, AbortSignal.timeout(1500)])}).then(r => r.text()).then(say);
+        setTimeout(() => c.abort(), 1500) }, 2000)"""),
+    "xhr": timed_by_server("""setTimeout(() => { const x = new XMLHttpRequest(); x.open('GET', 'job');
+        x.onload = () => say(x.responseText); x.send() }, 2000)"""),
+    "navigation": timed_by_server("setTimeout(() => location = 'job', 2000)"),
+}  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    cases = SAME_RESULT | {name: {"": script(SAY_IF_EARLY + code)} for name, code in EARLY.items()}
+    with site_of_cases(cases) as site:
+        yield crawl(site, tmp_path_factory.mktemp("early"), politeness={"per_host": 2}, browser={"tabs": 2})
+
+
+@pytest.mark.parametrize("name", EARLY)
+def test_idle_time_is_skipped(result, name):
+    assert ">early<" in result.html(f"/{name}/")
+    assert result.pages[f"/{name}/"].warnings == []
+
+
+@pytest.mark.parametrize("name", SAME_RESULT)
+def test_the_result_is_that_of_real_time(result, name):
+    assert "arrived" in result.html(f"/{name}/")
+
+
+def test_explain_and_the_summary_name_what_was_waited_for(serve, tmp_path):
+    site = serve({"/": script("fetch('/api/7?key=1').then(r => r.text()).then(say)"), "/api/7": text("x", after=2.5)})
+    cause = re.escape(f"a request for {site.origin.removeprefix('http://')}/api/*")
+    assert re.search(
+        rf"Largest waits.*\n +\d\.\d s on 1 page: {cause}\n", run_cli("run", site.url, "--out", tmp_path).stderr
+    )
+    assert re.search(rf"waited \d\.\d\d s for {cause}\n", run_cli("explain", tmp_path, site.url).stdout)
+
+
+def test_a_refresh_starts_with_what_the_last_crawl_has_learnt(serve, tmp_path, short_readiness_limits):
+    # The timer is too long to be waited for, so its text is saved only if the clock has held the page.
+    clock = "setInterval(() => clock.textContent = Date.now(), 250); setTimeout(() => say('held'), 1800)"
+    site = serve({"/": links("/a", "/b"), "*": script(clock, "Tea<p id=out></p><p id=clock>")})
+    assert ">held<" in crawl(site, tmp_path, politeness={"per_host": 1}).html("/a")
+    assert ">held<" not in crawl(site, tmp_path, politeness={"per_host": 1}, refresh=True).html("/a")
+
+
+def test_requests_that_brought_no_content_on_two_pages_are_not_held_back(serve, tmp_path):
+    page = script(f"{SAY_IF_EARLY} setTimeout(() => fetch('/count').then(() => out.title = new Event('').timeStamp - start < 3400), 3900)")  # fmt: skip
+    site = serve({"/": page + links("/a", "/b"), "*": page, "/count": text("")})
+    result = crawl(site, tmp_path, politeness={"per_host": 1})
+    assert ['title="true"' in result.html(path) for path in ("/", "/a", "/b")] == [False, False, True]
