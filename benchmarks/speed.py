@@ -1,4 +1,7 @@
-"""Compares this crawler's speed with that of others, on the same browser. Prints a table and draws docs/speed.svg."""
+"""Compares this crawler's speed with that of others, on the same browser. Prints tables and draws docs/speed.svg.
+
+`python -m benchmarks.speed SITE...` runs only the named sites, and draws no chart.
+"""
 
 import json
 import os
@@ -7,20 +10,24 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from html import escape
+from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urljoin
 
 from lxml import html
 
 import crawler
+from benchmarks.apps import APPS, App, served_app
 from benchmarks.measure import measure, our_command
 from benchmarks.shop import products
 from benchmarks.sites import SHOP_RULES, served
+from benchmarks.speed_report import BASELINE, OURS, OURS_HTTP, PLAIN_SCRAPY, Figures, chart, report
 from crawler.fetch.browser.launch import ensure_browser
 
 ROOT = Path(__file__).parent.parent
 ROUNDS = 3
 MAX_RUN_SECONDS = 120
+APP_PAGES = 30
 MANUAL_PAGES = 150
 READY_SELECTOR = ".price, .products, body:has(a.category) .lead"
 PACKAGES = {
@@ -28,12 +35,13 @@ PACKAGES = {
     "crawlee": ["crawlee[playwright]==1.11.0"],
     "scrapy": ["scrapy==2.19.0", "scrapy-playwright==0.0.48"],
 }
-RENDERING_PEERS = {"Crawl4AI": "crawl4ai", "Crawlee": "crawlee", "scrapy-playwright": "scrapy"}
-RUNNERS = {
-    "shop": ["ours, browser", "ours, auto", *RENDERING_PEERS],
-    "manual": ["ours, browser", "ours, http", *RENDERING_PEERS, "Scrapy, no browser"],
+PEERS = {BASELINE: "crawl4ai", "Crawlee": "crawlee", "scrapy-playwright": "scrapy", PLAIN_SCRAPY: "scrapy"}
+# No ratio is relative to these, so they run only in the first round.
+OTHER_PEERS = ["Crawlee", "scrapy-playwright"]
+RUNNERS = {name: [OURS, BASELINE] for name in APPS} | {
+    "shop": [OURS, "ours, auto", BASELINE, *OTHER_PEERS],
+    "manual": [OURS, OURS_HTTP, BASELINE, *OTHER_PEERS, PLAIN_SCRAPY],
 }
-Figures = dict[str, float]
 
 
 def peer_python(name: str) -> Path:
@@ -46,99 +54,109 @@ def peer_python(name: str) -> Path:
 
 
 def command_of(runner: str, site: str, seed: str, folder: Path) -> list[str]:
-    if runner.startswith("ours"):
-        job = {"rules": SHOP_RULES} if site == "shop" else {"scope": {"max_pages": MANUAL_PAGES}}
+    max_pages = APP_PAGES if site in APPS else MANUAL_PAGES
+    if runner not in PEERS:
+        job = {"rules": SHOP_RULES} if site == "shop" else {"scope": {"max_pages": max_pages}}
         return our_command({"seeds": [seed], "render": runner.split()[1], **job}, folder)
-    name = RENDERING_PEERS.get(runner, "scrapy")
-    options = ["--wait", READY_SELECTOR] if site == "shop" else ["--pages", str(MANUAL_PAGES)]
-    script = ROOT / f"benchmarks/peers/with_{name}.py"
-    if runner not in RENDERING_PEERS:
+    options = ["--wait", READY_SELECTOR] if site == "shop" else ["--pages", str(max_pages)]
+    if runner == PLAIN_SCRAPY:
         options.append("--no-browser")
-    return [str(peer_python(name)), str(script), seed, str(folder / "out"), *options]
+    script = ROOT / f"benchmarks/peers/with_{PEERS[runner]}.py"
+    return [str(peer_python(PEERS[runner])), str(script), seed, str(folder / "out"), *options]
 
 
-def read_output(out: Path) -> tuple[int, set[tuple[str, float]]]:
-    """Returns the number of pages saved, and each product's name and price."""
-    if not (out / "pages.jsonl").exists():
+def saved_html(out: Path) -> Iterator[str]:
+    """Yields the HTML of each page that a crawler has saved. A file that is no web page counts as an empty one."""
+    if (out / "pages.jsonl").exists():
+        for line in (out / "pages.jsonl").read_text().splitlines():
+            yield (out / json.loads(line)["snapshot"]).read_text(encoding="utf-8")
+        return
+    with crawler.open_archive(out) as archive:
+        for page in archive.pages():
+            if page.outcome == "saved":
+                yield "" if page.file else archive.html(page.url)
+
+
+def shop_results(out: Path, pages: list[str]) -> Figures:
+    if (out / "pages.jsonl").exists():
+        trees = [html.fromstring(page) for page in pages]
+        prices = [
+            (tree, price) for tree in trees if not tree.find_class("products") for price in tree.find_class("price")
+        ]
+        found = {(tree.findtext(".//h1"), float(price.text[1:].replace(",", ""))) for tree, price in prices}
+    else:
         with crawler.open_archive(out) as archive:
-            pages = sum(page.outcome == "saved" for page in archive.pages())
-            return pages, {(record["name"], record["price"]) for record in archive.records()}
-    rows, found = [json.loads(line) for line in (out / "pages.jsonl").read_text().splitlines()], set()
-    for row in (row for row in rows if "/product/" in row["url"]):
-        page = html.fromstring((out / row["snapshot"]).read_text(encoding="utf-8"))
-        for price in page.cssselect(".price"):
-            found.add((page.findtext(".//h1"), float(price.text[1:].replace(",", ""))))
-    return len(rows), found
+            found = {(record["name"], record["price"]) for record in archive.records()}
+    expected = products(270)
+    return {"right": sum((product["name"], product["price"]) in found for product in expected), "of": len(expected)}
+
+
+def late_content(app: App, pages: list[str]) -> Figures:
+    """Counts the pages that should have content from their scripts, and those of them that do."""
+    if not (app.expects_late and app.has_late):
+        return {}
+    trees = [html.fromstring(page.encode(), parser=html.HTMLParser(encoding="utf-8")) for page in pages if page]
+    expecting = [tree for tree in trees if tree.xpath(app.expects_late)]
+    return {"right": sum(bool(tree.xpath(app.has_late)) for tree in expecting), "of": len(expecting)}
 
 
 def run_once(runner: str, site: str, seed: str) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch, "out")
         cost = measure(command_of(runner, site, seed, Path(scratch)), MAX_RUN_SECONDS)
-        pages, found = read_output(Path(scratch, "out"))
-        sizes = {file.stat().st_ino: file.stat().st_size for file in Path(scratch, "out").rglob("*") if file.is_file()}
-    right = sum((product["name"], product["price"]) in found for product in products(270))
-    figures = {"pages": pages, "rate": pages / cost.seconds, "cpu": 1000 * cost.cpu_seconds / pages}
-    return figures | {"memory": cost.peak_bytes / 1e6, "disk": sum(sizes.values()) / 1e6, "right": right}
+        pages = list(saved_html(out))
+        sizes = {file.stat().st_ino: file.stat().st_size for file in out.rglob("*") if file.is_file()}
+        figures = {
+            "pages": len(pages),
+            "seconds": cost.seconds,
+            "rate": len(pages) / cost.seconds,
+            "cpu": 1000 * cost.cpu_seconds / len(pages),
+            "memory": cost.peak_bytes / 1e6,
+            "disk": sum(sizes.values()) / 1e6,
+        }
+        if site == "shop":
+            figures |= shop_results(out, pages)
+        elif site in APPS:
+            figures |= late_content(APPS[site], pages)
+    return figures
 
 
 def compare(site: str) -> dict[str, Figures]:
-    """Returns each runner's median figures.
-
-    Of the peers that render, only the fastest runs again after the first round, because ratios are relative to it.
-    """
+    """Returns each runner's median figures."""
     runs: dict[str, list[Figures]] = defaultdict(list)
-    runners = RUNNERS[site]
-    with served(site) as seed:
-        for _ in range(ROUNDS):
-            for runner in runners:
-                runs[runner].append(run_once(runner, site, seed))
-                print(site, runner, runs[runner][-1], file=sys.stderr, flush=True)
-            fastest = max(RENDERING_PEERS, key=lambda peer: (runs[peer][0]["right"], runs[peer][0]["rate"]))
-            runners = [runner for runner in runners if runner == fastest or runner not in RENDERING_PEERS]
-    medians = {
-        runner: {name: statistics.median(run[name] for run in results) for name in results[0]}
+    with served_app(site) if site in APPS else served(site) as seed:
+        for round_number in range(ROUNDS):
+            for runner in RUNNERS[site]:
+                if round_number == 0 or runner not in OTHER_PEERS:
+                    runs[runner].append(run_once(runner, site, seed))
+                    print(site, runner, runs[runner][-1], file=sys.stderr, flush=True)
+    return {
+        runner: {name: statistics.median(run[name] for run in results) for name in results[0]} | {"runs": len(results)}
         for runner, results in runs.items()
     }
-    return {
-        runner: figures | {"runs": len(runs[runner]), "ratio": figures["rate"] / medians[fastest]["rate"]}
-        for runner, figures in medians.items()
-    }
 
 
-def table(results: dict[str, dict[str, Figures]]) -> str:
-    lines = [
-        "| Site | Crawler | Runs | Pages | Pages/s | Ratio | CPU ms/page | Peak MB | Disk MB | Right records |",
-        "|---" * 10 + "|",
-    ]
-    for site, runners in results.items():
-        for runner, figures in runners.items():
-            numbers = "{runs} | {pages:.0f} | {rate:.1f} | {ratio:.1f}× | {cpu:.0f} | {memory:.0f} | {disk:.1f}".format(
-                **figures
-            )
-            right = f"{figures['right']:.0f} of 270" if site == "shop" else ""
-            lines.append(f"| {site} | {runner} | {numbers} | {right} |")
-    return "\n".join(lines)
-
-
-def chart(results: dict[str, dict[str, Figures]]) -> str:
-    shapes, y = [], 0
-    scale = 400 / max(figures["rate"] for runners in results.values() for figures in runners.values())
-    for site, runners in results.items():
-        y += 30
-        shapes.append(f'<text x="10" y="{y}" font-weight="bold">{site}: pages a second</text>')
-        for runner, figures in runners.items():
-            y += 22
-            width = figures["rate"] * scale
-            colour = "#2563eb" if "ours" in runner else "#9aa3b2"
-            shapes.append(f'<text x="150" y="{y}" text-anchor="end">{escape(runner)}</text>')
-            shapes.append(f'<rect x="160" y="{y - 13}" width="{width:.0f}" height="16" fill="{colour}"/>')
-            shapes.append(f'<text x="{166 + width:.0f}" y="{y}">{figures["rate"]:.1f}</text>')
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" width="620" height="{y + 20}" style="font:13px sans-serif">'
-    return "\n".join([opening, '<rect width="100%" height="100%" fill="#fff"/>', *shapes, "</svg>\n"])
+def carousel_ratio() -> float:
+    """Returns the time for six product pages whose carousel moves, divided by that for the same pages with it still."""
+    seconds: dict[str, list[float]] = {"": [], "?still": []}
+    with served_app("Next.js shop") as seed:
+        for query in [*seconds] * ROUNDS:
+            seeds = [urljoin(seed, f"/product/{1001 + number}{query}") for number in range(6)]
+            with tempfile.TemporaryDirectory() as scratch:
+                command = our_command({"seeds": seeds, "scope": {"max_depth": 0}}, Path(scratch))
+                seconds[query].append(measure(command, MAX_RUN_SECONDS).seconds)
+    return statistics.median(seconds[""]) / statistics.median(seconds["?still"])
 
 
 if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(RUNNERS):
+        sys.exit(f"no such site: {', '.join(unknown)}; the sites are {', '.join(RUNNERS)}")
     os.environ["CRAWLER_BROWSER"] = ensure_browser("none", headed=False)
-    measured = {site: compare(site) for site in RUNNERS}
-    print(table(measured))
-    (ROOT / "docs/speed.svg").write_text(chart(measured))
+    measured = {site: compare(site) for site in sys.argv[1:] or RUNNERS}
+    print(report(measured))
+    if "Next.js shop" in measured:
+        print(
+            f"With its carousel moving, the Next.js shop takes {carousel_ratio():.2f} times as long as with it still."
+        )
+    if not sys.argv[1:]:
+        (ROOT / "docs/speed.svg").write_text(chart(measured))
