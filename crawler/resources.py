@@ -7,6 +7,7 @@ group (cgroup) may allow far less, and the kernel kills a process that passes it
 import math
 import os
 import re
+import time
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -29,15 +30,54 @@ def cpu_count() -> int:
 
 def cpu_limit() -> float:
     """Returns the CPU seconds that this process and its children may use in one second."""
-    limits: list[float] = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    return min([len(_allowed_cpus()), *_cpu_quotas().values()])
+
+
+class CpuMeter:
+    """Measures how much of the CPU time that this process could have had was used, by anyone."""
+
+    def __init__(self) -> None:
+        self._readings = _cpu_readings()
+
+    def load(self) -> float:
+        """Returns the share, from 0 to 1, that was used since the last call. The tightest limit counts."""
+        before, self._readings = self._readings, _cpu_readings()
+        shares = [0.0]
+        for name, (used, offered) in self._readings.items():
+            if name in before and offered > before[name][1]:
+                shares.append((used - before[name][0]) / (offered - before[name][1]))
+        return min(max(shares), 1.0)
+
+
+def _cpu_readings() -> dict[str, tuple[float, float]]:
+    """Returns the CPU seconds used and offered so far, for our CPUs and for each cgroup with a quota."""
+    allowed = _allowed_cpus()
+    cpus = [times for number, times in enumerate(psutil.cpu_times(percpu=True)) if number in allowed]
+    total, idle = sum(map(sum, cpus)), sum(times.idle + getattr(times, "iowait", 0) for times in cpus)
+    readings = {"machine": (total - idle, total)}
+    for folder, quota in _cpu_quotas().items():
+        offered = time.monotonic() * quota
+        with suppress(OSError, KeyError):
+            readings[str(folder)] = _statistics(folder / "cpu.stat")["usage_usec"] / 1e6, offered
+        with suppress(OSError):
+            readings[str(folder)] = _number(folder / "cpuacct.usage") / 1e9, offered
+    return readings
+
+
+def _allowed_cpus() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
+def _cpu_quotas() -> dict[Path, float]:
+    quotas = {}
     for folder in _cgroup_folders("cpu"):
         # With no quota, cgroup v2 has the word "max" here, and v1 has -1.
         with suppress(OSError, ValueError):
             quota, period = (folder / "cpu.max").read_text().split()
-            limits.append(int(quota) / int(period))
+            quotas[folder] = int(quota) / int(period)
         with suppress(OSError, ValueError):
-            limits.append(_number(folder / "cpu.cfs_quota_us") / _number(folder / "cpu.cfs_period_us"))
-    return min(limit for limit in limits if limit > 0)
+            quotas[folder] = _number(folder / "cpu.cfs_quota_us") / _number(folder / "cpu.cfs_period_us")
+    return {folder: quota for folder, quota in quotas.items() if quota > 0}
 
 
 def available_memory() -> int:
@@ -47,13 +87,16 @@ def available_memory() -> int:
         for limit, usage, cached in _MEMORY_FILES:
             with suppress(OSError, ValueError):
                 unused = _number(folder / limit) - _number(folder / usage)
-                stats = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
-                amounts.append(unused + int(stats.get(cached, 0)))
+                amounts.append(unused + _statistics(folder / "memory.stat").get(cached, 0))
     return max(0, min(amounts))
 
 
 def _number(file: Path) -> int:
     return int(file.read_text())
+
+
+def _statistics(file: Path) -> dict[str, int]:
+    return {name: int(value) for name, value in map(str.split, file.read_text().splitlines())}
 
 
 def _cgroup_folders(controller: str) -> list[Path]:

@@ -1,6 +1,7 @@
 """The limits are read from copies of the files that the kernel shows in containers of each kind."""
 
 import os
+from collections import namedtuple
 from types import SimpleNamespace
 
 import psutil
@@ -76,3 +77,29 @@ def test_a_group_past_its_soft_limit_has_no_memory_left(machine):
         }
     )
     assert resources.available_memory() == 0
+
+
+@pytest.mark.parametrize(
+    ("files", "usage"),
+    [
+        ({"cgroup": "0::/", "group/cpu.max": "200000 100000"}, ("cpu.stat", "nr_periods 9\nusage_usec {}000000")),
+        (
+            {"cgroup": "2:cpu,cpuacct:/", "group/cpu.cfs_quota_us": 200_000, "group/cpu.cfs_period_us": 100_000},
+            ("cpuacct.usage", "{}000000000"),
+        ),
+    ],
+)
+def test_the_load_of_a_container_on_an_idle_machine_is_its_share_of_its_quota(machine, monkeypatch, files, usage):
+    mounts = "2 1 0:9 / HERE/group rw - cgroup2 cgroup2 rw\n3 1 0:8 / HERE/group rw - cgroup cgroup rw,cpu,cpuacct"
+    machine(files | {"mountinfo": mounts})
+    times = namedtuple("times", "user idle")
+
+    def pass_time(seconds, used):
+        monkeypatch.setattr(resources, "time", SimpleNamespace(monotonic=lambda: seconds))
+        monkeypatch.setattr(psutil, "cpu_times", lambda percpu: [times(used / 64, seconds - used / 64)] * 64)
+        machine({f"group/{usage[0]}": usage[1].format(used)})
+
+    pass_time(100, used=10)
+    meter = resources.CpuMeter()
+    pass_time(110, used=25)
+    assert meter.load() == 0.75

@@ -17,6 +17,7 @@ from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
+from crawler.crawling.autoscaler import autoscale
 from crawler.crawling.backend import Backend, backend_for
 from crawler.crawling.engine import Engine
 from crawler.crawling.fetchers import Fetchers
@@ -162,13 +163,18 @@ class _Run:
             await self._thread.run(store_run_state, self._writer, "running")
             await self._thread.run(self._offline.write_pending)
         await self._seeder.apply_changed_settings(self._processor, self._config_file, retry_failed=retry_failed)
-        progress = asyncio.create_task(self._report_progress())
+        background = [asyncio.create_task(self._report_progress())]
+        pool, browser = self._fetchers.browser.pool, self._config.browser
         if self._config.render != "http" and not self._writer.was_finished:
-            self._fetchers.browser.pool.start_driver()
+            pool.start_driver()
+        # The user's own browser may run on another machine, whose load we cannot see.
+        if self._config.render != "http" and not (browser.tabs or browser.cdp_url):
+            background.append(asyncio.create_task(autoscale(pool, self._frontier.open_pages)))
         try:
             return await self._seed_and_visit()
         finally:
-            progress.cancel()
+            for task in background:
+                task.cancel()
             for notice in self._fetchers.auto.notices():
                 self._reporter.notify(notice)
             if self._monitor:

@@ -42,6 +42,10 @@ class Frontier(HostGate):
     def is_fetching(self) -> bool:
         return bool(self._open_pages)
 
+    @property
+    def open_pages(self) -> OpenPages:
+        return self._open_pages
+
     def why_pages_are_left(self) -> str:
         if self.time_left() <= 0:
             return "scope.max_time is up"

@@ -17,9 +17,10 @@ class OpenPages:
     Such a page uses no CPU. If it did count, a few hosts that hang until the timeout would hold up all the others.
     """
 
-    def __init__(self, limit: int, on_stall: Callable[[], None]) -> None:
+    def __init__(self, limit: int, on_room: Callable[[], None]) -> None:
         self.limit = limit
-        self._on_stall = on_stall
+        self._on_room = on_room
+        self._peak = 0
         self._open: set[Lease] = set()
         self._stall_timers: dict[Lease, asyncio.TimerHandle] = {}
         self._stalled: set[Lease] = set()
@@ -39,6 +40,16 @@ class OpenPages:
 
     def add(self, lease: Lease) -> None:
         self._open.add(lease)
+        self._peak = max(self._peak, len(self._open))
+
+    def take_peak(self) -> int:
+        """Returns the most pages that were open at once since the last call."""
+        peak, self._peak = self._peak, len(self._open)
+        return peak
+
+    def set_limit(self, limit: int) -> None:
+        self.limit = limit
+        self._on_room()
 
     def remove(self, lease: Lease) -> None:
         self.stop_waiting(lease)
@@ -59,4 +70,4 @@ class OpenPages:
     def _stall(self, lease: Lease) -> None:
         self._stalled.add(lease)
         self._stalled_by_host[lease.host] += 1
-        self._on_stall()
+        self._on_room()

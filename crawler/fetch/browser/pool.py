@@ -21,9 +21,11 @@ from crawler.fetch.browser.tab import Tab, TabSettings
 from crawler.fetch.net.network import Network
 from crawler.resources import available_memory, cpu_count
 
+MAX_AUTOMATIC_TABS = 96
+_TABS_PER_CPU = 3
 _TABS_PER_CONTEXT = 6
 _TABS_PER_BROWSER = 12
-_MEMORY_PER_TAB_BYTES = 250_000_000
+MEMORY_PER_TAB_BYTES = 250_000_000
 _MEMORY_PER_BLANK_TAB_BYTES = 15_000_000
 
 
@@ -33,15 +35,20 @@ class RetirementLimits:
 
     max_pages_per_tab: int = 100
     max_pages_per_browser: int = 3000
-    max_bytes_per_tab: int = _MEMORY_PER_TAB_BYTES
+    max_bytes_per_tab: int = MEMORY_PER_TAB_BYTES
     pages_between_checks: int = 100
     """A browser is checked against its two limits only this often, because measuring its memory takes time."""
 
 
+def tabs_for_cpus() -> int:
+    """Returns how many tabs keep the CPUs busy, if their pages do not wait much."""
+    return min(_TABS_PER_CPU * cpu_count(), MAX_AUTOMATIC_TABS)
+
+
 def tab_count(config: Config) -> int:
-    """By default there are three tabs for each core, as long as they fit into half of the free memory."""
-    by_memory = available_memory() // (2 * _MEMORY_PER_TAB_BYTES)
-    return config.browser.tabs or max(2, min(3 * cpu_count(), by_memory, 96))
+    """Returns the number of tabs at the start. By default they must fit into half of the free memory."""
+    by_memory = available_memory() // (2 * MEMORY_PER_TAB_BYTES)
+    return config.browser.tabs or max(2, min(tabs_for_cpus(), by_memory))
 
 
 @dataclass(eq=False)
@@ -136,17 +143,14 @@ class BrowserPool:
         self._retirement = retirement_limits or RetirementLimits()
         self._tab_settings = _tab_settings(config, readiness_limits or DEFAULT_READINESS_LIMITS)
         self.size = tab_count(config)
+        # This is None if a context is opened for every few slots.
+        self._context_count = config.browser.contexts and min(config.browser.contexts, self.size)
         if config.login or config.browser.cdp_url:
             # Contexts do not share cookies, and a site may accept only the latest session cookie that it has set.
             self._context_count = 1
-        else:
-            self._context_count = min(config.browser.contexts or math.ceil(self.size / _TABS_PER_CONTEXT), self.size)
-        self._browser_count = min(self._context_count, math.ceil(self.size / _TABS_PER_BROWSER))
-        self._free_slots: asyncio.PriorityQueue[int] = asyncio.PriorityQueue()
-        # The frontier opens more than `size` pages only while some wait for a host that does not answer.
-        spare_tabs = 0 if config.browser.tabs else self.size
-        for slot in range(self.size + spare_tabs):
-            self._free_slots.put_nowait(slot)
+        self._initial_browser_count = math.ceil(self.size / _TABS_PER_BROWSER)
+        self._busy_slots: set[int] = set()
+        self._slot_freed = asyncio.Event()
         # Hosts that hang hold an extra tab each, so there may be many. They may use a quarter of the free memory.
         by_memory = available_memory() // (4 * _MEMORY_PER_BLANK_TAB_BYTES)
         self._extra_tabs = asyncio.Semaphore(max(2, by_memory))
@@ -206,19 +210,45 @@ class BrowserPool:
                 raise
             raise ConfigError(f"the browser refuses the session's cookies: {error.message.splitlines()[0]}") from None
 
+    def free_slots(self) -> dict[int, Tab | None]:
+        """Returns each free slot, lowest first, with its tab. That is None if the slot's next page gets a new tab."""
+        return {slot: self._reusable_tab(slot) for slot in self._free_slot_numbers()}
+
+    def _free_slot_numbers(self) -> list[int]:
+        # The frontier opens more than `size` pages only while some wait for a host that does not answer.
+        spare_tabs = 0 if self._config.browser.tabs else self.size
+        return [slot for slot in range(self.size + spare_tabs) if slot not in self._busy_slots]
+
+    def _reusable_tab(self, slot: int) -> Tab | None:
+        instance = self._current_browsers.get(self._browser_number(slot))
+        tab = instance.tabs_by_slot.get(slot) if instance and not instance.is_retired else None
+        return tab if tab and self._is_reusable(tab) else None
+
+    def _is_reusable(self, tab: Tab) -> bool:
+        return not tab.is_broken and tab.page_count < self._retirement.max_pages_per_tab
+
+    async def wait_until_slot_is_freed(self) -> None:
+        await self._slot_freed.wait()
+
     @asynccontextmanager
-    async def tab(self) -> AsyncIterator[tuple[Tab, BrowserInstance]]:
-        """Waits for a free slot, and lends its tab for one page. Raises RetryWithoutPenalty if the driver dies."""
-        slot = await self._free_slots.get()
-        context_number = self._context_number(slot)
+    async def tab(self, slot: int | None = None) -> AsyncIterator[tuple[Tab, BrowserInstance]]:
+        """Lends the tab of a free slot for one page. Without a `slot`, it waits for any.
+
+        Raises RetryWithoutPenalty if the driver dies.
+        """
+        if slot is None:
+            while not (free_slots := self._free_slot_numbers()):
+                await self.wait_until_slot_is_freed()
+            slot = free_slots[0]
+        self._busy_slots.add(slot)
         try:
-            async with self._use_browser(context_number % self._browser_count) as instance:
+            async with self._use_browser(self._browser_number(slot)) as instance:
                 try:
                     tab = instance.tabs_by_slot.pop(slot, None)
-                    if tab is None or tab.is_broken or tab.page_count >= self._retirement.max_pages_per_tab:
+                    if tab is None or not self._is_reusable(tab):
                         if tab:
                             await tab.close()
-                        tab = await self._open_tab(instance, context_number)
+                        tab = await self._open_tab(instance, self._context_number(slot))
                     instance.tabs_by_slot[slot] = tab
                     yield tab, instance
                 finally:
@@ -226,7 +256,26 @@ class BrowserPool:
                     if not is_cancelled():
                         await self._clean_up_after_page(instance, slot)
         finally:
-            self._free_slots.put_nowait(slot)
+            self._busy_slots.remove(slot)
+            self._wake_waiting_pages()
+
+    def _wake_waiting_pages(self) -> None:
+        self._slot_freed.set()
+        self._slot_freed.clear()
+
+    async def resize(self, size: int) -> None:
+        """Set the number of slots. Close the idle tabs that are too many, and any browser that is left empty."""
+        self.size = size
+        self._wake_waiting_pages()
+        tabs = {slot: instance for instance in self._current_browsers.values() for slot in instance.tabs_by_slot}
+        idle_slots = sorted(tabs.keys() - self._busy_slots, reverse=True)
+        closing = [tabs[slot].tabs_by_slot.pop(slot) for slot in idle_slots[: max(0, len(tabs) - size)]]
+        # If the driver has died, the next page finds that out and starts another.
+        await asyncio.gather(*(tab.close() for tab in closing), return_exceptions=True)
+        for number, instance in self._current_browsers.items():
+            if number and not instance.tabs_by_slot and not instance.active_pages:
+                instance.is_retired = True
+        await self._close_unused_browsers()
 
     @asynccontextmanager
     async def extra_tab(self) -> AsyncIterator[Tab]:
@@ -276,9 +325,12 @@ class BrowserPool:
 
     def _context_number(self, slot: int) -> int:
         """Contexts that the config asks for are used in turn. Otherwise each is filled before the next is opened."""
-        if self._config.browser.contexts:
-            return slot % self._context_count
-        return min(slot // _TABS_PER_CONTEXT, self._context_count - 1)
+        return slot % self._context_count if self._context_count else slot // _TABS_PER_CONTEXT
+
+    def _browser_number(self, slot: int) -> int:
+        if self._context_count:
+            return self._context_number(slot) % self._initial_browser_count
+        return slot // _TABS_PER_BROWSER
 
     async def _open_tab(self, instance: BrowserInstance, context_number: int) -> Tab:
         try:

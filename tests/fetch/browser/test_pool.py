@@ -83,3 +83,20 @@ def test_a_browser_that_uses_too_much_memory_is_retired_at_the_next_check(run_wi
         assert instance.is_retired and not instance.browser.is_connected()
 
     run_with_pool(scenario, max_bytes_per_tab=1, pages_between_checks=2)
+
+
+def test_a_smaller_pool_closes_its_idle_tabs_and_lets_a_busy_one_finish(run_with_pool):
+    async def scenario(pool):
+        async with pool.tab() as (busy, _):
+            idle, _ = await use_tab(pool)
+            await pool.resize(2)
+            assert not idle.page.is_closed()
+            await pool.resize(1)
+            assert idle.page.is_closed() and await busy.evaluate("1 + 1") == 2
+            waiting = asyncio.create_task(use_tab(pool))
+            await asyncio.sleep(0)
+            assert not pool.free_slots()
+            await pool.resize(2)
+            assert (await waiting)[0] is not busy
+
+    run_with_pool(scenario)
