@@ -8,7 +8,7 @@ from crawler import urls
 from crawler.config import Config
 from crawler.fetch import FetchRequest
 from crawler.fetch.auth.session import Session
-from crawler.fetch.auto import AutoFetcher
+from crawler.fetch.auto import AutoFetcher, RouteFetcher
 from crawler.fetch.browser.browser_fetcher import BrowserFetcher
 from crawler.fetch.browser.downloader import BrowserDownloader
 from crawler.fetch.http.client import Downloader, HttpClient
@@ -56,7 +56,7 @@ class Fetchers:
             downloader = client if config.render == "http" else BrowserDownloader(config, network, browser.pool)
             robots = Robots(downloader, config.politeness.robot_name)
             stack.callback(robots.close)
-            auto = AutoFetcher(config, browser.fetch, http.fetch, browser.change_route)
+            auto = AutoFetcher(config, browser.fetch, http.fetch, RouteFetcher(browser, http).fetch)
             stack.callback(auto.close)
             yield cls(config.render, scope, network, downloader, robots, browser, http, auto)
 

@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 from playwright.async_api import Error
 
@@ -13,10 +12,11 @@ from crawler.errors import FetchError, RetryWithoutPenalty
 from crawler.fetch import FetchRequest
 from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.browser.deep_links import DeepLinkChecker, ProbeNeeded
+from crawler.fetch.browser.open_applications import OpenApplications
 from crawler.fetch.browser.pool import BrowserInstance, BrowserPool, is_cancelled
 from crawler.fetch.browser.readiness import StuckOnOtherHost
 from crawler.fetch.browser.readiness_stats import ReadinessStats
-from crawler.fetch.browser.routes import RouteChangeUnavailable, SinglePageApp
+from crawler.fetch.browser.routes import NoOpenApplication, SinglePageApp
 from crawler.fetch.browser.site_histories import SiteHistories
 from crawler.fetch.browser.tab import ScriptError, Tab
 from crawler.fetch.browser.visit import Visit
@@ -37,7 +37,7 @@ class BrowserFetcher:
         self._asset_cache = AssetCache()
         self._deep_links = DeepLinkChecker()
         self._widget_cache = WidgetCache()
-        self._apps: WeakKeyDictionary[Tab, SinglePageApp] = WeakKeyDictionary()
+        self._apps = OpenApplications(self.pool, config.politeness.per_host)
 
     async def fetch(self, request: FetchRequest) -> Fetched:
         async def load_probe(url: str) -> Fetched:
@@ -50,19 +50,19 @@ class BrowserFetcher:
                 await needed.probe.run(load_probe)
 
     async def change_route(self, request: FetchRequest) -> Fetched:
-        """Raises RouteChangeUnavailable unless the next free tab holds an application that can show the URL."""
+        """Raises NoOpenApplication unless a tab holds an application that can show the URL."""
         return await self._fetch(request, by_route_change=True)
 
     async def _fetch(self, request: FetchRequest, *, by_route_change: bool) -> Fetched:
+        apps = self._apps
+        slot = await apps.slot_for_route(request.url) if by_route_change else apps.slot_for_full_load(request.url)
         try:
-            async with self.pool.tab() as (tab, instance):
-                app = None
-                if by_route_change:
-                    app = self._apps.get(tab)
-                    if app is None or not app.can_show(request.url):
-                        raise RouteChangeUnavailable
-                self._apps.pop(tab, None)
-                return await self._fetch_in_tab(request, tab, instance, app)
+            with apps.visiting(request.url, by_route_change=by_route_change):
+                async with self.pool.tab(slot) as (tab, instance):
+                    app = apps.take(tab)
+                    if by_route_change and app is None:
+                        raise NoOpenApplication
+                    return await self._fetch_in_tab(request, tab, instance, app if by_route_change else None)
         except StuckOnOtherHost:
             raise RetryWithoutPenalty("a file from another host held the page up") from None
         except Error as error:
@@ -84,7 +84,7 @@ class BrowserFetcher:
             if self._config.render == "auto" and is_reusable:
                 if app:
                     fetched = app.with_earlier_assets(fetched)
-                self._apps[tab] = app or SinglePageApp(fetched)
+                self._apps.put(tab, app or SinglePageApp(fetched))
                 keep_page_open = True
             return fetched
         finally:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from html import escape
 
 from crawler import tree, urls
+from crawler.errors import FetchError
 from crawler.fetch.browser.tab import STATIC_TYPES
 from crawler.model import Fetched, Response
 
@@ -11,8 +12,15 @@ from crawler.model import Fetched, Response
 _MAX_ASSETS = 1000
 
 
-class RouteChangeUnavailable(Exception):
-    """The route cannot be reached by a route change in this tab, so the page must be loaded in full."""
+class RouteChangeUnavailable(FetchError):
+    """The application did not draw the route, so the page must be loaded in full."""
+
+    def __init__(self) -> None:
+        super().__init__("the route could not be changed")
+
+
+class NoOpenApplication(Exception):
+    """No tab holds an application that can show the URL. Nothing has been requested."""
 
 
 class SinglePageApp:
@@ -25,9 +33,12 @@ class SinglePageApp:
         self._img_urls: set[str] = set()
         self._url = ""
         self._text = ""
+        self.has_changed_route = False
         self._remember(first_page)
 
     def can_show(self, url: str) -> bool:
+        if is_hash_route(url) and urls.without_fragment(url) != urls.without_fragment(self.document.url):
+            return False
         return urls.origin(url) == urls.origin(self._url) and url != self._url and len(self._assets) < _MAX_ASSETS
 
     def with_earlier_assets(self, fetched: Fetched) -> Fetched:
@@ -39,6 +50,7 @@ class SinglePageApp:
         self._remember(fetched)
         if self._text == previous_text or fetched.redirects:
             raise RouteChangeUnavailable
+        self.has_changed_route = True
         loaded_urls = {response.url for response in fetched.responses}
         shown_urls = {image.get("_src") for capture in fetched.captures for image in capture.root.iter("img")}
         inherited = [
@@ -56,6 +68,10 @@ class SinglePageApp:
                     self._img_urls.add(response.url)
         self._url = fetched.final_url
         self._text = tree.text_of(fetched.captures[-1].root)
+
+
+def is_hash_route(url: str) -> bool:
+    return "#" in urls.split_anchor(url)[0]
 
 
 def _is_shown_by_img(url: str, fetched: Fetched) -> bool:

@@ -117,6 +117,11 @@ class PageAssets:
                 changed = True
         return changed
 
+    async def load_scripts(self, root: tree.Element) -> None:
+        """Load what a player needs to start the document's scripts."""
+        references = list(dict.fromkeys(served_html.script_references(root)))
+        await self._load_all(references, root.get("_base"), root.get("_charset", "utf-8"))
+
     async def _frame_response(self, frame: tree.Element, root: tree.Element) -> Response | None:
         base = root.get("_base")
         if html := frame.get("srcdoc"):

@@ -52,6 +52,28 @@ class HttpFetcher:
         )
         return self._network.session.redactor.redact_page(fetched, self._client.cookies_for(result.url))
 
+    async def fetch_source(self, request: FetchRequest) -> Fetched:
+        """Fetch the document and the scripts of a page that has passed the gate, and is drawn without loading them.
+
+        Raises FetchError unless the URL itself answers with a web page.
+        """
+        requested_urls: list[str] = []
+
+        async def refuse_redirects(url: str) -> None:
+            if requested_urls:
+                raise FetchError("the page has moved")
+            requested_urls.append(url)
+
+        fetched_at = timestamp()
+        result, capture, latency = await self._fetch_document(replace(request, gate=refuse_redirects))
+        if capture is None:
+            raise FetchError("it is not a web page")
+        assets = PageAssets(self._config, self._downloader, request.conditional)
+        if self._config.snapshot.assets and self._config.snapshot.replay:
+            await assets.load_scripts(capture.root)
+        fetched = Fetched(result.response, result.url, fetched_at, (capture,), tuple(assets.responses), latency=latency)
+        return self._network.session.redactor.redact_page(fetched, self._client.cookies_for(result.url))
+
     def with_extra_assets(
         self, fetch: Callable[[FetchRequest], Awaitable[Fetched]], store: StoreFile, temporary_folder: Path | None
     ) -> Callable[[FetchRequest], Awaitable[Fetched]]:

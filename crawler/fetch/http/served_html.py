@@ -48,13 +48,29 @@ def choose_image_sources(root: tree.Element) -> bool:
     """
     changed = False
     for image in root.iter("img"):
-        source = image.get("data-src") or image.get("data-original") or image.get("data-lazy-src")
+        source = lazy_source(image)
         if not source and not image.get("src"):
             source = "".join(image.get("srcset", "").split()[:1]).rstrip(",")
         if source:
             image.set("_src", source)
             changed = True
     return changed
+
+
+def lazy_source(image: tree.Element) -> str | None:
+    """Return the address that a lazy loader would put into the image's `src`."""
+    return image.get("data-src") or image.get("data-original") or image.get("data-lazy-src")
+
+
+def script_references(root: tree.Element) -> Iterator[tuple[str, str]]:
+    """Yield the address and resource type of each script that a document names, and of the data that it preloads."""
+    for element in root.iter("script", "link"):
+        relations = element.get("rel", "").lower().split()
+        preloaded = element.get("as") if "preload" in relations else None
+        if element.tag == "script" and element.get("nomodule") is None:
+            yield element.get("src", "#"), "Script"
+        elif "modulepreload" in relations or preloaded in ("script", "fetch"):
+            yield element.get("href", "#"), "Fetch" if preloaded == "fetch" else "Script"
 
 
 def asset_references(root: tree.Element) -> Iterator[tuple[str, str]]:
