@@ -77,6 +77,7 @@ class Comparison:
         self._old, self._new = LastGoodReader(archive.for_crawl(old)), LastGoodReader(archive.for_crawl(new))
         self._before = _versions(self._old)
         self._after = self._before | _versions(self._new)
+        self._hashes: dict[int, dict[int, int]] = {}
 
     @cached_property
     def collapses(self) -> list[Collapse]:
@@ -129,10 +130,18 @@ class Comparison:
             kind = "removed"
         elif redirects:
             diff = PageDiff(notes=[f"now redirects to {current.final_url}"])
-        elif not (diff := page_diff(self._archive, url_id, previous.crawl, current.crawl, self._ignore)):
+        elif not (diff := self._page_diff(url_id, previous.crawl, current.crawl)):
             return None
         title = current.title if current.state == "saved" else previous.title
         return PageChange(kind, url_id, current.url, title, previous.crawl, current.crawl, diff, redirects)
+
+    def _page_diff(self, url_id: int, old: int, new: int) -> PageDiff:
+        """One query for each crawl rules out the pages that are the same to the byte."""
+        for crawl in {old, new} - self._hashes.keys():
+            self._hashes[crawl] = self._archive.for_crawl(crawl).content_hashes()
+        if self._hashes[old][url_id] == self._hashes[new][url_id]:
+            return PageDiff()
+        return page_diff(self._archive, url_id, old, new, self._ignore)
 
     @cached_property
     def _all_record_changes(self) -> list[RecordChange]:

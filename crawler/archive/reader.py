@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Executable, Result, bindparam, func, select, union
+from sqlalchemy import ColumnElement, Connection, Executable, Result, bindparam, case, func, select, union
 
 from crawler import urls
 from crawler.archive import catalogue
@@ -275,6 +275,20 @@ class ArchiveReader:
         """Return the digest of each image that was saved with a page, by URL, without loading the images."""
         rows = self._rows(_RESPONSES.where(responses.c.kind == "Image", responses.c.status == 200), id=url_id)
         return {row.url: row.blob for row in rows if row.blob}
+
+    def content_hashes(self) -> dict[int, int]:
+        """Return a hash of each saved page's captures and images, or of a file's body, by `url_id`.
+
+        If a URL has the same hash in two crawls, its content is the same. The hashes hold only within this process.
+        """
+        is_image = (responses.c.kind == "Image") & (responses.c.status == 200)
+        images = func.aggregate_strings(case((is_image, responses.c.url + responses.c.blob)), " ")
+        body = func.max(case((responses.c.position == 0, responses.c.blob)))
+        query = select(responses.c.url_id, images, body).where(responses.c.crawl_id == self.crawl).group_by("url_id")
+        # A page's own response may differ, as by a token, where its captures do not.
+        captured = self.all_capture_blobs()
+        rows = self.db.execute(query)
+        return {url_id: hash((images, *captured.get(url_id, [body]))) for url_id, images, body in rows}
 
     def saved_since(self, time: str) -> int:
         """Count the pages that were saved at or after this ISO 8601 time."""
