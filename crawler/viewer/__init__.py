@@ -11,7 +11,16 @@ from aiohttp.typedefs import Handler
 
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ArchiveError, ConfigError
-from crawler.viewer import change_screens, health_screens, home_screen, page_screens, record_screens, snapshots
+from crawler.offline.scripts import STATIC_FOLDER
+from crawler.viewer import (
+    change_screens,
+    health_screens,
+    home_screen,
+    page_screens,
+    record_screens,
+    snapshots,
+    structure_screen,
+)
 from crawler.viewer.request_context import NotFound, RequestContext, ViewerState
 
 _DEFAULT_PORT = 8340
@@ -21,6 +30,9 @@ _CONTENT_SECURITY_POLICY = (
 )
 _SCREENS: dict[str, Callable[[RequestContext], web.StreamResponse]] = {
     "/": home_screen.front_page,
+    "/pages": structure_screen.screen,
+    "/pages/data": structure_screen.data,
+    "/thumbnail": structure_screen.thumbnail,
     "/page": page_screens.snapshot,
     "/page/links": page_screens.links,
     "/page/details": page_screens.details,
@@ -60,6 +72,7 @@ def application(state: ViewerState) -> web.Application:
     app = web.Application(middlewares=[_security_middleware], handler_args={"max_line_size": 1 << 16})
     app.add_routes(web.get(path, _handler(state, screen)) for path, screen in _SCREENS.items())
     app.router.add_static("/static", Path(__file__).parent / "static")
+    app.router.add_static("/offline", STATIC_FOLDER)
     return app
 
 
@@ -92,7 +105,6 @@ async def _security_middleware(request: web.Request, handler: Handler) -> web.St
         raise web.HTTPForbidden(text="This server answers only to 127.0.0.1 and localhost.")
     response = await handler(request)
     response.headers.setdefault("Content-Security-Policy", _CONTENT_SECURITY_POLICY)
-    response.headers.update(
-        {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer", "Cache-Control": "no-cache"}
-    )
+    response.headers.setdefault("Cache-Control", "no-cache")
+    response.headers.update({"X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"})
     return response

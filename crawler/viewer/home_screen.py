@@ -22,10 +22,14 @@ def _home(context: RequestContext) -> web.Response:
     archive, state = context.last_good, context.state
     # The index is built while the visitor is still typing.
     state.indexer.refresh(wait_seconds=0)
+    counts, earlier = archive.counts(), archive.earlier_count()
     return context.render(
         "home.html",
-        saved=archive.saved_count(),
-        earlier=archive.earlier_count(),
+        saved=counts["saved"] + earlier,
+        earlier=earlier,
+        failed=counts["failed"],
+        crawl_count=len(archive.crawls()),
+        rules=[rule.name for rule in archive.config.rules if rule.field_types],
         crawl=archive.crawl_row(),
         first_pages=list(islice(archive.visits_in_state("saved"), 12)),
         history={"Recent searches": state.queries.recent(), "Frequent searches": state.queries.frequent()},
