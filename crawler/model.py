@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -105,6 +105,13 @@ def recent_capture(xml: bytes) -> Capture:
     return Capture(xml)
 
 
+def capture_with_tree(xml: bytes, root: tree.Element) -> Capture:
+    """Return a recent capture that need not be parsed. `root` must be the tree of `xml`."""
+    capture = recent_capture(xml)
+    vars(capture).setdefault("root", root)
+    return capture
+
+
 @dataclass(frozen=True)
 class Wait:
     """Something that a page waited for before it was ready, such as "a timer of 3 s set by http://host/app.js:12"."""
@@ -135,10 +142,17 @@ class Fetched:
     latency: float | None = None
     # The longest waits of the page, at most five.
     waits: tuple[Wait, ...] = ()
+    # If a worker process has read this page as a detail: by rule, its fields and warnings.
+    details: dict[str, tuple[Row, list[str]]] = field(default_factory=dict, compare=False)
 
     @property
     def title(self) -> str | None:
         return tree.root_attributes(self.captures[0].xml).get("_title") if self.captures else None
+
+    def for_rules(self) -> "Fetched":
+        """Return the page without what rules never read, and a worker may not be able to open: screenshot and video."""
+        responses = tuple(response for response in self.responses if not response.body_file)
+        return replace(self, responses=responses, screenshot=None)
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,8 @@ class DetailJoin:
         if not stored:
             return []
         try:
-            fields, problems = self.rules.read(rule, [page] if page else self._last_good_parts(detail))
+            read_already = page.details.get(rule) if page else None
+            fields, problems = read_already or self.rules.read(rule, [page] if page else self._last_good_parts(detail))
         except DamagedBlob:
             fields, problems = {}, [f"{rule}.detail: the saved page is damaged"]
         for row, record in stored.items():

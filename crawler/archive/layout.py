@@ -6,6 +6,7 @@ import re
 import shutil
 import uuid
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +16,14 @@ CATALOGUE = "catalogue.sqlite"
 LOCK = "catalogue.lock"
 TEMPORARY_FOLDER = ".drafts"
 VIEWS = "views"
+
+
+@dataclass(frozen=True)
+class OfflinePaths:
+    """Where the offline copy has a page, and the downloaded file if the page is one. Both are relative paths."""
+
+    snapshot: str
+    file: str | None = None
 
 
 def is_archive_file(name: str) -> bool:
@@ -60,3 +69,21 @@ def write_atomically(root: Path, path: str, data: bytes | BinaryIO, *, durable: 
         with suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def write_unless_present(root: Path, path: str, data: bytes) -> None:
+    """Write a small file, but never over one that is there, even if another process is just writing that."""
+    target = os.path.join(root, path)
+    if os.path.exists(target):
+        return
+    draft = f"{TEMPORARY_FOLDER}/{uuid.uuid4().hex}"
+    (root / draft).write_bytes(data)
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    try:
+        os.link(root / draft, target)
+    except OSError:
+        # FAT and some network drives have no hard links. There, a kill can leave the file empty.
+        with suppress(FileExistsError), open(target, "xb") as file:
+            file.write(data)
+    finally:
+        os.unlink(root / draft)

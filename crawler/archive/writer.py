@@ -19,6 +19,7 @@ from crawler.archive.crawls import crawl_state, current_crawl
 from crawler.archive.detail_join import DetailJoin, DetailRules
 from crawler.archive.extractions import ExtractionWriter, ReadPart
 from crawler.archive.identity_version import with_identity_of
+from crawler.archive.layout import OfflinePaths
 from crawler.archive.named_values import store_named_value
 from crawler.archive.page_warnings import PageWarnings
 from crawler.archive.pending_offline import PendingOfflinePages
@@ -36,14 +37,6 @@ T = TypeVar("T")
 # Applies the rules to a page. It runs inside the commit, because it needs the fields that links carried to the page.
 Extract = Callable[[Fetched, QueueEntry], Extraction]
 _UPDATE_CRAWL = update(crawls).where(crawls.c.id == bindparam("crawl"))
-
-
-@dataclass(frozen=True)
-class OfflinePaths:
-    """Where the offline copy has a page, and the downloaded file if the page is one. Both are relative paths."""
-
-    snapshot: str
-    file: str | None = None
 
 
 @dataclass(frozen=True)

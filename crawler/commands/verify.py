@@ -130,7 +130,7 @@ class SnapshotChecker:
         check.uncaptured += findings.uncaptured
         if visit.screenshot:
             live, offline = self._archive.blobs.get(visit.screenshot), await tabs["offline"].screenshot()
-            check.agreement, difference = await self._workers.run(compare_screenshots, live, offline)
+            check.agreement, difference = await self._workers.run(visit.url, compare_screenshots, live, offline)
             pictures |= {"live": live, "offline": offline, "difference": difference}
             if check.agreement < self._options.min_agreement:
                 check.faults.append(f"{check.agreement:.2f}% of pixels agree")
@@ -140,7 +140,7 @@ class SnapshotChecker:
             with_js = pictures.get("offline") or await tabs["offline"].screenshot()
             await tabs["no-js"].open(file)
             without_js = await tabs["no-js"].screenshot()
-            agreement, _ = await self._workers.run(compare_screenshots, with_js, without_js)
+            agreement, _ = await self._workers.run(visit.url, compare_screenshots, with_js, without_js)
             if agreement < _MIN_AGREEMENT_WITHOUT_JS:
                 check.faults.append(f"without JavaScript, {agreement:.2f}% of pixels stay the same")
                 pictures |= {"offline": with_js, "no-js": without_js}

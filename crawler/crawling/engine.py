@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from crawler import urls
 from crawler.archive.database import is_database_error, is_disk_full, is_storage_error
@@ -15,6 +16,7 @@ from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
 from crawler.crawling.detail_rules import detail_actions
 from crawler.crawling.outage_detector import OutageDetector
+from crawler.crawling.page_analysis import Analysis
 from crawler.crawling.part_saver import PartSaver
 from crawler.crawling.processor import PageProcessor
 from crawler.crawling.reporter import Reporter
@@ -27,6 +29,7 @@ from crawler.errors import (
     Refused,
     RetryWithoutPenalty,
     StopCrawl,
+    WorkerDied,
 )
 from crawler.fetch import FetchRequest, conditional
 from crawler.fetch.backoff import Backoff
@@ -39,6 +42,13 @@ _PAGE_BACKOFF = Backoff(initial=2, factor=2, maximum=60)
 # If the browser dies or the session ends this many times while one page is open, that page is probably the cause.
 _MAX_RETRIES_WITHOUT_PENALTY = 4
 _MIN_REPORTED_PAUSE_SECONDS = 10
+
+
+class _Page(NamedTuple):
+    """A long list has no analysis, because its parts are read one after another, in this process."""
+
+    fetched: Fetched
+    analysis: Analysis | None
 
 
 @dataclass
@@ -72,7 +82,7 @@ class Engine:
         parts = PartSaver(lease, self.archive, self.processor, self.reporter, may_commit, self.frontier.wake)
         try:
             result = await self._fetch_in_valid_session(lease, parts)
-            if isinstance(result, Fetched):
+            if isinstance(result, _Page):
                 await self._save(result, parts)
             elif isinstance(result, Refused):
                 self.reporter.committed(await self._skip(parts.lease, result))
@@ -84,7 +94,7 @@ class Engine:
     def _needs_no_session_check(self, lease: Lease, part: Fetched) -> bool:
         return self.session_monitor is None or self.session_monitor.needs_no_check(lease.linked_as, part)
 
-    async def _fetch_in_valid_session(self, lease: Lease, parts: PartSaver) -> Fetched | Refused | FetchError:
+    async def _fetch_in_valid_session(self, lease: Lease, parts: PartSaver) -> _Page | Refused | FetchError:
         """In a signed-in crawl, a result counts only if the session was still valid when the page was fetched."""
         monitor = self.session_monitor
         if monitor is None:
@@ -94,11 +104,12 @@ class Engine:
         # The session check needs a slot at this host, so this page must not keep one while it waits.
         self.frontier.release_host_slot(lease)
         is_suspect = lease.url_id in self._retries_without_penalty
-        if await monitor.session_was_valid(lease.linked_as, result, session_number, check_now=is_suspect):
+        outcome = result.fetched if isinstance(result, _Page) else result
+        if await monitor.session_was_valid(lease.linked_as, outcome, session_number, check_now=is_suspect):
             return result
         return RetryWithoutPenalty("the session ends whenever this page is open")
 
-    async def _fetch(self, lease: Lease, parts: PartSaver) -> Fetched | Refused | FetchError:
+    async def _fetch(self, lease: Lease, parts: PartSaver) -> _Page | Refused | FetchError:
         try:
             self.processor.check_section(lease)
             await self.frontier.check_allowed(lease)
@@ -117,12 +128,15 @@ class Engine:
             )
             fetched = await self._fetch_or_fail(request)
             self.frontier.note_success(lease, fetched.latency)
-            self.processor.check_content(fetched)
+            if parts.has_parts:
+                self.processor.check_content(fetched)
+                return _Page(fetched, None)
+            controls = self.reporter.controls_to_find(fetched)
+            return _Page(fetched, await self.processor.analyse(self.archive, lease, fetched, controls))
         except (Refused, FetchError) as error:
             return error
         except Exception as error:
             return _as_page_error(error, lease.url)
-        return fetched
 
     async def _fetch_or_fail(self, request: FetchRequest) -> Fetched:
         try:
@@ -139,13 +153,15 @@ class Engine:
             return {}
         return conditional.reusable(await self.archive.read(lambda reader: reader.previous_responses(lease.url_id)))
 
-    async def _save(self, fetched: Fetched, parts: PartSaver) -> None:
+    async def _save(self, page: _Page, parts: PartSaver) -> None:
         try:
-            if parts.has_parts:
-                await parts.finish(fetched)
+            if page.analysis is None:
+                await parts.finish(page.fetched)
             else:
-                await self.archive.upload_blobs(fetched)
-                self.reporter.committed(await self.archive.run(self.processor.save, parts.lease, fetched), fetched)
+                await self.archive.upload_blobs(page.fetched)
+                commit = self._commit(parts.lease, page.fetched, page.analysis)
+                # A shared crawl's commit may be waiting for its database, so an interruption must not wait for it.
+                await (_to_its_end(commit) if self.processor.writes_offline else commit)
             if self.processor.has_outdated_records:
                 changed = await self.archive.run(self.processor.update_outdated_records)
                 self.reporter.committed(Committed(records=tuple(changed)))
@@ -159,6 +175,11 @@ class Engine:
             logging.getLogger("crawler").exception("could not read %s", parts.lease.url)
             reason = f"could not be read: {error!r}"[:500]
             self.reporter.committed(await self.archive.fail(parts.lease, reason, None, None))
+
+    async def _commit(self, lease: Lease, fetched: Fetched, analysis: Analysis) -> None:
+        committed = await self.archive.run(self.processor.save, lease, fetched, analysis)
+        await self.processor.write_offline(self.archive, lease, fetched, committed)
+        self.reporter.committed(committed, fetched, analysis.controls)
 
     async def _skip(self, lease: Lease, refusal: Refused) -> Committed:
         reason = refusal.reason
@@ -214,8 +235,20 @@ class Engine:
         return pause
 
 
+async def _to_its_end(work: Awaitable[None]) -> None:
+    """Finish the work even if the run is interrupted, so that a committed page has its snapshot and its events."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.gather(task, return_exceptions=True)
+        raise
+
+
 def _as_page_error(error: Exception, url: str) -> FetchError:
     """An error that we did not expect fails only its page. One that concerns the whole run is raised again."""
+    if isinstance(error, WorkerDied):
+        return FetchError(f"could not be read: {error}")
     if isinstance(error, CrawlerError) or is_disk_full(error) or is_database_error(error):
         raise error
     logging.getLogger("crawler").error("could not fetch %s", url, exc_info=error)

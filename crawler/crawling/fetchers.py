@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from crawler import urls
 from crawler.config import Config
+from crawler.crawling.worker_pool import worker_pool_for
 from crawler.fetch import FetchRequest
 from crawler.fetch.auth.session import Session
 from crawler.fetch.auto import AutoFetcher, RouteFetcher
@@ -18,11 +19,12 @@ from crawler.fetch.net.network import Network
 from crawler.frontier.robots import Robots
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched
+from crawler.workers.pool import WorkerPool
 
 
 @dataclass(frozen=True)
 class Fetchers:
-    """Opening these is cheap, because no browser starts until a request needs one."""
+    """Opening these is cheap, because no browser or worker process starts until one is needed."""
 
     render: str
     scope: Scope
@@ -33,6 +35,7 @@ class Fetchers:
     browser: BrowserFetcher
     http: HttpFetcher
     auto: AutoFetcher
+    workers: WorkerPool
 
     @classmethod
     @asynccontextmanager
@@ -46,10 +49,11 @@ class Fetchers:
         session = Session(config, scope.covers, named_sites)
         guard = await PrivateAddressGuard.if_needed(config.scope.allow_private, seed_sites, named_sites)
         async with AsyncExitStack() as stack:
+            workers = stack.enter_context(worker_pool_for(config))
             network = await stack.enter_async_context(Network.open(config, session, guard))
             client = HttpClient(config, network)
             stack.push_async_callback(client.close)
-            http = HttpFetcher(config, network, client)
+            http = HttpFetcher(config, network, client, workers)
             stack.callback(http.close)
             browser = BrowserFetcher(config, network)
             stack.push_async_callback(browser.close)
@@ -58,7 +62,7 @@ class Fetchers:
             stack.callback(robots.close)
             auto = AutoFetcher(config, browser.fetch, http.fetch, RouteFetcher(browser, http).fetch)
             stack.callback(auto.close)
-            yield cls(config.render, scope, network, downloader, robots, browser, http, auto)
+            yield cls(config.render, scope, network, downloader, robots, browser, http, auto, workers)
 
     async def fetch(self, request: FetchRequest) -> Fetched:
         """Fetch with the fetcher that the config's `render` names."""

@@ -7,39 +7,50 @@ costs no capture, and the next run writes the pages that are still missing.
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from crawler.archive.blobs import Blobs
 from crawler.archive.database import is_storage_error
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter, Committed
+from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched, Lease
 from crawler.offline.index_page import write_index
 from crawler.offline.page_writer import OfflineWriter
 from crawler.offline.verify_report import mark_if_outdated
+from crawler.workers.pool import WorkerPool
 
 
 class OfflineUpdater:
-    """Runs on the writer thread."""
+    """`write_page` runs on the event loop, and the other methods on the writer thread."""
 
-    def __init__(self, config: Config, writer: ArchiveWriter, scope: Scope) -> None:
+    def __init__(self, config: Config, writer: ArchiveWriter, scope: Scope, workers: WorkerPool) -> None:
         self._writer = writer
         self._pages = OfflineWriter(writer.root, config, scope, Blobs(writer.root))
+        self._worker_pages = workers.share(OfflineWriter, writer.root, config, scope, Blobs(writer.root))
         self._failures = 0
         self._first_failure = ""
 
-    def write_committed(self, lease: Lease, fetched: Fetched, committed: Committed) -> None:
-        """The commit has no pages if the lease had expired."""
+    async def write_page(self, thread: WriterThread, lease: Lease, fetched: Fetched, committed: Committed) -> None:
+        """Write what one commit has added."""
+        with self._noting_failure(lease.url):
+            if any(page.outcome == "saved" for page in committed.pages):
+                # The offline copy has no scripts, so they need not be sent to the worker.
+                responses = tuple(response for response in fetched.responses if response.kind != "Script")
+                page = replace(fetched, responses=responses)
+                await self._worker_pages.run(fetched.final_url, OfflineWriter.write, page)
+            await thread.run(self.write_redirect, lease, fetched, committed)
+
+    def write_redirect(self, lease: Lease, fetched: Fetched, committed: Committed) -> None:
+        """Complete the visit, by forwarding its URL if it has redirected. A commit with no pages needs nothing."""
         if not committed.pages:
             return
         with self._noting_failure(lease.url):
-            for page in committed.pages:
-                if page.outcome == "saved":
-                    self._pages.write(fetched)
-                else:
-                    self._pages.forward(lease.url, fetched.final_url)
+            if any(page.outcome != "saved" for page in committed.pages):
+                self._pages.forward(lease.url, fetched.final_url)
             self._writer.offline_page_written(lease.url_id)
 
     def write_pending(self) -> None:

@@ -52,14 +52,20 @@ class Reporter:
             self._notices.append(message)
         self._emitter.emit(events.NOTICE, message)
 
-    def committed(self, committed: Committed, fetched: Fetched | None = None) -> None:
+    def controls_to_find(self, fetched: Fetched) -> frozenset[str]:
+        return self._unused_controls.kinds_to_find(fetched)
+
+    def committed(
+        self, committed: Committed, fetched: Fetched | None = None, controls: list[str] | None = None
+    ) -> None:
+        """`controls` are the unused controls of the page, if a worker has looked for them already."""
         for page in committed.pages:
             self._emitter.emit(events.PAGE, page)
             if page.outcome == "saved":
                 self._saved_in_this_run += 1
                 self._emitter.emit(events.CONTENT, page, fetched)
                 if fetched:
-                    self._unused_controls.examine(fetched)
+                    self._unused_controls.examine(fetched, controls)
         if fetched:
             self._waits.add(fetched.waits)
         self._stated_totals |= Counter(committed.totals)

@@ -143,8 +143,8 @@ class _Run:
             fetchers.browser.pool.size if uses_tab_count else _MAX_OPEN_HTTP_PAGES,
             partial(reporter.notify, in_summary=False),
         )
-        self._offline = OfflineUpdater(config, writer, fetchers.scope) if backend.is_local else None
-        self._processor = PageProcessor(config, writer, fetchers.scope, self._offline)
+        self._offline = OfflineUpdater(config, writer, fetchers.scope, fetchers.workers) if backend.is_local else None
+        self._processor = PageProcessor(config, writer, fetchers.scope, self._offline, fetchers.workers)
         self._seeder = Seeder(config, writer, thread, fetchers, self._frontier, reporter)
         self._monitor = SessionMonitor(config, fetchers, self._frontier, reporter.notify) if config.login else None
         self._config_file = config.file_from(writer.root) if backend.is_local else None

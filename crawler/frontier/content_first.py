@@ -3,10 +3,11 @@
 A link's score is 0, or else a penalty. The queue subtracts the page's depth from it, and takes the highest result.
 """
 
+from collections import deque
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from cachetools import FIFOCache, LRUCache
+from cachetools import LRUCache
 
 from crawler import tree, urls
 from crawler.archive.queue import DEFERRED_SCORE
@@ -14,7 +15,6 @@ from crawler.config import Config
 from crawler.frontier.traps import MAX_COMPARED_BYTES
 from crawler.frontier.utility_pages import utility_pattern
 from crawler.model import Extraction, Fetched, Link
-from crawler.tree.inner_text import lines_of
 from crawler.urls import reasons
 from crawler.urls.patterns import UrlPattern
 
@@ -28,6 +28,8 @@ _NAVIGATION_TAGS = ("nav", "header", "footer", "aside")
 _SAMPLED_PAGES = 4
 _MIN_NEW_CHARACTERS = 100
 _MIN_NEW_SHARE = 0.1
+_MAX_PATTERNS = 5000
+_MAX_SEEN_LINES = 50_000
 
 
 @dataclass
@@ -41,11 +43,11 @@ class _Sample:
 
 
 class ContentScorer:
+    """Scores a link by what its own page shows, so it can run in any process."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self._seed_documents = {urls.without_fragment(seed.url) for seed in config.seeds if seed.url}
-        self._samples: LRUCache[tuple[str, str], _Sample] = LRUCache(5000)
-        self._seen_lines: FIFOCache[int, bool] = FIFOCache(50_000)
 
     def score_by_url(self, link: Link) -> Link:
         """Score a link from a sitemap. Its cost of 0 does not mean that it leads to the next page of a list."""
@@ -63,15 +65,12 @@ class ContentScorer:
     def _scored(self, link: Link, source: str, score: float) -> Link:
         if link.reason:
             return link
-        if not self._is_asked_for(link):
+        if not _is_asked_for(self._config, link):
             if pattern := utility_pattern(link.target, link.text, source):
                 skip_reason = reasons.UTILITY_PAGE if self._config.scope.skip_utility_pages else None
                 return replace(link, score=_UTILITY_SCORE, pattern=pattern, skip_reason=link.skip_reason or skip_reason)
             if self._is_route_of_other_document(link.target):
                 score = _INNER_ROUTE_SCORE
-            sample = self._samples.get(_site_and_glob(link.target))
-            if sample and sample.is_low_yield:
-                score = DEFERRED_SCORE
         return replace(link, score=score, pattern=_site_and_glob(link.target)[1])
 
     def _is_route_of_other_document(self, url: str) -> bool:
@@ -79,32 +78,73 @@ class ContentScorer:
         document, hash_sign, _ = urls.split_anchor(url)[0].partition("#")
         return bool(hash_sign) and document not in self._seed_documents and urls.local_part(document) != "/"
 
-    def _is_asked_for(self, link: Link) -> bool:
-        """Whether the config's rules show that the user wants this page, whatever it looks like."""
-        is_matched = any(rule.match for rule in self._config.rules_for(link.target))
-        is_next_page = link.cost == 0
-        return is_matched or is_next_page or bool(link.carried)
 
-    def learn_from(self, fetched: Fetched, *, has_records: bool) -> str | None:
-        """Return the page's URL pattern if this page has just shown that the pattern yields nothing new."""
-        site, pattern = _site_and_glob(fetched.final_url)
-        sample = self._samples.setdefault((site, pattern), _Sample())
-        if sample.has_new_text or sample.is_low_yield:
+class PatternSampler:
+    """Learns from the first pages of each URL pattern whether the pattern yields anything new."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._samples: LRUCache[tuple[str, str], _Sample] = LRUCache(_MAX_PATTERNS)
+        self._low_yield_patterns: set[str] = set()
+        self._seen_lines: set[int] = set()
+        self._lines_by_age: deque[int] = deque()
+
+    def needs_text_of(self, url: str) -> bool:
+        sample = self._samples.get(_site_and_glob(url))
+        return sample is None or not (sample.has_new_text or sample.is_low_yield)
+
+    def learn_from(self, url: str, lines: list[str] | None, *, has_records: bool) -> str | None:
+        """Return the page's URL pattern if this page has just shown that the pattern yields nothing new.
+
+        `lines` are those of `comparable_lines`.
+        """
+        if not self.needs_text_of(url):
             return None
+        site, pattern = _site_and_glob(url)
+        sample = self._samples.setdefault((site, pattern), _Sample())
         sample.pages += 1
-        sample.has_new_text = has_records or self._has_new_text(fetched)
-        return pattern if sample.is_low_yield else None
+        sample.has_new_text = has_records or lines is None or self._has_new_text(lines)
+        if not sample.is_low_yield:
+            return None
+        self._low_yield_patterns.add(pattern)
+        return pattern
 
-    def _has_new_text(self, fetched: Fetched) -> bool:
-        if len(fetched.captures) != 1 or len(fetched.captures[0].xml) > MAX_COMPARED_BYTES:
-            return True
-        new = total = 0
-        for line in lines_of(fetched.captures[0].root):
-            total += len(line)
-            if hash(line) not in self._seen_lines:
-                self._seen_lines[hash(line)] = True
+    def _has_new_text(self, lines: list[str]) -> bool:
+        new = 0
+        for line in lines:
+            if (key := hash(line)) not in self._seen_lines:
+                self._seen_lines.add(key)
+                self._lines_by_age.append(key)
                 new += len(line)
-        return new >= min(_MIN_NEW_CHARACTERS, _MIN_NEW_SHARE * total)
+        while len(self._lines_by_age) > _MAX_SEEN_LINES:
+            self._seen_lines.remove(self._lines_by_age.popleft())
+        return new >= min(_MIN_NEW_CHARACTERS, _MIN_NEW_SHARE * sum(map(len, lines)))
+
+    def defer_low_yield_links(self, extraction: Extraction) -> Extraction:
+        """Call this after `ContentScorer.score_page`."""
+
+        def checked(link: Link) -> Link:
+            if link.pattern not in self._low_yield_patterns or link.score == _UTILITY_SCORE:
+                return link
+            sample = self._samples.get(_site_and_glob(link.target))
+            is_deferred = sample and sample.is_low_yield and not _is_asked_for(self._config, link)
+            return replace(link, score=DEFERRED_SCORE) if is_deferred else link
+
+        return replace(extraction, links=tuple(map(checked, extraction.links)))
+
+
+def comparable_lines(fetched: Fetched) -> list[str] | None:
+    """Return None for a file, a large page or one with several captures. Those always count as new."""
+    if len(fetched.captures) != 1 or len(fetched.captures[0].xml) > MAX_COMPARED_BYTES:
+        return None
+    return fetched.captures[0].lines
+
+
+def _is_asked_for(config: Config, link: Link) -> bool:
+    """Whether the config's rules show that the user wants this page, whatever it looks like."""
+    is_matched = any(rule.match for rule in config.rules_for(link.target))
+    is_next_page = link.cost == 0
+    return is_matched or is_next_page or bool(link.carried)
 
 
 def content_scorer_for(config: Config) -> ContentScorer | None:

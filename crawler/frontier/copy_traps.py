@@ -4,14 +4,14 @@ If that page has relative links, or links that include its own URL, then each co
 """
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from cachetools import LRUCache
 
-from crawler import tree, urls
+from crawler import urls
 from crawler.config.schema import Traps
-from crawler.frontier.traps import MAX_COMPARED_BYTES, escape_depth
+from crawler.frontier.traps import MAX_COMPARED_BYTES, content_digest, escape_depth
 from crawler.model import Extraction, Fetched, Link
 from crawler.urls import reasons
 
@@ -20,37 +20,52 @@ _MAX_REMEMBERED = 20_000
 _VOLATILE_TEXT = re.compile(r"\d+[:.][\d:.]+|\b(?=[a-f-]*\d)[\da-f-]{8,}\b")
 
 
+@dataclass(frozen=True)
+class PossibleCopy:
+    """A page with links that lengthen its own URL. `content` is a digest of what it shows."""
+
+    folder: str
+    in_subfolders: set[str]
+    escaped_again: set[str]
+    content: bytes
+
+
+def as_possible_copy(fetched: Fetched, links: tuple[Link, ...]) -> PossibleCopy | None:
+    if not fetched.captures or len(fetched.captures[0].xml) > MAX_COMPARED_BYTES:
+        return None
+    url = fetched.final_url
+    folder, depth = _folder_of(url), escape_depth(url)
+    followed = [link.target for link in links if not link.reason]
+    in_subfolders = {target for target in followed if "/" in target.removeprefix(folder).partition("?")[0]}
+    in_subfolders = {target for target in in_subfolders if target.startswith(folder)}
+    escaped_again = {target for target in followed if "%" in target and escape_depth(target) > depth}
+    if not in_subfolders and not escaped_again:
+        return None
+    content = content_digest(_text_without_own_url(fetched), (link.text for link in links))
+    return PossibleCopy(folder, in_subfolders, escaped_again if depth else set(), content)
+
+
 class CopyTrapDetector:
     def __init__(self, limits: Traps) -> None:
         self._max_copies = limits.copies
-        self._copies: LRUCache[int, int] = LRUCache(_MAX_REMEMBERED)
-        self._seen_in_folder: LRUCache[tuple[int, str], bool] = LRUCache(_MAX_REMEMBERED)
+        self._copies: LRUCache[bytes, int] = LRUCache(_MAX_REMEMBERED)
+        self._seen_in_folder: LRUCache[tuple[bytes, str], bool] = LRUCache(_MAX_REMEMBERED)
 
-    def check(self, fetched: Fetched, extraction: Extraction) -> Extraction:
+    def check(self, page: PossibleCopy | None, extraction: Extraction) -> Extraction:
         """If the page is one of many copies, mark its links that lengthen its own URL as skipped."""
-        if not fetched.captures or len(fetched.captures[0].xml) > MAX_COMPARED_BYTES:
+        if page is None:
             return extraction
-        url = fetched.final_url
-        folder, depth = _folder_of(url), escape_depth(url)
-        followed = [link.target for link in extraction.links if not link.reason]
-        in_subfolders = {target for target in followed if "/" in target.removeprefix(folder).partition("?")[0]}
-        in_subfolders = {target for target in in_subfolders if target.startswith(folder)}
-        escaped_again = {target for target in followed if "%" in target and escape_depth(target) > depth}
-        if not in_subfolders and not escaped_again:
+        self._copies[page.content] = self._copies.get(page.content, 0) + 1
+        self._seen_in_folder[page.content, page.folder] = True
+        if self._copies[page.content] <= self._max_copies:
             return extraction
-
-        content = hash((_text_without_own_url(fetched), frozenset(link.text for link in extraction.links)))
-        self._copies[content] = self._copies.get(content, 0) + 1
-        self._seen_in_folder[content, folder] = True
-        if self._copies[content] <= self._max_copies:
-            return extraction
-        trap_links = escaped_again if depth else set()
+        trap_links = page.escaped_again
         # Sibling folders may well have equal index pages. Only a copy of a page above it can go on for ever.
-        if any((content, parent) in self._seen_in_folder for parent in _parent_folders(folder)):
-            trap_links |= in_subfolders
+        if any((page.content, parent) in self._seen_in_folder for parent in _parent_folders(page.folder)):
+            trap_links = trap_links | page.in_subfolders
 
         def checked(link: Link) -> Link:
-            is_trap = link.target in trap_links and not link.skip_reason
+            is_trap = link.target in trap_links and link.skip_reason in (None, reasons.UTILITY_PAGE)
             return replace(link, skip_reason=f"{reasons.TRAP}.copies") if is_trap else link
 
         return replace(extraction, links=tuple(map(checked, extraction.links)))
@@ -67,7 +82,7 @@ def _parent_folders(folder: str) -> list[str]:
 
 def _text_without_own_url(fetched: Fetched) -> str:
     """An error page often repeats the path that was requested."""
-    text = tree.text_of(fetched.captures[0].root)
+    text = " ".join(fetched.captures[0].lines)
     local = urls.local_part(fetched.final_url)
     path = local.partition("?")[0]
     for spelling in (local, unquote(local), path, unquote(path)):

@@ -6,11 +6,15 @@ from collections import deque
 from crawler.config.schema import Duplicates
 from crawler.model import Fetched
 from crawler.text.content import content_of, plain_text
-from crawler.text.near_duplicates import DuplicateIndex, fingerprint
+from crawler.text.near_duplicates import DuplicateIndex, Fingerprint, fingerprint
 from crawler.urls import reasons
 from crawler.urls.patterns import UrlPattern
 
 _MAX_INDEXED_PAGES = 50_000
+
+
+def fingerprint_of(fetched: Fetched) -> Fingerprint | None:
+    return fingerprint("\n".join(plain_text(content_of(page.root).main) for page in fetched.captures))
 
 
 class DuplicateSections:
@@ -21,9 +25,7 @@ class DuplicateSections:
         self._recent: dict[str, deque[bool]] = {}
         self._dropped: set[str] = set()
 
-    def add_page(self, fetched: Fetched) -> None:
-        url = fetched.final_url
-        text_fingerprint = fingerprint("\n".join(plain_text(content_of(page.root).main) for page in fetched.captures))
+    def add_page(self, url: str, text_fingerprint: Fingerprint | None) -> None:
         if text_fingerprint is None or self.rejection_reason(url):
             return
         if len(self._index) > _MAX_INDEXED_PAGES:

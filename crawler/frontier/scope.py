@@ -25,6 +25,10 @@ class Scope:
         self._only_reads = config.only_reads
         self._editing_areas = EditingAreas(config)
 
+    def __reduce__(self) -> tuple[type["Scope"], tuple[Config, set[str]]]:
+        """A worker process builds its own scope, with an empty cache."""
+        return Scope, (self._config, self.sites)
+
     def covers(self, url: str) -> bool:
         """Whether the URL's host is one of the crawl's."""
         if not urls.is_web(url):

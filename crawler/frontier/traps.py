@@ -1,14 +1,16 @@
 """Crawler traps: endless sets of URLs, recognised by the form of the URLs or by pages that show nothing new."""
 
+import hashlib
 import os
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from cachetools import FIFOCache, LRUCache
 
-from crawler import tree, urls
+from crawler import urls
 from crawler.config.schema import Traps
 from crawler.model import Extraction, Fetched, Link
 from crawler.urls import reasons
@@ -76,9 +78,34 @@ def _pattern_of(url: str) -> UrlPattern | None:
     return UrlPattern.of(url) if urls.is_web(url) else None
 
 
+@dataclass(frozen=True)
+class SeriesPage:
+    """A page that links to `more` pages of its own kind. `content` is a digest of all else that it shows."""
+
+    pattern: UrlPattern
+    is_dated: bool
+    more: set[str]
+    content: bytes
+
+
+def as_series_page(fetched: Fetched, links: tuple[Link, ...]) -> SeriesPage | None:
+    url = fetched.final_url
+    pattern = UrlPattern.of(url)
+    if not fetched.captures or not pattern.varies or len(fetched.captures[0].xml) > MAX_COMPARED_BYTES:
+        return None
+    more = {link.target for link in links if _pattern_of(link.target) == pattern}
+    if not more - {url}:
+        return None
+    is_dated = bool(_DATE_IN_URL.search(urls.local_part(url)))
+    if is_dated:
+        more |= {link.target for link in links if _DATE_IN_URL.search(link.target)}
+    others = (link.target for link in links if not link.reason and link.target not in more)
+    return SeriesPage(pattern, is_dated, more, content_digest(_text_without_position(fetched, is_dated), others))
+
+
 @dataclass
 class _PatternHistory:
-    content_hashes: FIFOCache[int, bool] = field(default_factory=lambda: FIFOCache(_MAX_HASHES_PER_PATTERN))
+    content_hashes: FIFOCache[bytes, bool] = field(default_factory=lambda: FIFOCache(_MAX_HASHES_PER_PATTERN))
     empty_in_a_row: int = 0
 
 
@@ -93,36 +120,29 @@ class EmptyPageDetector:
         self._limits = limits
         self._histories: LRUCache[UrlPattern, _PatternHistory] = LRUCache(_MAX_PATTERNS)
 
-    def check(self, fetched: Fetched, extraction: Extraction) -> Extraction:
+    def check(self, series: SeriesPage | None, extraction: Extraction) -> Extraction:
         """After too many empty pages in a row, mark this page's links to more such pages as skipped."""
-        url = fetched.final_url
-        pattern = UrlPattern.of(url)
-        if not fetched.captures or not pattern.varies or len(fetched.captures[0].xml) > MAX_COMPARED_BYTES:
+        if series is None:
             return extraction
-        same_pattern = {link.target for link in extraction.links if _pattern_of(link.target) == pattern}
-        if not same_pattern - {url}:
-            return extraction
-        is_dated = bool(_DATE_IN_URL.search(urls.local_part(url)))
-
-        def continues_series(link: Link) -> bool:
-            return link.target in same_pattern or (is_dated and bool(_DATE_IN_URL.search(link.target)))
-
-        others = frozenset(link.target for link in extraction.links if not link.reason and not continues_series(link))
-        content_hash = hash((_text_without_position(fetched, is_dated), others))
-        history = self._histories.setdefault(pattern, _PatternHistory())
-        history.empty_in_a_row = history.empty_in_a_row + 1 if content_hash in history.content_hashes else 0
-        history.content_hashes[content_hash] = True
-        limit_name = "calendar" if is_dated else "empty_pages"
+        history = self._histories.setdefault(series.pattern, _PatternHistory())
+        history.empty_in_a_row = history.empty_in_a_row + 1 if series.content in history.content_hashes else 0
+        history.content_hashes[series.content] = True
+        limit_name = "calendar" if series.is_dated else "empty_pages"
         if history.empty_in_a_row < getattr(self._limits, limit_name):
             return extraction
         reason = f"{reasons.TRAP}.{limit_name}"
-        links = (replace(link, skip_reason=reason) if continues_series(link) else link for link in extraction.links)
+        links = (replace(link, skip_reason=reason) if link.target in series.more else link for link in extraction.links)
         return replace(extraction, links=tuple(links))
+
+
+def content_digest(text: str, others: Iterable[str]) -> bytes:
+    """Unlike `hash`, this is the same in every process. The order of `others` and their repeats do not matter."""
+    return hashlib.sha256("\0".join([text, *sorted(set(others))]).encode(errors="replace")).digest()[:16]
 
 
 def _text_without_position(fetched: Fetched, is_dated: bool) -> str:
     """Return the page's text without the dates and page numbers that only say where in the series it is."""
-    text = tree.text_of(fetched.captures[0].root)
+    text = " ".join(fetched.captures[0].lines)
     if is_dated:
         text = _DATE_WORDS.sub(" ", text)
     url_numbers = [int(digits) for digits in re.findall(r"\d{1,18}", urls.local_part(fetched.final_url))]

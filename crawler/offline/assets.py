@@ -61,18 +61,25 @@ class Assets:
         # A file that was linked to a damaged blob is damaged too, so the content is compared.
         if target.exists() and target.read_bytes() == body:
             return
-        if not self._link_to_blob(path, digest):
+        if self._link_to_blob(path, digest):
+            return
+        try:
             write_atomically(self._root, path, body)
+        except PermissionError:
+            # Windows cannot replace a file that another worker process has just written, and a third is reading.
+            if not (target.exists() and target.read_bytes() == body):
+                raise
 
     def _link_to_blob(self, path: str, digest: str) -> bool:
         """Return whether the file is now a hard link to the blob. A blob with a suffix is compressed, and of no use."""
         target = self._root / path
         if self._blobs and (blob := self._blobs.find(digest)) and not blob.suffix:
             with suppress(OSError):
-                if not (target.exists() and target.samefile(blob)):
-                    target.parent.mkdir(parents=True, exist_ok=True)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                # Another worker process may link the same file at any moment.
+                with suppress(FileExistsError):
                     os.link(blob, target)
-                return True
+                return target.samefile(blob)
         return False
 
     def media(self, response: Response) -> str:

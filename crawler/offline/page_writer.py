@@ -10,15 +10,14 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cachetools import FIFOCache
 
 from crawler import urls
 from crawler.archive.blobs import Blobs
 from crawler.archive.file_paths import download_name, file_path
-from crawler.archive.layout import snapshot_path, write_atomically
-from crawler.archive.reader import ArchiveReader
-from crawler.archive.writer import OfflinePaths
+from crawler.archive.layout import OfflinePaths, snapshot_path, write_atomically, write_unless_present
 from crawler.config import Config
 from crawler.errors import DamagedBlob
 from crawler.frontier.scope import Scope
@@ -38,6 +37,10 @@ from crawler.rules.items import DIALOG_PREFIX
 from crawler.rules.links import links_with_elements
 from crawler.rules.loaded_responses import LoadedResponses, saved_files
 from crawler.tree import Element
+
+if TYPE_CHECKING:
+    # Worker processes import this module, and start sooner without SQLAlchemy.
+    from crawler.archive.reader import ArchiveReader
 
 _HARMLESS_SCHEMES = ("mailto:", "tel:", "sms:", "ftp:", "magnet:")
 
@@ -73,7 +76,7 @@ class OfflineWriter:
             self._write_thumbnail(fetched.screenshot)
         return paths
 
-    def write_stored(self, archive: ArchiveReader, url_id: int) -> None:
+    def write_stored(self, archive: "ArchiveReader", url_id: int) -> None:
         """Write a saved page. Only one part of a long list is in memory at a time."""
         parts = archive.parts(url_id)
         first, is_last = next(parts)
@@ -181,8 +184,7 @@ class OfflineWriter:
         """Return where a link to an in-scope URL leads. A placeholder stands there until that page is saved."""
         path = self.path_of(url)
         if path not in self._existing_files:
-            if not (self._root / path).exists():
-                write_atomically(self._root, path, placeholders.unsaved_page(url).encode())
+            write_unless_present(self._root, path, placeholders.unsaved_page(url).encode())
             self._existing_files[path] = True
         return PATH_TO_ROOT + path
 

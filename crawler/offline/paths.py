@@ -2,8 +2,7 @@
 
 from crawler import urls
 from crawler.archive.file_paths import file_path
-from crawler.archive.layout import snapshot_path
-from crawler.archive.writer import OfflinePaths
+from crawler.archive.layout import OfflinePaths, snapshot_path
 from crawler.model import Fetched
 
 

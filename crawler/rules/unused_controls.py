@@ -36,57 +36,68 @@ class UnusedControls:
         self._config = config
         self._pages: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
-        self._saved = 0
+        self._seen = 0
         self._widgets = WidgetCounter(config)
 
-    def examine(self, fetched: Fetched) -> None:
-        self._widgets.examine(fetched)
-        if self._config.has_page_hook:
-            # We cannot tell which controls the hook has used.
-            return
-        if self._config.discover or not fetched.captures:
-            return
-        self._saved += 1
-        if self._saved > _PAGES_EXAMINED_IN_FULL and self._saved % _SAMPLE_INTERVAL:
-            return
-        for kind in self._kinds_in(PageView(self._config, fetched, fetched.captures[0])):
-            self._pages[kind] += 1
-            self._examples.setdefault(kind, fetched.final_url)
+    def kinds_to_find(self, fetched: Fetched) -> frozenset[str]:
+        """Call this once for each page. It returns the kinds of control that `find_controls` should look for there."""
+        # We cannot tell which controls a hook has used.
+        if self._config.has_page_hook or self._config.discover or not fetched.captures:
+            return frozenset()
+        self._seen += 1
+        if self._seen > _PAGES_EXAMINED_IN_FULL and self._seen % _SAMPLE_INTERVAL:
+            return frozenset()
+        return frozenset(kind for kind in _ADVICE if self._pages[kind] < _ENOUGH_PAGES)
 
-    def _kinds_in(self, page: PageView) -> Iterator[str]:
-        if any(rule.follow is not None for rule in page.rules):
-            # The config says exactly where to go from this page.
-            return
-        actions = [*with_nested(self._config.actions), *(step for rule in page.rules for step in rule.all_actions)]
-        if not any(rule.each for rule in page.rules):
-            # This may be a detail page.
-            actions += [step for rule in self._config.rules if rule.detail for step in rule.detail.actions]
-        verbs, xml = {action.verb for action in actions}, page.capture.xml
-        wanted = {kind for kind in _ADVICE if self._pages[kind] < _ENOUGH_PAGES}
-        if verbs & {"click_until_gone", "click_each"}:
-            wanted.discard(_PAGER)
-        if verbs & {"click_each", "click"} or self._config.snapshot.interactive:
-            wanted.discard(_TABS)
-        if "click_each" in verbs or any(rule.detail for rule in page.rules):
-            wanted.discard(_ROWS)
-        if _PAGER in wanted and any(sign in xml for sign in _PAGER_SIGNS) and has_button_pager(page):
-            yield _PAGER
-        if _TABS in wanted and b'role="tab"' in xml and _has_empty_tab(page.root):
-            yield _TABS
-        if _ROWS in wanted and any(sign in xml for sign in _ROW_SIGNS) and _has_click_targets(page):
-            yield _ROWS
+    def examine(self, fetched: Fetched, found: list[str] | None = None) -> None:
+        """Count a saved page. `found` is the result of `find_controls`, if that has run already."""
+        self._widgets.examine(fetched)
+        if found is None:
+            found = find_controls(self._config, fetched, self.kinds_to_find(fetched))
+        for kind in found:
+            self._pages[kind] = min(self._pages[kind] + 1, _ENOUGH_PAGES)
+            self._examples.setdefault(kind, fetched.final_url)
 
     def notices(self) -> list[str]:
         notices = []
         for kind, count in self._pages.items():
             pages = "1 page has" if count == 1 else f"{count} pages have"
-            if count == _ENOUGH_PAGES or self._saved > _PAGES_EXAMINED_IN_FULL:
+            if count == _ENOUGH_PAGES or self._seen > _PAGES_EXAMINED_IN_FULL:
                 pages = f"At least {pages}"
             advice = f"set discover: true, or {_ADVICE[kind]}"
             if self._config.render == "http":
                 advice = f"use render: browser, and {advice}"
             notices.append(f"{pages} {kind}, such as {self._examples[kind]}. To get that content, {advice}.")
         return notices + self._widgets.notices()
+
+
+def find_controls(config: Config, fetched: Fetched, kinds: frozenset[str]) -> list[str]:
+    """Return those of these kinds of control that the page has, and that the config does not operate."""
+    return list(_kinds_in(PageView(config, fetched, fetched.captures[0]), set(kinds))) if kinds else []
+
+
+def _kinds_in(page: PageView, wanted: set[str]) -> Iterator[str]:
+    config = page.config
+    if any(rule.follow is not None for rule in page.rules):
+        # The config says exactly where to go from this page.
+        return
+    actions = [*with_nested(config.actions), *(step for rule in page.rules for step in rule.all_actions)]
+    if not any(rule.each for rule in page.rules):
+        # This may be a detail page.
+        actions += [step for rule in config.rules if rule.detail for step in rule.detail.actions]
+    verbs, xml = {action.verb for action in actions}, page.capture.xml
+    if verbs & {"click_until_gone", "click_each"}:
+        wanted.discard(_PAGER)
+    if verbs & {"click_each", "click"} or config.snapshot.interactive:
+        wanted.discard(_TABS)
+    if "click_each" in verbs or any(rule.detail for rule in page.rules):
+        wanted.discard(_ROWS)
+    if _PAGER in wanted and any(sign in xml for sign in _PAGER_SIGNS) and has_button_pager(page):
+        yield _PAGER
+    if _TABS in wanted and b'role="tab"' in xml and _has_empty_tab(page.root):
+        yield _TABS
+    if _ROWS in wanted and any(sign in xml for sign in _ROW_SIGNS) and _has_click_targets(page):
+        yield _ROWS
 
 
 def _has_empty_tab(root: Element) -> bool:

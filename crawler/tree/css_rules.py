@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from lxml import etree
+
 from crawler.tree.nodes import Element
 
 # A regular expression is used because a full CSS parser is a hundred times slower.
@@ -14,6 +16,8 @@ _SELECTOR_TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.DOTALL)
 _GROUPING_RULE = re.compile(r"@(media|supports|layer|container|scope|starting-style)\b", re.IGNORECASE)
+_CLASSES = etree.XPath("descendant-or-self::*/@class", smart_strings=False)
+_IDS = etree.XPath("descendant-or-self::*/@id", smart_strings=False)
 
 
 @dataclass(frozen=True)
@@ -85,9 +89,5 @@ def _unescaped(match: re.Match[str]) -> str:
 
 def names_in(scope: Element) -> frozenset[str]:
     """Return the classes and ids of an element and its descendants, in the form that `subject_names` uses."""
-    classes: set[str] = set()
-    ids: set[str] = set()
-    for element in scope.iter("*"):
-        classes.add(element.get("class", ""))
-        ids.add(element.get("id", ""))
+    classes, ids = set(_CLASSES(scope)), _IDS(scope)
     return frozenset([*(f".{name}" for name in " ".join(classes).split()), *(f"#{name}" for name in ids if name)])

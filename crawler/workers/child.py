@@ -48,8 +48,8 @@ def receive(pipe: BinaryIO) -> bytes:
 def _outcome(call: bytes) -> bytes:
     """Return a pickled pair of the call's result and its error."""
     try:
-        function, arguments = pickle.loads(call)
-        return pickle.dumps((function(*arguments), None), pickle.HIGHEST_PROTOCOL)
+        function = pickle.loads(call)
+        return pickle.dumps((function(), None), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
         return pickle.dumps((None, _portable(error)))
 

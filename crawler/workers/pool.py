@@ -11,7 +11,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
-from weakref import WeakKeyDictionary
+
+from cachetools import LRUCache
 
 from crawler import resources
 from crawler.errors import WorkerDied
@@ -30,6 +31,7 @@ MIN_SECONDS_OF_WORK = 2.0
 # The first calls fill caches, so less work than this says too little about the rest.
 _MIN_SECONDS_FOR_ESTIMATE = 0.1
 _CALLS_AHEAD_PER_PROCESS = 8
+_MAX_KEYS = 1000
 
 
 def process_limit() -> int:
@@ -50,15 +52,9 @@ class _Worker:
 
 
 @dataclass(eq=False)
-class _Caller:
-    last_worker: _Worker | None = None
-
-
-@dataclass(eq=False)
 class _Call:
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
-    caller: _Caller = field(default_factory=_Caller)
+    function: Callable[[], Any]
+    key: str | None = None
     future: Future[Any] = field(default_factory=Future)
 
 
@@ -77,7 +73,7 @@ class WorkerPool:
         self._workers: list[_Worker] = []
         self._threads: list[threading.Thread] = []
         self._factories: dict[int, Callable[[], Any]] = {}
-        self._callers: WeakKeyDictionary[Any, _Caller] = WeakKeyDictionary()
+        self._worker_by_key: LRUCache[str | None, _Worker] = LRUCache(_MAX_KEYS)
         self._local_seconds = 0.0
         self._left_per_done = 0.0
         self._is_closed = False
@@ -92,10 +88,9 @@ class WorkerPool:
         """Say how many items are done and left. Processes then start early if much work is still to come."""
         self._left_per_done = left / (done + 1)
 
-    async def run(self, function: Callable[..., T], *arguments: Any) -> T:
-        """The calls of one asyncio task go to the same process if possible, because its caches have their data."""
-        caller = self._callers.setdefault(asyncio.current_task(), _Caller())
-        result: T = await asyncio.wrap_future(self._submit(_Call(function, arguments, caller)))
+    async def run(self, key: str, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Calls with the same `key`, such as a page's URL, go to the same process if it is free. Its caches help."""
+        result: T = await asyncio.wrap_future(self._submit(_Call(partial(function, *args, **kwargs), key)))
         return result
 
     def map(self, function: Callable[[S], T], items: Iterable[S], count: int) -> Iterator[tuple[S, Future[T]]]:
@@ -103,7 +98,7 @@ class WorkerPool:
         ahead: deque[tuple[S, Future[T]]] = deque()
         for taken, item in enumerate(items):
             self.note_progress(taken - len(ahead), count - taken)
-            ahead.append((item, self._submit(_Call(function, (item,)))))
+            ahead.append((item, self._submit(_Call(partial(function, item)))))
             if len(ahead) > _CALLS_AHEAD_PER_PROCESS * len(self._workers):
                 yield ahead.popleft()
         yield from ahead
@@ -158,12 +153,13 @@ class WorkerPool:
 
         with self._changed:
             while self._changed.wait_for(lambda: self._is_closed or has_call()) and not self._is_closed:
-                own = (call for call in self._waiting if call.caller.last_worker is worker)
-                unclaimed = (call for call in self._waiting if call.caller.last_worker not in self._workers)
+                own = (call for call in self._waiting if self._worker_by_key.get(call.key) is worker)
+                unclaimed = (call for call in self._waiting if self._worker_by_key.get(call.key) not in self._workers)
                 call = next(own, None) or next(unclaimed, self._waiting[0])
                 self._waiting.remove(call)
                 if call.future.set_running_or_notify_cancel():
-                    call.caller.last_worker = worker
+                    if call.key is not None:
+                        self._worker_by_key[call.key] = worker
                     return call
         return None
 
@@ -180,7 +176,7 @@ class WorkerPool:
 
         def run(call: _Call) -> Any:
             try:
-                return call.function(*call.arguments)
+                return call.function()
             finally:
                 self._local_seconds = time.thread_time()
 
@@ -203,7 +199,7 @@ class WorkerPool:
     def _call_in_process(self, worker: _Worker, call: _Call) -> Any:
         def attempt() -> Any:
             try:
-                return self._process_of(worker).call(call.function, call.arguments)
+                return self._process_of(worker).call(call.function)
             except WorkerDied:
                 worker.process = None
                 raise
@@ -234,8 +230,8 @@ class Shared(Generic[S]):
         self._number = number
         self._build = build
 
-    async def run(self, method: Callable[Concatenate[S, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._pool.run(partial(self.bound(method), *args, **kwargs))
+    async def run(self, key: str, method: Callable[Concatenate[S, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._pool.run(key, self.bound(method), *args, **kwargs)
 
     def bound(self, method: Callable[Concatenate[S, P], T]) -> Callable[P, T]:
         """Return a function for the pool, which calls the method on the object of the process that it runs in."""

@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, BinaryIO, cast
 
 from crawler.errors import WorkerDied
@@ -46,11 +47,11 @@ class WorkerProcess:
     def build_shared(self, factories: dict[int, Callable[[], Any]]) -> None:
         """Build those of the shared objects that this process does not have yet."""
         if new := {number: factory for number, factory in factories.items() if number not in self._built}:
-            self.call(child.build_shared, (new,))
+            self.call(partial(child.build_shared, new))
             self._built.update(new)
 
-    def call(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-        call = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
+    def call(self, function: Callable[[], Any]) -> Any:
+        call = pickle.dumps(function, pickle.HIGHEST_PROTOCOL)
         try:
             child.send(self._calls, call)
             outcome = child.receive(self._outcomes)

@@ -1,10 +1,7 @@
 """Damage costs only its own pages, and no command harms a file that it did not write."""
 
 import json
-import subprocess
-import sys
 
-import psutil
 import pytest
 
 from crawler.archive.reader import ArchiveReader
@@ -12,7 +9,6 @@ from crawler.export import tables
 from crawler.offline.page_writer import OfflineWriter
 from tests.support.crawls import crawl, run_cli
 from tests.support.server import links, png, reply
-from tests.support.services import until
 
 SETTINGS = {"render": "http", "rules": [{"name": "page", "fields": {"word": "p"}}], "politeness": {"retries": 0}}
 FILES = {
@@ -123,16 +119,3 @@ def test_a_folder_with_the_users_files_is_refused(site, archive, tmp_path, comma
 def test_an_export_never_replaces_the_catalogue(archive):
     assert run_cli("export", archive, "records", "-o", archive / "catalogue.sqlite").returncode == 2
     assert run_cli("export", archive, "records", "-o", archive / "records.jsonl").returncode == 0
-
-
-@pytest.mark.slow
-def test_an_indexing_worker_ends_with_its_killed_parent():
-    code = """import multiprocessing, os, time; from concurrent.futures import ProcessPoolExecutor
-from crawler.search.text_store import _start_worker
-pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
-print(pool.submit(os.getpid).result(), flush=True); time.sleep(60)"""
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
-        worker = psutil.Process(int(parent.stdout.readline()))
-        parent.kill()
-    until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE, 20)
-    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE

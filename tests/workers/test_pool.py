@@ -123,7 +123,7 @@ def test_errors_come_back_with_their_traceback(pool):
 def test_a_shared_object_is_built_once_in_a_process(pool):
     async def add():
         adder = pool.share(Adder, 10)
-        return [await adder.run(Adder.add, number) for number in (1, 2)]
+        return [await adder.run("key", Adder.add, number) for number in (1, 2)]
 
     assert asyncio.run(add()) == [11, 13]
 

@@ -8,15 +8,17 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from crawler import tree, urls
+from crawler import urls
 from crawler.config import Config
 from crawler.errors import FetchError, Refused, over_limit
 from crawler.fetch import RequestGate, statuses
 from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.http import served_html
 from crawler.fetch.http.client import HttpClient
-from crawler.model import Response
+from crawler.fetch.http.served_page import Frame, ServedPage, read_page, with_frames
+from crawler.model import Capture, Response
 from crawler.urls.globs import url_glob
+from crawler.workers.pool import WorkerPool
 
 # The redirects that led to an asset, followed by the asset's own response.
 ResponseChain = tuple[Response, ...]
@@ -88,9 +90,12 @@ class AssetDownloader:
 class PageAssets:
     """Loads the assets of one page and of its frames, and collects their responses and warnings."""
 
-    def __init__(self, config: Config, downloader: AssetDownloader, conditional: dict[str, Response]) -> None:
+    def __init__(
+        self, config: Config, downloader: AssetDownloader, workers: WorkerPool, conditional: dict[str, Response]
+    ) -> None:
         self._config = config
         self._downloader = downloader
+        self._workers = workers
         self._conditional = conditional
         # A chain is empty while its asset is loading, and stays empty if the request fails.
         self._chains: dict[str, ResponseChain] = {}
@@ -100,36 +105,29 @@ class PageAssets:
     def responses(self) -> list[Response]:
         return [response for chain in self._chains.values() for response in chain]
 
-    async def load(self, root: tree.Element, frame_depth: int = 0) -> bool:
-        """Load what a document names, and insert each frame's document. Returns whether the tree was changed."""
-        changed = served_html.choose_image_sources(root)
+    async def load(self, page: ServedPage, frame_depth: int = 0) -> Capture:
+        """Load what a document names. Returns its capture, with each frame's document inside."""
         if self._config.snapshot.assets:
-            references = list(dict.fromkeys(served_html.asset_references(root)))
-            await self._load_all(references, root.get("_base"), root.get("_charset", "utf-8"))
-        if frame_depth >= _MAX_FRAME_DEPTH:
-            return changed
-        for frame in list(root.iter("iframe", "frame")):
-            response = await self._frame_response(frame, root)
+            await self._load_all(page.references, page.base, page.charset)
+        documents: dict[int, Capture] = {}
+        for position, frame in enumerate(page.frames if frame_depth < _MAX_FRAME_DEPTH else ()):
+            response = await self._frame_response(frame, page)
             if response and statuses.is_page(response.headers) and len(self._chains) < _MAX_ASSETS_PER_PAGE:
-                document = served_html.parse_document(response, response.url, self._config.limits.dom_depth).root
-                await self.load(document, frame_depth + 1)
-                frame.insert(0, document)
-                changed = True
-        return changed
+                max_depth = self._config.limits.dom_depth
+                document = await self._workers.run(page.url, read_page, response, response.url, max_depth)
+                documents[position] = await self.load(document, frame_depth + 1)
+        return await self._workers.run(page.url, with_frames, page.capture, documents) if documents else page.capture
 
-    async def load_scripts(self, root: tree.Element) -> None:
+    async def load_scripts(self, page: ServedPage) -> None:
         """Load what a player needs to start the document's scripts."""
-        references = list(dict.fromkeys(served_html.script_references(root)))
-        await self._load_all(references, root.get("_base"), root.get("_charset", "utf-8"))
+        await self._load_all(page.scripts, page.base, page.charset)
 
-    async def _frame_response(self, frame: tree.Element, root: tree.Element) -> Response | None:
-        base = root.get("_base")
-        if html := frame.get("srcdoc"):
-            return Response(base or "", 200, {"content-type": "text/html; charset=utf-8"}, "", html.encode())
-        source = frame.get("src", "").strip() or "#"
-        if urls.resolve(source, base) == root.get("_url"):
+    async def _frame_response(self, frame: Frame, page: ServedPage) -> Response | None:
+        if frame.html:
+            return Response(page.base or "", 200, {"content-type": "text/html; charset=utf-8"}, "", frame.html.encode())
+        if urls.resolve(frame.source, page.base) == page.url:
             return None
-        return await self._load_asset(source, "Document", base, root.get("_charset", "utf-8"))
+        return await self._load_asset(frame.source, "Document", page.base, page.charset)
 
     async def _load_all(self, references: list[tuple[str, str]], base: str | None, charset: str) -> None:
         await asyncio.gather(*(self._load_asset(reference, kind, base, charset) for reference, kind in references))

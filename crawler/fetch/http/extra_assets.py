@@ -10,13 +10,13 @@ from crawler.config import Config
 from crawler.errors import FetchError, Refused
 from crawler.fetch import FetchRequest
 from crawler.fetch.http.asset_loader import AssetDownloader, ResponseChain
-from crawler.fetch.http.media import MediaDownloader, media_sources
-from crawler.fetch.http.other_screens import OtherScreenImages
+from crawler.fetch.http.file_finder import FileFinder
+from crawler.fetch.http.media import MediaDownloader
 from crawler.model import Fetched, Response
 from crawler.rules.destructive import is_destructive_url
-from crawler.rules.field_files import file_urls
 from crawler.rules.loaded_responses import is_file, saved_files
 from crawler.urls.globs import url_glob
+from crawler.workers.pool import WorkerPool
 
 _MAX_IMAGES_PER_PAGE = 300
 _MAX_MEDIA_FILES_PER_PAGE = 20
@@ -33,13 +33,14 @@ class ExtraAssets:
         images: AssetDownloader,
         media: MediaDownloader,
         redact: Callable[[str], str],
+        workers: WorkerPool,
     ) -> None:
         self._fetch = fetch
         self._config = config
         self._images = images
         self._media = media
         self._redact = redact
-        self._other_screens = OtherScreenImages()
+        self._finder = workers.share(FileFinder, config)
 
     async def fetch(self, request: FetchRequest) -> Fetched:
         if request.skip_actions:
@@ -58,9 +59,9 @@ class ExtraAssets:
 
     async def _add_field_files(self, fetched: Fetched, request: FetchRequest) -> Fetched:
         """Download the files that fields of type `file` name, unless the page has loaded them itself."""
-        named = file_urls(self._config, fetched, request.detail_of)
-        if not named:
+        if not self._config.saves_files:
             return fetched
+        named = await self._finder.run(fetched.final_url, FileFinder.for_fields, fetched.for_rules(), request.detail_of)
         saved = saved_files(fetched)
         responses: list[Response] = []
         warnings = []
@@ -88,10 +89,11 @@ class ExtraAssets:
     async def _add_to(self, fetched: Fetched, conditional: dict[str, Response]) -> Fetched:
         if not self._config.snapshot.assets or not fetched.captures:
             return fetched
-        responses = await self._download_images(fetched, conditional)
+        stylesheets = [response for response in fetched.responses if response.kind == "Stylesheet" and response.body]
+        named = await self._finder.run(fetched.final_url, FileFinder.for_snapshot, fetched.captures, stylesheets)
+        responses = await self._download_images(named.images, fetched, conditional)
         warnings = []
-        sources = dict.fromkeys(url for capture in fetched.captures for url in media_sources(capture.root))
-        wanted = [url for url in sources if not url.startswith("data:") and self._is_allowed(url)]
+        wanted = [url for url in named.media if not url.startswith("data:") and self._is_allowed(url)]
         for position, url in enumerate(wanted):
             try:
                 if position >= _MAX_MEDIA_FILES_PER_PAGE:
@@ -110,15 +112,15 @@ class ExtraAssets:
         warnings = [self._redact(warning) for warning in warnings[: _MAX_MEDIA_FILES_PER_PAGE + 1]]
         return replace(fetched, responses=(*fetched.responses, *responses), warnings=(*fetched.warnings, *warnings))
 
-    async def _download_images(self, fetched: Fetched, conditional: dict[str, Response]) -> list[Response]:
+    async def _download_images(
+        self, named: list[str], fetched: Fetched, conditional: dict[str, Response]
+    ) -> list[Response]:
         """The page is complete on the crawl's own screen without these, so one that fails is not worth a warning."""
-        stylesheets = [response for response in fetched.responses if response.kind == "Stylesheet" and response.body]
-        named = (url for capture in fetched.captures for url in self._other_screens.urls_in(capture.root, stylesheets))
         requested = {urls.readable(response.url) for response in (fetched.document, *fetched.responses)}
         failed = " ".join(fetched.warnings)
         wanted = [
             url
-            for url in dict.fromkeys(map(urls.without_fragment, named))
+            for url in named
             if urls.is_web(url) and urls.readable(url) not in requested and url not in failed and self._is_allowed(url)
         ]
         if not wanted:

@@ -5,18 +5,18 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 
-from crawler import tree
 from crawler.config import Config
 from crawler.errors import FetchError, over_limit
 from crawler.fetch import FetchRequest, not_found, statuses
-from crawler.fetch.http import served_html
 from crawler.fetch.http.asset_loader import AssetDownloader, PageAssets
 from crawler.fetch.http.client import HttpClient, HttpResult
 from crawler.fetch.http.extra_assets import ExtraAssets
 from crawler.fetch.http.media import MediaDownloader, StoreFile
+from crawler.fetch.http.served_page import ServedPage, read_page
 from crawler.fetch.net.network import Network
 from crawler.fetch.redirects import MAX_REDIRECTS, too_many_redirects
-from crawler.model import Capture, Fetched, Response, timestamp
+from crawler.model import Fetched, Response, timestamp
+from crawler.workers.pool import WorkerPool
 
 _MAX_WARNINGS = 50
 
@@ -24,20 +24,20 @@ _MAX_WARNINGS = 50
 class HttpFetcher:
     """The fetcher for `render: http`."""
 
-    def __init__(self, config: Config, network: Network, client: HttpClient) -> None:
+    def __init__(self, config: Config, network: Network, client: HttpClient, workers: WorkerPool) -> None:
         self._network = network
         self._config = config
         self._client = client
+        self._workers = workers
         self._downloader = AssetDownloader(config, client)
 
     async def fetch(self, request: FetchRequest) -> Fetched:
         fetched_at = timestamp()
-        result, capture, latency = await self._fetch_document(request)
-        assets = PageAssets(self._config, self._downloader, request.conditional)
-        if capture and not request.skip_actions:
-            is_changed = await assets.load(capture.root)
-            if is_changed:
-                capture = Capture(tree.serialise(capture.root))
+        result, page, latency = await self._fetch_document(request)
+        assets = PageAssets(self._config, self._downloader, self._workers, request.conditional)
+        capture = page.capture if page else None
+        if page and not request.skip_actions:
+            capture = await assets.load(page)
         fetched = Fetched(
             document=result.response,
             final_url=result.url,
@@ -65,13 +65,15 @@ class HttpFetcher:
             requested_urls.append(url)
 
         fetched_at = timestamp()
-        result, capture, latency = await self._fetch_document(replace(request, gate=refuse_redirects))
-        if capture is None:
+        result, page, latency = await self._fetch_document(replace(request, gate=refuse_redirects, skip_actions=True))
+        if page is None:
             raise FetchError("it is not a web page")
-        assets = PageAssets(self._config, self._downloader, request.conditional)
+        assets = PageAssets(self._config, self._downloader, self._workers, request.conditional)
         if self._config.snapshot.assets and self._config.snapshot.replay:
-            await assets.load_scripts(capture.root)
-        fetched = Fetched(result.response, result.url, fetched_at, (capture,), tuple(assets.responses), latency=latency)
+            await assets.load_scripts(page)
+        fetched = Fetched(
+            result.response, result.url, fetched_at, (page.capture,), tuple(assets.responses), latency=latency
+        )
         return self._network.session.redactor.redact_page(fetched, self._client.cookies_for(result.url))
 
     def with_extra_assets(
@@ -79,13 +81,14 @@ class HttpFetcher:
     ) -> Callable[[FetchRequest], Awaitable[Fetched]]:
         """Wrap any fetcher, so that its pages also get their media files and their images for other screens."""
         media = MediaDownloader(self._client, self._config.limits.media_bytes, store, temporary_folder)
-        return ExtraAssets(self._config, fetch, self._downloader, media, self._network.session.redactor.redact).fetch
+        redact = self._network.session.redactor.redact
+        return ExtraAssets(self._config, fetch, self._downloader, media, redact, self._workers).fetch
 
     def close(self) -> None:
         self._downloader.close()
 
-    async def _fetch_document(self, request: FetchRequest) -> tuple[HttpResult, Capture | None, float]:
-        """Follow redirects and refreshes. Returns the result, its capture, and the last request's time in seconds."""
+    async def _fetch_document(self, request: FetchRequest) -> tuple[HttpResult, ServedPage | None, float]:
+        """Follow redirects and refreshes. Returns the result, its page, and the last request's time in seconds."""
         url = request.url
         redirects: list[Response] = []
         sent_at = 0.0
@@ -100,19 +103,18 @@ class HttpFetcher:
             request.on_response()
             latency = time.monotonic() - sent_at
             redirects += result.redirects
-            capture = self._capture(result)
-            next_url = served_html.refresh_url(capture.root, result.response) if capture else None
-            if next_url is None:
-                return replace(result, redirects=tuple(redirects)), capture, latency
+            page = await self._read(result, chooses_images=not request.skip_actions)
+            if page is None or page.refresh_url is None:
+                return replace(result, redirects=tuple(redirects)), page, latency
             redirects.append(result.response)
-            url = next_url
+            url = page.refresh_url
         raise too_many_redirects()
 
     def _max_bytes(self, headers: dict[str, str]) -> int:
         limits = self._config.limits
         return limits.dom_bytes if statuses.is_page(headers) else limits.file_bytes
 
-    def _capture(self, result: HttpResult) -> Capture | None:
+    async def _read(self, result: HttpResult, *, chooses_images: bool) -> ServedPage | None:
         """Return None for a file that is not a web page. Raises FetchError for an error status or a body too large."""
         response, limits = result.response, self._config.limits
         if not_found.may_draw_route(response):
@@ -124,4 +126,7 @@ class HttpFetcher:
         if result.is_truncated:
             key = "dom_bytes" if is_page else "file_bytes"
             raise FetchError(over_limit("its size", key, getattr(limits, key)), status=response.status)
-        return served_html.parse_document(response, result.url, limits.dom_depth) if is_page else None
+        if not is_page:
+            return None
+        url = result.url
+        return await self._workers.run(url, read_page, response, url, limits.dom_depth, chooses_images=chooses_images)

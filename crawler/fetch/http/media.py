@@ -4,14 +4,14 @@ import asyncio
 import hashlib
 import tempfile
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from cachetools import LRUCache
 
-from crawler import tree, urls
+from crawler import urls
 from crawler.errors import FetchError, over_limit
 from crawler.fetch.http.asset_loader import ResponseChain
 from crawler.fetch.http.client import HttpClient
@@ -23,15 +23,6 @@ StoreFile = Callable[[BinaryIO, str], Awaitable[BodyFile]]
 _MAX_REMEMBERED_FILES = 10_000
 _PLAYLIST_TYPES = ("mpegurl", "dash+xml")
 _IS_STREAM = "it is a stream"
-
-
-def media_sources(root: tree.Element) -> Iterator[str]:
-    """Yield the URL that each video and audio element plays."""
-    for element in root.iter("video", "audio"):
-        document = tree.document_of(element)
-        reference = tree.media_source(element)
-        if reference and (url := urls.resolve(reference, document.get("_base"), document.get("_charset", "utf-8"))):
-            yield urls.without_fragment(url)
 
 
 class MediaDownloader:
