@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+from crawler.errors import FetchError
 from crawler.fetch import FetchRequest
 from crawler.fetch.browser.browser_fetcher import BrowserFetcher
 from crawler.fetch.browser.routes import is_hash_route
@@ -20,13 +21,19 @@ class RouteFetcher:
     async def fetch(self, request: FetchRequest) -> Fetched:
         """Raises NoOpenApplication if no tab can show the URL, and FetchError if the page needs a full load."""
         downloads: list[asyncio.Task[Fetched]] = []
+        has_started = False
 
         async def gate(url: str) -> None:
+            nonlocal has_started
+            if has_started:
+                # Only an error that is retryable ends the visit. Any other would leave it on the old page.
+                raise FetchError("the application loads a document for this route", retryable=True)
+            has_started = True
             await request.gate(url)
             if is_hash_route(request.url):
                 # A hash route has the document that the tab holds already.
                 request.on_response()
-            elif not downloads:
+            else:
                 downloads.append(asyncio.create_task(self._http.fetch_source(request)))
 
         try:

@@ -1,15 +1,18 @@
 """A single-page application that stays loaded in a tab, so that `render: auto` reaches its routes with no reload."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from html import escape
 
 from crawler import tree, urls
 from crawler.errors import FetchError
-from crawler.fetch.browser.tab import STATIC_TYPES
+from crawler.fetch.browser.tab import STATIC_TYPES, Tab
 from crawler.model import Fetched, Response
 
 # An application that has loaded this many assets is not reused, so that the memory held for it stays bounded.
 _MAX_ASSETS = 1000
+_CONTENT_CHANGES = "tracker.state.contentChanges"
+_POPSTATE_WITH_STATE = "dispatchEvent(new PopStateEvent('popstate', { state: {} }))"
 
 
 class RouteChangeUnavailable(FetchError):
@@ -34,12 +37,35 @@ class SinglePageApp:
         self._url = ""
         self._text = ""
         self.has_changed_route = False
+        # Some routers ignore a history entry that has no state, because they take it for a link to an anchor.
+        self._needs_state = False
         self._remember(first_page)
 
     def can_show(self, url: str) -> bool:
         if is_hash_route(url) and urls.without_fragment(url) != urls.without_fragment(self.document.url):
             return False
         return urls.origin(url) == urls.origin(self._url) and url != self._url and len(self._assets) < _MAX_ASSETS
+
+    async def change_route(self, tab: Tab, url: str, wait_until_ready: Callable[[], Awaitable[None]]) -> None:
+        """The first change finds out which event the router obeys, and raises RouteChangeUnavailable if none."""
+        if self.has_changed_route:
+            await tab.call("tracker.changeRoute", url)
+            if self._needs_state:
+                await tab.evaluate(_POPSTATE_WITH_STATE)
+            return
+        changes_before = await tab.evaluate(_CONTENT_CHANGES)
+
+        async def has_reacted() -> bool:
+            await wait_until_ready()
+            return bool(await tab.evaluate(_CONTENT_CHANGES) != changes_before)
+
+        await tab.call("tracker.changeRoute", url)
+        if await has_reacted():
+            return
+        self._needs_state = True
+        await tab.evaluate(_POPSTATE_WITH_STATE)
+        if not await has_reacted():
+            raise RouteChangeUnavailable
 
     def with_earlier_assets(self, fetched: Fetched) -> Fetched:
         """Adds to a route's page the assets that earlier routes loaded and that it may use.

@@ -231,7 +231,7 @@ class Visit:
         self._events.listen()
         self._navigation.reuse_document(app.document)
         try:
-            await self._tab.call("tracker.changeRoute", self._request.url)
+            await app.change_route(self._tab, self._request.url, self._waiter.wait_until_ready)
         except DocumentGone:
             raise RouteChangeUnavailable from None
 
