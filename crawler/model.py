@@ -177,6 +177,12 @@ class Link:
     score: float | None = None
     pattern: str | None = None
 
+    def scored(self, score: float, pattern: str) -> "Link":
+        """This is `replace`, but five times as fast, because it is called for nearly every link of every page."""
+        link = object.__new__(Link)
+        vars(link).update(vars(self), score=score, pattern=pattern)
+        return link
+
 
 @dataclass(frozen=True)
 class Record:

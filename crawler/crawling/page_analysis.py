@@ -86,6 +86,8 @@ class PageAnalyser:
     def check_links(self, fetched: Fetched, extraction: Extraction, growth: int) -> CheckedLinks:
         links = tuple(self._scope.check_link(link, fetched.final_url, growth) for link in extraction.links)
         extraction = replace(extraction, links=links)
-        for scorer in filter(None, (self._content_scorer, self._topic_scorer)):
-            extraction = scorer.score_page(fetched, extraction)
+        if self._content_scorer:
+            extraction = self._content_scorer.score_page(fetched, extraction)
+        if self._topic_scorer:
+            extraction = self._topic_scorer.score_page(fetched, extraction)
         return CheckedLinks(extraction, as_series_page(fetched, links), as_possible_copy(fetched, links))

@@ -71,7 +71,7 @@ class ContentScorer:
                 return replace(link, score=_UTILITY_SCORE, pattern=pattern, skip_reason=link.skip_reason or skip_reason)
             if self._is_route_of_other_document(link.target):
                 score = _INNER_ROUTE_SCORE
-        return replace(link, score=score, pattern=_site_and_glob(link.target)[1])
+        return link.scored(score, _site_and_glob(link.target)[1])
 
     def _is_route_of_other_document(self, url: str) -> bool:
         """Whether this is a hash route of a document that is neither a seed nor the site's front page."""

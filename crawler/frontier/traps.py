@@ -67,7 +67,8 @@ def escape_depth(url: str) -> int:
 
 def only_lengthens(source: str, target: str) -> bool:
     """Whether `target` is `source` with some characters inserted at one place."""
-    if len(target) <= len(source):
+    # The insertion is either in the last few characters of `source` or before them. Most links fail this quick test.
+    if len(target) <= len(source) or not (target.startswith(source[:-8]) or target.endswith(source[-8:])):
         return False
     return target.endswith(source[len(os.path.commonprefix([source, target])) :])  # noqa: RUF071
 

@@ -76,8 +76,15 @@ def _pattern_in_path(path: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=8192)
+def _has_action_segment(path: str) -> bool:
+    return any(map(_ACTION_SEGMENT.fullmatch, path.split("/")))
+
+
 def _action_on_source(path: str, source_path: str) -> str | None:
     """Recognise `/doc/history` and `/repo/raw/a.txt` on the pages `/doc` and `/repo/src/a.txt`."""
+    if not _has_action_segment(path):
+        return None
     segments, source_segments = path.strip("/").split("/"), source_path.strip("/").split("/")
     for position, segment in enumerate(segments):
         if position and _ACTION_SEGMENT.fullmatch(segment) and segment not in source_segments:

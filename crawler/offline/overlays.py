@@ -63,7 +63,7 @@ def dialog_footer(root: Element) -> str:
 
 
 def _has_dialog(root: Element) -> bool:
-    return root.find(".//*[@_dialog]") is not None
+    return bool(root.xpath("descendant::*/@_dialog"))
 
 
 def _unlock_css(element: Element) -> str:

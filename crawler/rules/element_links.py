@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from crawler import tree, urls
 from crawler.config.rules import Follow
@@ -16,6 +17,8 @@ _XLINK = tree.xml_name("xlink:href")
 _EMBEDS = {"iframe": "src", "frame": "src", "embed": "src", "object": "data"}
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.IGNORECASE)
 _MAX_TEXT_LENGTH = 500
+# A page repeats many of its links, and most of the others are on every page. Finding one is quicker than making it.
+_link = lru_cache(maxsize=4096)(Link)
 
 
 def element_links(page: PageView) -> dict[Element, Link]:
@@ -43,8 +46,10 @@ def link_to(page: PageView, reference: str, at: Element, text: str) -> Link | No
 def _held_links(page: PageView) -> Iterator[tuple[Element, Link]]:
     resolved: dict[tuple[Element, str], str | None] = {}
     for element in page.root.iter("a", "area", "link", "meta", *_EMBEDS):
-        rel = " ".join(element.get("rel", "").lower().split())
-        if (reference := _reference(element, rel)) is None:
+        tag, rel = str(element.tag), element.get("rel", "")
+        if rel:
+            rel = " ".join(rel.lower().split())
+        if (reference := _reference(element, tag, rel)) is None:
             continue
         # On many pages most links are anchors into one page, so each URL is resolved once, without its anchor.
         cache_key = (page.document_of(element), urls.split_anchor(reference)[0])
@@ -52,22 +57,23 @@ def _held_links(page: PageView) -> Iterator[tuple[Element, Link]]:
             resolved[cache_key] = _target(page, reference, element)
         if target := resolved[cache_key]:
             reason = None
-            if element.tag in _EMBEDS and any(tree.is_document(child) for child in element):
+            if tag in _EMBEDS and any(tree.is_document(child) for child in element):
                 reason = reasons.EMBEDDED
             elif not urls.is_web(target):
                 reason = reasons.NOT_WEB
-            yield element, Link(target, "" if element.tag in _EMBEDS else _text(element), rel, reason)
+            yield element, _link(target, "" if tag in _EMBEDS else _text(element), rel, reason)
 
 
-def _reference(element: Element, rel: str) -> str | None:
-    if element.tag in _EMBEDS:
-        return element.get(_EMBEDS[str(element.tag)]) or None
-    if element.tag == "meta":
+def _reference(element: Element, tag: str, rel: str) -> str | None:
+    if tag in _EMBEDS:
+        return element.get(_EMBEDS[tag]) or None
+    if tag == "meta":
         is_refresh = element.get("http-equiv", "").lower() == "refresh"
         return refresh_target(element.get("content", "")) if is_refresh else None
-    if element.tag == "link" and not {"next", "prev"} & set(rel.split()):
+    if tag == "link" and not {"next", "prev"} & set(rel.split()):
         return None
-    return element.get("href", element.get(_XLINK))
+    reference = element.get("href")
+    return element.get(_XLINK) if reference is None else reference
 
 
 def refresh_target(content: str) -> str | None:

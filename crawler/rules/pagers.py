@@ -24,7 +24,7 @@ def has_link_pager(page: PageView) -> bool:
     """Whether the list's other pages are behind links."""
     for link in page.root.iter("a", "link"):
         if link.tag == "link" or has_address(link):
-            if {"next", "prev"} & set(link.get("rel", "").split()):
+            if _leads_to_neighbour(link):
                 return True
             label = tree.text_of(link)
             is_in_pager = any(_PAGER_NAME.search(_names(element)) for element in _around(link))
@@ -37,7 +37,14 @@ def has_link_pager(page: PageView) -> bool:
 
 def has_button_pager(page: PageView) -> bool:
     """Whether the list has a further page that only a click shows."""
+    # This is one case of `has_link_pager`, and far quicker to rule out than to look at every control.
+    if any(map(_leads_to_neighbour, page.root.iter("link"))):
+        return False
     return any(map(_turns_page, page.root.iter("button", "a", "li"))) and not has_link_pager(page)
+
+
+def _leads_to_neighbour(link: Element) -> bool:
+    return not {"next", "prev"}.isdisjoint(link.get("rel", "").split())
 
 
 def _turns_page(control: Element) -> bool:

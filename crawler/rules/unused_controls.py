@@ -21,7 +21,16 @@ _ADVICE = {
 _PAGER, _TABS, _ROWS = _ADVICE
 # A page is examined only if its bytes hold one of these, which keeps the cost low on ordinary pages.
 _PAGER_SIGNS = (b"next", b"Next", b"oad more", b"oad More", b"how more", "下一".encode(), "加载更多".encode())
-_ROW_SIGNS = (b"onclick=", b"javascript:", b"pointer", b"clickable", b"data-href=", b"data-url=")
+# The attributes that make an element clickable, each with its sign.
+_CLICKABLE = {
+    "@onclick": b"onclick=",
+    "@data-href": b"data-href=",
+    "@data-url": b"data-url=",
+    "@href[starts-with(., 'javascript:')]": b"javascript:",
+    "@style[contains(., 'pointer')]": b"pointer",
+    "@class[contains(., 'pointer')]": b"pointer",
+    "@class[contains(., 'clickable')]": b"clickable",
+}
 _NAVIGATES = re.compile(r"""(?:location(?:\.href)?\s*=|location\.(?:assign|replace)\(|window\.open\()\s*['"]([^'"]+)""")
 _MIN_ROWS = 3
 # After this many pages with one kind of control, more of them would not change the advice.
@@ -96,7 +105,7 @@ def _kinds_in(page: PageView, wanted: set[str]) -> Iterator[str]:
         yield _PAGER
     if _TABS in wanted and b'role="tab"' in xml and _has_empty_tab(page.root):
         yield _TABS
-    if _ROWS in wanted and any(sign in xml for sign in _ROW_SIGNS) and _has_click_targets(page):
+    if _ROWS in wanted and _has_click_targets(page):
         yield _ROWS
 
 
@@ -114,10 +123,8 @@ def _has_click_targets(page: PageView) -> bool:
     """Whether a handler leads to a page of this site that no link leads to, or several rows are made to be clicked."""
     rows: Counter[Element | None] = Counter()
     addresses = set()
-    for element in page.root.xpath(
-        "//*[@onclick or @data-href or @data-url or starts-with(@href, 'javascript:')"
-        " or contains(@style, 'pointer') or contains(@class, 'pointer') or contains(@class, 'clickable')]"
-    ):
+    paths = [path for path, sign in _CLICKABLE.items() if sign in page.capture.xml]
+    for element in {found for path in paths for found in page.root.xpath(f"descendant-or-self::*/{path}/..")}:
         if match := _NAVIGATES.search(f"{element.get('onclick', '')} {element.get('href', '')}"):
             addresses.add(page.resolve(match[1], element))
         elif _is_row(element) and not any(map(has_address, element.iter("a"))):

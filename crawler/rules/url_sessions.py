@@ -11,7 +11,8 @@ from crawler.urls.identity import SESSION_PAIR, Identity
 
 _FRONT_PAGE = re.compile(r"/((index|default)\.\w+)?")
 _MIN_PATHS = 3
-_NAME_IN_XML = re.compile(rb"[?;](?:sid|sessid|session_?id)=", re.IGNORECASE)
+# Every page is searched for these. A pattern that starts with one fixed character is several times faster.
+_NAMES_IN_XML = [re.compile(start + rb"(?i:sid|sessid|session_?id)=") for start in (rb"\?", b";")]
 # A cookie such as `last_viewed_sid` holds the id of what a page showed.
 _COOKIE_NAME = re.compile(r"(?i)^(?!.*(last|recent|view)).*(sess|sid$)")
 
@@ -62,7 +63,7 @@ class SessionIdDetector:
 
 
 def may_have_session(fetched: Fetched) -> bool:
-    return any(_NAME_IN_XML.search(capture.xml) for capture in fetched.captures)
+    return any(name.search(capture.xml) for capture in fetched.captures for name in _NAMES_IN_XML)
 
 
 def _pairs(url: str) -> list[str]:

@@ -1,5 +1,7 @@
 """The text of an element, in the order in which a browser shows it."""
 
+from lxml import etree
+
 from crawler.tree.nodes import SHADOW, Element
 
 # fmt: off
@@ -24,10 +26,26 @@ def text_of(element: Element) -> str:
 
 def lines_of(element: Element) -> list[str]:
     """Return the text of each block element as one line."""
-    return [line for block in _raw_text(element).split(_BREAK) if (line := " ".join(block.split()))]
+    return [line for block in _raw_text(element, _holders(element)).split(_BREAK) if (line := " ".join(block.split()))]
 
 
-def _raw_text(element: Element) -> str:
+def _holders(element: Element) -> set[Element] | None:
+    """Return the elements that hold more than inline text, or None if a slot may move text around.
+
+    lxml gives the text of any other element in one call. Finding them pays only for a large tree.
+    """
+    if next(element.iter("slot"), None) is not None:
+        return None
+    holders: set[Element] = set()
+    for node in element.iter(*BLOCK_TAGS, *INVISIBLE_TAGS, SHADOW):
+        parent = node.getparent()
+        while parent is not None and parent not in holders:
+            holders.add(parent)
+            parent = parent.getparent()
+    return holders
+
+
+def _raw_text(element: Element, holders: set[Element] | None = None) -> str:
     pieces: list[str] = []
     pending = rendered_children(element)[::-1]
     while pending:
@@ -38,7 +56,12 @@ def _raw_text(element: Element) -> str:
             if tag in BLOCK_TAGS:
                 pieces.append(_BREAK)
                 pending.append(_BREAK)
-            pending.extend(reversed(rendered_children(node)))
+            if len(node) == 0 and tag != "slot":
+                pieces.append(node.text or "")
+            elif holders is not None and node not in holders:
+                pieces.append(etree.tostring(node, method="text", encoding="unicode", with_tail=False))
+            else:
+                pending += rendered_children(node)[::-1]
     return "".join(pieces)
 
 

@@ -1,12 +1,28 @@
 """Parses served HTML as a browser would, into the same XML that a capture from the browser has."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
+from html import unescape
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from crawler.tree.markup import escape_text
+from crawler.tree.markup import VOID, escape_text
 from crawler.tree.nodes import SHADOW, xml_name, xml_text
+
+_USUAL_DEPTH = 100
+# The parser writes the content of these elements without escapes. That of a template is not part of the tree.
+_UNESCAPED_CONTENT = ("script", "style", "xmp", "iframe", "noembed", "noframes", "plaintext", "template")
+_XML_NAME = "[a-z][a-z0-9_.-]*+"
+_SPECIAL_TAG = f"(?:{'|'.join([*_UNESCAPED_CONTENT, *sorted(VOID)])})[ >]"
+_XML_ATTRIBUTE = f' (?!xmlns=|type="password"){_XML_NAME}="[^"<>\\n\\t]*+"'
+_ATTRIBUTE = re.compile(' ([^ >][^ >=]*+)="([^"]*+)"')
+_NOT_YET_XML = re.compile(
+    f"<(?!/?(?!{_SPECIAL_TAG}){_XML_NAME}(?:{_XML_ATTRIBUTE})*+>)"
+    "(?:!--(?P<comment>.*?)-->|/(?P<end>[^>]++)>"
+    f"|(?P<tag>[a-zA-Z][^ >]*+)(?P<attributes>(?:{_ATTRIBUTE.pattern})*+)>|)",
+    re.DOTALL,
+)
 
 
 class TooDeep(Exception):
@@ -35,8 +51,54 @@ def to_xml(html: str, url: str, charset: str, resolve: Callable[[str, str], str 
         *(f' {key}="{_quoted(value)}"' for key, value in metadata.items()),
         ">",
     ]
-    _write_children(root, pieces, max_depth)
+    if (content := _converted_content(parser, root, max_depth)) is None:
+        _write_children(root, pieces, max_depth)
+    else:
+        pieces += content
     return xml_text("".join(pieces) + "</html>").encode()
+
+
+def _converted_content(parser: LexborHTMLParser, root: LexborNode, max_depth: int) -> list[str] | None:
+    """Return what `_write_children` would write for the root, or None if the page has something unusual.
+
+    Nearly all the HTML that the parser writes is our XML already. Changing the rest is three times faster than
+    visiting every node.
+    """
+    if parser.css_first(">".join("*" * min(max_depth, _USUAL_DEPTH))) or parser.css_first("[shadowrootmode]"):
+        return None
+    html = root.html or ""
+    position, end = html.index(">") + 1, len(html) - len("</html>")
+    unescaped = iter(parser.css(",".join(_UNESCAPED_CONTENT)))
+    pieces = []
+    while match := _NOT_YET_XML.search(html, position, end):
+        pieces.append(html[position : match.start()].replace("&nbsp;", "\xa0"))
+        position = match.end()
+        if match["comment"] is not None:
+            pieces.append(_comment(match["comment"]))
+        elif match["tag"] in _UNESCAPED_CONTENT:
+            node = next(unescaped, None)
+            if node is None or not html.startswith(node_html := node.html or "", match.start()):
+                return None
+            pieces.append(f"<{match['tag']}{_attributes(node)}>")
+            _write_children(node, pieces, max_depth)
+            pieces.append(f"</{match['tag']}>")
+            position = match.start() + len(node_html)
+        elif match["tag"]:
+            pairs = tuple((name, unescape(value)) for name, value in _ATTRIBUTE.findall(match["attributes"]))
+            pieces.append(f"<{xml_name(match['tag'])}{_attributes_xml(pairs)}>")
+            if match["tag"] in VOID:
+                pieces.append(f"</{match['tag']}>")
+        elif match["end"] and match["end"] not in VOID:
+            pieces.append(f"</{xml_name(match['end'])}>")
+        else:
+            # This is a processing instruction, or an SVG element with the name of a void one.
+            return None
+    pieces.append(html[position:end].replace("&nbsp;", "\xa0"))
+    return pieces if next(unescaped, None) is None else None
+
+
+def _comment(text: str) -> str:
+    return f"<!--{text.replace('-', '- ')}-->"
 
 
 def _quoted(value: str) -> str:
@@ -67,7 +129,7 @@ def _write_children(parent: LexborNode, pieces: list[str], max_depth: int) -> No
         elif (tag := node.tag or "-") == "-text":
             pieces.append(escape_text(node.text_content or ""))
         elif tag == "-comment":
-            pieces.append(f"<!--{(node.html or '')[4:-3].replace('-', '- ')}-->")
+            pieces.append(_comment((node.html or "")[4:-3]))
         elif tag == "template" and "shadowrootmode" in node.attributes and open_elements:
             # The tree keeps a shadow root as the last child of its host, so it is written with the host's end tag.
             host, end = open_elements.pop()

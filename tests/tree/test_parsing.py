@@ -1,8 +1,11 @@
 """Served HTML becomes a tree, from which text, markup and table cells are read."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from crawler import tree, urls
+from crawler.tree import parsing
 from crawler.tree.css_references import Reference, split_at_urls
 from crawler.tree.inner_text import lines_of
 from crawler.tree.markup import document_html, inner_html
@@ -49,3 +52,26 @@ def test_a_style_sheet_is_split_at_its_urls():
     ]
     text = "".join(piece for piece in pieces if isinstance(piece, str))
     assert text == ';x:not([data-undefined]),x[data-states~="on"],[data-href-was$=pdf]{mask:}'
+
+
+# fmt: off
+FRAGMENTS = [
+    "<p>", "</p>", "<b>", "</b>", "<br>", "<div>", "</div>", "<svg>", "</svg>", "<link>", "<style>", "</style>", "<script>",
+    "</script>", "<!--", "-->", "-", "<?pi a?>", "<template>", "</template>", "<template shadowrootmode=open>", "<slot>",
+    "<iframe>", "<noscript>", "<textarea>", "<plaintext>", "<pre>", "<table>", "<td>", "<clipPath>", "<o:p>", "<aÉ é=1>",
+    "\n", "&#13;", "\0", "\1", "\ufffe", "&nbsp;", "&amp;nbsp;", "&lt;", ">", "<", '"', " ", "中", "<a ", "href=", "<a =b ==c>",
+    "<input type=password value=s>", '<a title="a\n\tb>&nbsp;&amp;lt;">', "<svg @c=1 _e xmlns=q xlink:href=z viewBox=1>",
+]
+# fmt: on
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join))
+@settings(max_examples=400, derandomize=True, deadline=None)
+def test_the_quick_ways_give_the_same_tree_and_text_as_visiting_every_node(html):
+    xml = to_xml(html, URL, "utf-8", urls.resolve, 100)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(parsing, "_converted_content", lambda *_: None)
+        assert to_xml(html, URL, "utf-8", urls.resolve, 100) == xml
+    root = tree.parse(xml)
+    assert " ".join(lines_of(root)) == tree.text_of(root)
+    assert tree.root_attributes(xml) == dict(root.items())

@@ -61,7 +61,7 @@ def _element_images(root: Element) -> Iterator[tuple[Element, str]]:
         # A browser does not load a lazy image while it is hidden.
         if element.tag == "img" and element.get("loading") and not element.get("_src") and element.get("src"):
             yield element, element.get("src", "")
-    for element in root.iterfind(".//*[@style]"):
+    for element in root.xpath("descendant::*/@style/.."):
         for address in _addresses(element.get("style", "")):
             yield element, address
 
