@@ -22,6 +22,8 @@ globalThis.tracker ??= (() => {
   const LATE_MS = 1000;
   // A carousel shows each slide for at least this long.
   const MIN_SLIDE_MS = 1000;
+  // A page that has had tasks waiting in this many checks in a row is always busy.
+  const MAX_BUSY_CHECKS = 20;
   const TIMER_NAMES = { frame: "animation frames", idle: "an idle callback" };
   const now = () => performance.now();
   const operations = new Map(); // id → pending operation
@@ -326,8 +328,17 @@ globalThis.tracker ??= (() => {
   // Waiting
 
   const sleep = (delay) => scheduler.postTask(() => {}, { delay });
-  // Resolves once every task that the page has queued, for example through a MessageChannel, has run.
-  const queuedTasksDone = () => Promise.race([scheduler.postTask(() => {}, { priority: "background" }), sleep(150)]);
+  // Resolves to true once every task that the page has queued, for example through a MessageChannel, has run. Resolves
+  // to false if that takes too long.
+  const queuedTasksDone = () => Promise.race([scheduler.postTask(() => true, { priority: "background" }), sleep(150).then(() => false)]);
+
+  // Waits for the queued tasks, and returns whether the page is still working through them, as a framework does for a
+  // while on a busy machine. A page that never runs out of tasks is waited for only once.
+  let busyChecksInRow = 0;
+  async function isStillWorking() {
+    busyChecksInRow = (await queuedTasksDone()) ? 0 : busyChecksInRow + 1;
+    return busyChecksInRow > 0 && busyChecksInRow <= MAX_BUSY_CHECKS;
+  }
 
   // Scroll handlers and observers run only when the browser renders a frame. A busy machine is slow to render one,
   // and a hidden page renders none.
@@ -460,15 +471,16 @@ globalThis.tracker ??= (() => {
       } else if (idleChecks && (state.needsFrame || state.observedElements.size)) {
         await nextFrame();
       }
-      await queuedTasksDone();
+      const isWorking = await isStillWorking();
       waits.set(cause, (waits.get(cause) ?? 0) + (now() - startedAt) / 1000);
       // While an endless source such as a clock is running, only growth counts as a change.
       const ignoresChanges = operations.size > 0 && now() - lastGrowthAt > 50;
       const hasChanged = changesBefore !== state.contentChanges && !ignoresChanges;
-      if (blockingOperation() || hasChanged) idleChecks = 0;
+      if (blockingOperation() || hasChanged || isWorking) idleChecks = 0;
       else idleChecks++;
     }
-    return status(knownEndlessSources, idleChecks === 2);
+    const result = status(knownEndlessSources, idleChecks === 2);
+    return { ...result, isBusy: result.isBusy || idleChecks < 2 };
   }
 
   // What later pages can learn from this one
