@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
-from crawler.archive.catalogue import visits
+from crawler.archive.catalogue import stored_visits as visits
 
 _CANDIDATES_BY_PRIORITY = 40
 _CANDIDATES_BY_PATTERN = 6

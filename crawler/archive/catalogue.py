@@ -1,10 +1,13 @@
-"""The catalogue's tables. A change here needs a new FORMAT and a migration."""
+"""The catalogue's tables and views. A change here needs a new FORMAT and a migration."""
+
+from typing import Any
 
 from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Float,
     Index,
     Integer,
@@ -13,9 +16,13 @@ from sqlalchemy import (
     String,
     Table,
     TypeDecorator,
+    case,
+    func,
+    literal_column,
+    select,
 )
 
-FORMAT = 1
+FORMAT = 2
 # The `parent_id` of a URL that no page linked to: it came from a sitemap or from the previous crawl.
 NO_PARENT_PAGE = 0
 # The key in `responses.headers` for the Content-Type of the request's body. No real header has such a name.
@@ -35,6 +42,7 @@ class _WithoutNul(TypeDecorator[str]):
 
 
 metadata = MetaData()
+views = MetaData()
 Text = String().with_variant(_WithoutNul(), "postgresql")
 _Id = BigInteger().with_variant(Integer, "sqlite")
 _Json = JSON(none_as_null=True)
@@ -67,9 +75,12 @@ urls = Table(
     Column("url", Text, nullable=False),
 )
 
+# These five are views, and they are what readers query. In format 1 they are tables with the same columns, so a reader
+# needs no migration. A writer uses the tables in `STORED`.
+
 visits = Table(
     "visits",
-    metadata,
+    views,
     Column("crawl_id", _Id, primary_key=True),
     Column("url_id", _Id, primary_key=True),
     Column("state", Text, nullable=False),
@@ -102,19 +113,13 @@ visits = Table(
     Column("screenshot", Text),
     Column("snapshot", Text),
     Column("file", Text),
-    Index("visits_in_order", "crawl_id", "state", "host", "depth", "url_id"),
 )
-# Only the orders `content` and `focused` set priorities, so these are partial indexes. Format 1 fixes their names.
-_HAS_PRIORITY = visits.c.priority.is_not(None)
-for _name, _columns in (("leads", ()), ("leads_by_shape", (visits.c.shape,))):
-    _order = (*visits.c["crawl_id", "state", "host"], *_columns, visits.c.priority.desc(), visits.c.url_id)
-    Index(_name, *_order, sqlite_where=_HAS_PRIORITY, postgresql_where=_HAS_PRIORITY)
 
-captures = Table("captures", metadata, *_visit_key_columns(), Column("blob", Text, nullable=False))
+captures = Table("captures", views, *_visit_key_columns(), Column("blob", Text, nullable=False))
 
 responses = Table(
     "responses",
-    metadata,
+    views,
     *_visit_key_columns(),
     Column("url", Text, nullable=False),
     Column("method", Text, nullable=False),
@@ -128,7 +133,7 @@ responses = Table(
 
 links = Table(
     "links",
-    metadata,
+    views,
     *_visit_key_columns(),
     Column("target", Text, nullable=False),
     Column("target_id", _Id),
@@ -136,17 +141,65 @@ links = Table(
     Column("rel", Text, nullable=False),
     Column("cost", Integer, nullable=False),
     Column("reason", Text),
-    sqlite_with_rowid=False,
 )
 
 records = Table(
     "records",
-    metadata,
+    views,
     *_visit_key_columns(),
     Column("rule", Text, nullable=False),
     Column("key", Text),
     Column("fields", _Json, nullable=False),
 )
+
+PER_VISIT = (captures, responses, links, records)
+
+
+def _stored(view: Table, *more: Column[Any] | Index, has_rowid: bool = True) -> Table:
+    table = view.to_metadata(metadata, name=f"stored_{view.name}")
+    return Table(table.name, metadata, *more, extend_existing=True, sqlite_with_rowid=has_rowid)
+
+
+stored_visits = _stored(
+    visits,
+    Column("same_as", _Id),
+    *(Column(f"{view.name}_from", _Json) for view in PER_VISIT),
+    Column("header_changes", LargeBinary),
+    has_rowid=False,
+)
+STORED = {visits: stored_visits} | {view: _stored(view, has_rowid=view is not links) for view in PER_VISIT}
+# For each view of rows, the column that holds a visit's spans.
+SPAN_COLUMNS = {view: stored_visits.c[f"{view.name}_from"] for view in PER_VISIT}
+# If `same_as` names a crawl, these columns are null, and the URL's visit in that crawl has their values.
+SHARED_VISIT_COLUMNS = ("final_url", "redirects", "routes", "title", "content_type", "snapshot", "file")
+
+# The state is written into the statement, because a database uses a partial index only if it can see the value.
+IS_QUEUED = stored_visits.c.state == literal_column("'queued'")
+Index("visits_in_order", *stored_visits.c["crawl_id", "state", "host", "depth", "url_id"])
+
+
+def _priority_index(name: str, *columns: str) -> Index:
+    """Only the orders `content` and `focused` set priorities, and only those of queued pages are looked up."""
+    visit, where = stored_visits.c, IS_QUEUED & stored_visits.c.priority.is_not(None)
+    order = (*visit["crawl_id", "state", "host", *columns], visit.priority.desc(), visit.url_id)
+    return Index(name, *order, sqlite_where=where, postgresql_where=where)
+
+
+PRIORITY_INDEXES = (_priority_index("queued_by_priority"), _priority_index("queued_by_shape", "shape"))
+
+
+def resolved(name: str) -> ColumnElement[Any]:
+    """Return the expression over `stored_visits` that gives the column of `visits` with this name."""
+    visit, column = stored_visits.c, stored_visits.c[name]
+    if name == "linked_as":
+        url = select(urls.c.url).where(urls.c.id == visit.url_id).correlate(stored_visits)
+        return func.coalesce(column, url.scalar_subquery()).label(name)
+    if name not in SHARED_VISIT_COLUMNS:
+        return column.label(name)
+    same = stored_visits.alias("same").c
+    shared = select(same[name]).where(same.crawl_id == visit.same_as, same.url_id == visit.url_id)
+    return case((visit.same_as.is_(None), column), else_=shared.correlate(stored_visits).scalar_subquery()).label(name)
+
 
 attempts = Table(
     "attempts",
@@ -158,4 +211,10 @@ attempts = Table(
     Column("error", Text, nullable=False),
 )
 
-PER_VISIT = (captures, responses, links, records)
+waits = Table(
+    "waits",
+    metadata,
+    Column("url_id", _Id, primary_key=True, autoincrement=False),
+    Column("crawl_id", _Id, nullable=False),
+    Column("waits", _Json, nullable=False),
+)

@@ -1,12 +1,10 @@
-"""Starting and dropping the crawls of an archive."""
+"""Starting the crawls of an archive."""
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Integer, bindparam, delete, insert, select
+from sqlalchemy import Connection, insert, select
 
-from crawler.archive import catalogue
-from crawler.archive.catalogue import crawls, visits
-from crawler.archive.collapses import store_collapses
+from crawler.archive.catalogue import crawls
 from crawler.archive.identity_version import store_identity_version
 from crawler.config import Config
 from crawler.config.rules import STORED_CONFIG
@@ -58,14 +56,3 @@ def _check_same_url_identity(old: Config, new: Config, location: str) -> None:
                 f"scope.{key} was {getattr(old.scope, key)} for {location}. It decides which URLs are one page, so a "
                 "change would save pages twice; put it back, or crawl into a new folder with --out"
             )
-
-
-def drop_crawl(db: Connection, crawl: int, except_pages: list[int]) -> None:
-    """If any pages are excepted, the crawl stays with only those."""
-    # SQLite limits the number of parameters, so the ids are written into the statement.
-    kept = bindparam("kept", except_pages, type_=Integer, expanding=True, literal_execute=True)
-    for table in (*catalogue.PER_VISIT, catalogue.attempts, visits):
-        db.execute(delete(table).where(table.c.crawl_id == crawl, table.c.url_id.not_in(kept)))
-    if not except_pages:
-        store_collapses(db, crawl, [])
-        db.execute(delete(crawls).where(crawls.c.id == crawl))

@@ -11,12 +11,15 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import Connection, ExceptionContext, NullPool, create_engine, event, insert, inspect, select
+from sqlalchemy import Connection, NullPool, create_engine, event, insert, inspect
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from crawler.archive import catalogue
 from crawler.archive.layout import CATALOGUE, LOCK, TEMPORARY_FOLDER, is_archive_file
-from crawler.errors import ArchiveError, DamagedCatalogue
+from crawler.archive.migration import format_of, migrate
+from crawler.archive.prepared import ON_ERROR
+from crawler.archive.sql_views import create_views
+from crawler.errors import ArchiveError, DamagedCatalogue, StopCrawl
 
 _DAMAGE_MESSAGE = re.compile("malformed|not a database|no such (table|column)|Could not decode to UTF-8")
 
@@ -33,18 +36,20 @@ def _connect(root: Path, opener: Callable[[], sqlite3.Connection]) -> Connection
         except (ValueError, TypeError):
             raise damaged("a value is not JSON") from None
 
-    def on_error(context: ExceptionContext) -> None:
-        if _DAMAGE_MESSAGE.search(str(context.original_exception)):
-            raise damaged(str(context.original_exception)[:100]) from None
+    def on_error(error: BaseException) -> None:
+        if _DAMAGE_MESSAGE.search(str(error)):
+            raise damaged(str(error)[:100]) from None
 
     to_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
     engine = create_engine(
         "sqlite://", creator=opener, poolclass=NullPool, json_serializer=to_json, json_deserializer=from_json
     )
-    event.listen(engine, "handle_error", on_error)
+    event.listen(engine, "handle_error", lambda context: on_error(context.original_exception))
     # The driver would begin only at the first write, leaving reads and CREATE TABLE outside.
     event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
-    return engine.connect()
+    connection = engine.connect()
+    connection.info[ON_ERROR] = on_error
+    return connection
 
 
 def _sqlite(root: Path, mode: str) -> sqlite3.Connection:
@@ -72,7 +77,11 @@ def open_to_write(root: Path) -> Iterator[Connection]:
             raw = _sqlite(root, "rwc")
             connection = _connect(root, lambda: raw)
             is_new = not has_catalogue(connection, root)
+            is_outdated = not is_new and format_of(connection) < catalogue.FORMAT
             connection.rollback()
+            if is_new:
+                # This lets the file give back the space of deleted rows. It must be set before anything is written.
+                raw.executescript("PRAGMA auto_vacuum=INCREMENTAL")
             raw.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-32000")
         shutil.rmtree(root / TEMPORARY_FOLDER, ignore_errors=True)
         (root / TEMPORARY_FOLDER).mkdir(exist_ok=True)
@@ -80,14 +89,32 @@ def open_to_write(root: Path) -> Iterator[Connection]:
             if is_new:
                 with connection.begin():
                     create_catalogue(connection)
+            elif is_outdated:
+                _migrate(connection, root)
             yield connection
+        except DatabaseError as error:
+            if not is_disk_full(error):
+                raise
+            raise StopCrawl(f"the disk is full ({error.orig})") from None
         finally:
             # If a reader is still open, closing would leave the last commits only in the WAL file. Move them now.
             with suppress(sqlite3.Error, DatabaseError):
                 connection.rollback()
-                raw.executescript("PRAGMA busy_timeout=0; PRAGMA wal_checkpoint(TRUNCATE)")
+                raw.executescript("PRAGMA busy_timeout=0; PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
             connection.close()
             shutil.rmtree(root / TEMPORARY_FOLDER, ignore_errors=True)
+
+
+def _migrate(connection: Connection, root: Path) -> None:
+    try:
+        with connection.begin():
+            # Without this, views that the user has added would follow the tables to their new names.
+            connection.exec_driver_sql("PRAGMA legacy_alter_table=ON")
+            migrate(connection, root)
+    except DatabaseError as error:
+        if is_disk_full(error):
+            raise
+        raise ArchiveError(f"cannot upgrade {root}, which is unchanged: {error.orig}") from None
 
 
 def _make_folder(root: Path) -> None:
@@ -102,6 +129,7 @@ def _make_folder(root: Path) -> None:
 
 def create_catalogue(connection: Connection) -> None:
     catalogue.metadata.create_all(connection)
+    create_views(connection)
     connection.execute(insert(catalogue.meta).values(key="format", value=str(catalogue.FORMAT)))
 
 
@@ -109,7 +137,7 @@ def has_catalogue(connection: Connection, root: Path | str) -> bool:
     """Raise ArchiveError if the catalogue has a newer format than this release reads."""
     if not inspect(connection).has_table("meta"):
         return False
-    found = int(connection.scalar(select(catalogue.meta.c.value).where(catalogue.meta.c.key == "format")) or 0)
+    found = format_of(connection)
     if found > catalogue.FORMAT:
         raise ArchiveError(
             f"{root} has archive format {found}, and this version reads up to {catalogue.FORMAT}; "

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from crawler.archive.catalogue import visits
+from crawler.archive.catalogue import stored_visits as visits
 from crawler.model import Row
 
 _THIS_VISIT = (visits.c.crawl_id == bindparam("crawl")) & (visits.c.url_id == bindparam("id"))

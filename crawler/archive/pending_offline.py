@@ -1,16 +1,17 @@
 """The list of visits that are committed, but that the offline copy does not have yet.
 
 A visit is added in its own commit and removed once its files are written, so the list survives a kill between the
-two. The entries are rows of the `meta` table, which every release of format 1 can open.
+two. The entries are rows of the `meta` table.
 """
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from crawler.archive.catalogue import meta
+from crawler.archive.prepared import Prepared
 
 _PREFIX = "pending_offline:"
-_ADD = insert(meta)
-_REMOVE = delete(meta).where(meta.c.key == bindparam("name"))
+_ADD = Prepared(insert(meta))
+_REMOVE = Prepared(delete(meta).where(meta.c.key == bindparam("name")))
 
 
 class PendingOfflinePages:
@@ -22,10 +23,10 @@ class PendingOfflinePages:
     def add(self, url_id: int, crawl: int) -> None:
         # An earlier crawl may have left an entry for the same URL.
         self.remove(url_id)
-        self._db.execute(_ADD, {"key": f"{_PREFIX}{url_id}", "value": str(crawl)})
+        _ADD.run(self._db, {"key": f"{_PREFIX}{url_id}", "value": str(crawl)})
 
     def remove(self, url_id: int) -> None:
-        self._db.execute(_REMOVE, {"name": f"{_PREFIX}{url_id}"})
+        _REMOVE.run(self._db, {"name": f"{_PREFIX}{url_id}"})
 
     def all(self) -> list[tuple[int, int]]:
         rows = self._db.execute(select(meta).where(meta.c.key.startswith(_PREFIX)))

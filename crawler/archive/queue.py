@@ -1,4 +1,4 @@
-"""The queue of a crawl, which is the `visits` table: adding URLs at their shortest depth, and leasing them."""
+"""The queue of a crawl, which is its visits: adding URLs at their shortest depth, and leasing them."""
 
 import uuid
 from collections import Counter, deque
@@ -12,9 +12,11 @@ from crawler import urls
 from crawler.archive import catalogue
 from crawler.archive.batching import batches
 from crawler.archive.candidates import Candidates, PatternRelevance, priority_after_link
-from crawler.archive.catalogue import links, visits
+from crawler.archive.catalogue import IS_QUEUED, links, resolved
+from crawler.archive.catalogue import stored_visits as visits
 from crawler.archive.clock import Now
 from crawler.archive.layout import key_digest
+from crawler.archive.prepared import Prepared
 from crawler.archive.waiting_rows import carried_fields, waiting_rows, with_waiting_rows
 from crawler.config import Config
 from crawler.model import Lease, Link, Row
@@ -58,13 +60,17 @@ class QueueEntry(NamedTuple):
 # The statements are built once, because building one costs more than running it.
 _IN_CRAWL = visits.c.crawl_id == bindparam("crawl")
 _THIS_VISIT = _IN_CRAWL & (visits.c.url_id == bindparam("id"))
-_GET = select(*visits.c[QueueEntry._fields]).where(_THIS_VISIT)
-_GET_MANY = select(*visits.c[QueueEntry._fields]).where(
-    _IN_CRAWL, visits.c.url_id.in_(bindparam("ids", expanding=True))
-)
+_ENTRIES = select(*map(resolved, QueueEntry._fields))
+_GET = Prepared(_ENTRIES.where(_THIS_VISIT))
+_GET_MANY = _ENTRIES.where(_IN_CRAWL, visits.c.url_id.in_(bindparam("ids", expanding=True)))
 _UPDATE = update(visits).where(_THIS_VISIT)
+_SET_VALUES = Prepared(_UPDATE)
+_LINKED_AS = bindparam("target", type_=catalogue.Text)
+_URL_OF_ID = select(catalogue.urls.c.url).where(catalogue.urls.c.id == bindparam("id")).scalar_subquery()
+# `linked_as` is stored only if it differs from the URL.
+_INSERT = insert(visits).values(url_id=bindparam("id"), linked_as=func.nullif(_LINKED_AS, _URL_OF_ID))
 _URL_IDS = select(*catalogue.urls.c["key", "id"]).where(catalogue.urls.c.key.in_(bindparam("keys", expanding=True)))
-_QUEUED_AT_HOST = _IN_CRAWL & (visits.c.state == "queued") & (visits.c.host == bindparam("host"))
+_QUEUED_AT_HOST = _IN_CRAWL & IS_QUEUED & (visits.c.host == bindparam("host"))
 _DUE = _QUEUED_AT_HOST & (visits.c.not_before <= Now())
 _URL = select(catalogue.urls.c.url).where(catalogue.urls.c.id == visits.c.url_id).scalar_subquery().label("url")
 _SHALLOWEST = (
@@ -83,7 +89,9 @@ _HIGHEST_PRIORITY = (
     _SHALLOWEST.where(visits.c.priority.is_not(None)).order_by(None).order_by(visits.c.priority.desc(), visits.c.url_id)
 )
 _DUE_BY_ID = _SHALLOWEST.where(visits.c.url_id == bindparam("id")).order_by(None)
-_LEASE = _UPDATE.values(state="leased", token=bindparam("new_token"), leased_until=Now() + bindparam("seconds"))
+_LEASE = Prepared(
+    _UPDATE.values(state="leased", token=bindparam("new_token"), leased_until=Now() + bindparam("seconds"))
+)
 _SECONDS_UNTIL_DUE = select(func.min(visits.c.not_before) - Now()).where(_QUEUED_AT_HOST)
 
 
@@ -125,7 +133,7 @@ class Queue:
         self._known_urls = FIFOCache(_MAX_CACHED_URLS)
 
     def find(self, url_id: int) -> QueueEntry | None:
-        row = self._db.execute(_GET, {"crawl": self._crawl, "id": url_id}).first()
+        row = _GET.first(self._db, {"crawl": self._crawl, "id": url_id})
         return None if row is None else QueueEntry(*row)
 
     def find_by_url(self, url: str) -> QueueEntry | None:
@@ -134,17 +142,21 @@ class Queue:
 
     def unsaved_with_carried(self) -> list[QueueEntry]:
         unsaved = _IN_CRAWL & visits.c.state.not_in(["saved", "redirected"]) & visits.c.carried.is_not(None)
-        rows = self._db.execute(select(*visits.c[QueueEntry._fields]).where(unsaved), {"crawl": self._crawl})
+        rows = self._db.execute(_ENTRIES.where(unsaved), {"crawl": self._crawl})
         return [QueueEntry(*row) for row in rows]
 
     def get(self, url_id: int) -> QueueEntry:
-        return QueueEntry(*self._db.execute(_GET, {"crawl": self._crawl, "id": url_id}).one())
+        (row,) = _GET.rows(self._db, {"crawl": self._crawl, "id": url_id})
+        return QueueEntry(*row)
 
     def update(self, entry: QueueEntry, **columns: Any) -> None:
         expressions = {name: value for name, value in columns.items() if isinstance(value, ColumnElement)}
         values = {name: value for name, value in columns.items() if name not in expressions}
-        statement = _UPDATE.values(expressions) if expressions else _UPDATE
-        self._db.execute(statement, {"crawl": self._crawl, "id": entry.url_id, **values})
+        parameters = {"crawl": self._crawl, "id": entry.url_id, **values}
+        if expressions:
+            self._db.execute(_UPDATE.values(expressions), parameters)
+        else:
+            _SET_VALUES.run(self._db, parameters)
         if state := values.get("state"):
             self.counts[entry.state] -= 1
             self.counts[state] += 1
@@ -169,7 +181,7 @@ class Queue:
 
     def defer_pattern(self, host: str, pattern: str) -> None:
         """Move the queued pages of a URL pattern behind the others. Seeds stay where they are."""
-        queued = (visits.c.state == "queued") & (visits.c.host == host) & (visits.c.shape == pattern)
+        queued = IS_QUEUED & (visits.c.host == host) & (visits.c.shape == pattern)
         self.update_all(queued & (visits.c.priority > DEFERRED_SCORE), priority=visits.c.priority + DEFERRED_SCORE)
 
     # Adding URLs
@@ -198,8 +210,8 @@ class Queue:
             self._add_link_to_existing(entry, link, parent, depth + link.cost)
         rows = [self._new_row(url_id, link, parent, depth + link.cost) for url_id, link in best_links.items()]
         if rows:
-            self._db.execute(insert(visits), rows)
-        return ids, [row["linked_as"] for row in rows if row["state"] == "queued"]
+            self._db.execute(_INSERT, rows)
+        return ids, [row["target"] for row in rows if row["state"] == "queued"]
 
     def _url_ids(self, targets: Iterable[str]) -> dict[str, int]:
         """Return the id of each URL, and add those that are new to the `urls` table."""
@@ -243,14 +255,14 @@ class Queue:
             self.pattern_relevance.note_queued(host, link.pattern)
         return {
             "crawl_id": self._crawl,
-            "url_id": url_id,
+            "id": url_id,
             "state": state,
             "reason": reason,
             "host": host,
             "depth": depth,
             "is_seed": parent is None,
             "parent_id": parent,
-            "linked_as": link.target,
+            "target": link.target,
             "growth": link.growth,
             "carried": link.carried,
             "carried_rank": link.carried_rank,
@@ -333,7 +345,7 @@ class Queue:
             wait: float | None = self._db.scalar(_SECONDS_UNTIL_DUE, parameters)
             return None if wait is None else max(wait, 0.0)
         token = token_prefix + uuid.uuid4().hex
-        self._db.execute(_LEASE, {"crawl": self._crawl, "id": row.url_id, "new_token": token, "seconds": seconds})
+        _LEASE.run(self._db, {"crawl": self._crawl, "id": row.url_id, "new_token": token, "seconds": seconds})
         self.counts.update(queued=-1, leased=1)
         return Lease(
             url_id=row.url_id,

@@ -25,6 +25,8 @@ from crawler.archive.named_values import named_value
 from crawler.archive.part_marks import response_count
 from crawler.archive.queue import DEFERRED_SCORE
 from crawler.archive.repeated_rows import RepeatedRows
+from crawler.archive.response_rows import ResponseRow, response_rows
+from crawler.archive.row_store import rows_between
 from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, Edge, State, StoredBody, Visit
 from crawler.archive.waits import stored_waits
 from crawler.config import Config
@@ -57,7 +59,6 @@ _RECORDS = (
     .order_by(records.c.url_id, records.c.position)
 )
 _RECORDS_OF_PAGE = _RECORDS.where(records.c.url_id == bindparam("id"))
-_RECORDS_BETWEEN = _RECORDS_OF_PAGE.where(records.c.position.between(bindparam("first"), bindparam("last")))
 _CAPTURES, _RESPONSES = (
     select(table).where(table.c.crawl_id == bindparam("crawl"), table.c.url_id == bindparam("id")).order_by("position")
     for table in (captures, responses)
@@ -235,10 +236,17 @@ class ArchiveReader:
         return list(_records_of(self._rows(_RECORDS_OF_PAGE, id=url_id)))
 
     def records_at(self, url_id: int, positions: Collection[int]) -> list[Row]:
+        """This is for the writer, so it needs a catalogue of the current format."""
         if not positions:
             return []
-        rows = self._rows(_RECORDS_BETWEEN, id=url_id, first=min(positions), last=max(positions))
-        return list(_records_of(row for row in rows if row.position in positions))
+        visit = self.existing_visit(url_id)
+        rows = rows_between(self.db, records, visit.crawl_id, url_id, min(positions), max(positions) + 1)
+        return [
+            record
+            for position, (rule, key, fields) in rows
+            if position in positions
+            for record in _as_records(visit.url, visit.crawl_id, visit.fetched_at, rule, key, fields)
+        ]
 
     def records_by_key(self, rule: str, key: str) -> list[Row]:
         if self.has_hook_results():
@@ -307,11 +315,11 @@ class ArchiveReader:
     def parts(self, url_id: int, kinds: tuple[str, ...] | None = None) -> Iterator[tuple[Fetched, bool]]:
         """Yield each part of a page as it was saved, and whether it is the last. Only a long list has several."""
         visit = self.existing_visit(url_id)
-        document, *loaded = self._rows(_RESPONSES, id=url_id)
+        document, *loaded = response_rows(self.db, visit.crawl_id, url_id)
         capture_blobs = self.capture_blobs(url_id)
         is_file = not capture_blobs
 
-        def load(row: Any) -> Response:
+        def load(row: ResponseRow) -> Response:
             try:
                 return self._response(row)
             except DamagedBlob as error:
@@ -331,7 +339,7 @@ class ArchiveReader:
             via=visit.via or "",
         )
 
-        def part(captured: list[Capture], rows: Iterable[Any]) -> Fetched:
+        def part(captured: list[Capture], rows: Iterable[ResponseRow]) -> Fetched:
             wanted = tuple(load(row) for row in rows if kinds is None or row.kind in kinds)
             return replace(first, captures=tuple(captured), responses=wanted)
 
@@ -371,12 +379,12 @@ class ArchiveReader:
 
     def each_response(self, url_id: int) -> Iterator[Response]:
         """Yield the page's own response, and then those that it loaded. Each body is read when its turn comes."""
-        return map(self._response, self._rows(_RESPONSES, id=url_id).all())
+        return map(self._response, response_rows(self.db, self._crawl_of(url_id), url_id))
 
     def unread_responses(self, url_id: int, kinds: tuple[str, ...]) -> list[Response]:
         """Return a page's responses of these kinds without loading their bodies. Each body is a `body_file`."""
         found = []
-        for row in self._rows(_RESPONSES, id=url_id):
+        for row in response_rows(self.db, self._crawl_of(url_id), url_id):
             if row.kind in kinds:
                 body_file = BodyFile(row.blob, partial(self.blobs.open, row.blob)) if row.blob else None
                 found.append(
@@ -396,11 +404,11 @@ class ArchiveReader:
         if not crawl:
             return []
         try:
-            return [self._response(row) for row in self._rows(_RESPONSES, id=url_id, crawl=crawl)]
+            return [self._response(row) for row in response_rows(self.db, crawl, url_id)]
         except ArchiveError:
             return []
 
-    def _response(self, row: Any) -> Response:
+    def _response(self, row: ResponseRow) -> Response:
         # Position 0 is the page's own response, which no other page shares.
         load = self.blobs.get if row.position == 0 else self._cached_blob
         headers = dict(row.headers)
@@ -488,6 +496,10 @@ def page_of(visit: Visit) -> Page:
 
 def _records_of(rows: Iterable[Any]) -> Iterator[Row]:
     for row in rows:
-        metadata = {"_url": row.url, "_rule": row.rule, "_key": row.key or row.url, "_crawl": row.crawl_id}
-        for fields in row.fields.get(catalogue.HOOK_RESULT_KEY, [row.fields]) or ():
-            yield {**metadata, "_fetched_at": row.fetched_at, **fields}
+        yield from _as_records(row.url, row.crawl_id, row.fetched_at, row.rule, row.key, row.fields)
+
+
+def _as_records(url: str, crawl: int, fetched_at: str | None, rule: str, key: str | None, stored: Row) -> Iterator[Row]:
+    """`on_record` may have made any number of records of one stored row."""
+    for fields in stored.get(catalogue.HOOK_RESULT_KEY, [stored]) or ():
+        yield {"_url": url, "_rule": rule, "_key": key or url, "_crawl": crawl, "_fetched_at": fetched_at, **fields}

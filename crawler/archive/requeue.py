@@ -2,7 +2,8 @@
 
 from sqlalchemy import ColumnElement, Connection, func, insert, literal, select
 
-from crawler.archive.catalogue import NO_PARENT_PAGE, crawls, visits
+from crawler.archive.catalogue import NO_PARENT_PAGE, crawls, urls
+from crawler.archive.catalogue import stored_visits as visits
 from crawler.urls import reasons
 
 # Ranks are compared as text, and the ranks of links start with 0 or 1. So the fields that were carried to a page in
@@ -34,16 +35,21 @@ def add_from_previous_crawl(db: Connection, crawl: int, *, keep_priority: bool) 
     # An application's route can be saved with the status 404.
     has_gone_status = (visits.c.state == "failed") & func.coalesce(visits.c.status, 0).in_(reasons.GONE_STATUSES)
     matched_gone_if = func.coalesce(visits.c.reason, "").startswith(reasons.GONE)
-    names = ["url_id", "host", "depth", "linked_as", "growth", "carried"]
+    names = ["url_id", "host", "depth", "growth", "carried"]
     if keep_priority:
         names += ["priority", "shape"]
-    copied = visits.c[tuple(names)]
-    rows = select(
-        literal(crawl), literal("queued"), literal(NO_PARENT_PAGE), literal(_LOWEST_CARRIED_RANK), *copied
-    ).where(
+    columns = {name: visits.c[name] for name in names} | {
+        "crawl_id": literal(crawl),
+        "state": literal("queued"),
+        "parent_id": literal(NO_PARENT_PAGE),
+        "carried_rank": literal(_LOWEST_CARRIED_RANK),
+        "linked_as": func.nullif(visits.c.linked_as, urls.c.url),
+    }
+    rows = select(*columns.values()).where(
+        urls.c.id == visits.c.url_id,
         visits.c.crawl_id == previous,
         visits.c.url_id.in_(ever_saved),
         ~(has_gone_status | matched_gone_if),
         visits.c.url_id.not_in(in_this_crawl),
     )
-    db.execute(insert(visits).from_select(["crawl_id", "state", "parent_id", "carried_rank", *copied.keys()], rows))
+    db.execute(insert(visits).from_select(list(columns), rows.order_by(visits.c.url_id)))

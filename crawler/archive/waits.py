@@ -2,16 +2,25 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, bindparam, insert, select, update
 
-from crawler.archive.named_values import named_value, store_named_value
+from crawler.archive.catalogue import waits
+from crawler.archive.migration import format_of
+from crawler.archive.prepared import Prepared
 from crawler.model import Wait
+
+_INSERT = Prepared(insert(waits))
+_UPDATE = Prepared(update(waits).where(waits.c.url_id == bindparam("id")))
 
 
 def stored_waits(db: Connection, crawl: int, url_id: int) -> tuple[Wait, ...]:
-    found_crawl, waits = named_value(db, f"waits:{url_id}") or (None, ())
-    return tuple(Wait(*wait) for wait in waits) if found_crawl == crawl else ()
+    if format_of(db) == 1:
+        return ()
+    found = db.scalar(select(waits.c.waits).filter_by(crawl_id=crawl, url_id=url_id))
+    return tuple(Wait(*wait) for wait in found or ())
 
 
-def store_waits(db: Connection, crawl: int, url_id: int, waits: Iterable[Wait]) -> None:
-    store_named_value(db, f"waits:{url_id}", [crawl, [[wait.cause, round(wait.seconds, 3)] for wait in waits]])
+def store_waits(db: Connection, crawl: int, url_id: int, new: Iterable[Wait]) -> None:
+    columns = {"crawl_id": crawl, "waits": [[wait.cause, round(wait.seconds, 3)] for wait in new]}
+    if not _UPDATE.run(db, columns | {"id": url_id}):
+        _INSERT.run(db, columns | {"url_id": url_id})

@@ -11,7 +11,8 @@ from sqlalchemy import ColumnElement, Connection, bindparam, insert, update
 from crawler.archive import catalogue, requeue
 from crawler.archive.blobs import Blobs, BlobStore
 from crawler.archive.candidates import PatternRelevance
-from crawler.archive.catalogue import crawls, visits
+from crawler.archive.catalogue import crawls
+from crawler.archive.catalogue import stored_visits as visits
 from crawler.archive.clock import Now
 from crawler.archive.collapses import Collapse, store_collapses
 from crawler.archive.contents import ContentWriter
@@ -23,9 +24,11 @@ from crawler.archive.layout import OfflinePaths
 from crawler.archive.named_values import store_named_value
 from crawler.archive.page_warnings import PageWarnings
 from crawler.archive.pending_offline import PendingOfflinePages
+from crawler.archive.prepared import Prepared
 from crawler.archive.queue import NO_LEASE, Queue, QueueEntry
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.record_hook import RecordHook
+from crawler.archive.row_store import RowStore
 from crawler.archive.waits import store_waits
 from crawler.config import Config
 from crawler.errors import DamagedBlob, HookError, WorkerDied
@@ -36,7 +39,7 @@ from crawler.urls import reasons
 T = TypeVar("T")
 # Applies the rules to a page. It runs inside the commit, because it needs the fields that links carried to the page.
 Extract = Callable[[Fetched, QueueEntry], Extraction]
-_UPDATE_CRAWL = update(crawls).where(crawls.c.id == bindparam("crawl"))
+_UPDATE_CRAWL = Prepared(update(crawls).where(crawls.c.id == bindparam("crawl")))
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,8 @@ class ArchiveWriter:
             self.was_finished = state.finished_at is not None
             self._reader = ArchiveReader(root, db, self.crawl, self.blobs)
             self._queue = Queue(db, self.crawl, self.config)
-            self._contents = ContentWriter(db, self.crawl, self._queue, self._put_blob)
+            self._rows = RowStore(db, self.crawl)
+            self._contents = ContentWriter(self._rows, self._queue, self._put_blob)
             self._warnings = PageWarnings(db, self.crawl)
             self._record_hook = RecordHook(self._reader, self._contents, self._warnings)
             self._join = DetailJoin(self._reader, self._queue, self._contents, self._warnings, self._record_hook)
@@ -357,14 +361,14 @@ class ArchiveWriter:
         ids, _ = self._queue.add([link], entry.url_id, entry.depth)
         self._join.move_rows(entry.url_id, ids[link.target])
         entry = self._without_contents(entry)
+        redirect = {"final_url": fetched.final_url, "redirects": list(fetched.redirects)}
         self._queue.update(
             entry,
             state="redirected",
             final_id=ids[link.target],
-            final_url=fetched.final_url,
             status=fetched.redirect_status or fetched.document.status,
             fetched_at=fetched.fetched_at,
-            redirects=list(fetched.redirects),
+            **self._rows.shared_columns(entry.url_id, redirect),
             **NO_LEASE,
         )
         self._contents.write_responses(entry, fetched.responses[: len(fetched.redirects)])
@@ -374,7 +378,7 @@ class ArchiveWriter:
         """A visit has rows already if it was a redirect and is now a page, or if it is visited again."""
         if entry.final_url is not None:
             self._contents.clear(entry, *catalogue.PER_VISIT)
-            self._queue.update(entry, final_id=None, final_url=None, warnings=None)
+            self._queue.update(entry, final_id=None, final_url=None, warnings=None, same_as=None)
         return entry._replace(final_id=None, final_url=None)
 
     def _store_part(self, entry: QueueEntry, part: Part, paths: OfflinePaths) -> Committed:
@@ -412,6 +416,8 @@ class ArchiveWriter:
                 "file": paths.file,
                 **NO_LEASE,
             }
+            if is_first:
+                columns = self._rows.shared_columns(entry.url_id, columns)
             self._warnings.add_from_page(entry.url_id, fetched.warnings, ())
             if extraction.relevance is not None:
                 self.pattern_relevance.add(entry.host, entry.shape, extraction.relevance)
@@ -426,7 +432,7 @@ class ArchiveWriter:
 
     def _update_totals(self, *, saved_pages: int) -> None:
         """Only the writer of a shared crawl, which overrides this, needs `saved_pages`."""
-        self._db.execute(_UPDATE_CRAWL, {"crawl": self.crawl, "bytes": self.bytes})
+        _UPDATE_CRAWL.run(self._db, {"crawl": self.crawl, "bytes": self.bytes})
 
     def _put_blob(self, data: bytes, compress: bool, digest: str | None) -> str:
         digest, added = self.blobs.put(data, compress=compress, digest=digest)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from crawler.archive.blobs import Blobs
 from crawler.archive.collapses import stored_collapses
-from crawler.archive.crawls import drop_crawl
 from crawler.archive.database import open_to_write
 from crawler.archive.last_good import LastGoodReader
+from crawler.archive.pruning import drop_crawls
 from crawler.archive.reader import ArchiveReader
 from crawler.offline.rebuild import rebuild_own_copy
 from crawler.search.views_folder import delete_index
@@ -29,8 +29,7 @@ def prune(root: Path, keep: int) -> Pruned:
             archive = ArchiveReader.from_connection(db, root, None)
             old_crawls = _crawls_to_drop(archive, keep)
             kept_pages = _only_good_versions(archive, old_crawls)
-            for crawl in old_crawls:
-                drop_crawl(db, crawl, except_pages=kept_pages[crawl])
+            drop_crawls(db, kept_pages)
         blobs = Blobs(root)
         unused = set(blobs) - archive.blobs_in_use()
         if old_crawls or unused:

@@ -125,7 +125,7 @@ class DatabaseConnection:
     def _on_begin(self, db: Connection) -> None:
         # LOCK TABLE takes no snapshot, so the transaction then sees the commits that it has waited for.
         if self._locks_table:
-            db.exec_driver_sql("LOCK TABLE visits IN EXCLUSIVE MODE")
+            db.exec_driver_sql("LOCK TABLE stored_visits IN EXCLUSIVE MODE")
 
     async def run(self, work: Callable[[], T]) -> T:
         loop = asyncio.get_running_loop()

@@ -9,10 +9,12 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from crawler.archive import catalogue
 from crawler.archive.batching import batches
 from crawler.archive.blobs import BlobStore, blob_name, decompressed
-from crawler.archive.catalogue import crawls, meta, visits
+from crawler.archive.catalogue import crawls, meta, stored_visits, visits
 from crawler.archive.collapses import store_collapses, stored_collapses
 from crawler.archive.identity_version import identity_version, store_identity_version
 from crawler.archive.layout import write_atomically
+from crawler.archive.migration import tables_with_rows
+from crawler.archive.named_values import copy_named_values
 from crawler.distributed.heartbeat import bytes_stored
 from crawler.errors import ArchiveError
 
@@ -36,13 +38,17 @@ def copy_rows(
     source: Connection, target: Connection, origin: str, config_file: str | None, advance: Callable[[], None]
 ) -> None:
     """Replace all rows of the target. This works inside the caller's transaction on the target."""
+    sources = tables_with_rows(source)
     for table in COPIED_TABLES:
         target.execute(delete(table))
-        rows = source.execute(select(table), execution_options={"yield_per": 5000})
-        for batch in rows.mappings().partitions():
-            target.execute(insert(table), [dict(row) for row in batch])
+        if table in sources:
+            rows = source.execute(select(sources[table]), execution_options={"yield_per": 5000})
+            for batch in rows.mappings().partitions():
+                target.execute(insert(table), [dict(row) for row in batch])
         advance()
-    target.execute(update(visits).filter_by(state="leased").values(state="queued", token=None, leased_until=None))
+    leased = update(stored_visits).filter_by(state="leased")
+    target.execute(leased.values(state="queued", token=None, leased_until=None))
+    copy_named_values(source, target)
     for crawl in target.scalars(select(crawls.c.id)).all():
         columns = {"bytes": bytes_stored(source, crawl), "config_file": config_file}
         target.execute(update(crawls).filter_by(id=crawl).values(columns))

@@ -6,10 +6,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, delete, func, select, text, update
 
-from crawler.archive.catalogue import visits
+from crawler.archive.catalogue import stored_visits as visits
 from crawler.archive.clock import Now
-from crawler.distributed.joining import IS_LIVE
-from crawler.distributed.worker_tables import host_slots, worker_totals, workers
+from crawler.distributed.worker_tables import IS_LIVE, host_slots, worker_totals, workers
 from crawler.model import Lease, Row
 
 # A worker that froze during a commit would keep its row locks for ever, so its transactions are ended.

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Float, Row, Text, bindparam, case, delete, ex
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from crawler.archive.candidates import PatternRelevance
-from crawler.archive.catalogue import visits
+from crawler.archive.catalogue import stored_visits as visits
 from crawler.archive.clock import Now
 from crawler.archive.queue import Queue
 from crawler.config import Config

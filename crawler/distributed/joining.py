@@ -13,10 +13,12 @@ from crawler.archive.blobs import BlobStore
 from crawler.archive.clock import Now
 from crawler.archive.crawls import CrawlState, current_crawl, latest_crawl
 from crawler.archive.database import create_catalogue, has_catalogue
+from crawler.archive.migration import format_of
 from crawler.config import Config
 from crawler.distributed import worker_tables
 from crawler.distributed.connection import database_location
-from crawler.distributed.worker_tables import hosts, worker_totals, workers
+from crawler.distributed.shared_migration import format_1_names, keep_out_format_1_workers, migrate_shared
+from crawler.distributed.worker_tables import IS_LIVE, hosts, worker_totals, workers
 from crawler.errors import ArchiveError, ConfigError
 
 # The key of a PostgreSQL advisory lock, so that workers join one at a time.
@@ -26,7 +28,6 @@ _MAY_DIFFER = (
     *("name", "expect.", "diff.", "scope.max_time"),
     *("browser.tabs", "browser.contexts", "browser.headed", "browser.slow_motion", "browser.pause_on_missing"),
 )
-IS_LIVE = (workers.c.state == "running") & (workers.c.lost_at > Now())
 
 
 def join(db: Connection, config: Config, store: BlobStore, worker: str, *, refresh: bool) -> int:
@@ -39,6 +40,8 @@ def join(db: Connection, config: Config, store: BlobStore, worker: str, *, refre
         latest = latest_crawl(db)
         if latest and not (refresh and latest.finished_at):
             _check_same_config(db, latest, config, location)
+        if format_of(db) < catalogue.FORMAT:
+            migrate_shared(db, location)
         crawl = current_crawl(db, config, location, refresh=refresh).id
         if latest and _differences(latest.config, config):
             db.execute(update(catalogue.crawls).filter_by(id=crawl).values(config=config.for_archive()))
@@ -51,15 +54,17 @@ def join(db: Connection, config: Config, store: BlobStore, worker: str, *, refre
 
 
 def _create_tables_if_missing(db: Connection, store: BlobStore, location: str) -> None:
-    ours = {*catalogue.metadata.tables, *worker_tables.metadata.tables}
-    present = set(inspect(db).get_table_names())
-    if ours & present and not ours <= present:
-        raise ArchiveError(f"{location} has tables of other software ({min(ours & present)}); use an empty database")
+    present = {*inspect(db).get_table_names(), *inspect(db).get_view_names()}
+    # A crawl of any format has these names, as tables or as views.
+    required = format_1_names()
+    if (taken := present & {*required, *catalogue.metadata.tables}) and not required <= present:
+        raise ArchiveError(f"{location} has tables of other software ({min(taken)}); use an empty database")
     if has_catalogue(db, location):
         check_store(db, store, location)
         return
     create_catalogue(db)
     worker_tables.metadata.create_all(db)
+    keep_out_format_1_workers(db)
     # A random blob marks the store. It shows that two machines use the same store, even under different addresses.
     marker = store.put(uuid.uuid4().bytes, compress=True)[0]
     db.execute(insert(catalogue.meta).values(key="store", value=marker))

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, bindparam, false, update
 
-from crawler.archive.catalogue import visits
+from crawler.archive.catalogue import stored_visits as visits
 from crawler.archive.writer import ArchiveWriter
 from crawler.config import Config
 from crawler.distributed.heartbeat import bytes_stored

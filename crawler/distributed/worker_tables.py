@@ -2,6 +2,8 @@
 
 from sqlalchemy import BigInteger, Column, Float, Integer, MetaData, Table, Text
 
+from crawler.archive.clock import Now
+
 metadata = MetaData()
 
 workers = Table(
@@ -16,6 +18,7 @@ workers = Table(
     Column("lost_at", Float, nullable=False),
     Column("rate", Float, nullable=False, default=0),
 )
+IS_LIVE = (workers.c.state == "running") & (workers.c.lost_at > Now())
 
 # Each worker updates its own row with each commit. The sums are exact, and no worker waits for another's row.
 worker_totals = Table(

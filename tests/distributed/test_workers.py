@@ -59,17 +59,17 @@ def test_a_heartbeat_reads_each_lease_once(serve, fleet_for):
 
         def rows_read():
             db.exec_driver_sql("SELECT pg_stat_force_next_flush()")
-            query = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'visits'"
+            query = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'stored_visits'"
             count = db.exec_driver_sql(query).scalar()
             db.commit()
             return count
 
         db.exec_driver_sql("""
-            ALTER TABLE visits SET (autovacuum_enabled = off);
-            INSERT INTO visits (crawl_id, url_id, state, host, depth, is_seed, growth, attempts, not_before)
+            ALTER TABLE stored_visits SET (autovacuum_enabled = off);
+            INSERT INTO stored_visits (crawl_id, url_id, state, host, depth, is_seed, growth, attempts, not_before)
             SELECT 1, n, 'queued', 'h', 0, false, 0, 0, 0 FROM generate_series(100, 20000) n;
-            ANALYZE visits;
-            UPDATE visits SET state = 'leased', leased_until = 1e12 WHERE url_id BETWEEN 101 AND 300
+            ANALYZE stored_visits;
+            UPDATE stored_visits SET state = 'leased', leased_until = 1e12 WHERE url_id BETWEEN 101 AND 300
         """)
         before = rows_read()
         Heartbeat(db, 1, "worker", 60).beat([], [], 0)

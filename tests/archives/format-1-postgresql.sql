@@ -1,0 +1,20 @@
+-- The tables that the first release creates for a shared crawl. Never regenerate this file.
+CREATE TABLE meta ( key VARCHAR NOT NULL, value VARCHAR NOT NULL, PRIMARY KEY (key) );
+CREATE TABLE crawls ( id BIGSERIAL NOT NULL, started_at VARCHAR NOT NULL, finished_at VARCHAR, config JSON NOT NULL, config_file VARCHAR, seeded_with VARCHAR, read_with VARCHAR, bytes BIGINT NOT NULL, PRIMARY KEY (id) );
+CREATE TABLE urls ( id BIGSERIAL NOT NULL, key BYTEA NOT NULL, url VARCHAR NOT NULL, PRIMARY KEY (id), UNIQUE (key) );
+CREATE TABLE visits ( crawl_id BIGINT NOT NULL, url_id BIGINT NOT NULL, state VARCHAR NOT NULL, host VARCHAR NOT NULL, depth INTEGER NOT NULL, is_seed BOOLEAN NOT NULL, parent_id BIGINT, linked_as VARCHAR, growth INTEGER NOT NULL, carried JSON, carried_rank VARCHAR, priority FLOAT, shape VARCHAR, relevance FLOAT, attempts INTEGER NOT NULL, not_before FLOAT NOT NULL, token VARCHAR, leased_until FLOAT, reason VARCHAR, status INTEGER, fetched_at VARCHAR, final_id BIGINT, final_url VARCHAR, redirects JSON, routes JSON, title VARCHAR, warnings JSON, content_type VARCHAR, via VARCHAR, screenshot VARCHAR, snapshot VARCHAR, file VARCHAR, PRIMARY KEY (crawl_id, url_id) );
+CREATE INDEX leads ON visits (crawl_id, state, host, priority DESC, url_id) WHERE priority IS NOT NULL;
+CREATE INDEX leads_by_shape ON visits (crawl_id, state, host, shape, priority DESC, url_id) WHERE priority IS NOT NULL;
+CREATE INDEX visits_in_order ON visits (crawl_id, state, host, depth, url_id);
+CREATE TABLE captures ( crawl_id BIGINT NOT NULL, url_id BIGINT NOT NULL, position BIGINT NOT NULL, blob VARCHAR NOT NULL, PRIMARY KEY (crawl_id, url_id, position) );
+CREATE TABLE responses ( crawl_id BIGINT NOT NULL, url_id BIGINT NOT NULL, position BIGINT NOT NULL, url VARCHAR NOT NULL, method VARCHAR NOT NULL, request_body VARCHAR, status INTEGER NOT NULL, kind VARCHAR NOT NULL, headers JSON NOT NULL, blob VARCHAR, transcoded BOOLEAN NOT NULL, PRIMARY KEY (crawl_id, url_id, position) );
+CREATE TABLE links ( crawl_id BIGINT NOT NULL, url_id BIGINT NOT NULL, position BIGINT NOT NULL, target VARCHAR NOT NULL, target_id BIGINT, text VARCHAR NOT NULL, rel VARCHAR NOT NULL, cost INTEGER NOT NULL, reason VARCHAR, PRIMARY KEY (crawl_id, url_id, position) );
+CREATE TABLE records ( crawl_id BIGINT NOT NULL, url_id BIGINT NOT NULL, position BIGINT NOT NULL, rule VARCHAR NOT NULL, key VARCHAR, fields JSON NOT NULL, PRIMARY KEY (crawl_id, url_id, position) );
+CREATE TABLE attempts ( id BIGSERIAL NOT NULL, crawl_id BIGINT NOT NULL, url_id BIGINT NOT NULL, at VARCHAR NOT NULL, error VARCHAR NOT NULL, PRIMARY KEY (id) );
+CREATE INDEX ix_attempts_url_id ON attempts (url_id);
+CREATE TABLE workers ( id TEXT NOT NULL, crawl_id BIGINT NOT NULL, name TEXT NOT NULL, state TEXT NOT NULL, joined_at FLOAT NOT NULL, seen_at FLOAT NOT NULL, lost_at FLOAT NOT NULL, rate FLOAT NOT NULL, PRIMARY KEY (id) );
+CREATE TABLE tallies ( worker_id TEXT NOT NULL, crawl_id BIGINT NOT NULL, saved BIGINT NOT NULL, bytes BIGINT NOT NULL, PRIMARY KEY (worker_id) );
+CREATE TABLE hosts ( host TEXT NOT NULL, ready_at FLOAT, opens_at FLOAT DEFAULT '0' NOT NULL, next_turn FLOAT DEFAULT '0' NOT NULL, paused_until FLOAT DEFAULT '0' NOT NULL, turns INTEGER DEFAULT '0' NOT NULL, delay FLOAT DEFAULT '0' NOT NULL, penalty FLOAT DEFAULT '0' NOT NULL, given_up TEXT, PRIMARY KEY (host) );
+CREATE INDEX ix_hosts_ready_at ON hosts (ready_at);
+CREATE TABLE places ( id BIGSERIAL NOT NULL, host TEXT NOT NULL, until FLOAT NOT NULL, PRIMARY KEY (id) );
+CREATE INDEX ix_places_host ON places (host);
