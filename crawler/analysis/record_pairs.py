@@ -55,9 +55,7 @@ def pair_records(old: list[Row], new: list[Row]) -> Iterator[tuple[Row | None, R
         on_page = {record["_url"]: record for record in reversed(removed)}
         yield from ((on_page.get(record["_url"], (removed or old)[0]), record) for record in added)
     elif removed and added:
-        yield from _pair_by_values(
-            removed, added, _naming_field([*old_by_content.values()], [*new_by_content.values()])
-        )
+        yield from _pair_by_values(removed, added, naming_field([*old_by_content.values()], [*new_by_content.values()]))
     else:
         yield from ((record, None) for record in removed)
         yield from ((None, record) for record in added)
@@ -82,7 +80,7 @@ def _by_value(records: list[Row], field: str | None) -> dict[str | None, list[Ro
     return groups
 
 
-def _naming_field(old: list[Row], new: list[Row]) -> str | None:
+def naming_field(old: list[Row], new: list[Row]) -> str | None:
     """Choose the field that best serves as a key: the link to the detail page, or else a text such as a name.
 
     It is the text field with the most distinct values. Numbers are not used, because a rank or a price that two items

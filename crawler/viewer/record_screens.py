@@ -1,14 +1,17 @@
 """Records as a table, in groups, side by side, and over time."""
 
+from collections import Counter
 from typing import Any
 
 from aiohttp import web
 
 from crawler.analysis.field_values import as_text, is_number
-from crawler.analysis.groups import field_names, group_records, number_fields
+from crawler.analysis.groups import check_group_fields, default_number, field_names, number_fields, summarise_groups
 from crawler.model import Row
-from crawler.text.tokens import fold
-from crawler.viewer.record_filters import contains_words, parse_filter, sort_records
+from crawler.viewer.record_cache import column_fields
+from crawler.viewer.record_images import RecordImages
+from crawler.viewer.record_picks import find_in_other_crawls, find_picked, parse_pick, picks_of
+from crawler.viewer.record_query import RecordQuery
 from crawler.viewer.request_context import NotFound, RequestContext
 
 _ROWS_PER_PAGE = 50
@@ -16,60 +19,60 @@ _MAX_COMPARED = 20
 _SAMPLE_SIZE = 2000
 
 
-def _column_fields(records: list[Row]) -> list[str]:
-    """Return the fields that get a column. A price's currency is shown beside the price, so it gets none."""
-    names = field_names(records)
-    currencies = {f"{name}_currency" for name in names}
-    return [name for name in names if name[0] != "_" and name not in currencies]
-
-
-def _load_records(context: RequestContext) -> tuple[list[Row], dict[str, Any]]:
-    """Return the records of the requested rule, and the template variables that describe them.
-
-    Each record gets a number, `_pick`, by which a checkbox refers to it. Its key would not do, as keys can repeat.
-    """
-    counts = context.last_good.record_counts()
-    rule = context.text("rule") or max(counts, key=counts.__getitem__, default="")
-    if counts and rule not in counts:
-        raise NotFound(f"There are no records of a rule named {rule}.")
-    records = [record | {"_pick": number} for number, record in enumerate(context.last_good.records(rule))]
-    notices = [str(collapse) for collapse in context.last_good.collapses if collapse.rule == rule]
-    return records, {
-        "collapses": notices,
-        "rules": counts,
-        "rule": rule,
-        "fields": _column_fields(records),
-        "total": len(records),
-    }
-
-
-def _apply_filters(context: RequestContext, records: list[Row], fields: list[str]) -> list[Row]:
-    for name in fields:
-        if text := context.text(f"f.{name}").strip():
-            matches = parse_filter(text)
-            records = [record for record in records if matches(record.get(name))]
-    if words := fold(context.text("find")).split():
-        records = [record for record in records if contains_words(record, fields, words)]
-    return records
+def _with_images(context: RequestContext, records: list[Row], fields: list[str]) -> dict[str, Any]:
+    """Return each record's images, and the fields with the first field of images moved to the front."""
+    finder = RecordImages(context.archive)
+    images = [finder.of(record, fields) for record in records]
+    saved = {name for found in images for name, of_field in found.items() if of_field[0].source}
+    first = next((name for name in fields if name in saved), None)
+    return {"images": images, "fields": sorted(fields, key=lambda name: name != first)}
 
 
 def table(context: RequestContext) -> web.Response:
-    records, variables = _load_records(context)
-    filtered = sort_records(_apply_filters(context, records, variables["fields"]), context.text("sort"))
-    shown = context.paginate(filtered, _ROWS_PER_PAGE)
-    return context.render("records.html", matching=len(filtered), numbers=number_fields(records), **shown, **variables)
+    query = RecordQuery(context)
+    shown = context.paginate(query.sorted(), _ROWS_PER_PAGE)
+    are_items = any(rule.each is not None for rule in query.reader.config.rules if rule.name == query.rule)
+    picks = picks_of(shown["rows"], query.all, are_items=are_items)
+    images = _with_images(context, shown["rows"], query.all.fields)
+    inputs = [f"f.{name}" for name in query.all.fields]
+    return context.render("records.html", picks=picks, filter_parameters=inputs, **shown, **images, **query.variables())
 
 
 def groups(context: RequestContext) -> web.Response:
-    records, variables = _load_records(context)
-    numbers, fields = number_fields(records), variables["fields"]
+    query = RecordQuery(context)
+    records, fields, numbers = query.all.records, query.all.fields, query.all.numbers
     by = context.text("by") or _default_group_field(records, [name for name in fields if name not in numbers] or fields)
-    filtered = _apply_filters(context, records, fields)
-    rows = group_records(filtered, by, context.text("of") or None)
-    values = [value for row in rows for value in (row["min"], row["max"]) if value is not None]
-    scale = {"axis_min": min([0, *values]), "axis_max": max([0, *values]), "max_count": rows[0]["count"] if rows else 0}
+    then = context.text("then") if context.text("then") != by else None
+    if records:
+        check_group_fields(query.all.names, numbers, by, context.text("of") or None, then)
+    of = context.text("of") or default_number(numbers, by, then)
+    key = ("groups", query.key, by, of, then)
+    rows = query.all.cached(key, lambda: summarise_groups(query.selection.records, by, of, then))
+    values = [0, *(value for row in rows for value in (row["min"], row["max"]) if value is not None)]
+    scale = {"axis_min": min(values), "axis_max": max(values), "max_count": max([1, *(row["count"] for row in rows)])}
     shown = context.paginate(rows, _ROWS_PER_PAGE)
-    return context.render("groups.html", by=by, numbers=numbers, matching=len(filtered), **scale, **shown, **variables)
+    choices = {"by": by, "then": then, "of": of, "fields": fields}
+    row_counts = Counter(_group_of(row) for row in rows)
+    links = [
+        _group_url(context, row, by, then, has_several_currencies=row_counts[_group_of(row)] > 1)
+        for row in shown["rows"]
+    ]
+    return context.render("groups.html", links=links, **choices, **scale, **shown, **query.variables())
+
+
+def _group_of(row: Row) -> str:
+    return repr((row["group"], row.get("subgroup")))
+
+
+def _group_url(context: RequestContext, row: Row, by: str, then: str | None, *, has_several_currencies: bool) -> str:
+    """Return the address of the table with exactly the records of this row."""
+    values = {by: row["group"]}
+    if then:
+        values[then] = row["subgroup"]
+    if has_several_currencies:
+        values[f"{row['of']}_currency"] = row["currency"]
+    filters = {f"f.{name}": "=" if value is None else f"={as_text(value)}" for name, value in values.items()}
+    return context.current_url("/records", by=None, then=None, of=None, start=None, **filters)
 
 
 def _default_group_field(records: list[Row], names: list[str]) -> str:
@@ -80,12 +83,27 @@ def _default_group_field(records: list[Row], names: list[str]) -> str:
 
 
 def compare(context: RequestContext) -> web.Response:
-    records, variables = _load_records(context)
-    picks = set(context.request.query.getall("pick", ()))
-    picked = [record for record in records if str(record["_pick"]) in picks]
-    differing = {name for name in variables["fields"] if len({as_text(record.get(name)) for record in picked}) > 1}
+    query = RecordQuery(context)
+    texts = list(dict.fromkeys(context.request.query.getall("pick", ())))
+    picks = [pick for text in texts[:_MAX_COMPARED] if (pick := parse_pick(text, query.all))]
+    present = find_picked(picks, query.all.records)
+    missing = [pick for pick, record in zip(picks, present, strict=True) if record is None]
+    elsewhere = iter(find_in_other_crawls(missing, context.archive, query.rule))
+    found = [(record, False) if record else (next(elsewhere), True) for record in present]
+    rows = [record for record, _ in found if record]
+    fields = column_fields(field_names(rows))
+    differing = {
+        name for name in fields if len({repr((row.get(name), row.get(f"{name}_currency"))) for row in rows}) > 1
+    }
     return context.render(
-        "compare.html", rows=picked[:_MAX_COMPARED], picked=len(picked), differing=differing, **variables
+        "compare.html",
+        rows=rows,
+        are_absent=[is_absent for record, is_absent in found if record],
+        not_found=min(len(texts), _MAX_COMPARED) - len(rows),
+        left_out=max(len(texts) - _MAX_COMPARED, 0),
+        differing=differing,
+        **_with_images(context, rows, fields),
+        **query.variables(),
     )
 
 
@@ -100,4 +118,6 @@ def history(context: RequestContext) -> web.Response:
     if charted and is_one_record:
         points = [(row["_crawl"], row[charted]) for row in rows if is_number(row.get(charted))]
     chart = {"charted": charted, "points": points}
-    return context.render("history.html", rows=rows, fields=_column_fields(rows), rule=rule, key=key, **chart)
+    return context.render(
+        "history.html", rows=rows, fields=column_fields(field_names(rows)), rule=rule, key=key, **chart
+    )
