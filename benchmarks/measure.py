@@ -1,5 +1,6 @@
 """Time, CPU and memory of a whole process tree."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -22,6 +23,8 @@ class Cost:
 
 def our_command(config: dict[str, Any], folder: Path) -> list[str]:
     """Writes a config into `folder`, and returns the command that crawls with it into `folder / "out"`."""
+    # pip compiles the other crawlers when it installs them. Ours is installed as editable, and may not be compiled.
+    compileall.compile_dir(Path(__file__).parent.parent / "crawler", quiet=1)
     pace = {"politeness": {"per_host": 6, "delay": 0}, "browser": {"tabs": 6}}
     (folder / "site.yaml").write_text(json.dumps(pace | config))
     return [sys.executable, "-m", "crawler", "run", str(folder / "site.yaml"), "--out", str(folder / "out")]

@@ -22,6 +22,8 @@ Outcome = Literal["saved", "redirected", "failed", "skipped"]
 Row = dict[str, Any]
 # The field of a list's record that holds the URL of its detail page.
 DETAIL_URL = "_detail_url"
+# With `order: content`, a link with this score or a lower one goes after all others, whatever its depth.
+DEFERRED_SCORE = -10_000.0
 # A parsed tree takes about ten times as much memory as its XML.
 _MAX_RECENT_XML_BYTES = 4_000_000
 # Given a label and a total, a progress bar yields the function to call after each step.

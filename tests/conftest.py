@@ -7,13 +7,14 @@ from hypothesis import settings
 
 from crawler.fetch.backoff import Backoff
 from crawler.fetch.browser.launch import ensure_browser, find_browser
+from crawler.workers import pool
 from tests.support.server import Site
 from tests.support.services import Missing, Postgres, SeaweedFS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
-_MARKERS_BY_FIXTURE = {"playwright": "browser", "postgres": "slow", "s3": "slow"}
+_MARKERS_BY_FIXTURE = {"playwright": "browser", "postgres": "slow", "s3": "slow", "only_worker_processes": "slow"}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -56,6 +57,14 @@ def short_backoff(monkeypatch):
     """Makes the waits before retries 20 times shorter, for tests that are not about their length."""
     delay = Backoff.delay
     monkeypatch.setattr(Backoff, "delay", lambda *arguments, **options: delay(*arguments, **options) / 20)
+
+
+@pytest.fixture
+def only_worker_processes(monkeypatch):
+    """Makes a pool hand all its calls to two processes. It would run those of a small crawl itself."""
+    monkeypatch.setattr(pool, "MIN_SECONDS_OF_WORK", 0)
+    monkeypatch.setattr(pool, "process_limit", lambda: 2)
+    monkeypatch.setattr(pool.WorkerPool, "_work_locally", lambda _: None)
 
 
 def _running(server, **options):

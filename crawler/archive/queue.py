@@ -19,12 +19,10 @@ from crawler.archive.layout import key_digest
 from crawler.archive.prepared import Prepared
 from crawler.archive.waiting_rows import carried_fields, waiting_rows, with_waiting_rows
 from crawler.config import Config
-from crawler.model import Lease, Link, Row
+from crawler.model import DEFERRED_SCORE, Lease, Link, Row
 from crawler.urls import reasons
 
 NO_LEASE = {"token": None, "leased_until": None}
-# With `order: content`, a link with this score or a lower one goes after all others, whatever its depth.
-DEFERRED_SCORE = -10_000.0
 _MAX_CACHED_URLS = 50_000
 
 

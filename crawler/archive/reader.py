@@ -23,7 +23,6 @@ from crawler.archive.layout import key_digest
 from crawler.archive.link_reader import LinkReader
 from crawler.archive.named_values import named_value
 from crawler.archive.part_marks import response_count
-from crawler.archive.queue import DEFERRED_SCORE
 from crawler.archive.repeated_rows import RepeatedRows
 from crawler.archive.response_rows import ResponseRow, response_rows
 from crawler.archive.row_store import rows_between
@@ -32,7 +31,7 @@ from crawler.archive.waits import stored_waits
 from crawler.config import Config
 from crawler.config.rules import STORED_CONFIG
 from crawler.errors import ArchiveError, DamagedBlob
-from crawler.model import BodyFile, Capture, Fetched, Page, Response, Row, Wait
+from crawler.model import DEFERRED_SCORE, BodyFile, Capture, Fetched, Page, Response, Row, Wait
 from crawler.urls import reasons
 
 _log = logging.getLogger("crawler")

@@ -449,6 +449,11 @@ class ArchiveWriter:
         with self._db.begin():
             return self._pending_offline.all()
 
+    def offline_page_lost(self, url_id: int, reason: str) -> None:
+        """Put a warning on the saved page that this URL is, or redirects to."""
+        with self._db.begin():
+            self._warnings.add_from_page(self._queue.get(url_id).final_id or url_id, [reason], ())
+
     def offline_page_written(self, url_id: int) -> None:
         with self._db.begin():
             self._pending_offline.remove(url_id)

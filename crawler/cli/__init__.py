@@ -15,7 +15,6 @@ from crawler.cli import (
     status_command,
 )
 from crawler.errors import ArchiveError, ConfigError, CrawlerError, StopCrawl
-from crawler.workers.child import collect_garbage_rarely
 
 app = typer.Typer(
     help="Crawl JavaScript sites into archives that can be browsed and mined offline. Start with `crawler demo`.",
@@ -57,7 +56,6 @@ def _options(
 
 
 def main() -> None:
-    collect_garbage_rarely()
     # Output is always UTF-8, even on a Windows console or under cron.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:

@@ -16,6 +16,7 @@ from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter, Committed
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
+from crawler.errors import WorkerDied
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched, Lease
 from crawler.offline.index_page import write_index
@@ -41,7 +42,12 @@ class OfflineUpdater:
                 # The offline copy has no scripts, so they need not be sent to the worker.
                 responses = tuple(response for response in fetched.responses if response.kind != "Script")
                 page = replace(fetched, responses=responses)
-                await self._worker_pages.run(fetched.final_url, OfflineWriter.write, page)
+                try:
+                    await self._worker_pages.run(fetched.final_url, OfflineWriter.write, page)
+                except WorkerDied as error:
+                    # The page does not stay pending, because it might then end the next run's main process.
+                    reason = f"not in the offline copy: {error}; `crawler export site` tries again"
+                    await thread.run(self._writer.offline_page_lost, lease.url_id, reason)
             await thread.run(self.write_redirect, lease, fetched, committed)
 
     def write_redirect(self, lease: Lease, fetched: Fetched, committed: Committed) -> None:

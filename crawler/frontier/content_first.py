@@ -10,11 +10,10 @@ from functools import lru_cache
 from cachetools import LRUCache
 
 from crawler import tree, urls
-from crawler.archive.queue import DEFERRED_SCORE
 from crawler.config import Config
 from crawler.frontier.traps import MAX_COMPARED_BYTES
 from crawler.frontier.utility_pages import utility_pattern
-from crawler.model import Extraction, Fetched, Link
+from crawler.model import DEFERRED_SCORE, Extraction, Fetched, Link
 from crawler.urls import reasons
 from crawler.urls.patterns import UrlPattern
 

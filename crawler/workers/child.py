@@ -64,14 +64,6 @@ def _portable(error: Exception) -> Exception:
     return copy
 
 
-def collect_garbage_rarely() -> None:
-    """By default Python looks for cycles after every 700 new objects, which is several times for each page.
-
-    This changes the whole process, so it is only for processes of our own, and never for a user's program.
-    """
-    gc.set_threshold(20_000)
-
-
 def _end_with_parent(parent: int) -> None:
     """An idle worker ends when its stdin closes. This also ends a busy one, however the parent has ended."""
     if sys.platform == "win32":
@@ -96,7 +88,8 @@ def _end_with_parent(parent: int) -> None:
 
 def main() -> None:
     _end_with_parent(int(sys.argv[1]))
-    collect_garbage_rarely()
+    # By default Python looks for cycles after every 700 new objects, which is several times for each page.
+    gc.set_threshold(50_000)
     # The outcomes get a descriptor of their own, so that nothing that a library prints can get among them.
     outcomes = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

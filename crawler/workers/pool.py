@@ -216,7 +216,11 @@ class WorkerPool:
             with self._changed:
                 if self._is_closed:
                     raise WorkerDied("the worker pool is closed")
-                worker.process = WorkerProcess()
+                try:
+                    worker.process = WorkerProcess()
+                except OSError as error:
+                    # As an OSError, this would be taken for a fault of the archive's disk.
+                    raise WorkerDied(f"its worker process could not start ({error})") from None
             worker.process.wait_until_started()
         worker.process.build_shared(self._factories)
         return worker.process
