@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from crawler.archive.collapses import Collapse
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
-from crawler.config import Rule
+from crawler.config import Config, Rule
 from crawler.config.values import first_match
 from crawler.model import Row
 from crawler.rules.fields import is_empty
@@ -29,31 +29,35 @@ class _Counts:
     url_without_value: dict[str, str] = field(default_factory=dict)
 
 
-def find_collapses(archive: ArchiveReader, earlier: LastGoodReader | None = None) -> list[Collapse]:
-    """Compare a crawl with `earlier`. The default is, for each rule, the last crawls in which it worked."""
-    max_drop = archive.config.expect.max_drop
-    if max_drop is False:
-        return []
+def find_collapses(archive: ArchiveReader) -> list[Collapse]:
+    """Compare a crawl with, for each rule, the last crawls in which that rule worked."""
     collapses = []
-    for rule in archive.config.rules:
-        baseline = earlier or LastGoodReader.before(archive, rule.name)
-        if baseline and rule.field_types:
-            collapses += _check_rule(rule, baseline, archive, 1 - float(max_drop.removesuffix("%")) / 100)
+    for rule in checked_rules(archive.config):
+        if baseline := LastGoodReader.before(archive, rule.name):
+            saved_before = {visit.url for visit in baseline.visits_in_state("saved")}
+            saved = archive.visits_in_state("saved")
+            pages = {visit.url: visit.final_url for visit in saved if visit.url in saved_before}
+            old, new = baseline.records_of_pages(rule.name), archive.records(rule.name)
+            collapses += check_rule(archive, rule, pages, old, new)
     return collapses
 
 
-def _check_rule(rule: Rule, baseline: LastGoodReader, archive: ArchiveReader, min_share: float) -> list[Collapse]:
-    saved_before = {visit.url for visit in baseline.visits_in_state("saved")}
+def checked_rules(config: Config) -> list[Rule]:
+    return [rule for rule in config.rules if rule.field_types and config.expect.max_drop is not False]
+
+
+def check_rule(
+    archive: ArchiveReader,
+    rule: Rule,
+    final_urls: dict[str, str | None],
+    old_records: Iterable[Row],
+    new_records: Iterable[Row],
+) -> list[Collapse]:
+    """`archive` reads the later crawl. `final_urls` has the pages that were saved both times, by URL."""
+    min_share = 1 - float(str(archive.config.expect.max_drop).removesuffix("%")) / 100
     # If the user has narrowed `match`, the pages that it no longer names have lost nothing.
-    pages = {
-        visit.url
-        for visit in archive.visits_in_state("saved")
-        if visit.url in saved_before and (not rule.match or first_match(rule.match, visit.final_url or visit.url))
-    }
-    old, new = (
-        _count(rule, baseline.records_of_pages(rule.name), pages),
-        _count(rule, archive.records(rule.name), pages),
-    )
+    pages = {url for url, final in final_urls.items() if not rule.match or first_match(rule.match, final or url)}
+    old, new = _count(rule, old_records, pages), _count(rule, new_records, pages)
     old_total, new_total = old.records_by_url.total(), new.records_by_url.total()
     if new_total < min_share * old_total and (old_total - new_total >= _MIN_LOST or not rule.each):
         ((url, _),) = (old.records_by_url - new.records_by_url).most_common(1)
@@ -76,6 +80,7 @@ def _check_rule(rule: Rule, baseline: LastGoodReader, archive: ArchiveReader, mi
 
 def _count(rule: Rule, records: Iterable[Row], pages: set[str]) -> _Counts:
     counts = _Counts()
+    defaults = {name: spec.default for name, spec in rule.all_fields.items()}
     for record in records:
         if record["_url"] not in pages:
             continue
@@ -84,7 +89,7 @@ def _count(rule: Rule, records: Iterable[Row], pages: set[str]) -> _Counts:
             if name.startswith("_"):
                 continue
             counts.fields.add(name)
-            if is_empty(value) or (name in rule.all_fields and value == rule.all_fields[name].default):
+            if is_empty(value) or (name in defaults and value == defaults[name]):
                 counts.url_without_value.setdefault(name, record["_url"])
             else:
                 counts.values[name] += 1

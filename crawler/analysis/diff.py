@@ -4,13 +4,12 @@ Each crawl stands for the last good versions as of that crawl, so a page that it
 """
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal, NamedTuple
 
-from crawler.analysis.collapse_check import find_collapses
+from crawler.analysis.collapse_check import check_rule, checked_rules
 from crawler.analysis.page_diff import PageDiff, page_diff
 from crawler.analysis.record_pairs import changed_fields, has_key, pair_records
 from crawler.archive.collapses import Collapse
@@ -23,6 +22,7 @@ from crawler.tree import selectors
 from crawler.urls import reasons
 
 Kind = Literal["added", "removed", "changed"]
+_RecordsByKey = dict[tuple[str, str], list[Row]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,20 +73,13 @@ class Comparison:
                 selectors.css(selector)
         except ValueError as error:
             raise ConfigError(f"--ignore: {error}") from None
-        self._archive, self._ignore = archive, ignore
-        self._old, self._new = LastGoodReader(archive.for_crawl(old)), LastGoodReader(archive.for_crawl(new))
-        self._before = _versions(self._old)
-        self._after = self._before | _versions(self._new)
+        self._archive, self._ignore = archive.for_crawl(new), ignore
+        self._before = _versions(LastGoodReader(archive.for_crawl(old)))
+        self._after = self._before | _versions(LastGoodReader(self._archive))
         self._hashes: dict[int, dict[int, int]] = {}
-
-    @cached_property
-    def collapses(self) -> list[Collapse]:
-        """If the later crawl failed on most pages, a crawl in between is checked, because its records are compared."""
-        saved = (version.crawl for version in self._after.values() if version.state == "saved")
-        later = Counter(crawl for crawl in saved if self._old.crawl < crawl <= self._new.crawl)
-        if not later:
-            return []
-        return find_collapses(self._archive.for_crawl(later.most_common(1)[0][0]), self._old)
+        old_records, new_records = self._records_by_key(self._before), self._records_by_key(self._after)
+        self._all_record_changes = list(_record_changes(old_records, new_records))
+        self.collapses = list(self._find_collapses(old_records, new_records)) if old < new else []
 
     def record_changes(self) -> Iterator[RecordChange]:
         """Yield the changes to records, except those that only show that a rule has stopped working."""
@@ -143,23 +136,16 @@ class Comparison:
             return PageDiff()
         return page_diff(self._archive, url_id, old, new, self._ignore)
 
-    @cached_property
-    def _all_record_changes(self) -> list[RecordChange]:
-        old_records, new_records = self._records_by_key(self._before), self._records_by_key(self._after)
-        found = []
-        for key in dict.fromkeys([*new_records, *old_records]):
-            before, after = old_records.get(key, []), new_records.get(key, [])
-            for old, new in pair_records(before, after):
-                fields = changed_fields(old, new)
-                if old and new:
-                    if fields:
-                        is_guess = not has_key(new) and len(before) + len(after) > 2
-                        found.append(RecordChange("changed", new, old, fields, is_guess))
-                elif record := new or old:
-                    found.append(RecordChange("added" if new else "removed", record, None, fields))
-        return found
+    def _find_collapses(self, old: _RecordsByKey, new: _RecordsByKey) -> Iterator[Collapse]:
+        saved_again = {
+            current.url: current.final_url
+            for url_id, previous in self._before.items()
+            if (current := self._after[url_id]) != previous and current.state == previous.state == "saved"
+        }
+        for rule in checked_rules(self._archive.config):
+            yield from check_rule(self._archive, rule, saved_again, _of_rule(old, rule.name), _of_rule(new, rule.name))
 
-    def _records_by_key(self, pages: dict[int, _Version]) -> dict[tuple[str, str], list[Row]]:
+    def _records_by_key(self, pages: dict[int, _Version]) -> _RecordsByKey:
         """Return the records of these versions of the pages, by rule and key."""
         crawl_by_url = {version.url: version.crawl for version in pages.values() if version.state == "saved"}
         records = defaultdict(list)
@@ -175,7 +161,7 @@ class Comparison:
         broken = {collapse.field for collapse in self.collapses if collapse.rule == rule_name}
         if not broken:
             return change
-        key = next((rule.key for rule in self._new.config.rules if rule.name == rule_name), ())
+        key = next(rule.key for rule in self._archive.config.rules if rule.name == rule_name)
         # Records are matched by their key, or else by their content. If that has collapsed, all seem to be replaced.
         lost_identity = bool(broken & set(key)) if key else broken != {None}
         if change.kind == "removed":
@@ -195,6 +181,23 @@ def _versions(archive: LastGoodReader) -> dict[int, _Version]:
             state = "gone" if visit.state == "failed" else visit.state
             versions[visit.url_id] = _Version(visit.crawl_id, visit.url, state, visit.final_url, visit.title)
     return versions
+
+
+def _of_rule(records: _RecordsByKey, rule: str) -> Iterator[Row]:
+    return (record for (name, _), with_key in records.items() if name == rule for record in with_key)
+
+
+def _record_changes(old_records: _RecordsByKey, new_records: _RecordsByKey) -> Iterator[RecordChange]:
+    for key in dict.fromkeys([*new_records, *old_records]):
+        before, after = old_records.get(key, []), new_records.get(key, [])
+        for old, new in pair_records(before, after):
+            fields = changed_fields(old, new)
+            if old and new:
+                if fields:
+                    is_guess = not has_key(new) and len(before) + len(after) > 2
+                    yield RecordChange("changed", new, old, fields, is_guess)
+            elif record := new or old:
+                yield RecordChange("added" if new else "removed", record, None, fields)
 
 
 def changes(archive: ArchiveReader, old: int, new: int, ignore: Sequence[str]) -> Iterator[Row]:
