@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-quick lint docs bench faults endurance scaling searching
+.PHONY: setup demo test test-quick lint docs bench faults endurance scaling searching listing
 
 setup: .venv/installed
 	@$(BIN)/python -m crawler.fetch.browser.launch
@@ -45,6 +45,9 @@ endurance: setup
 
 scaling: .venv/installed
 	$(BIN)/python -m benchmarks.scaling
+
+listing: .venv/installed
+	$(BIN)/python -m benchmarks.page_lists
 
 searching: .venv/installed
 	$(BIN)/python -m benchmarks.search
