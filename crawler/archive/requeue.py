@@ -1,5 +1,7 @@
 """Which URLs go back into the queue when a crawl is resumed or refreshed."""
 
+from typing import Any
+
 from sqlalchemy import ColumnElement, Connection, func, insert, literal, select
 
 from crawler.archive.catalogue import NO_PARENT_PAGE, crawls, urls
@@ -38,7 +40,8 @@ def add_from_previous_crawl(db: Connection, crawl: int, *, keep_priority: bool) 
     names = ["url_id", "host", "depth", "growth", "carried"]
     if keep_priority:
         names += ["priority", "shape"]
-    columns = {name: visits.c[name] for name in names} | {
+    columns: dict[str, ColumnElement[Any]] = {
+        **{name: visits.c[name] for name in names},
         "crawl_id": literal(crawl),
         "state": literal("queued"),
         "parent_id": literal(NO_PARENT_PAGE),

@@ -23,7 +23,7 @@ class ResponseRow(NamedTuple):
     transcoded: bool
 
 
-_VISIT = {"crawl_id": bindparam("crawl"), "url_id": bindparam("id")}
+_VISIT: dict[str, object] = {"crawl_id": bindparam("crawl"), "url_id": bindparam("id")}
 _ROWS = select(*responses.c[ResponseRow._fields]).filter_by(**_VISIT).order_by(responses.c.position)
 _CHANGES = select(stored_visits.c.header_changes).filter_by(**_VISIT)
 
