@@ -14,14 +14,14 @@ from crawler.archive import reader
 from crawler.archive.last_good import LastGoodReader
 from crawler.config import load_config
 from crawler.config.load import Source
-from crawler.errors import ArchiveError, CrawlerError
+from crawler.errors import ArchiveError, ConfigError, CrawlerError
 from crawler.events import Events
 from crawler.model import Capture, Page, Response, Summary
 from crawler.tree.markup import document_html
 
 if TYPE_CHECKING:
     from crawler.commands.scrape import ScrapedPage
-    from crawler.search.index import Hit
+    from crawler.search.results import Hits
     from crawler.text.page_text import PageText
 
 PathLike = str | os.PathLike[str]
@@ -205,13 +205,16 @@ class Archive:
         """Yield the page's own response, and then each one that it loaded."""
         return self._last_good.each_response(self._saved_id(url))
 
-    def search(self, query: str, *, limit: int = 10) -> list["Hit"]:
-        """Return the best hits, as `crawler search` does. The first call builds the index."""
+    def search(self, query: str, *, limit: int = 10, page: int = 1) -> "Hits":
+        """Return one page of `limit` hits, as `crawler search` does. The first call builds the index."""
         from crawler.search.index import Index
+        from crawler.search.results import Hits
 
+        if limit < 1 or page < 1:
+            raise ConfigError("limit and page must be at least 1")
         with closing(Index(self.path)) as index:
             index.update(self._reader, lambda label, total: nullcontext(lambda: None))
-            return index.search(query, limit).with_dates(self._reader).hits
+            return Hits(index.search(query, limit, (page - 1) * limit).with_dates(self._reader))
 
     def diff(self, since: int | None = None) -> Iterator[Change]:
         """Yield what has changed since the crawl with this number. The default is the crawl before this one."""

@@ -10,14 +10,17 @@ from crawler.cli.archive_commands import ArchiveArgument, AsJson, Crawl
 from crawler.cli.terminal import pluralize, print_message, print_unreadable, printable, progress_bar
 
 if TYPE_CHECKING:
-    from crawler.search.index import Hit
+    from crawler.search.results import Hit, Results
+
+_QUERY_HELP = 'Words, pref*, "a phrase", -not, site:HOST, type:pdf.'
 
 
 def search(
     archive: ArchiveArgument,
-    query: Annotated[list[str], typer.Argument(metavar="QUERY", help='Words, "a phrase", -not, site:HOST, type:pdf.')],
+    query: Annotated[list[str], typer.Argument(metavar="QUERY", help=_QUERY_HELP)],
     as_json: AsJson = False,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="The most hits to show.")] = 10,
+    page: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="Which page of hits to show.")] = 1,
 ) -> None:
     """Search the text of pages and files."""
     from crawler.archive.reader import ArchiveReader
@@ -26,17 +29,33 @@ def search(
     from crawler.search.index import Index
 
     if mistyped := [word for word in query[1:] if word.startswith("--") and word[2:3].isalpha()]:
-        raise ConfigError(f"search has no option {mistyped[0]}; it has --json and --limit")
+        raise ConfigError(f"search has no option {mistyped[0]}; it has --json, --limit and --page")
+    text = " ".join(query)
     with closing(ArchiveReader.open(archive)) as reader, closing(Index(archive)) as index:
         print_unreadable(index.update(reader, progress_bar))
-        results = index.search(" ".join(query), limit).with_dates(reader)
+        results = index.search(text, limit, (page - 1) * limit).with_dates(reader)
     if as_json:
         write_jsonl(map(vars, results.hits), sys.stdout)
-        return
-    for hit in results.hits:
-        _print_hit(hit)
-    more = f"; --limit shows more than {limit:,}" if results.has_more else ""
-    print_message(f"{pluralize(results.total, 'page')} found{more}.")
+    else:
+        for hit in results.hits:
+            _print_hit(hit)
+        _print_summary(results, page)
+    if results.is_widened:
+        print_message(f"No page has the words as typed, so this is a search for: {printable(results.query)}")
+    if results.suggestion:
+        print_message(f"Did you mean: {printable(results.suggestion)}")
+
+
+def _print_summary(results: "Results", page: int) -> None:
+    summary = f"{pluralize(results.total, 'page')} found."
+    if page > max(results.pages, 1):
+        summary += f" The results end at --page {max(results.pages, 1)}."
+    elif results.pages > 1:
+        summary += f" This is page {page:,} of {results.pages:,} of the results"
+        summary += f"; --page {page + 1} shows the next." if results.has_more else "."
+    print_message(summary)
+    if results.related:
+        print_message(f"Related: {printable(', '.join(results.related))}")
 
 
 def _print_hit(hit: "Hit") -> None:

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 from crawler import tree
 from crawler.offline import nesting, overlays
 from crawler.offline.elements import REWRITERS, XLINK, Attributes, DocumentContext, Output, output_for, safe_css
+from crawler.offline.scripts import script_source
 from crawler.offline.widget_writer import SCRIPT_SOURCE, WidgetWriter
 from crawler.tree import SHADOW, Element, css_rules
 from crawler.tree.markup import VOID, escape_text, start_tag
@@ -40,9 +41,9 @@ _OVERLAY_MARKS = frozenset({"_dialog", "_unlock", "_closes"})
 _Pending = list[str | tuple[Element, str, frozenset[str]]]
 
 
-def head_allowing(script_source: str) -> str:
-    """Return `HEAD` for a page that runs one script of ours."""
-    return HEAD.replace("form-action", f"script-src {script_source}; form-action")
+def head_allowing(*sources: str) -> str:
+    """Return `HEAD` for a page that runs these scripts of ours."""
+    return HEAD.replace("form-action", f"script-src {' '.join(sources)}; form-action")
 
 
 @lru_cache(maxsize=4096)
@@ -96,6 +97,8 @@ def _document(context: DocumentContext, recorded: Element | None, footer: str, c
     if root.get("_sheets") and root.xpath("body//style[not(ancestor::_shadow)] | body//link"):
         adopted_in_head, adopted_after_body = "", adopted_in_head
     policy = HEAD if recorded is None else head_allowing(SCRIPT_SOURCE)
+    if context.script:
+        policy = f"{head_allowing(SCRIPT_SOURCE, script_source(context.script))}<script>{context.script}</script>"
     pieces.append(f"<head>{policy}")
     if captured_at:
         pieces.append(start_tag("meta", [("name", "snapshot-url"), ("content", root.get("_url", ""))]))

@@ -41,7 +41,7 @@ class DocumentContext:
     HTML of a frame's document. `icons` holds the id prefix of each sprite icon that was copied into the document or a
     shadow root, and `numbers` numbers those.
     `wrapped` holds the elements whose content needs a wrapper, as `nesting` explains. `later_names` are the classes
-    and ids that the page gets only when a reader operates a control.
+    and ids that the page gets only when a reader operates a control. `script` is one of ours for the head.
     """
 
     root: Element
@@ -51,6 +51,7 @@ class DocumentContext:
     link: Callable[[str, Element], str]
     link_attributes: Callable[[Attributes], Attributes]
     frame: Callable[[Element], str]
+    script: str = ""
     icons: dict[tuple[Element | None, str], str] = field(default_factory=dict)
     numbers: Iterator[int] = field(default_factory=count)
     wrapped: set[Element] = field(default_factory=set)

@@ -55,6 +55,8 @@ class OfflineWriter:
         self._identity = config.scope.identity()
         self._assets = Assets(root, blobs, inline=single_file)
         self._sheets = StyleSheets(self._assets)
+        # A script of ours that every document runs. Only the viewer has one.
+        self._script = ""
         self._existing_files: FIFOCache[str, bool] = FIFOCache(50_000)
 
     def path_of(self, url: str) -> str:
@@ -168,7 +170,9 @@ class OfflineWriter:
 
         # A nested function that called itself would keep the whole tree in memory until a garbage collection.
         frame = partial(self._document, view, loaded, hrefs)
-        context = DocumentContext(root, loaded, self._assets, self._sheets, link, self._link_attributes, frame)
+        context = DocumentContext(
+            root, loaded, self._assets, self._sheets, link, self._link_attributes, frame, self._script
+        )
         return write_document(context, footer, view.fetched.fetched_at if root is view.root else "")
 
     def _link_attributes(self, attributes: Attributes) -> Attributes:

@@ -2,10 +2,8 @@
 
 import hashlib
 import json
-import math
 import sqlite3
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,67 +15,29 @@ from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
 from crawler.model import ProgressBar
 from crawler.search import ranking
-from crawler.search.query import parse
+from crawler.search.hit_order import Group, HitOrder, PageTable
+from crawler.search.query import Query, parse
+from crawler.search.related import related_queries
+from crawler.search.results import Hit, Ranked, Results
+from crawler.search.spelling import Speller
 from crawler.search.text_store import Source, TextStore
 from crawler.search.views_folder import connect, index_folder
-from crawler.text.matching import Matcher, Span
+from crawler.text.matching import Matcher
+from crawler.text.page_text import PageText
 
-# `stamp` identifies the state of the crawl that was last indexed. In `pages`, `mark` is the key of the page's text,
-# `indexed` is a hash of that text and of the links to the page, `prior` is its boost from PageRank, and `original`
-# is the id of the page that it duplicates, or its own id.
+# `stamp` identifies the state of the crawl that was last indexed, and `page_table` holds a `PageTable`. In `pages`,
+# `mark` is the key of the page's text, and `indexed` is a hash of that text and of the links to the page.
 _TABLES = """
 CREATE TABLE IF NOT EXISTS state (stamp TEXT);
-CREATE TABLE IF NOT EXISTS pages (
-    id INTEGER PRIMARY KEY, url TEXT, snapshot TEXT, mark BLOB, indexed BLOB,
-    prior REAL DEFAULT 1, original INTEGER);
+CREATE TABLE IF NOT EXISTS page_table (types TEXT, packed BLOB);
+CREATE TABLE IF NOT EXISTS pages (id INTEGER PRIMARY KEY, url TEXT, snapshot TEXT, mark BLOB, indexed BLOB, type TEXT);
 """
 _PAGES_PER_COMMIT = 10_000
-# PageRank reorders at least this many of the best matches.
-_MIN_RERANKED = 200
-_MAX_RERANKED = 20_000
-
-
-@dataclass(frozen=True)
-class Hit:
-    """One search result. `highlights` are positions in `snippet`, and `duplicates` are URLs with the same text."""
-
-    url: str
-    title: str
-    score: float
-    snippet: str
-    highlights: list[Span]
-    type: str
-    snapshot: str
-    duplicates: list[str]
-    # `with_dates` fills these. `since` says what has happened to a page that the latest crawl did not save.
-    fetched_at: str | None = None
-    since: str | None = None
-
-
-@dataclass(frozen=True)
-class Results:
-    """One page of results. `total` counts every matching page, including duplicates."""
-
-    hits: list[Hit]
-    total: int
-    has_more: bool
-    matcher: Matcher
-
-    def with_dates(self, archive: ArchiveReader) -> "Results":
-        last_good, hits = LastGoodReader(archive), []
-        for hit in self.hits:
-            visit = last_good.visit_by_url(hit.url)
-            hits.append(replace(hit, fetched_at=visit.fetched_at, since=last_good.since(visit)) if visit else hit)
-        return replace(self, hits=hits)
-
-
-@dataclass
-class _Group:
-    """The best match among a set of duplicates, and the URLs of the other matches."""
-
-    score: float
-    page: sqlite3.Row
-    duplicate_urls: list[str] = field(default_factory=list)
+# Related queries come from the text of this many of the best hits.
+_PAGES_FOR_RELATED = 10
+# If fewer than this share of the hits have the words together, that may be chance. For `json indent`, the page named
+# `json` then keeps its place.
+_CHANCE_SHARE = 0.15
 
 
 class _OutdatedPage(NamedTuple):
@@ -91,9 +51,9 @@ class _OutdatedPage(NamedTuple):
 class Index:
     """The full-text index of an archive. Several processes may search and update it at once."""
 
-    def __init__(self, root: Path, *, may_start_processes: bool = True) -> None:
+    def __init__(self, root: Path) -> None:
         self._folder = index_folder(root)
-        self._texts = TextStore(root, may_start_processes=may_start_processes)
+        self._texts = TextStore(root)
         self._db = connect(self._folder / "pages.sqlite", _TABLES)
         self._db.row_factory = sqlite3.Row
         with FileLock(self._folder / "index.opening"):
@@ -138,26 +98,29 @@ class Index:
             for batch in batches(outdated, _PAGES_PER_COMMIT):
                 self._add(batch, advance)
         self._drop(list(stored.keys() - graph.ranks.keys()))
-        self._store_ranks(sources, graph.ranks)
+        self._store_page_table(sources, graph.ranks)
         return changed
 
     def _add(self, pages: list[_OutdatedPage], advance: Callable[[], None]) -> None:
+        rows = []
         with self._index.writer(heap_size=200_000_000, num_threads=1) as writer:
-            for source, anchors, _ in pages:
+            for source, anchors, digest in pages:
                 page_text = self._texts.page_text(source.content_key)
                 writer.delete_documents_by_term("id", source.url_id)
                 title = page_text.title_or_file_name(source.url)
                 writer.add_document(ranking.build_document(source.url_id, source.url, title, page_text, anchors))
+                kind = ranking.type_of(page_text.kind)
+                rows.append((source.url_id, source.url, source.snapshot, source.content_key, digest, kind))
                 advance()
-        rows = [(source.url_id, source.url, source.snapshot, source.content_key, digest) for source, _, digest in pages]
         with self._db:
-            self._db.executemany("REPLACE INTO pages (id, url, snapshot, mark, indexed) VALUES (?,?,?,?,?)", rows)
+            self._db.executemany("REPLACE INTO pages VALUES (?,?,?,?,?,?)", rows)
 
-    def _store_ranks(self, sources: list[Source], ranks: dict[int, float]) -> None:
+    def _store_page_table(self, sources: list[Source], ranks: dict[int, float]) -> None:
         originals = {url_id: duplicate.original for url_id, duplicate in self._texts.duplicates(sources).items()}
-        rows = ((_prior(rank * len(sources)), originals.get(url_id, url_id), url_id) for url_id, rank in ranks.items())
+        types = {row["id"]: row["type"] for row in self._db.execute("SELECT id, type FROM pages")}
         with self._db:
-            self._db.executemany("UPDATE pages SET prior = ?, original = ? WHERE id = ?", rows)
+            self._db.execute("DELETE FROM page_table")
+            self._db.execute("INSERT INTO page_table VALUES (?, ?)", PageTable.of(types, ranks, originals).pack())
 
     def _drop(self, ids: list[int]) -> None:
         if ids:
@@ -168,53 +131,63 @@ class Index:
                 self._db.executemany("DELETE FROM pages WHERE id = ?", [[url_id] for url_id in ids])
 
     def search(self, text: str, limit: int = 10, offset: int = 0) -> Results:
-        query, searcher = parse(text), self._index.searcher()
-        compiled, end = ranking.compile_query(query), offset + limit
-        # The depth is rounded up, so that the first pages of results all come from the same ranking.
-        depth = min(_MIN_RERANKED * math.ceil((end + 1) * 2 / _MIN_RERANKED), searcher.num_docs + 1)
-        while True:
-            found = searcher.search(compiled, depth)
-            ids = searcher.fast_field_values("id", [address for _, address in found.hits])
-            groups = self._group_duplicates(dict(zip(ids, (score for score, _ in found.hits), strict=True)))
-            if len(groups) > end or len(ids) < depth or depth >= max(_MAX_RERANKED, 2 * end):
-                break
-            depth *= 10
-        matcher = Matcher(query.required)
-        hits = [self._hit(group, matcher) for group in groups[offset:end]]
-        return Results(hits, found.count, len(groups) > end, matcher)  # type: ignore[attr-defined]
+        return self.results(self.rank(text), limit, offset)
 
-    def _group_duplicates(self, scores: dict[int | float | None, float]) -> list[_Group]:
-        """Apply PageRank to the scores, and merge duplicates. The best group comes first."""
-        query = "SELECT * FROM pages WHERE id IN (SELECT value FROM json_each(?))"
-        rows = self._db.execute(query, [json.dumps(list(scores))])
-        matches = [_Group(scores[row["id"]] * row["prior"], row) for row in rows]
-        # If scores are equal, an original comes before its duplicates.
-        matches.sort(key=lambda match: (-match.score, match.page["original"] != match.page["id"], match.page["id"]))
-        groups: dict[int, _Group] = {}
-        for match in matches:
-            original = match.page["original"] or match.page["id"]
-            if original in groups:
-                groups[original].duplicate_urls.append(match.page["url"])
-            else:
-                groups[original] = match
-        return list(groups.values())
+    def rank(self, text: str) -> Ranked:
+        """Put all the hits of a query in order. If it has none, its unfinished words are taken as prefixes."""
+        typed, speller = parse(text), Speller(self._index.searcher())
+        query, order = typed, self._order(typed)
+        suggestion = speller.suggestion(query, order.total)
+        if not order.total and (widened := speller.with_prefixes(query)) and (found := self._order(widened)).total:
+            query, order = widened, found
+        types = (self._order(parse(query.with_type(None))) if query.has_type_filter else order).types
+        return Ranked(query, query is not typed, order, suggestion, types)
 
-    def _hit(self, group: _Group, matcher: Matcher) -> Hit:
-        page, page_text = group.page, self._texts.page_text(group.page["mark"])
-        snippet, spans = matcher.snippet(page_text.text, page_text.other_text)
-        title = page_text.title_or_file_name(page["url"])
-        return Hit(
-            page["url"],
-            title,
-            round(group.score, 4),
-            snippet,
-            spans,
-            page_text.kind,
-            page["snapshot"],
-            group.duplicate_urls,
+    def _order(self, query: Query) -> HitOrder:
+        searcher = self._index.searcher()
+        ids, scores = ranking.all_matches(ranking.compile_query(query, searcher), searcher)
+        together = ranking.all_matches(ranking.words_together(query, searcher), searcher)[0] if len(ids) > 1 else []
+        if 0 < len(together) < _CHANCE_SHARE * len(ids):
+            together += ranking.all_matches(ranking.named_by_a_word(query), searcher)[0]
+        stored = self._db.execute("SELECT types, packed FROM page_table").fetchone()
+        table = PageTable.unpack(*stored) if stored else PageTable.of({}, {}, {})
+        return HitOrder(table, ids, scores, preferred=together)
+
+    def results(self, ranked: Ranked, limit: int, offset: int) -> Results:
+        """Return one page of the hits. The first page also has related queries."""
+        groups, matcher = ranked.order.groups(offset, offset + limit), ranked.query.matcher()
+        ids = json.dumps([url_id for group in groups for url_id in (group.id, *group.duplicate_ids)])
+        rows = self._db.execute("SELECT * FROM pages WHERE id IN (SELECT value FROM json_each(?))", [ids])
+        pages = {row["id"]: row for row in rows}
+        hits, best_texts = [], []
+        # A page may have left the index since the hits were put in order.
+        for group in (group for group in groups if group.id in pages):
+            page_text = self._texts.page_text(pages[group.id]["mark"])
+            hits.append(_hit(group, pages, page_text, matcher))
+            if not offset and len(hits) <= _PAGES_FOR_RELATED and (ranked.is_widened or not ranked.suggestion):
+                best_texts.append(f"{page_text.title}\n{page_text.text}")
+        return Results(
+            hits,
+            total=ranked.order.total,
+            pages=-(-len(ranked.order) // limit),
+            has_more=len(ranked.order) > offset + limit,
+            query=ranked.query.text,
+            is_widened=ranked.is_widened,
+            suggestion=ranked.suggestion,
+            related=related_queries(ranked.query, best_texts, self._index.searcher()),
         )
 
 
-def _prior(relative_rank: float) -> float:
-    """Return the factor for a page's score. It is small: ten times the mean PageRank adds about a tenth."""
-    return 1 + 0.05 * math.log1p(relative_rank)
+def _hit(group: Group, pages: dict[int, sqlite3.Row], page_text: PageText, matcher: Matcher) -> Hit:
+    page = pages[group.id]
+    snippet, spans = matcher.snippet(page_text.text, page_text.other_text)
+    return Hit(
+        page["url"],
+        page_text.title_or_file_name(page["url"]),
+        round(group.score, 4),
+        snippet,
+        spans,
+        page_text.kind,
+        page["snapshot"],
+        [pages[url_id]["url"] for url_id in group.duplicate_ids if url_id in pages],
+    )

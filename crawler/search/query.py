@@ -1,19 +1,24 @@
 """Parsing a query into terms, phrases, exclusions and filters. No text is a syntax error."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from crawler import urls
 from crawler.errors import ConfigError
 from crawler.text import tokens
+from crawler.text.matching import Matcher
 
 Phrase = tuple[str, ...]
 _MAX_QUERY_LENGTH = 1000
 _MAX_TERMS = 150
+_MAX_PREFIXES = 10
+_PREFIX = re.compile(rf"({tokens.WORD_CHARACTER}{{1,60}})\*+$")
+_QUOTES = '"“”「」'
 _PART = re.compile(
-    r"""(?P<minus>(?<!\S)-(?!-))?(?:(?P<filter>site|type|filetype)[:：](?P<value>\S+)"""
-    r"""|["“”「」](?P<phrase>[^"“”「」]*)["“”「」]?|(?P<word>[^\s"“”「」]+))""",
+    r"(?P<minus>(?<!\S)-(?!-))?(?:(?P<filter>site|type|filetype)[:：](?P<value>\S+)"
+    rf"|[{_QUOTES}](?P<phrase>[^{_QUOTES}]*)[{_QUOTES}]?|(?P<word>[^\s{_QUOTES}]+))",
     re.IGNORECASE,
 )
 
@@ -22,29 +27,84 @@ _PART = re.compile(
 class Query:
     """A parsed query.
 
-    A hit has every `required` phrase and no `excluded` phrase. For each name in `filters` ("site" or "type") it
-    matches one of the values, and it matches none of `excluded_filters`. The rest only raise a hit's score:
-    `optional` phrases, the exact `words`, and `name`, which is the whole query as one term.
+    A hit has every `required` phrase and a word with each of the `prefixes`, and nothing that is excluded. For each
+    name in `filters` ("site" or "type") it matches one of the values. The rest only raise a hit's score: `optional`
+    phrases, the exact `words`, and `name`, which is the whole query as one term.
     """
 
+    text: str
     required: list[Phrase] = field(default_factory=list)
+    prefixes: list[str] = field(default_factory=list)
     excluded: list[Phrase] = field(default_factory=list)
+    excluded_prefixes: list[str] = field(default_factory=list)
     optional: list[Phrase] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     name: str = ""
     filters: dict[str, list[str]] = field(default_factory=dict)
     excluded_filters: list[tuple[str, str]] = field(default_factory=list)
 
+    @property
+    def phrase(self) -> Phrase:
+        """All the words of the query as one phrase, without its prefixes."""
+        return next(iter(self.optional[-1:] + self.required), ())
+
+    @property
+    def has_type_filter(self) -> bool:
+        return "type" in self.filters or "type" in dict(self.excluded_filters)
+
+    def matcher(self) -> Matcher:
+        return Matcher([*self.required, *self.optional], self.prefixes)
+
+    def rewritten(self, rewrite: Callable[[str], str], *, in_phrases: bool = False) -> str:
+        """Return the text after `rewrite` has changed each part between spaces. Exclusions and filters are kept."""
+
+        def replacement(part: re.Match[str]) -> str:
+            if part["minus"] or not (part["word"] or (in_phrases and part["phrase"])):
+                return part[0]
+            old = part["word"] or part["phrase"]
+            return part[0].replace(old, rewrite(old))
+
+        return _PART.sub(replacement, self.text)
+
+    def completed(self, words: dict[str, str]) -> "Query":
+        """Return the query with a whole word in the place of each prefix."""
+        return parse(self.rewritten(lambda part: _PREFIX.sub(lambda found: words[found[1]], tokens.fold(part))))
+
+    def split_off_filters(self) -> tuple[str, str]:
+        """Return the words and phrases to find, and then the exclusions and filters."""
+        parts = list(_PART.finditer(self.text))
+        wanted = [part for part in parts if not (part["minus"] or part["filter"])]
+        return " ".join(part[0] for part in wanted), " ".join(part[0] for part in parts if part not in wanted)
+
+    def with_type(self, kind: str | None) -> str:
+        """Return the text with this `type:` filter in the place of those that it has."""
+        parts = [part[0] for part in _PART.finditer(self.text) if "type" not in (part["filter"] or "").lower()]
+        # A filter after a quotation mark that is never closed would become part of the phrase.
+        if parts and re.fullmatch(f"-?[{_QUOTES}][^{_QUOTES}]*", parts[-1]):
+            parts[-1] += '"'
+        if kind:
+            parts.append(f"type:{kind}")
+        return " ".join(parts)
+
 
 def parse(text: str) -> Query:
     if len(text) > _MAX_QUERY_LENGTH:
         raise ConfigError(f"a query has at most {_MAX_QUERY_LENGTH:,} characters, and this one has {len(text):,}")
-    query, included = Query(), []
-    for part in _PART.finditer(text.encode(errors="replace").decode()):
+    query, included = Query(text.encode(errors="replace").decode()), []
+    for part in _PART.finditer(query.text):
         if part["filter"]:
             _add_filter(query, part)
             continue
         part_text = part["phrase"] or part["word"] or ""
+        if part["word"] and (prefix := _PREFIX.search(folded := tokens.fold(part_text))):
+            part_text = folded[: prefix.start()]
+            if not part["minus"]:
+                query.prefixes.append(prefix[1])
+            elif tokens.terms(part_text):
+                # A prefix inside a longer name, as in `-os.pa*`, is excluded as the phrase that was typed.
+                part_text = folded
+            else:
+                query.excluded_prefixes.append(prefix[1])
         terms = tuple(tokens.terms(part_text))
         if not terms:
             continue
@@ -64,6 +124,8 @@ def parse(text: str) -> Query:
     query.required = list(dict.fromkeys(filter(None, query.required)))
     if sum(map(len, query.required + query.excluded)) > _MAX_TERMS:
         raise ConfigError(f"a query has at most {_MAX_TERMS} words or Chinese characters")
+    if len(query.prefixes + query.excluded_prefixes) > _MAX_PREFIXES:
+        raise ConfigError(f"a query has at most {_MAX_PREFIXES} words that end with *")
     if len(included) > 1:
         query.optional.append(tuple(tokens.terms(" ".join(included))))
     query.name = name_term(" ".join(included))

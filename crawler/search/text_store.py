@@ -85,7 +85,7 @@ def sources_of(archive: "ArchiveReader") -> list[Source]:
 class TextStore:
     """The extracted texts of an archive. All its crawls share them."""
 
-    def __init__(self, root: Path, *, may_start_processes: bool = True) -> None:
+    def __init__(self, root: Path) -> None:
         self._root, self._folder = root, index_folder(root)
         self._db = connect(self._folder / "texts.sqlite", _TABLES)
 

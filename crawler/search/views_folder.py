@@ -13,7 +13,7 @@ from filelock import FileLock
 from crawler.archive.layout import VIEWS
 
 # Increase this when text extraction, tokenising or the tables change. Every archive's views are then rebuilt.
-_VERSION = 6
+_VERSION = 7
 
 
 @cache
@@ -36,14 +36,18 @@ def index_folder(root: Path) -> Path:
     """Return the folder for this version of the index. Creating it deletes the folders of other versions."""
     folder = views_folder(root) / f"built-{_VERSION}"
     if not folder.exists():
-        delete_index(root)
+        _delete_versions(folder.parent)
         folder.mkdir(exist_ok=True)
     return folder
 
 
 def delete_index(root: Path) -> None:
     """Delete the index and the stored text. The history of queries is kept."""
-    for folder in (root / VIEWS).glob("built-*"):
+    _delete_versions(root / VIEWS)
+
+
+def _delete_versions(views: Path) -> None:
+    for folder in views.glob("built-*"):
         shutil.rmtree(folder, ignore_errors=True)
 
 

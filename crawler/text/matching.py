@@ -1,34 +1,66 @@
 """Finds the terms of a query in the original text, for highlighting and for snippets."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
-from crawler.text.tokens import LETTER, WIDE, spellings, terms
+from crawler.text.tokens import LETTER, WIDE, WORD_CHARACTER, spellings, terms
 
 Span = tuple[int, int]
-_MAX_CANDIDATES = 2000
+_MAX_MATCHES = 2000
+# Matches within this many characters are likely to be on the screen together.
+_NEARBY = 150
 _SNIPPET_LENGTH = 200
 
 
 class Matcher:
-    """Finds phrases in texts. Each phrase is a sequence of terms, as `tokens.terms` returns them."""
+    """Finds phrases in texts, and the words that start with one of the folded `prefixes`.
 
-    def __init__(self, phrases: Iterable[Sequence[str]]) -> None:
+    Each phrase is a sequence of terms, as `tokens.terms` returns them.
+    """
+
+    def __init__(self, phrases: Iterable[Sequence[str]], prefixes: Iterable[str] = ()) -> None:
         self._patterns = {tuple(phrase): re.compile(r"[\W_]{0,5}".join(map(_pattern, phrase))) for phrase in phrases}
+        self._patterns |= {(prefix, "*"): re.compile(_prefix_pattern(prefix)) for prefix in prefixes}
+
+    def __len__(self) -> int:
+        return len(self._patterns)
 
     def _find(self, text: str, limit: int) -> list[tuple[int, int, tuple[str, ...]]]:
         """Return the start, the end and the phrase of each match, with at most `limit` matches for each phrase."""
-        found = []
-        for phrase, pattern in self._patterns.items():
-            candidates = islice(pattern.finditer(text), _MAX_CANDIDATES)
-            matches = (match for match in candidates if tuple(terms(match[0])) == phrase)
-            found += [(*match.span(), phrase) for match in islice(matches, limit)]
-        return sorted(found)
+        return sorted((*span, phrase) for phrase in self._patterns for span in islice(self._of(phrase, text), limit))
 
-    def spans(self, text: str) -> list[Span]:
+    def _of(self, phrase: tuple[str, ...], text: str) -> Iterator[Span]:
+        pattern, position = self._patterns[phrase], 0
+        while match := pattern.search(text, position):
+            if phrase[-1] == "*" or _terms_of(match[0]) == phrase:
+                yield match.span()
+                position = match.end()
+            else:
+                # A true match may start inside a false one.
+                position = match.start() + 1
+
+    def spans(self, text: str, limit: int = _MAX_MATCHES) -> list[Span]:
         """Return the start and the end of each match, in order. Matches that overlap are merged."""
-        return list(_merged((start, end) for start, end, _ in self._find(text, _MAX_CANDIDATES)))
+        return list(_merged((start, end) for start, end, _ in self._find(text, limit)))
+
+    def scored_spans(self, text: str) -> dict[Span, int]:
+        """Return the spans in order. A span scores 2 for each different phrase in it, and 1 for each just after it."""
+        found = self._find(text, _MAX_MATCHES)
+
+        def phrases_between(start: int, end: int) -> int:
+            return len({phrase for *_, phrase in found[bisect_left(found, (start,)) : bisect_left(found, (end,))]})
+
+        spans = _merged((start, end) for start, end, _ in found)
+        return {
+            (start, end): phrases_between(start, end) + phrases_between(start, end + _NEARBY) for start, end in spans
+        }
+
+    def count_phrases(self, text: str) -> int:
+        """Return how many different phrases and prefixes the text has."""
+        return len(self._find(text, 1))
 
     def snippet(self, *texts: str) -> tuple[str, list[Span]]:
         """Return the excerpt that has the most phrases, and the spans of the matches in it.
@@ -90,12 +122,26 @@ def _merged(spans: Iterable[Span]) -> Iterator[Span]:
         yield current
 
 
+@lru_cache(maxsize=10_000)
+def _terms_of(text: str) -> tuple[str, ...]:
+    return tuple(terms(text))
+
+
+def _letter_classes(folded: str) -> list[str]:
+    return [f"[{re.escape(letter + spellings().get(letter, ''))}]" for letter in folded]
+
+
+def _prefix_pattern(prefix: str) -> str:
+    first, *others = _letter_classes(prefix)
+    return f"{first}(?<!{WORD_CHARACTER}.){''.join(others)}{WORD_CHARACTER}*"
+
+
 def _pattern(term: str) -> str:
     """Return a regular expression for every word that could have this term.
 
     It also matches some other words, because stemming changes the last letters. The caller checks each match.
     """
-    first, *others = (f"[{re.escape(letter + spellings().get(letter, ''))}]" for letter in term)
+    first, *others = _letter_classes(term)
     if re.match(f"[{WIDE}]", term):
         return first
     kept = len(others)

@@ -13,7 +13,8 @@ WIDE = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-
 LETTER = rf"[^\W_\d¹²³⁰⁴-⁹{WIDE}]"
 # Names such as C++, C# and F# keep their symbols.
 _PROGRAMMING_LANGUAGE = r"(?<![a-z0-9_])[cf](?:\+\+|#)(?![a-z_])"
-_WORD = re.compile(rf"{_PROGRAMMING_LANGUAGE}|[^\W_{WIDE}]{{1,60}}")
+WORD_CHARACTER = rf"[^\W_{WIDE}]"
+_WORD = re.compile(rf"{_PROGRAMMING_LANGUAGE}|{WORD_CHARACTER}{{1,60}}")
 # Letters and digits are separate terms, so that `iphone` finds iPhone15, and `mate60` finds Mate 60.
 _TOKEN = re.compile(rf"[{WIDE}]|{_PROGRAMMING_LANGUAGE}|{LETTER}{{1,60}}|\d{{1,60}}")
 _CJK_RUN = re.compile(rf"([{WIDE}]+)")
@@ -69,6 +70,11 @@ def words(text: str, *, with_parts: bool = False) -> list[str]:
     for position, piece in enumerate(_CJK_RUN.split(fold(text))):
         found += _segmented(piece, with_parts) if position % 2 else _WORD.findall(piece)
     return found
+
+
+def alphabetic_words(text: str) -> list[str]:
+    """Return the folded words without stemming, and leave out Chinese, Japanese and Korean."""
+    return _WORD.findall(fold(text))
 
 
 def chinese_words(text: str) -> list[str]:

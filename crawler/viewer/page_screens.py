@@ -4,6 +4,7 @@ from aiohttp import web
 
 from crawler.archive.saved_urls import SavedUrls
 from crawler.viewer.request_context import RequestContext
+from crawler.viewer.search_hits import part_to_show, redirect_to_hit
 from crawler.viewer.url_lookup import explanation, unsaved_screen
 from crawler.viewer.versions import find_version, render_version, require_version
 
@@ -12,9 +13,11 @@ _LINKS_PER_PAGE = 200
 
 def snapshot(context: RequestContext) -> web.Response:
     if version := find_version(context):
+        if context.text("hit"):
+            return redirect_to_hit(context, version.archive, version.visit.url_id)
         parts = version.archive.capture_count(version.visit.url_id)
         has_widgets = version.archive.config.snapshot.interactive
-        part = context.number("part")
+        part = part_to_show(context, version.archive, version.visit.url_id)
         return render_version(context, "snapshot.html", version, parts=parts, part=part, has_widgets=has_widgets)
     return unsaved_screen(context)
 

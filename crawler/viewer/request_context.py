@@ -21,6 +21,7 @@ from crawler.model import Row
 from crawler.text.matching import split_at_spans
 from crawler.viewer.change_finder import ChangeFinder, ChangeSet
 from crawler.viewer.indexer import Indexer
+from crawler.viewer.open_searches import OpenSearches
 from crawler.viewer.query_history import QueryHistory
 
 T = TypeVar("T")
@@ -37,6 +38,7 @@ class ViewerState:
         self.root = root
         self.indexer = Indexer(root)
         self.queries = QueryHistory(root)
+        self.searches = OpenSearches()
         self.changes = ChangeFinder(root)
 
     def close(self) -> None:

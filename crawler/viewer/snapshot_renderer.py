@@ -30,9 +30,10 @@ class _UnlimitedScope(Scope):
 class SnapshotRenderer(OfflineWriter):
     """Writes no file. `origin` is the viewer's own, and `crawl` is the one that links ask for."""
 
-    def __init__(self, archive: ArchiveReader, origin: str, crawl: int | None) -> None:
+    def __init__(self, archive: ArchiveReader, origin: str, crawl: int | None, script: str) -> None:
         super().__init__(archive.root, archive.config, _UnlimitedScope(archive.config, set()), None, single_file=True)
         self._assets = _ViewerAssets(archive.root, None, inline=True)
+        self._script = script
         self._origin = origin
         self._crawl = crawl
         self._saved = SavedUrls(archive)

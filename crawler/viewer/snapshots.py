@@ -9,14 +9,13 @@ from crawler.archive.blobs import Blobs
 from crawler.archive.file_paths import name_to_save_as
 from crawler.model import Fetched
 from crawler.offline.assets import data_url
+from crawler.offline.scripts import script_source
 from crawler.offline.widget_writer import SCRIPT_SOURCE
 from crawler.rules import PageView
-from crawler.rules.loaded_responses import LoadedResponses
-from crawler.search.query import parse
 from crawler.text.files import UnreadableFile, read_document
 from crawler.text.matching import Matcher
-from crawler.viewer.highlighting import FIRST_HIT, highlight
 from crawler.viewer.request_context import NotFound, RequestContext, url_for
+from crawler.viewer.search_hits import HITS_SCRIPT, mark_capture, marked_text, matcher_of
 from crawler.viewer.snapshot_renderer import SnapshotRenderer
 from crawler.viewer.versions import require_version
 
@@ -26,22 +25,24 @@ _POLICY = (
 )
 _SANDBOX = "sandbox allow-top-navigation-by-user-activation"
 _SANDBOX_HEADERS = {"Content-Security-Policy": f"{_SANDBOX}; {_POLICY}"}
-# The page still has an origin of its own, and the only script that may run is ours, which replays its widgets.
-_WIDGET_HEADERS = {"Content-Security-Policy": f"{_SANDBOX} allow-scripts; script-src {SCRIPT_SOURCE}; {_POLICY}"}
+# The page still has an origin of its own. Only our two scripts may run: one replays widgets, and one shows search hits.
+_SCRIPTS = f"script-src {SCRIPT_SOURCE} {script_source(HITS_SCRIPT)}"
+_SCRIPT_HEADERS = {"Content-Security-Policy": f"{_SANDBOX} allow-scripts; {_SCRIPTS}; {_POLICY}"}
 
 
 def content(context: RequestContext) -> web.Response:
-    version, matcher = require_version(context), Matcher(parse(context.text("q")).required)
+    version, matcher = require_version(context), matcher_of(context)
+    script = HITS_SCRIPT if matcher else ""
     archive = version.archive
     fetched = archive.fetched(version.visit.url_id)
     if not fetched.captures:
-        response = _file_as_text(context, fetched, matcher)
-        response.headers.update(_SANDBOX_HEADERS)
+        response = _file_as_text(context, fetched, matcher, script)
+        response.headers.update(_SCRIPT_HEADERS if script else _SANDBOX_HEADERS)
         return response
     views = PageView.of(archive.config, fetched)[context.number("part") :]
     if not views:
         raise NotFound("This page has no such part.")
-    highlight(views[0].root, matcher)
+    loaded = mark_capture(views[0].root, fetched.responses, matcher)
     crawl = None if archive.crawl == context.archive.crawl else archive.crawl
     # The dialogs that a list's rows opened are the captures that directly follow it.
     dialogs: dict[str, str] = {}
@@ -49,13 +50,13 @@ def content(context: RequestContext) -> web.Response:
         if view.dialog_id is None:
             break
         dialogs.setdefault(view.dialog_id, url_for("/page", url=version.visit.url, crawl=crawl, part=part))
-    renderer = SnapshotRenderer(archive, str(context.request.url.origin()), crawl)
-    html = renderer.html(views[0], LoadedResponses(fetched.responses), dialogs=dialogs)
-    headers = _WIDGET_HEADERS if views[0].root.get("_widgets") else _SANDBOX_HEADERS
+    renderer = SnapshotRenderer(archive, str(context.request.url.origin()), crawl, script)
+    html = renderer.html(views[0], loaded, dialogs=dialogs)
+    headers = _SCRIPT_HEADERS if script or views[0].root.get("_widgets") else _SANDBOX_HEADERS
     return web.Response(text=html, content_type="text/html", headers=headers)
 
 
-def _file_as_text(context: RequestContext, fetched: Fetched, matcher: Matcher) -> web.Response:
+def _file_as_text(context: RequestContext, fetched: Fetched, matcher: Matcher, script: str) -> web.Response:
     document = fetched.document
     if document.media_type.startswith("image/"):
         return context.render("document.html", picture=data_url(document.body or b"", document.media_type))
@@ -63,7 +64,7 @@ def _file_as_text(context: RequestContext, fetched: Fetched, matcher: Matcher) -
         text = read_document(document, context.archive.config.limits).text
     except UnreadableFile as error:
         return context.render("document.html", error=error)
-    return context.render("document.html", text=text, spans=matcher.spans(text), first_hit=FIRST_HIT)
+    return context.render("document.html", html=marked_text(text, matcher), script=script)
 
 
 def media(context: RequestContext) -> web.FileResponse:

@@ -95,6 +95,22 @@
     return null;
   }
 
+  // The viewer calls this to show a search hit. A widget's own control may be hidden inside another widget.
+  window.showInWidget = function showInWidget(target, outer = []) {
+    const isInside = (element) => element?.contains(target);
+    const adds = ([name, , value]) => (name === "insert" ? [value] : name === "content" ? value.map((item) => item.added) : []);
+    const shows = (state) => all(state.panels).some(isInside) || state.changes.flatMap(adds).some((number) => isInside(added[number]));
+    for (const widget of widgets.filter((other) => !outer.includes(other))) {
+      const number = widget.states.findIndex(shows);
+      if (number < 0) continue;
+      const [control] = all(widget.controls ?? widget.next ?? widget.states[number].controls);
+      if (control && !control.checkVisibility()) showInWidget(control, [...outer, widget]);
+      if (number !== (widget.current ?? 0)) show(widget, number);
+    }
+    // Another state may have replaced or hidden what the capture itself showed.
+    for (const widget of widgets) if (widget.current && !target.checkVisibility() && widget.states.findIndex(shows) < 0) close(widget);
+  };
+
   addEventListener("click", (event) => {
     const path = event.composedPath().filter((node) => node instanceof Element);
     // A click on a label is sent on to its input, and must not count twice.
