@@ -30,17 +30,15 @@ def _pasted_url(archive: ArchiveReader, text: str) -> str | None:
         return url if url and (len(text.split()) == 1 or archive.find_url_id(url)) else None
     if len(text.split()) > 1 or not re.search(r"[./]|:\d", text):
         return None
-    hosts = sorted(archive.seed_hosts())
-    bare_urls = [host + text for host in hosts] if text.startswith("/") else [text]
-    candidates = [
-        url for bare in bare_urls for scheme in ("https", "http") if (url := urls.resolve(f"{scheme}://{bare}"))
-    ]
-    for url in candidates:
-        if visit := archive.visit_by_url(url):
-            # The visit has the scheme that the site uses.
-            return urls.origin(visit.url) + urls.local_part(url)
-    if candidates and not text.startswith("/") and "@" not in text and urls.site(candidates[0]) in hosts:
-        return candidates[0]
+    is_path = text.startswith("/")
+    for bare_url in [host + text for host in sorted(archive.seed_hosts())] if is_path else [text]:
+        for url in filter(None, (urls.resolve(f"{scheme}://{bare_url}") for scheme in ("https", "http"))):
+            if visit := archive.visit_by_url(url):
+                # The visit has the scheme that the site uses.
+                return urls.origin(visit.url) + urls.local_part(url)
+    url = None if is_path or "@" in text.partition("/")[0] else urls.resolve(f"https://{text}")
+    if url and (neighbour := archive.first_saved_url(urls.site(url))):
+        return urls.origin(neighbour) + urls.local_part(url)
     return None
 
 

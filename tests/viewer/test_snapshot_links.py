@@ -130,6 +130,12 @@ def test_a_pasted_url_that_was_not_saved_is_explained(page, served, url):
     expect(page.locator(".explanation p")).to_have_text([line.strip() for line in lines])
 
 
+def test_a_url_without_a_scheme_takes_that_of_its_site(page, served):
+    origin, site, _ = served
+    paste(page, origin, f"{site.removeprefix('http://')}/unknown")
+    expect(page.locator("main .url")).to_have_text(f"{site}/unknown")
+
+
 @pytest.mark.parametrize("query", ["node.js", "/usr/bin", "site:other.test", "http://other.test/ far"])
 def test_a_query_is_not_taken_for_a_url(page, served, query):
     assert page.goto(f"{served[0]}/?{urlencode({'q': query})}").request.redirected_from is None
