@@ -151,10 +151,14 @@ class Fetched:
     def title(self) -> str | None:
         return tree.root_attributes(self.captures[0].xml).get("_title") if self.captures else None
 
+    def without_source(self) -> "Fetched":
+        """Return less to send to a worker. Rules and the offline copy read the captures, not the served HTML."""
+        return replace(self, document=replace(self.document, body=None)) if self.captures else self
+
     def for_rules(self) -> "Fetched":
-        """Return the page without what rules never read, and a worker may not be able to open: screenshot and video."""
+        """Also leave out the screenshot, and videos, whose store a worker process may not be able to open."""
         responses = tuple(response for response in self.responses if not response.body_file)
-        return replace(self, responses=responses, screenshot=None)
+        return replace(self.without_source(), responses=responses, screenshot=None)
 
 
 @dataclass(frozen=True)

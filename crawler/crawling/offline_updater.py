@@ -41,7 +41,7 @@ class OfflineUpdater:
             if any(page.outcome == "saved" for page in committed.pages):
                 # The offline copy has no scripts, so they need not be sent to the worker.
                 responses = tuple(response for response in fetched.responses if response.kind != "Script")
-                page = replace(fetched, responses=responses)
+                page = replace(fetched.without_source(), responses=responses)
                 try:
                     await self._worker_pages.run(fetched.final_url, OfflineWriter.write, page)
                 except WorkerDied as error:

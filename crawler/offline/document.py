@@ -1,6 +1,7 @@
 """Writes one document of the tree as HTML without its scripts, which a browser parses back into the same tree."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -28,8 +29,8 @@ _DROPPED_ATTRIBUTES = frozenset({
 # fmt: on
 _STATE_ATTRIBUTES = {"_undefined": "data-undefined", "_states": "data-states", "_id": "data-snapshot-id"}
 _IN_HEAD = frozenset({"title", "meta", "link", "style", "base"})
-# These common inline elements take a faster path.
-_COMMON_INLINE_TAGS = frozenset({"span", "code", "em", "strong", "b", "i"})
+_DOCUMENT_PARTS = frozenset({"html", "head", "body", "frameset"})
+_SPECIAL_TAGS = frozenset({*REWRITERS, *VOID, *_DOCUMENT_PARTS, "title", "textarea", "pre"})
 _WRAPPER_ATTRIBUTES = f' {nesting.WRAPPER_MARK} style="display:contents!important"'
 _BROWSER_CONTROLS_ON_HOVER = (
     "[data-snapshot-player]{pointer-events:auto!important}"
@@ -37,8 +38,9 @@ _BROWSER_CONTROLS_ON_HOVER = (
     "[data-snapshot-player]:not(:hover,:focus)::-webkit-media-controls{opacity:0}"
 )
 _OVERLAY_MARKS = frozenset({"_dialog", "_unlock", "_closes"})
-# An entry is HTML to write, or an element with its parent's tag and the open tags that `nesting` tracks.
-_Pending = list[str | tuple[Element, str, frozenset[str]]]
+# An element that is being written: its remaining children, its tag, the open tags that `nesting` tracks, and the
+# HTML that follows its last child.
+_Level = tuple[Iterator[Element], str, frozenset[str], str]
 
 
 def head_allowing(*sources: str) -> str:
@@ -138,12 +140,12 @@ def _player_styles(root: Element) -> str:
     Its dead buttons then make way for those of the browser.
     """
     rules = []
-    for levels in sorted({video.get("_player", "") for video in root.iterfind(".//video[@_player]")}):
+    players = [video for video in root.iter("video") if video.get("_player") is not None]
+    for levels in sorted({video.get("_player", "") for video in players}):
         if levels.isdecimal() and 0 < int(levels) < 20:
             player = f':has({"> * " * (int(levels) - 1)}> [data-snapshot-player="{levels}"])'
             rules.append(f"{player}:hover :not(video,:has(video)){{visibility:hidden!important}}")
-    has_player = root.find(".//video[@_player]") is not None
-    return f"<style>{_BROWSER_CONTROLS_ON_HOVER}{''.join(rules)}</style>" if has_player else ""
+    return f"<style>{_BROWSER_CONTROLS_ON_HOVER}{''.join(rules)}</style>" if players else ""
 
 
 def _adopted(scope: Element, context: DocumentContext) -> str:
@@ -171,91 +173,127 @@ def _attributes(element: Element, context: DocumentContext) -> Attributes:
     return attributes
 
 
-@lru_cache(maxsize=2048)
-def _simple_start_tag(tag: str, attributes: tuple[tuple[str, str], ...]) -> str | None:
-    """Return the start tag if no attribute needs rewriting, or else None. Most pages repeat a few such tags."""
-    return start_tag(tag, attributes) if all(key in ("class", "id", "title") for key, _ in attributes) else None
+@lru_cache(maxsize=4096)
+def _simple_tags(
+    key: object, attributes: tuple[tuple[str, str], ...], parent: str, open_tags: frozenset[str]
+) -> tuple[str, str, frozenset[str]] | None:
+    """Return the start tag, the end tag and the open tags inside, or None if the element needs any rewriting.
+
+    Most elements need none, and most pages repeat a few such tags.
+    """
+    if not isinstance(key, str) or key in _SPECIAL_TAGS or key != _tag_name(key) or parent == "table":
+        return None
+    if nesting.wrappers(key, parent, open_tags):
+        return None
+    for name, value in attributes:
+        if _attribute_name(name) != name or (name == "style" and "(" in value):
+            return None
+    return start_tag(key, attributes), f"</{key}>", nesting.open_tags_inside(key, open_tags, False)
 
 
 def _write(elements: list[Element], parent: str, context: DocumentContext, pieces: list[str]) -> None:
     """Append the HTML of the elements to `pieces`. This uses no recursion, because a page may be nested very deeply."""
-    pending: _Pending = [(element, parent, frozenset()) for element in reversed(elements)]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            pieces.append(item)
-            continue
-        element, parent, open_tags = item
-        # A copy of what a widget reveals is there for text and rules. The widget itself adds it to the offline page.
-        if not isinstance(key := element.tag, str) or element.get("_revealed") is not None:
-            continue
-        if element.get("_consent") is not None:
-            # An empty template shows nothing, but still counts for `:nth-child`.
-            pieces.append("<template></template>")
-            continue
-        if key == SHADOW:
-            pieces.append('<template shadowrootmode="open">')
-            pending.append(f"{_adopted(element, context)}</template>")
-            _push_content(element, "div", frozenset(), context, pending)
-            continue
-        if (
-            key in _COMMON_INLINE_TAGS
-            and parent not in nesting.TABLE_PARTS
-            and (start := _simple_start_tag(key, tuple(element.items())))
-        ):
-            if len(element):
-                pieces.append(start)
-                pending.append(f"</{key}>")
-                _push_content(element, key, open_tags, context, pending)
+    levels: list[_Level] = []
+    for outermost in elements:
+        _start(outermost, parent, frozenset(), "", context, pieces, levels)
+        while levels:
+            children, tag, open_tags, end = levels[-1]
+            for element in children:
+                tail = escape_text(tail) if (tail := element.tail) else ""
+                key = element.tag
+                simple = _simple_tags(key, tuple(element.items()), tag, open_tags)
+                if simple is None or element in context.wrapped:
+                    _start(element, tag, open_tags, tail, context, pieces, levels)
+                    break
+                text = escape_text(text) if (text := element.text) else ""
+                if len(element):
+                    pieces.append(simple[0] + text)
+                    levels.append((iter(element), str(key), simple[2], simple[1] + tail))
+                    break
+                pieces.append(f"{simple[0]}{text}{simple[1]}{tail}")
             else:
-                pieces.append(f"{start}{escape_text(element.text or '')}</{key}>")
-            continue
-        tag, attributes = _tag_name(key), _attributes(element, context)
-        if tag in ("html", "head", "body", "frameset") and parent not in ("html", "frameset"):
-            tag = "div"
-        output: Output | None = None
-        if tag in REWRITERS:
-            if (output := output_for(element, tag, attributes, context)) is None:
-                continue
-            tag, attributes = output.tag, output.attributes
-            if output.after is not None:
-                pending.append((output.after, parent, open_tags))
-        if wrappers := nesting.wrappers(tag, parent, open_tags):
-            pieces += [f"<{name}{_WRAPPER_ATTRIBUTES}>" for name in wrappers]
-            pending += [f"</{name}>" for name in wrappers]
-        if (wrappers or (tag == "tr" and parent == "table")) and (holder := element.getparent()) is not None:
-            context.wrapped.add(holder)
-        pieces.append(start_tag(tag, attributes.items()) if attributes else f"<{tag}>")
-        if tag in VOID:
-            continue
-        pending.append(f"</{tag}>")
-        if element.get("_closes"):
-            pending.append(overlays.covering_button(element))
-        if output and output.text is not None:
-            pieces.append(output.text)
-        elif tag in ("title", "textarea"):
-            # The parser drops a line break at the start of `textarea` and `pre`, so an extra one is written.
-            if tag == "textarea":
-                pieces.append("\n")
-            pieces.append(escape_text("".join(element.itertext())))
-        else:
-            if tag == "pre" and (element.text or "").startswith("\n"):
-                pieces.append("\n")
-            _push_content(element, tag, nesting.open_tags_inside(tag, open_tags, bool(wrappers)), context, pending)
+                pieces.append(end)
+                levels.pop()
 
 
-def _push_content(
-    element: Element, tag: str, open_tags: frozenset[str], context: DocumentContext, pending: _Pending
+def _start(
+    element: Element,
+    parent: str,
+    open_tags: frozenset[str],
+    tail: str,
+    context: DocumentContext,
+    pieces: list[str],
+    levels: list[_Level],
 ) -> None:
-    wrapper = nesting.content_wrapper(element) if element in context.wrapped else None
-    if wrapper:
-        tag, open_tags = wrapper, frozenset()
-        pending.append(f"</{wrapper}>")
-    for child in element.iterchildren(reversed=True):
-        if tail := child.tail:
-            pending.append(escape_text(tail))
-        pending.append((child, tag, open_tags))
+    """Write any element as far as its first child, and add the rest of it to `levels`. `tail` follows the element."""
+    # A copy of what a widget reveals is there for text and rules. The widget itself adds it to the offline page.
+    if not isinstance(key := element.tag, str) or element.get("_revealed") is not None:
+        pieces.append(tail)
+        return
+    if element.get("_consent") is not None:
+        # An empty template shows nothing, but still counts for `:nth-child`.
+        pieces.append(f"<template></template>{tail}")
+        return
+    if key == SHADOW:
+        pieces.append('<template shadowrootmode="open">')
+        end = f"{_adopted(element, context)}</template>{tail}"
+        _start_content(element, "div", frozenset(), end, context, pieces, levels)
+        return
+    tag, attributes = _tag_name(key), _attributes(element, context)
+    if tag in _DOCUMENT_PARTS and parent not in ("html", "frameset"):
+        tag = "div"
+    output: Output | None = None
+    end = tail
+    if tag in REWRITERS:
+        if (output := output_for(element, tag, attributes, context)) is None:
+            pieces.append(tail)
+            return
+        tag, attributes = output.tag, output.attributes
+        if output.after is not None:
+            levels.append((iter([output.after]), parent, open_tags, tail))
+            end = ""
+    wrappers = nesting.wrappers(tag, parent, open_tags)
+    for name in wrappers:
+        pieces.append(f"<{name}{_WRAPPER_ATTRIBUTES}>")
+        end = f"</{name}>{end}"
+    if (wrappers or (tag == "tr" and parent == "table")) and (holder := element.getparent()) is not None:
+        context.wrapped.add(holder)
+    pieces.append(start_tag(tag, attributes.items()))
+    if tag in VOID:
+        pieces.append(end)
+        return
+    end = f"</{tag}>{end}"
+    if element.get("_closes"):
+        end = overlays.covering_button(element) + end
+    if output and output.text is not None:
+        pieces.append(output.text + end)
+    elif tag in ("title", "textarea"):
+        # The parser drops a line break at the start of `textarea` and `pre`, so an extra one is written.
+        if tag == "textarea":
+            pieces.append("\n")
+        pieces.append(escape_text("".join(element.itertext())) + end)
+    else:
+        if tag == "pre" and (element.text or "").startswith("\n"):
+            pieces.append("\n")
+        inside = nesting.open_tags_inside(tag, open_tags, bool(wrappers))
+        _start_content(element, tag, inside, end, context, pieces, levels)
+
+
+def _start_content(
+    element: Element,
+    tag: str,
+    open_tags: frozenset[str],
+    end: str,
+    context: DocumentContext,
+    pieces: list[str],
+    levels: list[_Level],
+) -> None:
+    if element in context.wrapped and (wrapper := nesting.content_wrapper(element)):
+        tag, open_tags, end = wrapper, frozenset(), f"</{wrapper}>{end}"
+        pieces.append(f"<{wrapper}{_WRAPPER_ATTRIBUTES}>")
     if text := element.text:
-        pending.append(escape_text(text))
-    if wrapper:
-        pending.append(f"<{wrapper}{_WRAPPER_ATTRIBUTES}>")
+        pieces.append(escape_text(text))
+    if len(element):
+        levels.append((iter(element), tag, open_tags, end))
+    else:
+        pieces.append(end)

@@ -104,11 +104,12 @@ def _omit(element: Element, output: Output, context: DocumentContext) -> Output 
 
 
 def _link(element: Element, output: Output, context: DocumentContext) -> Output:
-    label = next(element.iterancestors("label"), None)
-    if label is not None and element.get("href") == f"#{label.get('for')}":
+    href = element.get("href")
+    label = next(element.iterancestors("label"), None) if href and href[0] == "#" else None
+    if label is not None and href == f"#{label.get('for')}":
         # The link would take the click from its label, and only the site's script would then check the input.
         output.attributes.pop("href", None)
-    elif (reference := element.get("href", element.get(XLINK))) is not None:
+    elif (reference := element.get(XLINK) if href is None else href) is not None:
         output.attributes["href"] = context.link(reference, element)
         output.attributes.pop("download", None)
         output.attributes |= context.link_attributes(output.attributes)

@@ -90,7 +90,10 @@ class ExtraAssets:
         if not self._config.snapshot.assets or not fetched.captures:
             return fetched
         stylesheets = [response for response in fetched.responses if response.kind == "Stylesheet" and response.body]
-        named = await self._finder.run(fetched.final_url, FileFinder.for_snapshot, fetched.captures, stylesheets)
+        loaded = {response.url for response in fetched.responses}
+        named = await self._finder.run(
+            fetched.final_url, FileFinder.for_snapshot, fetched.captures, stylesheets, loaded
+        )
         responses = await self._download_images(named.images, fetched, conditional)
         warnings = []
         wanted = [url for url in named.media if not url.startswith("data:") and self._is_allowed(url)]

@@ -22,8 +22,8 @@ class FileFinder:
         self._config = config
         self._other_screens = OtherScreenImages()
 
-    def for_snapshot(self, captures: tuple[Capture, ...], stylesheets: list[Response]) -> NamedFiles:
-        images = (url for capture in captures for url in self._other_screens.urls_in(capture.root, stylesheets))
+    def for_snapshot(self, captures: tuple[Capture, ...], sheets: list[Response], loaded: set[str]) -> NamedFiles:
+        images = (url for capture in captures for url in self._other_screens.urls_in(capture.root, sheets, loaded))
         media = (url for capture in captures for url in _media_sources(capture.root))
         return NamedFiles(list(dict.fromkeys(map(urls.without_fragment, images))), list(dict.fromkeys(media)))
 

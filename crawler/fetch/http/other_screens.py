@@ -1,7 +1,7 @@
 """Finds the images that a page would show on another screen, in dark mode, or in content that is hidden now."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 from cachetools import LRUCache
 
@@ -24,8 +24,8 @@ class OtherScreenImages:
     def __init__(self) -> None:
         self._rules_by_digest: LRUCache[str | None, tuple[_ImageRule, ...]] = LRUCache(_MAX_PARSED_STYLESHEETS)
 
-    def urls_in(self, root: Element, stylesheets: Iterable[Response]) -> Iterator[str]:
-        """Yield absolute URLs, also those that the page has loaded."""
+    def urls_in(self, root: Element, stylesheets: Iterable[Response], loaded: set[str]) -> Iterator[str]:
+        """Yield absolute URLs. Those that the page has `loaded` may be left out."""
         base = root.get("_base", "")
         for element, address in _element_images(root):
             document = tree.document_of(element)
@@ -36,18 +36,23 @@ class OtherScreenImages:
             css = style.get("_css") or style.text or ""
             if "url(" in css or "image-set(" in css:
                 rules.append((tree.document_of(style).get("_base", base), _inline_image_rules(css)))
-        if not any(sheet_rules for _, sheet_rules in rules):
-            return
-        names = css_rules.names_in(root)
+        # Reading the page's names takes a while. Without a browser, all images of its sheets are loaded anyway.
+        names = cache(partial(css_rules.names_in, root))
         for sheet_url, sheet_rules in rules:
             for selectors, addresses in sheet_rules:
-                if any(needed <= names for needed in selectors):
-                    yield from filter(None, (urls.resolve(address, sheet_url) for address in addresses))
+                new = [url for url in _resolved(addresses, sheet_url) if urls.without_fragment(url) not in loaded]
+                if new and any(needed <= names() for needed in selectors):
+                    yield from new
 
     def _rules_of(self, sheet: Response) -> tuple[_ImageRule, ...]:
         if sheet.digest not in self._rules_by_digest:
             self._rules_by_digest[sheet.digest] = _image_rules(sheet.css)
         return self._rules_by_digest[sheet.digest]
+
+
+@lru_cache(maxsize=8192)
+def _resolved(addresses: tuple[str, ...], base: str) -> tuple[str, ...]:
+    return tuple(filter(None, (urls.resolve(address, base) for address in addresses)))
 
 
 def _element_images(root: Element) -> Iterator[tuple[Element, str]]:
