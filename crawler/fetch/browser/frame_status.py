@@ -4,7 +4,7 @@ from typing import TypedDict
 
 
 class SourceReport(TypedDict):
-    """What tracker.js has learnt about a frame's task sources. That file explains the term."""
+    """What a frame has shown about its task sources. js/tracker.js explains the term."""
 
     useful: list[tuple[str, int]]  # The sources that brought content, each with the runs that this took.
     endless: list[tuple[str, str, int, bool]]  # The sources that were given up on, as ReadinessStats records them.

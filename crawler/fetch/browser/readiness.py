@@ -243,7 +243,7 @@ class ReadinessWaiter:
         self._traffic.abandon_awaited()
         for frame_id, status in self.statuses.items():
             with suppress(DocumentGone):
-                status["sources"] = await self._tab.call("tracker.sourceReport", True, frame_id=frame_id)
+                status["sources"] = await self._tab.call("sourceReport.make", True, frame_id=frame_id)
                 self._stats.record_endless_sources(status["sources"]["endless"])
                 if status["sources"]["hasLateTimer"]:
                     self.warnings.append("the page was too busy to run all of its timers")

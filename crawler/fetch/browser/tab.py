@@ -23,7 +23,19 @@ Event = dict[str, Any]
 STATIC_TYPES = ("Script", "Stylesheet", "Image", "Font")
 # The crawler's scripts run in an isolated world, which shares the page's DOM but none of its JavaScript objects.
 WORLD_NAME = "snapshot-crawler"
-_WORLD_SCRIPTS = ("tracker", "fast_forward", "seen", "scrolling", "styles", "overlays", "carousels", "media", "capture")
+_WORLD_SCRIPTS = (
+    "call_sites",
+    "tracker",
+    "source_report",
+    "fast_forward",
+    "seen",
+    "scrolling",
+    "styles",
+    "overlays",
+    "carousels",
+    "media",
+    "capture",
+)
 _PAGE_SCRIPTS = ("timer_hooks", "hooks", "control_hooks")
 _EVENTS = (
     "Fetch.requestPaused",

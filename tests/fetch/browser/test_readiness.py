@@ -84,6 +84,8 @@ CASES = {
     "streamed-body": {"": script(LOAD), "data": trickle},
     "message-channel": {"": script("""const c = new MessageChannel(), end = Date.now() + 120;
         c.port1.onmessage = () => Date.now() < end ? c.port2.postMessage(0) : say('arrived'); c.port2.postMessage(0)""")},
+    "long-queue-of-tasks": {"": script("""const c = new MessageChannel(), end = Date.now() + 1200; onload = () => c.port2.postMessage(0);
+        c.port1.onmessage = () => { const t = Date.now(); while (Date.now() - t < 4); t < end ? c.port2.postMessage(0) : say('arrived') }""")},
     "animation-frames": {"": script("let n = 0; (function f() { ++n < 40 ? requestAnimationFrame(f) : say('arrived') })()")},
     "css-animation": {"": script("out.onanimationend = () => say('arrived')",
                             "<style>@keyframes in {from {opacity: 0}} p {animation: in 1s}</style><p id=out>waiting")},

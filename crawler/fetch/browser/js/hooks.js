@@ -199,12 +199,15 @@
 
   // A page that holds back its scripts until the first input gives one handler to several devices.
   const INPUT_DEVICES = { __proto__: null, mousemove: 1, mouseover: 1, pointermove: 1, keydown: 2, touchstart: 3, touchmove: 3 };
-  const deviceOfHandler = new WeakMap();
+  const typeOfHandler = new WeakMap();
   function noteInputHandler(target, type, handler) {
     if (target !== window && target !== document && target !== document.body && target !== document.documentElement) return;
-    const earlierDevice = apply(weakMapGet, deviceOfHandler, [handler]);
-    apply(weakMapSet, deviceOfHandler, [handler, INPUT_DEVICES[type]]);
-    if (earlierDevice && earlierDevice !== INPUT_DEVICES[type]) report("firstInputAwaited");
+    const earlierType = apply(weakMapGet, typeOfHandler, [handler]);
+    apply(weakMapSet, typeOfHandler, [handler, type]);
+    if (!earlierType || INPUT_DEVICES[earlierType] === INPUT_DEVICES[type]) return;
+    // A carousel follows a drag with this pair.
+    const isDrag = (type === "pointermove" && earlierType === "touchmove") || (type === "touchmove" && earlierType === "pointermove");
+    if (!isDrag) report("firstInputAwaited");
   }
 
   afterCall(EventTarget.prototype, "addEventListener", (target, args) => {

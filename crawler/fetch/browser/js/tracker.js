@@ -72,46 +72,10 @@ globalThis.tracker ??= (() => {
     } catch {}
   }
 
-  const hash = (text) => {
-    let value = 0;
-    for (let i = 0; i < text.length; i++) value = (Math.imul(value, 31) + text.charCodeAt(i)) | 0;
-    return value.toString(36);
-  };
   const absoluteUrl = (url) => URL.parse(url, document.baseURI);
   const sourceThatRanWithin = (milliseconds) => (now() - lastRunAt < milliseconds ? lastRunSource : null);
 
   // Task sources and their operations
-
-  // How many stack frames are needed to identify a callback. Usually its code is enough. But a promise's resolver,
-  // or the wrapper that a framework puts around every callback, has the same code wherever it is used.
-  function identifyingFrameCount(code, frames) {
-    if (!code || code.includes("[native code]")) return 3;
-    const isWrapper = /\barguments\b/.test(code);
-    if (!isWrapper) return 0;
-    const fileOf = (frame) => frame.replace(/.*?(https?:|blob:)|:\d+:\d+\)?$/g, "");
-    const firstOutsideWrapper = frames.findIndex((frame) => fileOf(frame) !== fileOf(frames[0]));
-    return firstOutsideWrapper === -1 ? frames.length : firstOutsideWrapper + 1;
-  }
-
-  // Names the place in the code that started an operation. The same code must get the same name on every page,
-  // so numbers in the code and positions inside the HTML are left out.
-  function callSiteName(code, stack) {
-    const frames = stack.split("\n").slice(1).filter((frame) => /https?:|blob:/.test(frame));
-    const pageUrl = location.href.split("#")[0];
-    const positions = frames
-      .slice(0, identifyingFrameCount(code, frames))
-      .map((frame) => (frame.includes(`${pageUrl}:`) ? "" : frame.replace(/.*\//, "")));
-    return hash(code.replace(/\d+/g, "") + positions.join());
-  }
-
-  // Returns the script and the line that started an operation, for people to read.
-  function placeOf(code, stack) {
-    const frames = stack.split("\n").slice(1).filter((frame) => /https?:/.test(frame));
-    const frame = frames[Math.max(identifyingFrameCount(code, frames) - 1, 0)] ?? frames.at(-1);
-    if (!frame || frame.includes(`${location.href.split("#")[0]}:`)) return "the page's own script";
-    const [, address, line] = frame.match(/(https?:.*):(\d+):\d+\)?$/) ?? [];
-    return address ? `${address.split(/[?#]/)[0]}:${line}` : "a script";
-  }
 
   // A timer's source also has a `callSite`: a second source, which stands for the same code with any delay.
   // `requestPath` is the path that the source last requested.
@@ -135,17 +99,17 @@ globalThis.tracker ??= (() => {
         longTimers.set(id, +delay);
         return;
       }
-      const callSite = callSiteName(code, stack);
+      const callSite = callSites.nameOf(code, stack);
       const source = taskSourceNamed(`${callSite}/${delay}`, taskSourceNamed(callSite));
       source.isNative = code.includes("[native code]");
-      source.describe ??= () => `${TIMER_NAMES[id.replace(/\d+/, "")] ?? `a timer of ${Math.round(delay) / 1000} s`} from ${placeOf(code, stack)}`;
+      source.describe ??= () => `${TIMER_NAMES[id.replace(/\d+/, "")] ?? `a timer of ${Math.round(delay) / 1000} s`} from ${callSites.placeOf(code, stack)}`;
       addOperation(id, { kind: "timer", delay: +delay, mode, source });
       // hooks.js cannot see a string of code run, so assume that it runs on time.
       if (mode === "string") sleep(+delay).then(() => textHandlers.operationRan(id));
     },
     asyncCallStarted(id, name, code, stack) {
-      const source = taskSourceNamed(`${name.split("?")[0]} ${callSiteName(code, stack)}`);
-      source.describe ??= () => `a call of ${name.split(" ")[0]}() from ${placeOf(code, stack)}`;
+      const source = taskSourceNamed(`${name.split("?")[0]} ${callSites.nameOf(code, stack)}`);
+      source.describe ??= () => `a call of ${name.split(" ")[0]}() from ${callSites.placeOf(code, stack)}`;
       addOperation(id, { kind: "asyncCall", source, startedBy: sourceThatRanWithin(CALL_ATTRIBUTION_MS) });
     },
     // Ids and tokens in the URL differ from page to page, so they are left out of the name and the path.
@@ -380,6 +344,7 @@ globalThis.tracker ??= (() => {
   const isAwaited = (operation) =>
     !isKnownEndless(operation) && !isFinishedConnection(operation) && !isSlideTimer(operation) && !isIdleFrameLoop(operation) && !operation.source.isBackground;
   const awaitedOperations = () => [...operations.values()].filter(isAwaited);
+  const hasPendingOperation = (source) => [...operations.values()].some((operation) => operation.source === source);
   const isLateTimer = ({ kind, waitingSince, delay }) => kind === "timer" && now() - waitingSince > delay + LATE_MS;
   const shortTimers = () => awaitedOperations().filter(({ kind, mode, delay }) => kind === "timer" && mode !== "repeats" && delay <= 500);
 
@@ -435,7 +400,7 @@ globalThis.tracker ??= (() => {
       secondsSinceGrowth: lastGrowthAt ? (now() - lastGrowthAt) / 1000 : null,
       edits: state.edits,
       hasBackgroundWork: operations.size > 0 || [...longTimers.values()].some((delay) => delay < 60_000),
-      sources: sourceReport(false),
+      sources: sourceReport.make(false),
       awaitsFirstInput: state.awaitsFirstInput,
       reactsToScrolling:
         state.listensToPageScroll ||
@@ -483,63 +448,6 @@ globalThis.tracker ??= (() => {
     return { ...result, isBusy: result.isBusy || idleChecks < 2 };
   }
 
-  // What later pages can learn from this one
-
-  const hasPendingOperation = (source) => [...operations.values()].some((operation) => operation.source === source);
-
-  // Returns, for each task source, how many runs it needed to make its last lasting change.
-  function countUsefulRuns() {
-    const usefulRuns = new Map();
-    for (const { source, run, count, changedAt, contentChanged, grew } of nodeChanges.values()) {
-      if (!source) continue;
-      const isRecent = run >= source.runs - 1 || now() - changedAt < 1000;
-      const keepsChanging = count > 1 && isRecent && hasPendingOperation(source);
-      const timerDelay = source.name.split("/")[1];
-      const isSlideShow = !contentChanged && timerDelay >= 500;
-      let runs = run;
-      // A live feed is worth its first few items. A clock is worth none.
-      if (keepsChanging) runs = grew ? 3 : 0;
-      else if (isSlideShow) runs = 0;
-      usefulRuns.set(source, Math.max(usefulRuns.get(source) ?? 0, runs));
-    }
-    return usefulRuns;
-  }
-
-  // A pending timer that never ran with this delay may get a new delay each time, so its call site is reported.
-  const sourceToReport = (source) => (source.runs || !source.callSite ? source : source.callSite);
-
-  // A timer shows that it is endless only by running, for about a second or more. One that is pending for another
-  // reason, such as a busy page that leaves it no turn, would run and end on other pages.
-  function seemsEndless(operation) {
-    if (operation.kind !== "timer") return true;
-    return !isLateTimer(operation) && sourceToReport(operation.source).runs * Math.max(operation.delay, 100) >= 1000;
-  }
-
-  // `SourceReport` in frame_status.py explains each field. `gaveUp` says that the crawler has stopped waiting.
-  function sourceReport(gaveUp) {
-    const usefulRuns = countUsefulRuns();
-    const abandoned = gaveUp ? awaitedOperations() : [];
-    // The first tick of a clock looks like content, so a single run counts only if it was also the last.
-    const useful = [...usefulRuns].filter(([source, runs]) => runs && (source.runs > 1 || !hasPendingOperation(source)));
-    function describeEndless({ kind, source, delay }) {
-      const reported = sourceToReport(source);
-      // A loop of animation frames may draw on a canvas, which is no change to the DOM.
-      const isSilent = kind === "timer" && delay !== FRAME_MS && !reported.hasEdited && !reported.requestPath;
-      return [reported.name, reported.requestPath, usefulRuns.get(reported) ?? 0, isSilent];
-    }
-    return {
-      useful: useful.map(([source, runs]) => [source.name, runs]),
-      endless: abandoned.filter(seemsEndless).map(describeEndless),
-      skipped: [...operations.values()]
-        .filter((operation) => isKnownEndless(operation) && !operation.source.changedContent)
-        .map(({ source }) => knownEndlessSource(source).name),
-      hasLateTimer: abandoned.some(isLateTimer),
-      isStillGrowing: [...nodeChanges.values()].some(
-        ({ source, grew, count, grewAt }) => grew && count > 2 && now() - grewAt < 1500 && hasPendingOperation(source),
-      ),
-    };
-  }
-
   // Makes a single-page application show `url`, with the events that the browser's Back button would send.
   function changeRoute(url) {
     const oldURL = location.href;
@@ -585,10 +493,15 @@ globalThis.tracker ??= (() => {
   return {
     state,
     waitUntilIdle,
+    operations,
+    nodeChanges,
     awaitedOperations,
+    hasPendingOperation,
+    isLateTimer,
+    isKnownEndless,
+    knownEndlessSource,
     sendCommand,
     status,
-    sourceReport,
     changeRoute,
     waitOnlyForTimersUpTo,
     looksUnfinished,
