@@ -1,11 +1,12 @@
 """`render: auto` uses a shortcut only where it gives the same result, even on sites that are built to mislead it."""
 
 from collections import Counter
+from itertools import product
 
 import pytest
 
 from tests.support.crawls import crawl, green_pixels
-from tests.support.server import GREEN, css, js, links, script
+from tests.support.server import GREEN, css, js, links, redirect, reply, script
 
 pytestmark = pytest.mark.browser
 PAGES = 45
@@ -71,3 +72,47 @@ def test_a_script_that_fills_only_one_late_page(serve, tmp_path, own_script):
     # If all pages have the same script, nothing shows that one page is different. Only `required` detects that.
     rules = RULES | {"fields": {"name": "h1", "note": {"css": ".note", "required": not own_script}}}
     assert run(serve({"/": menu(FEW_PAGES), **pages}), tmp_path, rules)[2]["14"] == "filled"
+
+
+def test_products_whose_names_are_folders_are_one_kind(serve, tmp_path):
+    paths = [f"/{colour}-{thing}/p/{n}" for n, (colour, thing) in enumerate(product("abcdef", "uvwxy"))]
+    site = serve({"/": links(*paths), **{path: f"<h1>{path}</h1>" for path in paths}})
+    result, methods, _ = run(site, tmp_path)
+    assert methods["http"] >= 22 and "/*/p/* (" in result.summary.notices[0]
+    assert len(site.page_hits()) <= len(paths) + 7
+
+
+def test_pages_of_one_url_pattern_are_told_apart_by_their_structure(serve, tmp_path):
+    plain = "<article class=post><h1 class=title>{}</h1><p class=note>plain</p></article>"
+    filled = "<div class=offer><h1 class=name>{}</h1><b class=note>wait</b><i class=stock>In stock</i></div>"
+    fill = script("document.querySelector('b')?.replaceChildren('filled')", "")
+    pages = {f"/item/{n}": (filled if n in (9, 20) else plain).format(n) + fill for n in range(30)}
+    _, methods, notes = run(serve({"/": menu(30), **pages}), tmp_path)
+    assert notes == {str(n): "filled" if n in (9, 20) else "plain" for n in range(30)} and methods["http"] > 15
+
+
+@pytest.mark.parametrize("is_static", [False, True])
+def test_few_fetches_are_wasted_on_pages_that_are_found_one_at_a_time(serve, tmp_path, is_static):
+    late = "" if is_static else script("say('drawn')")
+    site = serve({f"/item/{n}": f"<h1>{n}</h1>{links(f'/item/{min(n + 1, 29)}')}{late}" for n in range(30)})
+    result = crawl(site, tmp_path, seeds=[f"{site.url}item/0"], render="auto")
+    assert len(result.saved) == 30 and len(site.page_hits()) <= 36
+
+
+def test_a_small_site_whose_router_needs_a_state_goes_by_route(serve, tmp_path):
+    files = application("`<h1>${n}</h1>`", 8)
+    files["*"] += script("const draw = onpopstate; onpopstate = event => event.state && draw()", "")
+    _, methods, notes = run(serve(files), tmp_path)
+    assert methods["route"] >= 3 and len(notes) == 8
+
+
+def test_a_route_has_the_outcome_that_its_server_gives(serve, tmp_path):
+    answers = {
+        "/item/12": reply("Gone", status=410),
+        "/item/13": redirect("/item/0"),
+        "/item/14": reply("a,b", "text/csv"),
+    }
+    result, methods, notes = run(serve(application("`<h1>${n}</h1>`", FEW_PAGES) | answers), tmp_path)
+    gone, moved, file = (result.pages[path] for path in answers)
+    assert (gone.status, moved.outcome, file.content_type) == (410, "redirected", "text/csv")
+    assert methods["route"] >= 5 and len(notes) == FEW_PAGES - 3

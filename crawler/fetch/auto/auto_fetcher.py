@@ -52,7 +52,8 @@ class AutoFetcher:
         finally:
             site.running_pages -= 1
         fetched = await self._spot_checks.hold(result) if isinstance(result, Candidate) else result
-        template.pages_by_method[fetched.via] += 1
+        if template:
+            template.pages_by_method[fetched.via] += 1
         return fetched
 
     def notices(self) -> list[str]:
@@ -78,61 +79,74 @@ class AutoFetcher:
             return True
         return config.has_page_hook or any(rule.actions for rule in config.rules_for(url))
 
-    async def _fetch_page(self, site: SiteState, request: FetchRequest) -> tuple[Fetched | Candidate, Template]:
-        """Returns a full load, or a shortcut's result that has yet to pass a spot check."""
+    async def _fetch_page(self, site: SiteState, request: FetchRequest) -> tuple[Fetched | Candidate, Template | None]:
+        """Returns a final result, or one that has yet to pass a spot check. A file has no template."""
         shortcut, fetched = await self._try_shortcut(site, request)
         if shortcut is None or fetched is None:
             return await self._load_in_full(site, request, failed_shortcut=shortcut)
+        if not fetched.captures:
+            return fetched, None
         template, was_covered = site.templates.add_page(request.url, structure_of(fetched))
         page = Candidate(request, fetched, shortcut, template, site)
-        if was_covered and self._may_wait_for_spot_check(page):
-            return page, template
+        if self._is_familiar(page):
+            site.budgets[shortcut].is_promising = True
+            if was_covered and shortcut in template.tried and not self._lacks_required_field(page):
+                return page, template
         template.tried.add(shortcut)
         return await self._check(page), template
 
     async def _try_shortcut(self, site: SiteState, request: FetchRequest) -> tuple[Shortcut | None, Fetched | None]:
         """Returns the shortcut that was tried, if any. Its result is None if it failed where a full load might not."""
-        shortcut = site.choose_shortcut(request.url)
-        if shortcut is None:
-            return None, None
-        budget = site.budgets[shortcut]
-        async with _turn_to_try(budget) as has_turn:
-            if not has_turn or shortcut != site.choose_shortcut(request.url):
-                return None, None
-            try:
-                fetched = await self._shortcuts[shortcut](request)
-            except NoOpenApplication:
-                return None, None
-            except FetchError as error:
-                if shortcut == "http" and error.status in (404, 410) and not isinstance(error, PossibleRoute):
-                    raise
-                budget.note_check(has_passed=False)
-                # An error with no status may be the HTTP client's own, as when the server has only older ciphers.
-                if error.is_host_error and error.status:
-                    raise
-                return shortcut, None
-            budget.has_given_page = True
-            return shortcut, fetched
+        while shortcut := site.choose_shortcut(request.url):
+            async with _turn_to_try(site.budgets[shortcut]) as has_turn:
+                if not has_turn:
+                    break
+                # The page that had its turn before this one may have changed the choice.
+                if shortcut == site.choose_shortcut(request.url):
+                    try:
+                        return shortcut, await self._fetch_by(shortcut, site.budgets[shortcut], request)
+                    except NoOpenApplication:
+                        break
+        return None, None
+
+    async def _fetch_by(self, shortcut: Shortcut, budget: Budget, request: FetchRequest) -> Fetched | None:
+        try:
+            return await self._shortcuts[shortcut](request)
+        except FetchError as error:
+            if shortcut == "http" and error.status in (404, 410) and not isinstance(error, PossibleRoute):
+                raise
+            budget.note_check(has_passed=False)
+            # An error with no status may be the HTTP client's own, as when the server has only older ciphers.
+            if error.is_host_error and error.status:
+                raise
+            return None
 
     async def _load_in_full(
         self, site: SiteState, request: FetchRequest, failed_shortcut: Shortcut | None
-    ) -> tuple[Fetched, Template]:
+    ) -> tuple[Fetched, Template | None]:
         full = await self._full_load(request)
         for budget in site.budgets.values():
             budget.note_full_load()
+        if not full.captures:
+            return full, None
         template, _ = site.templates.add_page(request.url, structure_of(full))
         if failed_shortcut and not template.trusts(failed_shortcut) and not full.redirects:
             template.record_check(failed_shortcut, has_passed=False)
-        self._check_served_document(template, full)
+        self._check_served_document(site, template, full)
         return full, template
 
-    def _may_wait_for_spot_check(self, page: Candidate) -> bool:
-        if not page.is_allowed or page.shortcut not in page.template.tried:
-            return False
-        if page.shortcut == "http" and not dynamic_parts(page.fetched) <= page.template.verified_parts:
-            return False
+    def _is_familiar(self, page: Candidate) -> bool:
+        """Whether nothing in the page suggests that the shortcut has missed something."""
+        if not page.is_allowed or page.shortcut == "route":
+            return page.is_allowed
+        parts = dynamic_parts(page.fetched)
+        if page.template.has_passed("http"):
+            return parts <= page.template.verified_parts
+        return page.site.knows_parts(parts)
+
+    def _lacks_required_field(self, page: Candidate) -> bool:
         views = PageView.of(self._config, page.fetched)
-        return not any(rules.missing_required(view, page.request.detail_of) for view in views)
+        return any(rules.missing_required(view, page.request.detail_of) for view in views)
 
     async def _check(self, page: Candidate) -> Fetched:
         """Load the page in full, and reject the shortcut for the page's template if the result is another."""
@@ -148,14 +162,14 @@ class AutoFetcher:
         budget.note_check(has_passed=has_passed)
         page.template.record_check(page.shortcut, has_passed=has_passed)
         if page.shortcut == "route":
-            self._check_served_document(page.template, full)
+            self._check_served_document(page.site, page.template, full)
         elif has_passed:
             page.template.add_verified_parts(dynamic_parts(page.fetched))
         return full
 
-    def _check_served_document(self, template: Template, full: Fetched) -> None:
+    def _check_served_document(self, site: SiteState, template: Template, full: Fetched) -> None:
         """A full load holds the document as it was served, so it can check `http` with no further request."""
-        if not template.allows("http"):
+        if not site.is_http_worth_checking(template):
             return
         served = as_served(self._config, full)
         has_passed = served is not None and has_same_content(self._config, served, full)
@@ -166,14 +180,14 @@ class AutoFetcher:
 
 @asynccontextmanager
 async def _turn_to_try(budget: Budget) -> AsyncIterator[bool]:
-    """Yields whether the page may try the shortcut. One that has never given a page is tried on one page at a time."""
+    """Yields whether the page may try the shortcut. One that is not promising yet is tried on one page at a time."""
     async with AsyncExitStack() as turn:
         has_lock = False
-        if not budget.has_given_page:
+        if not budget.is_promising:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_MAX_FIRST_ATTEMPT_SECONDS):
                     await turn.enter_async_context(budget.first_attempt)
                     has_lock = True
-        if budget.has_given_page:
+        if budget.is_promising:
             await turn.aclose()
-        yield has_lock or budget.has_given_page
+        yield has_lock or budget.is_promising

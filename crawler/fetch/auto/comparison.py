@@ -33,7 +33,7 @@ def _shown(fetched: Fetched) -> object:
         (tree.text_of(capture.root), list(map(_image_source, capture.root.iter("img", "canvas"))))
         for capture in fetched.captures
     ]
-    return fetched.final_url, fetched.document.status, fetched.title, captures or fetched.document.digest
+    return fetched.final_url, fetched.document.status, fetched.title, captures
 
 
 def _image_source(image: tree.Element) -> str | None:
@@ -48,8 +48,6 @@ def _extracted(config: Config, fetched: Fetched) -> object:
 def as_served(config: Config, full: Fetched) -> Fetched | None:
     """Returns what `http` would make of the document that the browser got, or None if it could not read it."""
     document = full.document
-    if not full.captures:
-        return full
     # Only a browser can tell whether a 404 is a route or a missing page.
     if document.body is None or document.status == 404:
         return None
@@ -64,8 +62,6 @@ def as_served(config: Config, full: Fetched) -> Fetched | None:
 
 def structure_of(fetched: Fetched) -> frozenset[str]:
     """Returns the first class of each element. It names a component, while later ones often name its data or state."""
-    if not fetched.captures:
-        return frozenset(("file", "type", fetched.document.media_type))
     values = set(_CLASSES(fetched.captures[0].root))  # type: ignore[arg-type]
     names = {_DIGITS.sub("", name) for value in values for name in value.split()[:1]}
     return frozenset(sorted(names)[:_MAX_CLASSES])

@@ -13,6 +13,8 @@ from crawler.model import Fetched
 # A template has small batches of its own until it trusts the shortcut. Then it shares its site's large ones.
 _SMALL_BATCH_SIZE = 6
 _LARGE_BATCH_SIZE = 20
+# The check of a smaller batch costs more than the shortcut has saved, and holds the crawl up.
+_MIN_USEFUL_BATCH_SIZE = 3
 # A batch that is not full is checked once no page of its site has been loading for this long, or this many have begun.
 _MAX_IDLE_SECONDS = 0.15
 _MAX_PAGES_WAITED_FOR = 2 * _LARGE_BATCH_SIZE
@@ -93,6 +95,8 @@ class SpotChecks:
         allowed = [page for page in batch.pages if page.is_allowed]
         if not allowed:
             return False
+        site, shortcut, _ = key
+        site.budgets[shortcut].note_wasted(max(0, _MIN_USEFUL_BATCH_SIZE - len(batch.pages)))
         # A template's last page is the most likely to show state that earlier routes have left.
         page = max(reversed(allowed), key=lambda page: page.template.pages_since_check)
         page.template.pages_since_check = 0
