@@ -28,10 +28,11 @@ def digest_of(record: Row) -> str:
 
 def changed_fields(old: Row | None, new: Row | None) -> Row:
     """Return `[old value, new value]` for each field that differs."""
-    before, after = fields_of(old), fields_of(new)
+    before, after = old or {}, new or {}
     # If only one version of a record has a field, the rules have changed and the site has not.
     names = [name for name in after if name in before] if old and new else [*before, *after]
-    return {name: [before.get(name), after.get(name)] for name in names if before.get(name) != after.get(name)}
+    differing = (name for name in names if before.get(name) != after.get(name) and not name.startswith("_"))
+    return {name: [before.get(name), after.get(name)] for name in differing}
 
 
 def distinct(records: list[Row]) -> dict[str, Row]:

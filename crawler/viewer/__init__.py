@@ -15,6 +15,7 @@ from crawler.offline.scripts import STATIC_FOLDER
 from crawler.viewer import (
     change_screens,
     health_screens,
+    history_screen,
     home_screen,
     page_screens,
     record_downloads,
@@ -40,6 +41,7 @@ _SCREENS: dict[str, Callable[[RequestContext], web.StreamResponse]] = {
     "/page/details": page_screens.details,
     "/page/diff": change_screens.page,
     "/changes": change_screens.overview,
+    "/changes/marks": change_screens.marks,
     "/content": snapshots.content,
     "/file": snapshots.file,
     "/media": snapshots.media,
@@ -48,7 +50,7 @@ _SCREENS: dict[str, Callable[[RequestContext], web.StreamResponse]] = {
     "/records/image": record_images.image,
     "/records/groups": record_screens.groups,
     "/records/compare": record_screens.compare,
-    "/records/history": record_screens.history,
+    "/records/history": history_screen.history,
     "/health": health_screens.overview,
     "/health/pages": health_screens.page_list,
 }

@@ -36,7 +36,7 @@ class ChangeSet:
         self.pages: list[PageChange] = []
         self.checked = self.total = 0
         self.error: str | None = None
-        self.is_done = self.is_cancelled = False
+        self.has_all_records = self.is_done = self.is_cancelled = False
         self.next_update_at = 0.0
         self._by_url: dict[str, PageChange] = {}
         self._by_key: dict[tuple[str, str], dict[str, RecordChange]] = defaultdict(dict)
@@ -64,11 +64,12 @@ class ChangeSet:
         self.is_done = True
 
     def _compare(self, comparison: Comparison) -> None:
-        self.total, self.collapses = comparison.page_count, comparison.collapses
+        self.collapses = comparison.collapses
         for change in comparison.record_changes():
             self.records.append(change)
             if change.kind != "removed":
                 self._by_key[change.record["_rule"], change.record["_key"]][content_of(change.record)] = change
+        self.has_all_records, self.total = True, comparison.page_count
         for page in comparison.check_pages():
             if self.is_cancelled:
                 return

@@ -143,6 +143,14 @@ def _changed_passages(archive: ArchiveReader, change: PageChange) -> list[list[P
     return [passage for passage in passages if any(piece.kind != "same" for piece in passage)]
 
 
+def marks(context: RequestContext) -> web.Response:
+    """The URLs to mark in the list of pages by section, which a script draws."""
+    found = context.latest_changes
+    is_done, pages = (found.is_done, found.pages[:]) if found else (True, [])
+    kinds = {urls.readable(change.url): change.kind for change in pages if change.kind != "removed"}
+    return web.json_response({"isDone": is_done, "kinds": kinds})
+
+
 def page(context: RequestContext) -> web.Response:
     """Compare a version with the one in `from`. The default is the version before it, or else the one after it."""
     version = require_version(context)

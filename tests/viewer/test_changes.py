@@ -210,3 +210,39 @@ def test_a_copied_address_keeps_its_version_and_changes_follow_a_refresh(serve, 
         assert "Crawl 3 saved nothing" in (screen := viewer.get("/changes")).text_content() and not listed(screen)
         timeline = texts(viewer.get("/page/diff", url="/p/1"), "//ol//*[contains(@class, 'outcome')]")
         assert timeline == ["failed", "changed", "first saved"]
+
+
+def steps_of(screen):
+    return [(" ".join(texts(row, "td")[1:]), texts(row, "td[@class='differs']")) for row in screen.xpath("//tbody/tr")]
+
+
+def test_the_history_of_an_item_with_no_key_shows_only_that_item(viewer):
+    chooser = viewer.get("/records/history", rule="offer", key="/offers")
+    links_by_name = {texts(row, "td")[1]: row.xpath(".//a/@href")[0] for row in chooser.xpath("//tbody/tr")}
+    assert {name: steps_of(viewer.follow(address)) for name, address in links_by_name.items()} == {
+        "green": [("green 1.00 ¥", [])] * 3,
+        "black": [("black 2.00 ¥", []), ("black 2.00 $", ["2.00 $"]), ("black 2.00 $", [])],
+        "white": [("white 3.00 ¥", []), ("Not found on its page", []), ("white 4.00 ¥", ["4.00 ¥"])],
+        "red": [("red 9.00 ¥", [])] * 2,
+    }
+
+
+def test_a_history_says_why_a_crawl_lacks_the_record(viewer):
+    steps = steps_of(viewer.get("/records/history", rule="product", key="/p/gone"))
+    assert [text for text, _ in steps] == [
+        "Matcha 90.00 ¥",
+        "Its page: gone (HTTP 404 Not Found)",
+        "Its page: not visited",
+    ]
+
+
+@pytest.mark.browser
+def test_lists_of_pages_mark_what_the_latest_crawl_changed(viewer, page):
+    page.goto(viewer.address("/pages"))
+    page.click("#structure-changed")
+    expect(page.locator(".pages .address")).to_have_text([f"{viewer.site}/offers", f"{viewer.site}/notice"])
+    page.locator(".change-mark").last.click()
+    expect(page.locator("ins")).to_have_text("南京")
+    page.goto(viewer.address("/health/pages", state="saved"))
+    expect(page.locator("li", has_text="公告").locator(".change-mark")).to_have_text("changed")
+    expect(page.locator(".change-mark")).to_have_count(2)

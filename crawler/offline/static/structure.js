@@ -1,17 +1,18 @@
 // Shows an archive's pages by section, with counts, sorting and a filter. offline/structure.py makes the data.
 // In index.html the data is inside the page. In the viewer, `data-source` and `data-page` give the addresses of the
-// data and of a page's screen. The choices are kept in the URL's fragment, so Back, reload and bookmarks work.
+// data and of a page's screen, and `data-marks` that of the pages that the latest crawl has added or changed.
+// The choices are kept in the URL's fragment, so Back, reload and bookmarks work.
 (async () => {
   const PAGE_SIZE = 100;
   const SECTIONS_AT_FIRST = 30;
   const KINDS = {
     saved: 'In the archive', file: 'Files', earlier: 'From an earlier crawl', gone: 'Gone from the site',
-    warned: 'With warnings', failed: 'Failed', skipped: 'Skipped',
+    added: 'Added', changed: 'Changed', warned: 'With warnings', failed: 'Failed', skipped: 'Skipped',
   };
   const SORTS = { depth: 'By depth', url: 'By URL', title: 'By title', newest: 'Newest first', oldest: 'Oldest first' };
 
   const container = document.querySelector('#structure');
-  const { source, page: pageScreen } = container.dataset;
+  const { source, marks, page: pageScreen } = container.dataset;
   let data;
   try {
     data = source ? await (await fetch(source)).json() : JSON.parse(document.querySelector('#structure-data').text);
@@ -155,8 +156,10 @@
     const badge = kinds.includes('gone') ? 'gone' : !isSaved && (pageScreen ? 'not saved' : 'not saved, opens the live page');
     const picture = pages.thumbnail[row] && element('img', { loading: 'lazy', alt: '', src: pages.thumbnail[row] });
     const time = isSaved && element('time', { title: `Saved ${pages.savedAt[row].replace('T', ' ')} UTC` }, pages.savedAt[row].slice(0, 10));
+    const change = kinds.find(kind => kind === 'added' || kind === 'changed');
+    const mark = change && element('a', { className: `change-mark ${change}`, href: `/page/diff?url=${encodeURIComponent(url)}` }, change);
     const text = element(
-      'div', {}, link, badge && element('span', { className: 'badge' }, badge),
+      'div', {}, link, mark && ' ', mark, badge && element('span', { className: 'badge' }, badge),
       element('div', { className: 'address' }, url),
       pages.notes[row] && element('div', { className: 'notes' }, pages.notes[row]),
     );
@@ -213,4 +216,14 @@
   sortBox.onchange = () => location.replace(fragment({ sort: sortBox.value }));
   addEventListener('hashchange', draw);
   draw();
+
+  // Comparing two large crawls takes a while, so the marks are added as they are found.
+  const unmarkedKinds = [...pages.kinds];
+  while (marks) {
+    const { isDone, kinds } = await (await fetch(marks)).json();
+    pages.kinds = unmarkedKinds.map((text, row) => `${text} ${kinds[pages.url[row]] ?? ''}`.trim());
+    if (Object.keys(kinds).length) draw();
+    if (isDone) break;
+    await new Promise(resolve => setTimeout(resolve, 2000));
+  }
 })();
