@@ -33,6 +33,7 @@ SCREENS = [
     ("price and date ranges", record_screens.table, FILTERS),
     ("text filter", record_screens.table, {"f.name": "ab"}),
     ("find", record_screens.table, {"find": "ab"}),
+    ("find again", record_screens.table, {"find": "cd"}),
     ("sort by name", record_screens.table, {"sort": "name"}),
     ("group by two fields", record_screens.groups, {"by": "brand", "then": "category"}),
     ("compare", record_screens.compare, {"pick": '{"_key":"S99999"}'}),

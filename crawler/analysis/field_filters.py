@@ -84,6 +84,14 @@ class Column:
     def _has_numbers(self) -> bool:
         return any(number_in(value) is not None for value in self._sample)
 
+    def sort_key(self, value: Any) -> tuple[int, Any]:
+        """Numbers and dates are in their own order, also where they are stored as text."""
+        if self.kind == "date":
+            return (0, day) if (day := date_in(value)) else (1, format_value(value))
+        if self._has_numbers and (number := number_in(value)) is not None:
+            return 0, number
+        return 1, fold(format_value(value))
+
     def describe(self) -> str:
         """Say which values the field has, for a person whose filter has matched none."""
         if not self._sample:
@@ -177,7 +185,7 @@ class Column:
             day = date_in(value)
             return day is not None and any(all(compare(day, one) for one in group) for group in alternatives)
 
-        return self._of_items(_meaning(alternatives, _ORDER_WORDS), test)
+        return self._of_items(_meaning(alternatives, _ORDER_WORDS) + self._left_out(date_in), test)
 
     def _numbers(self, text: str) -> FieldFilter:
         alternatives = parse(text, read_number)
@@ -187,12 +195,17 @@ class Column:
             number = number_in(value)
             return number is not None and any(all(holds(number, bound) for holds, bound in group) for group in tests)
 
-        found = self._of_items(_meaning(alternatives, _NUMBER_WORDS), test)
+        found = self._of_items(_meaning(alternatives, _NUMBER_WORDS) + self._left_out(number_in), test)
         if re.fullmatch(r"[\d.,]+", text) and ".." not in text:
             # Digits alone also find the numbers that contain them, as they do in any other field.
             containing = self._containing(text)
             return containing._replace(matches=lambda row: found.matches(row) or containing.matches(row))
         return self._in_currency(found, sign_in(unicodedata.normalize("NFKC", text).upper()))
+
+    def _left_out(self, read: Callable[[Any], Any]) -> str:
+        """Tell of the values that a comparison cannot read, such as "on request" or an ambiguous date."""
+        example = next((value for value in self._sample if read(value) is None), None)
+        return "" if example is None else f" (values such as {_quoted(format_value(example))} cannot be compared)"
 
     def _in_currency(self, found: FieldFilter, sign: str | None) -> FieldFilter:
         """Where the prices are in several currencies, a filter that names one selects only those prices."""

@@ -11,7 +11,7 @@ from crawler.analysis.filter_operands import read_number
 # A Chinese keyboard types 》 for >, 。 for a full stop and —— for a dash.
 _SIGNS = str.maketrans(
     {"》": ">", "〉": ">", "《": "<", "〈": "<", "≥": ">=", "≧": ">=", "⩾": ">=", "≤": "<=", "≦": "<=", "⩽": "<="}
-    | {"≠": "!=", "。": ".", "〜": "~", "–": "~", "—": "~"}
+    | {"≠": "!=", "。": ".", "〜": "~", "–": "~", "—": "~", "\u2010": "-", "ー": "-"}
 )
 _OPERATOR_SPELLINGS = {"=>": ">=", "=<": "<=", "<>": "!=", "==": "="}
 _WORDS_BEFORE = {
@@ -37,6 +37,10 @@ _RANGE_SIGN = re.compile(r"(?i)\.{2,}|~+|-{2,}|(?<!截)至(?![少今])|(?<!不)�
 _BETWEEN = re.compile(r"(?i)between (.+) and (.+)")
 _AROUND_A_NAME = re.compile(r"([^<>=]+)<(=?) ?[^\W\d]+ ?(<[^<>]+)")
 _RECENT = re.compile(r"(?i)(?:last|past) (\d+ [a-z]+)|(?:最?近|过去)(\d+个?[天日周月年])")
+# In 2024年3-5月 and 2024年3月1日至15日, the end takes its year and month from the start.
+_SHORT_CHINESE_RANGE = re.compile(
+    r"(\d{4}年)(\d\d?)(?:月(?:(\d\d?)[日号]?)?)? ?[-~至到]+ ?(\d\d?月(?:\d\d?[日号]?)?|\d\d?[日号])"
+)
 _SCALE = re.compile(r"(?i)(?<=\d) ?(?:[百千]?[万萬]|[千亿億kw]|million)")
 _MAX_LENGTH = 200
 
@@ -76,7 +80,8 @@ def _comparisons(text: str, read: Reader) -> list[Comparison]:
     first, *rest = _OPERATOR.split(_words_as_operators(text))
     if not rest:
         return [Comparison("=", read(first.strip()))]
-    if first.strip():
+    # A name may stand before the operator, as in price>100.
+    if re.search(r"[\d\W]", first.strip()):
         raise ValueError("a value has no operator before it")
     pairs = zip(rest[::2], rest[1::2], strict=True)
     return [Comparison(operator, read(_AND.sub("", operand).strip())) for operator, operand in pairs]
@@ -96,6 +101,10 @@ def _words_as_operators(text: str) -> str:
 def _range(text: str, read: Reader) -> list[Comparison] | None:
     """A hyphen is also a minus and a part of a date, so each one is tried in turn."""
     text = re.sub(r"(?i)^(?:from |[从自])|之间$", "", text.strip())
+    if match := _SHORT_CHINESE_RANGE.fullmatch(text):
+        year, month, day, end = match.groups()
+        start = f"{year}{month}月{day}日" if day else f"{year}{month}月"
+        text = f"{start}~{year}{end}" if "月" in end or not day else f"{start}~{year}{month}月{end}"
     if sign := _RANGE_SIGN.search(text):
         return _between(text[: sign.start()].strip(), text[sign.end() :].strip(), read)
     with suppress(ValueError):

@@ -1,8 +1,7 @@
 """Selects and sorts records. The viewer's table, its downloads and `export records` all use this."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from crawler.analysis.field_filters import Column, FieldFilter, Rows
 from crawler.analysis.field_values import as_text, check_field, format_value, is_number
@@ -11,13 +10,30 @@ from crawler.model import Row
 from crawler.text.tokens import fold
 
 
+def searched_text(record: Row) -> str:
+    """Return all of a record's values, folded. A number is there with and without its separators."""
+    texts = []
+    for name, value in record.items():
+        if value is not None and not name.startswith("_"):
+            texts.append(f"{value} {format_value(value)}" if is_number(value) else fold(as_text(value)))
+    return " ".join(texts)
+
+
 class RecordFilter:
     """Filters, each a field's name and a text, and words to find in any field. A record must match them all.
 
     `errors` holds the message for each field whose filter cannot be read. With any error, nothing matches.
+    A caller that filters the same records again can pass a `text_of` that remembers its results.
     """
 
-    def __init__(self, rows: Rows, fields: Sequence[str], filters: Iterable[tuple[str, str]], find: str = "") -> None:
+    def __init__(
+        self,
+        rows: Rows,
+        fields: Sequence[str],
+        filters: Iterable[tuple[str, str]],
+        find: str = "",
+        text_of: Callable[[Row], str] = searched_text,
+    ) -> None:
         self._rows = rows
         self.filters: list[FieldFilter] = []
         self.errors: dict[str, str] = {}
@@ -29,7 +45,7 @@ class RecordFilter:
                 self.errors[name] = str(error)
         if words := fold(find).split():
             meaning = f"has the words “{find.strip()}”"
-            self.filters.append(FieldFilter("", meaning, lambda record: _has_words(record, words)))
+            self.filters.append(FieldFilter("", meaning, lambda record: all(map(text_of(record).__contains__, words))))
 
     def select(self, records: Iterable[Row]) -> Iterator[Row]:
         selected = iter(() if self.errors else records)
@@ -62,23 +78,10 @@ def split_filter(option: str, fields: Sequence[str]) -> tuple[str, str]:
     return match[1], match[2]
 
 
-def _has_words(record: Row, words: list[str]) -> bool:
-    values = (value for name, value in record.items() if value is not None and name[:1] != "_")
-    text = fold(" ".join([value if isinstance(value, str) else _searched_text(value) for value in values]))
-    return all(word in text for word in words)
-
-
-def _searched_text(value: Any) -> str:
-    return f"{value} {format_value(value)}" if is_number(value) else as_text(value)
-
-
 def sort_records(records: Sequence[Row], order: str) -> list[Row]:
     """Sort by the field `order`, descending if it starts with a minus. Empty values always come last."""
     name = order.removeprefix("-")
-
-    def key(record: Row) -> tuple[int, Any]:
-        return (0, record[name]) if is_number(record[name]) else (1, fold(format_value(record[name])))
-
+    column = Column(name, lambda: records)
     filled = [record for record in records if record.get(name) is not None]
     empty = [record for record in records if record.get(name) is None]
-    return sorted(filled, key=key, reverse=order.startswith("-")) + empty
+    return sorted(filled, key=lambda record: column.sort_key(record[name]), reverse=order.startswith("-")) + empty

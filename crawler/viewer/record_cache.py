@@ -15,6 +15,7 @@ from cachetools import LRUCache
 from crawler.analysis.field_filters import Column
 from crawler.analysis.field_values import format_value
 from crawler.analysis.groups import field_names, number_fields
+from crawler.analysis.record_filters import searched_text
 from crawler.archive.database import catalogue_stamp, is_being_written
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
@@ -42,6 +43,7 @@ class RecordSet:
     def __init__(self, records: list[Row]) -> None:
         self.records = records
         self._results: LRUCache[Hashable, Any] = LRUCache(_MAX_RESULTS)
+        self._texts: dict[int, str] = {}
         self._lock = threading.RLock()
 
     @cached_property
@@ -50,7 +52,8 @@ class RecordSet:
 
     @cached_property
     def fields(self) -> list[str]:
-        return column_fields(self.names)
+        """The fields that get a column. Those that are empty in every record come last."""
+        return sorted(column_fields(self.names), key=lambda name: all(row.get(name) is None for row in self.records))
 
     @cached_property
     def numbers(self) -> list[str]:
@@ -66,6 +69,11 @@ class RecordSet:
         """The fields whose values need a wide column."""
         sample = self.records[:_SAMPLE_SIZE]
         return {name for name in self.fields if any(len(format_value(row.get(name))) > _LONG_TEXT for row in sample)}
+
+    def text_of(self, record: Row) -> str:
+        if id(record) not in self._texts:
+            self._texts[id(record)] = searched_text(record)
+        return self._texts[id(record)]
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Return something that is computed from these records, such as the result of a filter."""

@@ -50,7 +50,7 @@ class RecordQuery:
         records = self.all.records
 
         def select() -> Selection:
-            record_filter = RecordFilter(lambda: records, self.all.names, *self.key)
+            record_filter = RecordFilter(lambda: records, self.all.names, *self.key, self.all.text_of)
             selected = list(record_filter.select(records))
             return Selection(record_filter, selected, [] if selected else record_filter.why_empty())
 

@@ -91,7 +91,7 @@ def compare(context: RequestContext) -> web.Response:
     elsewhere = iter(find_in_other_crawls(missing, context.archive, query.rule))
     found = [(record, False) if record else (next(elsewhere), True) for record in present]
     rows = [record for record, _ in found if record]
-    fields = column_fields(field_names(rows))
+    fields = [name for name in column_fields(field_names(rows)) if any(row.get(name) is not None for row in rows)]
     differing = {
         name for name in fields if len({repr((row.get(name), row.get(f"{name}_currency"))) for row in rows}) > 1
     }

@@ -41,7 +41,7 @@ def cases(table):
             " ; 大于100小于500 ; <500 >100 ; > 100 & < 500": [499.5],
             "..500 ; <=500 ; =<500 ; ≤500 ; ~500 ; 500以下 ; 500元以内 ; up to 500 ; 500 or less ; 不超过500"
             " ; < = 500 ; max 500 ; 500 and under": [5, 100, 499.5, 500],
-            "＞5000 ; 》5000 ; >5,000 ; >¥5000 ; >0.5万 ; >5k ; above 5000 ; 1-2万 ; 1万-2万 ; 6000-2万 ; 1万以上"
+            "＞5000 ; price>5000 ; 》5000 ; >5,000 ; >¥5000 ; >0.5万 ; >5k ; above 5000 ; 1-2万 ; 1万-2万 ; 6000-2万 ; 1万以上"
             " ; 15000+ ; 15000.. ; 15000- ; =>15000 ; 15000 or more ; 1万5起 ; 至少1万 ; 1w+": [15000, 20000],
             "1,299 ; １２９９ ; ¥1299 ; =1299 ; ＝1,299.00 ; 1299元 ; €1.299 ; €1,299 ; 1 299 ; ==1299": [1299.0],
             "<100 or >15000 ; <100 | >15000 ; 5、20000 ; 5, 20000 ; 小于100或大于15000": [5, 20000],
@@ -64,6 +64,7 @@ def test_a_filter_on_numbers(text, expected):
             " ; 2024-03-01 - 2024-03-31 ; 2024-03-01-2024-03-31 ; 2024/3/1-2024/3/31 ; 2024.3.1~2024.3.31"
             " ; 2024年3月1日至2024年3月31日 ; 20240301-20240331 ; >=2024-03-01 <=2024-03-31 ; >2024-02 <2024-04"
             " ; ２０２４－０３ ; 2024-02 to 2024-03 ; 2024-03-31..2024-03-01 ; between 2024-03-02 and 2024-03-31"
+            " ; 2024年3月1日至31日 ; 2024年2-3月 ; 2024年2月2日-3月31日"
             " ; 2024-03-05 09:30..2024-03-31 23:59 ; 2024-03-05T09:00 - 31/3/2024": DATES[3:5],
             "2024 ; 2024年 ; >2023 ; 2024-2025 ; since 2024-01-01 ; 2024年以后 ; 2024-01-01.. ; 2024年1月至今": DATES[
                 2:
@@ -82,6 +83,13 @@ def test_a_filter_on_dates(text, expected):
 def test_dates_can_count_from_today(text):
     yesterday, old = (str(date.today() - timedelta(days)) for days in (1, 30))
     assert select([yesterday, old], text) == [yesterday]
+
+
+def test_the_last_month_and_this_year_have_names():
+    today = date.today()
+    last_month, last_year = str(today.replace(day=1) - timedelta(1)), f"{today.year - 1}-06-01"
+    assert select([str(today), last_month], "上个月") == [last_month]
+    assert select([str(today), last_year], "this year") == [str(today)]
 
 
 @pytest.mark.parametrize(
@@ -111,6 +119,10 @@ def test_numbers_and_dates_that_are_stored_as_text_are_compared_by_value():
     assert select(budgets, "10-20万") == ["12.5万元"]
     assert select(budgets, "面议") == ["面议"]
     assert select(["2024年3月5日", "2024年11月5日"], ">2024-04") == ["2024年11月5日"]
+    assert select(["March 5, 2024", "5th Nov 2024 10:30"], "1 April 2024..") == ["5th Nov 2024 10:30"]
+    assert "“面议” cannot be compared" in str(build(budgets, ">1万")[0].filters[0])
+    for values in (["9万元", "12.5万元", "面议"], ["2024年3月5日", "2024年11月5日"]):
+        assert [row["field"] for row in sort_records(build(values[::-1], "=")[1], "field")] == values
 
 
 @pytest.mark.parametrize("text", ["yes", "是", "=true", "有货", "!=no"])
@@ -129,6 +141,7 @@ def test_a_currency_selects_its_own_prices_where_there_are_several():
     ("values", "text", "message"),
     [
         *((PRICES, text, "100-500") for text in ("cheap", ">", "..", "1-2-3", "cheaper than 500", ">五百", "1..2..3")),
+        *((PRICES, text, "100-500") for text in ("1000，5000", "500左右", "- 500", "100>5")),
         *((DATES, text, "year first") for text in ("soon", "2024-13", "3/4/2024", ">2024-02-30", "3月1日至3月9日")),
         (["Red fox"], ">100", "holds text"),
         ([True], "maybe", "yes or no"),

@@ -46,6 +46,15 @@ function offerToExpand(entries) {
   }
 }
 
+// Filtering or sorting loads a new page, on which the column that was used should still be in view.
+function keepColumnsInView(table) {
+  const storageKey = `scroll ${document.forms.filters.elements.rule.value}`;
+  const box = table.parentElement;
+  box.scrollLeft = location.search ? sessionStorage.getItem(storageKey) : 0;
+  box.onscroll = () => sessionStorage.setItem(storageKey, box.scrollLeft);
+}
+
+document.querySelectorAll('.record-table').forEach(keepColumnsInView);
 document.querySelectorAll('#picks').forEach(rememberSelection);
 document.querySelectorAll('.crawl-choice select').forEach(select => (select.onchange = () => select.form.submit()));
 const observer = new ResizeObserver(entries => requestAnimationFrame(() => offerToExpand(entries)));
