@@ -185,3 +185,24 @@ def test_odd_values_give_a_record_that_can_be_stored(odd):
     found = shop("<p class=price>$20</p>", json_ld(**dict.fromkeys(names, odd), offers=[offer, odd]))
     assert found["price"] == 20
     json.dumps(found, ensure_ascii=False, allow_nan=False).encode()
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("<p class=price>$18.00</p><span>SKU: <span class=sku>woo-beanie</span></span>", {"sku": "woo-beanie"}),
+        ("<p class=price>$18.00</p><span>SKU: <span class=sku>N/A</span></span>", {"sku": None}),
+        ("<a href=/big.jpg><img src=/small.jpg></a><p class=price>$18.00", {"image": "http://example.com/small.jpg"}),
+        ("<a href=/offers><img src=/banner.jpg></a><p class=price>$18.00", {"image": None}),
+        ("<p>券后<b class=price>¥39.9</b>起<p>优惠前<b class=price>¥59.9</b>", {"price": 39.9, "regular_price": 59.9}),
+        ("<p class=price>¥99<p><b>商品品牌：</b><a href=/b>华为（HUAWEI）</a>", {"brand": "华为（HUAWEI）"}),
+    ],
+)
+def test_the_habits_of_common_shop_software(body, expected):
+    found = shop(body)
+    assert found | expected == found
+
+
+def test_breadcrumbs_whose_arrows_have_their_own_elements():
+    trail = "<div>当前位置: <a href=/>首页</a> <code>&gt;</code> <a href=/c/1>手机</a> <code>&gt;</code> 诺基亚</div>"
+    assert product(f"{trail}<h1>诺基亚</h1><p class=price>￥3010<p>货号：ECS32")["category"] == "手机"

@@ -11,6 +11,7 @@ from crawler.rules.detect.visible import names_of
 from crawler.tree import Element
 
 _BREADCRUMB_NAME = re.compile(r"(?i)bread ?crumb|\bcrumbs?\b|\bbread\b|ariane|brotkr|面包屑|麵包屑|パンくず")
+_ARROW = re.compile(r"\s?[>›»]")
 _SEPARATORS = " >›»/|→\n"
 _MAX_LENGTH = 400
 
@@ -38,7 +39,9 @@ def _trails(page: ProductPage) -> Iterator[tuple[list[Crumb], str, Element | Non
     visible = page.visible
     named = [e for e in visible.spans if _BREADCRUMB_NAME.search(f"{names_of(e)} {e.get('aria-label', '')}")]
     # A trail with no telling name is a short row of links with arrows between them, above the heading.
-    parents = dict.fromkeys(e.getparent() for e in visible.spans if e.tag == "a" and re.search("[>›»]", e.tail or ""))
+    parents = dict.fromkeys(
+        e.getparent() for e in visible.spans if e.tag == "a" and _ARROW.match(visible.text, visible.spans[e][1])
+    )
     unnamed = [e for e in parents if e in visible.spans and visible.spans[e][0] <= visible.heading_position]
     for element in (*sorted(named, key=lambda e: -visible.length_of(e)), *unnamed):
         if element is not None and visible.length_of(element) < _MAX_LENGTH:

@@ -52,8 +52,10 @@ def _labelled(page: ProductPage, pattern: re.Pattern[str]) -> Iterator[Detected]
         # A word before the label makes it another one, as in "discount code" or "zip code".
         follows_word = re.search(r"[A-Za-z] \Z", visible.text[max(0, match.start() - 2) : match.start()])
         is_vague = follows_word and re.match(r"(?i)c[óo]d\w*\W+\S+$", match[0])
-        is_code = _CODE.fullmatch(match["code"]) or (match["code"].isupper() and match[0].upper().startswith("SKU"))
-        if is_code and not is_vague and not page.is_in_card(element):
+        # A code with no digit counts only after the label "SKU", and only if it does not look like a word.
+        is_no_word = match["code"].isupper() or "-" in match["code"]
+        is_code = _CODE.fullmatch(match["code"]) or (is_no_word and match[0].upper().startswith("SKU"))
+        if is_code and not is_vague and match["code"].upper() != "N/A" and not page.is_in_card(element):
             yield Detected(match["code"], "page", element)
 
 

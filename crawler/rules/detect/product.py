@@ -12,11 +12,13 @@ from crawler.rules.detect.product_page import ProductPage, similarity
 from crawler.rules.detect.structured import Item
 from crawler.rules.detect.visible import Region
 from crawler.rules.page import PageView
+from crawler.tree import Element
 
 _DESCRIPTION_NAME = re.compile(r"\bdesc(?:ription)?\b")
 _BRAND_NAME = re.compile(r"\b(?:product (?:brand|vendor|manufacturer)|brand name)\b")
 _ARTICLE_TYPES = ("article", "newsarticle", "blogposting", "discussionforumposting", "qapage")
 _LIST_TYPES = ("collectionpage", "searchresultspage", "itemlist", "offercatalog")
+_NO_OTHER_PAGE = re.compile(r"^(?:#|javascript:)|\.(?:jpe?g|png|webp|avif)(?:\?|$)", re.IGNORECASE)
 _NEAR_HEADING = 2500
 
 
@@ -85,10 +87,17 @@ def _name(page: ProductPage) -> Detected | None:
     return heading if declared and declared.value == heading.value else first(declared, heading)
 
 
+def _as_written(page: ProductPage, match: re.Match[str], group: str) -> Detected:
+    """If the match is a whole element, return that element's own text, which keeps its full-width punctuation."""
+    element, text = page.visible.element_at(match.start(group)), match[group].strip()
+    is_whole = page.visible.text_of(element, len(text) + 2) == text
+    return Detected(tree.text_of(element) if is_whole else text, "page", element)
+
+
 def _shown_brand(page: ProductPage) -> Detected | None:
     visible = page.visible
     for match in visible.matches(vocabulary.BRAND):
-        return Detected(match["name"].strip(), "page", visible.element_at(match.start("name")))
+        return _as_written(page, match, "name")
     for element in page.named(_BRAND_NAME):
         if 1 < visible.length_of(element) < 40 and visible.distance(visible.spans[element][0]) < 300:
             return Detected(tree.text_of(element), "page", element)
@@ -112,9 +121,17 @@ def _shown_image(page: ProductPage) -> Detected | None:
         is_named = similarity(image.get("alt", ""), page.headline or "") > 0.6
         is_near = abs(visible.spans[image][0] - visible.heading_position) < 300
         is_icon = re.search(r"(?i)logo|icon|sprite|\.gif", f"{address} {image.get('class')}")
-        if is_named or (is_near and not is_icon and not visible.regions[image] & (Region.LINK | Region.HIDDEN)):
+        if is_named or (
+            is_near and not is_icon and not visible.regions[image] & Region.HIDDEN and not _leads_away(image)
+        ):
             candidates.append((not is_named, Detected(address, "page", image)))
     return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+
+
+def _leads_away(image: Element) -> bool:
+    """Whether the picture links to another page. A gallery's picture often links to its own larger file."""
+    addresses = (link.get("href", "#") for link in image.iterancestors("a"))
+    return any(not _NO_OTHER_PAGE.search(address) for address in addresses)
 
 
 def _description(page: ProductPage) -> Detected | None:
@@ -124,9 +141,6 @@ def _description(page: ProductPage) -> Detected | None:
         if page.visible.length_of(element) > 20 and element not in page.visible.around_heading:
             return Detected(tree.text_of(element), "page", element)
     for match in page.visible.matches(vocabulary.DESCRIPTION):
-        element = page.visible.element_at(match.start("text"))
-        # The element's own text keeps its full-width punctuation.
-        is_whole = page.visible.length_of(element) >= len(match["text"]) and len(element) == 0
-        return Detected(tree.text_of(element) if is_whole else match["text"], "page", element)
+        return _as_written(page, match, "text")
     summary = next(iter(page.declarations.meta("description")), None)
     return first(_declared([page.state, page.open_graph], "description"), Detected(summary, "meta tag"))

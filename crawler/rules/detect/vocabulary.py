@@ -20,14 +20,15 @@ _PRICE = "price|prix|preis|precio|prezzo|preço|prijs|pris|cena|hinta|ár|preț|
 PRICE_LABEL = _label(f"{_PRICE}|السعر", "[价價]格?|価格|가격|판매가|ราคา")
 CURRENT_PRICE_LABEL = _label(
     "now|only|(?:sale|our|special|your|deal|current|offer) price|jetzt|nur|ahora|por|maintenant|teraz|nu",
-    "(?:现|現|促销|促銷|特|秒杀|活动|活動|优惠|優惠|折后|抢购|售)[价價]|\\d ?折|税込|할인가",
+    "(?:现|現|促销|促銷|特|秒杀|活动|活動|优惠|優惠|折后|抢购|售)[价價]|券后|\\d ?折|税込|할인가",
 )
 FORMER_PRICE_LABEL = _label(
     r"was|rrp|msrp|m\.?r\.?p|list|reg|regularly|originally|compare at|(?:list|old|original|retail|previous) price"
     r"(?: was)?|uvp|statt|vorher|unverb\. preisempf|antes|precio (?:anterior|recomendado|normal)|pvpr|avant"
     r"|au lieu de|prix (?:conseillé|initial|barré)|ancien prix|prezzo (?:consigliato|di listino)|anziché|adviesprijs"
     r"|(?:stara|původní|pôvodná|běžná) cena|старая цена|ord\.? ?pris|førpris",
-    "(?:原|市场|市場|定|吊牌|划线|参考|參考|专柜|建议零售|建議售|门市)[价價]|定価|(?:参考|通常|希望小売)価格|정가|소비자가",
+    "(?:原|市场|市場|定|吊牌|划线|参考|參考|专柜|建议零售|建議售|门市)[价價]|优惠前"
+    "|定価|(?:参考|通常|希望小売)価格|정가|소비자가",
 )
 OTHER_AMOUNT_BEFORE = _label(
     r"(?:save|saving|savings)(?: up to)?|discount|shipping|delivery|postage|over|above|spend|orders? of|deposit"
@@ -107,7 +108,8 @@ GTIN = re.compile(
     re.IGNORECASE,
 )
 BRAND = re.compile(
-    r"^(?:brand|manufacturer|marke|hersteller|marque|marca|merk|marka|značka|producent|бренд|производитель|品牌"
+    r"^(?:brand|manufacturer|marke|hersteller|marque|marca|merk|marka|značka|producent|бренд|производитель"
+    r"|(?:商品|产品|產品)?品牌"
     r"|ブランド|メーカー|브랜드) ?[:\n]\s?(?P<name>[^\n:]{2,40})$",
     re.IGNORECASE | re.MULTILINE,
 )
