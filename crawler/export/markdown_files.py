@@ -2,11 +2,12 @@
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import yaml
 
@@ -16,7 +17,10 @@ from crawler.export.output_file import replacing
 from crawler.export.view_tables import ReportUnreadable
 from crawler.model import ProgressBar
 from crawler.search.text_store import TextStore
+from crawler.urls import readable
 
+# File systems allow a name 255 bytes, and a letter takes up to four.
+_MAX_NAME_LENGTH = 55
 # Code and escaped characters are matched first, so that text which only looks like a link is left alone.
 _LINK = re.compile(r"\\.|(?P<fence>`++)(?s:.*?)(?<!`)(?P=fence)(?!`)|\]\((?P<url>https?://[^\s()]+)\)")
 
@@ -59,8 +63,20 @@ def write_markdown_files(archive: ArchiveReader, folder: Path, bar: ProgressBar,
 def markdown_path(url: str) -> str:
     """Return a page's path in the folder. It depends only on the URL, so a later export replaces the same file."""
     parts = urlsplit(url)
-    name = slug(re.sub(r"\.html?$", "", parts.path) + f" {parts.query} {parts.fragment}") or "index"
+    name = _name(re.sub(r"\.html?$", "", parts.path) + f" {parts.query} {parts.fragment}") or "index"
     return f"{slug(parts.netloc) or 'site'}/{name}-{key_digest(url).hex()[:10]}.md"
+
+
+def _name(address: str) -> str:
+    """Return the last words of an address, in any script."""
+    # Bytes that are not UTF-8, such as those of GBK, stay encoded and are left out.
+    decoded = re.sub(r"%[89A-Fa-f][0-9A-Fa-f]", " ", readable(address))
+    text = unicodedata.normalize("NFC", unquote(decoded).lower())
+    name = "-".join("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text).split())
+    if len(name) <= _MAX_NAME_LENGTH:
+        return name
+    end = name[-_MAX_NAME_LENGTH - 1 :]
+    return end.partition("-")[2] or end[1:]
 
 
 def _with_local_links(markdown: str, own_path: str, path_of: Callable[[str], str | None]) -> str:

@@ -5,6 +5,7 @@ import re
 import pytest
 import yaml
 
+from crawler.export.markdown_files import markdown_path
 from tests.support.crawls import crawl, run_cli
 from tests.support.server import redirect
 
@@ -29,3 +30,18 @@ def test_files_have_front_matter_and_link_to_each_other(serve, tmp_path):
     assert yaml.safe_load(header).items() >= wanted.items()
     refused = run_cli("export", tmp_path / "archive", "markdown", "-o", guide)
     assert refused.returncode == 2 and "writes a folder" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("/wiki/%E9%93%81%E8%A7%82%E9%9F%B3", "wiki-铁观音"),
+        ("/%E0%A4%9A%E0%A4%BE%E0%A4%AF.html?p=2", "चाय-p-2"),
+        ("/%CC%FA%B9%DB%D2%F4/12", "12"),
+        ("/..%2F..%5Ca%00b%E2%80%AE", "a-b"),
+        ("/archivist" + "/ledgers" * 7, "-".join(["ledgers"] * 7)),
+        ("/" + "%F0%A0%80%80" * 300, "\U00020000" * 55),
+    ],
+)
+def test_a_file_is_named_after_the_words_of_its_url(path, name):
+    assert markdown_path(f"http://example.com{path}").rpartition("-")[0] == f"example-com/{name}"
