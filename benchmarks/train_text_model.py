@@ -3,24 +3,17 @@
     pip install lightgbm
     python -m benchmarks.train_text_model DATA
 
-DATA/pages holds pages of WCXB, as `truth.json.gz` and `html/KEY.html.gz`. DATA/articles holds pages of Scrapinghub's
-article extraction benchmark, as `ground-truth.json` and `html/KEY.html.gz`. A quarter of the sites is held out, and is
-never trained on. `--held-out FOLDER` copies those WCXB pages to a folder of the same form, and trains nothing.
+`labelled_pages.py` describes DATA, and says which sites are held out. `extraction.py` scores the model on those.
 """
 
 import argparse
-import gzip
-import json
-import re
-import shutil
-import zlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import numpy as np
 
+from benchmarks.labelled_pages import html_of, is_held_out, labels_in, words_of
 from crawler import tree, urls
 from crawler.text.block_model import MODEL_FILE
 from crawler.text.blocks import layout_of
@@ -44,14 +37,6 @@ class Example:
     matrix: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
-
-
-def is_held_out(url):
-    return zlib.crc32((urlsplit(url).hostname or "").removeprefix("www.").encode()) % 4 == 0
-
-
-def words_of(text):
-    return re.findall(r"\w+", text.lower())
 
 
 def labels_of(blocks, text):
@@ -122,25 +107,11 @@ def arrays_of(model):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--held-out", type=Path)
-    options = parser.parse_args()
-    pages = json.loads(gzip.decompress((options.data / "pages/truth.json.gz").read_bytes()))
-    if options.held_out:
-        held_out = {key: page for key, page in pages.items() if is_held_out(page["url"])}
-        (options.held_out / "html").mkdir(parents=True, exist_ok=True)
-        (options.held_out / "truth.json.gz").write_bytes(gzip.compress(json.dumps(held_out).encode()))
-        for key in held_out:
-            shutil.copy(options.data / f"pages/html/{key}.html.gz", options.held_out / "html")
-        return
-    articles = json.loads((options.data / "articles/ground-truth.json").read_text(encoding="utf-8"))
-    examples = []
-    for folder, truth, column in (("pages", pages, "text"), ("articles", articles, "articleBody")):
-        for key, page in truth.items():
+    data, examples = parser.parse_args().data, []
+    for folder, column in ((data / "pages", "text"), (data / "articles", "articleBody")):
+        for key, page in labels_in(folder).items():
             if not is_held_out(page["url"]):
-                html = gzip.decompress((options.data / folder / f"html/{key}.html.gz").read_bytes()).decode(
-                    errors="replace"
-                )
-                root = tree.parse(to_xml(html, page["url"], "utf-8", urls.resolve, 1500))
+                root = tree.parse(to_xml(html_of(folder, key), page["url"], "utf-8", urls.resolve, 1500))
                 examples.append(example_of(root, page[column]))
     np.savez_compressed(MODEL_FILE, **arrays_of(fit([example for example in examples if example])))
 

@@ -31,8 +31,10 @@ _HIDDEN_CLASS = re.compile(
     r"|(?:tooltip|popover|rollover|hovercard)[-_]?(?:text|content|block|box|body)",
     re.IGNORECASE,
 )
+_BUTTON_CLASS = re.compile(r"(?:^|[\s_-])(?:button|btn)(?:\s|$)")
 # Joiners are not among these, because they change how Persian words and emoji are shown.
 _ZERO_WIDTH = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_BACKLINKS = ("↑", "^", "↩", "↩\ufe0e")
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # A picture that is narrower or lower than this is an icon, an avatar or a tracking pixel.
 _MIN_PICTURE_SIZE = 50
@@ -130,6 +132,13 @@ def is_hidden(element: Element) -> bool:
     return element.get("hidden") is not None or bool(style and _HIDDEN_STYLE.search(style))
 
 
+def is_button(element: Element) -> bool:
+    """Whether the element is a button, or a link that is made to look like one."""
+    if element.tag == "button" or element.get("role") == "button":
+        return True
+    return element.tag == "a" and bool(_BUTTON_CLASS.search(element.get("class", "")))
+
+
 def layout_of(root: Element) -> Layout:
     return _LayoutBuilder(root).layout
 
@@ -176,7 +185,7 @@ class _LayoutBuilder:
         if tag in _IGNORED_TAGS or element in self._tabs.controls or _is_decoration(element, classes):
             return []
         end: list[tuple[Element | str | int, Style]] = []
-        if tag in _BOX_TAGS or element in self._tabs.labels or (tag == "button" and not self._has_text()):
+        if tag in _BOX_TAGS or element in self._tabs.labels or self._is_own_line(element):
             end.append((self._open(element), style))
         elif is_hidden(element) or _HIDDEN_CLASS.search(classes):
             return []
@@ -190,8 +199,11 @@ class _LayoutBuilder:
         style = self._styled(element, style)
         return [*((child, style) for child in _superscript(element) or rendered_children(element)), *end]
 
-    def _has_text(self) -> bool:
-        return any(text.strip() for text, _ in reversed(self._runs))
+    def _is_own_line(self, element: Element) -> bool:
+        """A button is a block of its own, unless it is a word of a sentence or of a heading."""
+        if not is_button(element) or (self._box.tag in HEADINGS and element.tag != "button"):
+            return False
+        return all(style.in_link or not text.strip() for text, style in reversed(self._runs))
 
     def _styled(self, element: Element, style: Style) -> Style:
         if element.tag == "a" and (href := element.get("href")) is not None:
@@ -287,9 +299,11 @@ def picture_of(image: Element) -> tuple[str, str] | None:
 
 
 def _is_decoration(element: Element, classes: str) -> bool:
-    """Whether the element is a heading's anchor or button, or something that a highlighter adds to code."""
+    """Whether the element is a heading's anchor or button, a footnote's way back, or a highlighter's addition."""
     if element.tag == "a" and "#" in element.get("href", "") and _is_in_heading(element):
         return not any(character.isalnum() for text in element.itertext() for character in text)
+    if element.tag == "a" and element.get("href", "").startswith("#") and (element.text or "").strip() in _BACKLINKS:
+        return True
     if element.tag == "button" and _is_in_heading(element):
         return element.get("aria-expanded") is None and bool(element.xpath("normalize-space(../text())"))
     return is_code_decoration(element, classes) or (bool(classes) and is_line_number(element, classes))

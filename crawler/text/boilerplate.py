@@ -47,7 +47,7 @@ _NAME_PATTERNS = (
             r"ads?|adv|gg|nav|menu|foot|rail|dfp|cta|pager|tags|tools|modal|popup|login|promos?|more|share[sd]?"
             r"|bar|crumbs?|subnav|topnav|skip|trending|popular|hot|rank|toolbar|topbar|qrcode|ewm"
             r"|side(?! (?!bar|nav|menu|col|panel|box|left|right|widget)[a-z])",
-            r"advert|adsby|adslot|sponsor|nav(?:bar|igation|header|footer)|(?:sphinx)?sidebar|footer|masthead"
+            r"advert|adsby|adslot|sponsor|nav(?:bar|igation|header|footer)|(?:sphinx)?sidebar|[a-z]*footer|masthead"
             r"|breadcrumb|cookie|consent|gdpr|newsletter|subscri|signup|sign up|sharing|share(?:bar|daddy|this)|social"
             r"|related|recommend|recirc|outbrain|taboola|pagination|copyright|most (?:read|viewed)|read (?:more|next)"
             r"|(?:site|global|page) header|tuijian|xiangguan|friendlink",
@@ -65,6 +65,8 @@ _NAME_PATTERNS = (
 # These class names describe a state or a topic, such as `has-sidebar`. They do not say what the element is.
 _IRRELEVANT_CLASS = re.compile(r"^(?:has|is|no|not|tag|category|topic|format|status|type)[-_]|\bwith[-_]|[:\[]", re.I)
 _FOLDED_CLASS = re.compile(r"accordion|collaps|answer|question|faq|spoiler|toggle|tab-?(?:pane|content|item)", re.I)
+_HIDING_CLASS = re.compile(r"(?:^|\s)(?:(?:tw-|is-|u-)?hidden|d-none|hide)(?:\s|$)")
+_SHOWING_CLASS = re.compile(r"(?:sm|md|lg|xl)[:-](?:tw-)?(?:block|flex|grid|inline|table)")
 _CONSENT_NAME = re.compile(
     r"(?i)cookies?[-_ ]?(?:banner|notice|bar|consent|popup|modal|dialog|message|law|warning|notif|wall|alert|box)"
     r"|consent|gdpr|onetrust|cookiebot|^\s*cookies?\s*$"
@@ -117,6 +119,12 @@ def is_folded(element: Element) -> bool:
         return False
     is_control = before.tag in ("button", *HEADINGS[1:]) or before.get("aria-expanded") is not None
     return is_control or bool(_FOLDED_CLASS.search(before.get("class", ""))) or text_of(before).endswith(("?", "？"))
+
+
+def is_hidden_by_class(element: Element) -> bool:
+    """Whether a class such as `d-none` hides the element on a wide screen, and no reader can unfold it."""
+    classes = element.get("class", "")
+    return bool(_HIDING_CLASS.search(classes)) and not _SHOWING_CLASS.search(classes) and not is_folded(element)
 
 
 def is_consent_notice(box: Box) -> bool:

@@ -4,14 +4,15 @@ Rules make a first guess (`outline.py`), a trained model scores each block (`blo
 always hold have the last word. `blocks.py` explains boxes, blocks and their weights.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress, pairwise
 
-from crawler.text.blocks import HEADINGS, Block, Box, Layout, is_hidden, layout_of
-from crawler.text.boilerplate import Part, is_consent_notice, is_folded, is_stock_phrase
-from crawler.text.outline import Outline, outline_of, prices_after
+from crawler.text.blocks import HEADINGS, Block, Box, Layout, is_button, is_hidden, layout_of
+from crawler.text.boilerplate import Part, is_consent_notice, is_folded, is_hidden_by_class, is_stock_phrase
+from crawler.text.outline import Outline, is_attachment, outline_of, prices_after
 from crawler.text.site_boilerplate import key_of
 from crawler.tree import Element
 
@@ -22,6 +23,7 @@ _SHARE_OF_RULES_IF_DECLARED = 0.4
 # The model has seen few pages with less text than this, or with fewer blocks, so the rules decide alone.
 _MIN_MODEL_WEIGHT = 600
 _MIN_MODEL_BLOCKS = 25
+_FOLD_LABEL = re.compile(r"(?i)\W*(?:expand|collapse|(?:show|hide)(?: all| more| less)?|more|展开|收起|折叠)\W*")
 # These boxes only structure a text. The text itself is the nearest other box around them.
 _STRUCTURE_TAGS = frozenset({
     "p", "ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "td", "th", "caption", "blockquote", "pre", "details",
@@ -53,6 +55,9 @@ def content_of(root: Element, layout: Layout | None = None, boilerplate: frozens
     kept -= _controls(layout, kept)
     kept |= _misnamed(blocks, kept)
     kept |= _rest_of_text(blocks, kept, outline)
+    kept |= _announced(blocks, kept, outline)
+    kept |= _rest_of_series(outline.page, kept)
+    kept -= _interface(layout, kept)
     if outline.is_article and outline.heading and len(kept) > 1:
         kept.discard(outline.heading)
     main = [block for block in blocks if block in kept]
@@ -126,6 +131,30 @@ def _controls(layout: Layout, kept: set[Block]) -> set[Block]:
     return controls if own and not is_most else set()
 
 
+def _interface(layout: Layout, kept: set[Block]) -> set[Block]:
+    """Return the kept labels of buttons, and the text that a class hides unless it is a large part of the text."""
+    in_button: set[Box | None] = set()
+    in_hidden: set[Box | None] = set()
+    for box in layout.boxes[1:]:
+        element = box.element
+        if is_button(element) and box.last == box.number:
+            in_button.add(box)
+        if box.parent in in_hidden or (element not in layout.tab_panels and is_hidden_by_class(element)):
+            in_hidden.add(box)
+    labels = {block for block in kept if block.box in in_button and _is_button_label(block)}
+    hidden = {block for block in kept if block.box in in_hidden}
+    if sum(block.weight for block in hidden) > max(1000, 0.2 * sum(block.weight for block in kept)):
+        hidden = set()
+    return labels | hidden if kept - labels - hidden else set()
+
+
+def _is_button_label(block: Block) -> bool:
+    if block.box.element.get("aria-expanded") is not None:
+        # A button that unfolds a text is its question or its heading, unless it says only what it does.
+        return bool(_FOLD_LABEL.fullmatch(block.text))
+    return block.weight < 30 and not block.text.endswith(("?", "？")) and not is_attachment(block)
+
+
 def _is_page_footer(box: Box) -> bool:
     owners = ("article", "main", "section", "blockquote", "figure", "li")
     return box.tag == "footer" and next(box.element.iterancestors(*owners), None) is None
@@ -186,6 +215,7 @@ def _is_searchable_prose(block: Block) -> bool:
 def _rest_of_text(blocks: list[Block], kept: set[Block], outline: Outline) -> set[Block]:
     """Return the blocks without which the kept text would have holes, whatever their scores and names."""
     rest: set[Block] = set()
+    in_main, in_page = set(outline.main), set(outline.page)
     by_text: dict[Box, list[Block]] = defaultdict(list)
     by_list: dict[Box, list[Block]] = defaultdict(list)
     for block in blocks:
@@ -196,19 +226,57 @@ def _rest_of_text(blocks: list[Block], kept: set[Block], outline: Outline) -> se
         positions = [position for position, block in enumerate(members) if block in kept]
         if positions:
             rest.update(block for block in members[positions[0] : positions[-1]] if _reads_as_text(block))
+            rest.update(block for block in members[positions[-1] :] if block.box.tag == "summary" and block in in_page)
     for members in by_list.values():
         if 2 * sum(block.weight for block in members if block in kept) > sum(block.weight for block in members):
             rest.update(block for block in members if not is_stock_phrase(block))
-    in_main, in_page = set(outline.main), set(outline.page)
     rest.update(block for block in outline.main if block.is_code)
     for before, block in pairwise(blocks):
-        if (before in kept or before in rest) and before in in_main and _is_answer(block, before):
+        is_question = before in in_main or (before.box.tag == "summary" and block in in_page)
+        if (before in kept or before in rest) and is_question and _is_answer(block, before):
             rest.add(block)
     for block, after in reversed(list(pairwise(blocks))):
         is_label = block.box.tag in (*HEADINGS, "summary", "dt") or (after.is_code and block in in_main)
         if is_label and block in in_page and (after in kept or after in rest) and not is_stock_phrase(block):
             rest.add(block)
     return rest
+
+
+def _rest_of_series(blocks: list[Block], kept: set[Block]) -> set[Block]:
+    """If nearly all blocks with the same markup are kept, such as the titles of a list's items, return the others."""
+    series: dict[object, list[Block]] = defaultdict(list)
+    for block in blocks:
+        box, parent = block.box, block.box.parent or block.box
+        if (classes := box.element.get("class")) and not is_stock_phrase(block):
+            series[box.tag, classes, parent.tag, parent.element.get("class")].append(block)
+    return {
+        block
+        for members in series.values()
+        if sum(block in kept for block in members) >= 0.8 * len(members)
+        for block in members
+    }
+
+
+def _announced(blocks: list[Block], kept: set[Block], outline: Outline) -> set[Block]:
+    """Return the list that follows a kept heading, or a kept line that ends with a colon, such as a gallery."""
+    found: set[Block] = set()
+    in_page, announced = set(outline.page), None
+    for before, block in pairwise(blocks):
+        if before in kept and (before.box.tag in HEADINGS[1:] or before.text.endswith((":", "："))):
+            around = _list_around(block.box)
+            if around and not around.contains(before.box) and _text_box(around).contains(before.box):
+                announced = around
+        if announced and announced.contains(block.box) and block in in_page and not is_stock_phrase(block):
+            found.add(block)
+    return found
+
+
+def _list_around(box: Box | None) -> Box | None:
+    for _ in range(5):
+        if box is None or box.tag in ("ul", "ol"):
+            return box
+        box = box.parent
+    return None
 
 
 def _text_box(box: Box) -> Box:

@@ -3,15 +3,18 @@
 No feature is a word of the text, so the model does not depend on the page's language.
 """
 
+import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crawler.text.blocks import HEADINGS, Block, Box, is_hidden
-from crawler.text.boilerplate import Part, is_stock_phrase
+from crawler.text.boilerplate import Part, is_hidden_by_class, is_stock_phrase
+from crawler.text.headline import words_of
 from crawler.text.outline import Outline
 from crawler.tree import Element
 
@@ -83,7 +86,10 @@ class PageFeatures:
 
     def _totals(self, values: Numbers) -> Numbers:
         """Return for each box the sum of the values of all blocks inside it."""
-        running = np.concatenate([[0], np.cumsum(np.bincount(self._box_of, values, len(self._boxes)))])
+        return self._sums_inside(np.bincount(self._box_of, values, len(self._boxes)).astype(float))
+
+    def _sums_inside(self, of_boxes: Numbers) -> Numbers:
+        running = np.concatenate([[0], np.cumsum(of_boxes)])
         totals: Numbers = running[self._last + 1] - running[:-1]
         return totals
 
@@ -127,6 +133,9 @@ class PageFeatures:
             *chosen,
             *self._text_columns(),
             *self._place_columns(is_prose),
+            *self._topic_columns(),
+            *self._element_columns(),
+            *self._card_columns(),
         ]
         for values in (links, is_prose, has_price, *chosen):
             columns += self._averages(values)
@@ -191,6 +200,70 @@ class PageFeatures:
             columns += [common / before[-1], common / (self._box_weight[target.number] + 1)]
         return columns
 
+    def _topic_columns(self) -> list[Numbers]:
+        """Say how many words each block shares with the page's title and with its summary. Rare words count more."""
+        heading = self._outline.heading
+        words = [words_of(block.text[:600]) for block in self._blocks]
+        counts = Counter(word for of_block in words for word in of_block)
+        rarity = {word: math.log(len(words) / count) for word, count in counts.items()}
+
+        def value_of(some: frozenset[str]) -> float:
+            return math.fsum(rarity.get(word, 0) for word in some)
+
+        own = np.array([1 + value_of(of_block) for of_block in words])
+        title = f"{self._root.get('_title', '')} {heading.text if heading else ''}"
+        summaries = self._root.xpath("head/meta[@name='description' or @property='og:description']/@content")
+        columns = []
+        for topic in (words_of(title[:2000]), words_of(" ".join(summaries)[:2000])):
+            shared = np.array([value_of(of_block & topic) for of_block in words])
+            of_topic = shared / (1 + value_of(topic))
+            columns += [of_topic, shared / own, *self._averages(of_topic)[:4]]
+        return columns
+
+    def _element_columns(self) -> list[Numbers]:
+        """Say how dense pictures, controls and dates are around each block, and where its links lead."""
+        numbers = {box.element: box.number for box in self._boxes}
+        columns = []
+        for tags in (("img",), ("button", "input", "select"), ("time",)):
+            counts = np.zeros(len(self._boxes))
+            for element in self._root.iter(*tags):
+                holders = chain([element], element.iterancestors())
+                counts[next((numbers[holder] for holder in holders if holder in numbers), 0)] += 1
+            totals = self._sums_inside(counts)
+            columns += [totals[boxes] / (self._box_weight[boxes] + 30) for boxes in self._surroundings]
+        styles = [[style for _, style in block.runs if style.in_link] for block in self._blocks]
+        runs_script = np.array([any(not style.href for style in links) for links in styles], dtype=float)
+        has_anchor = np.array([any("#" in (style.href or "") for style in links) for links in styles], dtype=float)
+        return [*columns, runs_script, self._averages(runs_script)[1], has_anchor, self._averages(has_anchor)[1]]
+
+    def _card_columns(self) -> list[Numbers]:
+        """Describe the card that each block is in: a box of several blocks that has two or more similar siblings."""
+        boxes, size = self._boxes, len(self._blocks)
+        block_counts = self._totals(np.ones(size))
+        series: dict[object, list[Box]] = defaultdict(list)
+        for box in boxes:
+            if block_counts[box.number] > 1:
+                classes = re.sub(r"\d+", "", box.element.get("class", "")).split()
+                series[box.parent, box.tag, *classes[:1]].append(box)
+        lengths, shares = [0] * len(boxes), np.zeros(len(boxes))
+        for members in series.values():
+            if len(members) > 2:
+                numbers = [box.number for box in members]
+                shares[numbers] = self._box_weight[numbers].sum() / self._box_weight[0]
+                for number in numbers:
+                    lengths[number] = len(members)
+        # Of two nested cards the inner one counts, unless its series is much shorter. The page itself stands for none.
+        card_of = [0] * len(boxes)
+        for box in boxes[1:]:
+            outer = card_of[self._parent[box.number]]
+            card_of[box.number] = box.number if 2 * lengths[box.number] > lengths[outer] else outer
+        cards = np.array(card_of)[self._box_of]
+        length, share, in_card = np.array(lengths, dtype=float)[cards], shares[cards], cards > 0
+        return [
+            *(length, share, share / (share.max() or 1), np.full(size, share.max()), np.full(size, length.max())),
+            *(self._box_weight[cards] * in_card, block_counts[cards] * in_card, self.weight / self._box_weight[cards]),
+        ]
+
     def _name_distances(self) -> Numbers:
         """For each pattern of names, return how much of the page the nearest box with such a name holds, or else 2."""
         boxes, parts = self._boxes, self._outline.parts
@@ -199,7 +272,7 @@ class PageFeatures:
         matches[used] = [
             (
                 *_name_matches(_description(boxes[number])),
-                is_hidden(boxes[number].element),
+                is_hidden(boxes[number].element) or is_hidden_by_class(boxes[number].element),
                 *(parts[number] == part for part in (Part.SECONDARY, Part.COMMENTS, Part.BOILERPLATE)),
             )
             for number in used

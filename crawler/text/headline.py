@@ -7,12 +7,15 @@ from crawler.text.declared import Declarations
 from crawler.tree import Element
 
 _TITLE_SEPARATOR = re.compile(
-    r"\s+[-–—·•»:/]{1,2}\s+|\s*[|｜]\s*|(?<=[\u3400-\u9fff？！”）》])(?:_|-+|—+)|_(?=[\u3400-\u9fff])"
+    r"\s+[-–—·•»:/]{1,2}\s+|\s*[|｜]\s*|(?<=[\u3400-\u9fff？！”）》])(?:_|-+|—+)|_(?=[A-Za-z0-9]{0,12}[\u3400-\u9fff])"
 )
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 _SCORE_BY_TAG = {"h1": 1.0, "h2": 0.3, "h3": 0.2}
+# Many sites, above all Chinese ones, put their headline in a `div` that only its class marks.
+_HEADLINE_CLASS = re.compile(r"(?i)tit(?:le)?\b|headline|(?:sku|product|goods|item)[-_]?name")
+_SCORE_IF_NAMED = 0.2
 _MIN_SCORE = 0.75
-_MAX_LENGTH = 250
+_MAX_LENGTH = 300
 
 
 def headline_of(root: Element, blocks: list[Block], declared: Declarations) -> tuple[str | None, Block | None]:
@@ -22,16 +25,16 @@ def headline_of(root: Element, blocks: list[Block], declared: Declarations) -> t
         *declared.meta("og:title", "twitter:title")[:2],
         root.get("_title", ""),
     ]
-    site_names = [_words(name) for name in declared.meta("og:site_name", "application-name")]
+    site_names = [words_of(name) for name in declared.meta("og:site_name", "application-name")]
     titles = [_without_site_name(title[: 2 * _MAX_LENGTH], site_names) for title in written if title]
-    title_words = [_words(title) for title in (*titles, *written) if title]
-    site_names += [_words(_TITLE_SEPARATOR.split(title)[-1]) for title in written if _TITLE_SEPARATOR.search(title)]
+    title_words = [words_of(title) for title in (*titles, *written) if title]
+    site_names += [words_of(_TITLE_SEPARATOR.split(title)[-1]) for title in written if _TITLE_SEPARATOR.search(title)]
     best, best_score = None, _MIN_SCORE
     for position, block in enumerate(blocks):
-        if len(block.text) > _MAX_LENGTH or block.is_code or block.cells or not (words := _words(block.text)):
+        if len(block.text) > _MAX_LENGTH or block.is_code or block.cells or not (words := words_of(block.text)):
             continue
         agreement = max((2 * len(words & title) / (len(words) + len(title)) for title in title_words), default=0)
-        score = _SCORE_BY_TAG.get(_heading_tag(block.box), 0) + agreement - 0.2 * position / len(blocks)
+        score = _markup_score(block.box) + agreement - 0.2 * position / len(blocks)
         if score > best_score:
             score -= _penalty(block) + 0.8 * (words in site_names and agreement < 1)
             if score > best_score:
@@ -43,18 +46,20 @@ def headline_of(root: Element, blocks: list[Block], declared: Declarations) -> t
     return best.text, best
 
 
-def _words(text: str) -> frozenset[str]:
+def words_of(text: str) -> frozenset[str]:
     return frozenset(_WORD.findall(text.casefold()))
 
 
 def _without_site_name(title: str, site_names: list[frozenset[str]]) -> str:
-    parts = [part for part in _TITLE_SEPARATOR.split(title) if part and _words(part) not in site_names] or [title]
+    parts = [part for part in _TITLE_SEPARATOR.split(title) if part and words_of(part) not in site_names] or [title]
     longest = max(parts, key=len)
     return parts[0] if 3 * len(parts[0]) > len(longest) else longest
 
 
-def _heading_tag(box: Box) -> str:
-    return box.parent.tag if box.parent and box.parent.tag in _SCORE_BY_TAG else box.tag
+def _markup_score(box: Box) -> float:
+    tag = box.parent.tag if box.parent and box.parent.tag in _SCORE_BY_TAG else box.tag
+    is_named = _HEADLINE_CLASS.search(box.element.get("class", ""))
+    return _SCORE_BY_TAG.get(tag, _SCORE_IF_NAMED if is_named else 0)
 
 
 def _penalty(block: Block) -> float:

@@ -244,13 +244,13 @@ class _OutlineFinder:
     def _continues_text(self, block: Block, neighbour: Block) -> bool:
         """Whether a short block at the start or the end of the text is marked up like the paragraphs of the text."""
         is_text = block.box.tag in _TEXT_TAGS or block.box.tag in HEADINGS or block.box is neighbour.box
-        return is_text and (block.link_weight < 0.6 * block.weight or _is_attachment(block))
+        return is_text and (block.link_weight < 0.6 * block.weight or is_attachment(block))
 
     def _is_aside(self, block: Block, body: Box) -> bool:
         """Whether a block inside the text is a stock phrase, a line or a box of links, or a picture's caption."""
         if is_stock_phrase(block):
             return True
-        if _is_attachment(block):
+        if is_attachment(block):
             return False
         is_named = block.box.tag == "dt" or (block.box.tag in HEADINGS and block.box.parent is body)
         if block.link_weight > 0.8 * block.weight and not (block.cells or is_named or "://" in block.text):
@@ -296,7 +296,7 @@ class _OutlineFinder:
         return False
 
 
-def _is_attachment(block: Block) -> bool:
+def is_attachment(block: Block) -> bool:
     return any(style.href and _DOCUMENT_URL.search(style.href) for _, style in block.runs) or block.text.startswith(
         "附件"
     )

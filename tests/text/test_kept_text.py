@@ -54,6 +54,36 @@ def test_a_cookie_notice_is_never_the_text(box):
     assert (page.text, page.other_text) == ("Hours\nWe open at seven.", "")
 
 
+@SIZES
+def test_the_interface_inside_a_text_goes(count):
+    source = "The same post as it was typed, kept for its editor."
+    page = text_of(article(
+        f"<div class='raw tw-hidden'>{source}</div><div><a class='ui button' href=/raw>Raw</a> "
+        "<a class=btn href=/blame>Blame</a></div><p class='hidden md:block'>Wide screens show this sentence."
+        "<p>Press <a class=button href=/save>Save</a> when you have finished.<p><a href=#ref-1>↑</a> A note.",
+        count,
+    ))  # fmt: skip
+    assert not any(word in page.text for word in ("typed", "Raw", "Blame", "↑")) and source in page.other_text
+    assert "Wide screens" in page.text and "Press Save when" in page.text
+
+
+@SIZES
+def test_a_list_stays_with_the_line_that_announces_it(count):
+    links = "".join(f"<li><a href=/{n}>Page {n}</a>" for n in range(5))
+    plates = "".join(f"<li><div><img src=/{n}.png></div><div><p>Plate {n}</div>" for n in range(3))
+    middle = f"<p>These pages use the file:<ul>{links}</ul><h2>Plates</h2><ul class=gallery>{plates}</ul>"
+    page = text_of(article(middle, count))
+    assert "Page 4" in page.text and "Plate 2" in page.text and "/2.png" in page.markdown
+
+
+@SIZES
+def test_a_folded_note_at_the_end_of_a_text_stays_without_its_button(count):
+    note = "<div><span role=button aria-expanded=false>Expand</span>Notes on the binding</div>"
+    end = "<details><summary>Provenance</summary>Bought in 1931.</details></article>"
+    text = text_of(article(note, count).replace("</article>", end)).text
+    assert text.endswith("Provenance\nBought in 1931.") and "Expand" not in text
+
+
 def test_a_page_about_cookies_keeps_its_text():
     assert "partners" in text_of(f"<div class=cookie-notice><h1>Cookies</h1><p>{NOTICE}</div>").text
 

@@ -71,3 +71,15 @@ def test_without_a_heading_the_title_loses_the_name_of_the_site():
 )
 def test_broken_declarations_give_nothing(script):
     assert metadata(f"<script type=application/ld+json>{script}</script>") == Metadata()
+
+
+@pytest.mark.parametrize(
+    ("title", "shown"),
+    [
+        ("诺基亚N85_GSM手机_手机类型_演示站", "<p>诺基亚N85</p>"),
+        ("【Mate 60】华为旗舰手机 雅川青【行情 报价 价格 评测】-京东", "<div class=sku-name>华为旗舰手机 雅川青</div>"),
+    ],
+)
+def test_a_headline_needs_no_heading(title, shown):
+    page = f"<title>{title}</title><p>你好，请登录</p>{shown}{BODY}"
+    assert f">{metadata(page).headline}<" in shown
