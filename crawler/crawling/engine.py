@@ -14,6 +14,7 @@ from crawler.archive.database import is_database_error, is_disk_full, is_storage
 from crawler.archive.writer import Committed
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
+from crawler.crawling.commit_order import CommitOrder
 from crawler.crawling.detail_rules import detail_actions
 from crawler.crawling.outage_detector import OutageDetector
 from crawler.crawling.page_analysis import Analysis
@@ -64,6 +65,7 @@ class Engine:
 
     def __post_init__(self) -> None:
         self._outages = OutageDetector(self.archive, self.frontier, self._fetch_or_fail)
+        self._order = CommitOrder(self.config, self.archive)
 
     async def run(self) -> None:
         try:
@@ -80,6 +82,7 @@ class Engine:
         started = time.monotonic()
         may_commit = partial(self._needs_no_session_check, lease)
         parts = PartSaver(lease, self.archive, self.processor, self.reporter, may_commit, self.frontier.wake)
+        self._order.start(lease)
         try:
             result = await self._fetch_in_valid_session(lease, parts)
             if isinstance(result, _Page):
@@ -89,6 +92,7 @@ class Engine:
             else:
                 self.reporter.committed(await self._fail(parts.lease, result, started))
         finally:
+            self._order.finish(lease)
             self.frontier.done(lease)
 
     def _needs_no_session_check(self, lease: Lease, part: Fetched) -> bool:
@@ -159,6 +163,7 @@ class Engine:
                 await parts.finish(page.fetched)
             else:
                 await self.archive.upload_blobs(page.fetched)
+                await self._order.wait_for_earlier_pages(parts.lease)
                 commit = self._commit(parts.lease, page.fetched, page.analysis)
                 # A shared crawl's commit may be waiting for its database, so an interruption must not wait for it.
                 await (_to_its_end(commit) if self.processor.writes_offline else commit)
@@ -178,6 +183,7 @@ class Engine:
 
     async def _commit(self, lease: Lease, fetched: Fetched, analysis: Analysis) -> None:
         committed = await self.archive.run(self.processor.save, lease, fetched, analysis)
+        self._order.finish(lease)
         await self.processor.write_offline(self.archive, lease, fetched, committed)
         self.reporter.committed(committed, fetched, analysis.controls)
 

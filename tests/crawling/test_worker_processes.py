@@ -11,10 +11,11 @@ import psutil
 import pytest
 
 import crawler
+from crawler.crawling import commit_order
 from crawler.fetch.http import http_fetcher, served_page
 from crawler.offline.page_writer import OfflineWriter
 from tests.support.crawls import Result, both_renderers, crawl, run_cli, settings
-from tests.support.server import css, links, png, redirect, sound
+from tests.support.server import css, links, png, redirect, reply, sound
 
 pytestmark = pytest.mark.slow
 
@@ -80,6 +81,15 @@ def test_hooks_that_cannot_be_pickled_run_in_this_process(serve, tmp_path, only_
     result = Result(tmp_path, site.origin)
     assert "/item/2" in result.saved and "/item/3" not in result.saved
     assert callers == set(result.fields("process")) == {os.getpid()}
+
+
+def test_the_pages_within_a_limit_do_not_depend_on_which_page_is_quicker(serve, tmp_path, monkeypatch):
+    monkeypatch.setattr(commit_order, "_MAX_SECONDS", 60)
+    sections = {"/a": reply(links("/a1", "/a2"), after=0.3), "/b": links("/b1", "/b2")}
+    site = serve(
+        {"/": links("/a", "/b"), **sections, **{f"/{name}": f"<p>{name}" for name in ("a1", "a2", "b1", "b2")}}
+    )
+    assert crawl(site, tmp_path, render="http", scope={"max_pages": 5}).saved == {"/", "/a", "/b", "/a1", "/a2"}
 
 
 def read_page_or_die(response, url, *arguments, **options):
