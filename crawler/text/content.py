@@ -137,7 +137,8 @@ def _interface(layout: Layout, kept: set[Block]) -> set[Block]:
     in_hidden: set[Box | None] = set()
     for box in layout.boxes[1:]:
         element = box.element
-        if is_button(element) and box.last == box.number:
+        # A list's item or a heading is content, even if it can be clicked.
+        if is_button(element) and box.last == box.number and box.tag not in _STRUCTURE_TAGS:
             in_button.add(box)
         if box.parent in in_hidden or (element not in layout.tab_panels and is_hidden_by_class(element)):
             in_hidden.add(box)

@@ -27,6 +27,7 @@ def article(middle, count):
         "<p>Subscribers rose by a tenth, as WANTED.",
         "<p>Copyright lasts for seventy years, as WANTED.",
         "<p>Share prices WANTED fell.",
+        "<ul><li role=button>WANTED notice<li role=button>Second notice</ul>",
         "<figure><img src=/a.png><figcaption>The WANTED harbour in 1920</figcaption></figure>",
         "<dl><dt>How do I fit it?<dd style='display: none'>Loosen the WANTED clamp.</dl>",
         "<div><button aria-expanded=false>Delivery</button><div hidden>It takes two WANTED days.</div></div>",
