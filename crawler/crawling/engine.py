@@ -43,6 +43,8 @@ _PAGE_BACKOFF = Backoff(initial=2, factor=2, maximum=60)
 # If the browser dies or the session ends this many times while one page is open, that page is probably the cause.
 _MAX_RETRIES_WITHOUT_PENALTY = 4
 _MIN_REPORTED_PAUSE_SECONDS = 10
+# These pages no longer count as open, but they are still in memory.
+_MAX_PAGES_AWAITING_SNAPSHOT = 8
 
 
 class _Page(NamedTuple):
@@ -66,6 +68,8 @@ class Engine:
     def __post_init__(self) -> None:
         self._outages = OutageDetector(self.archive, self.frontier, self._fetch_or_fail)
         self._order = CommitOrder(self.config, self.archive)
+        self._commits: set[asyncio.Task[None]] = set()
+        self._offline_slots = asyncio.Semaphore(_MAX_PAGES_AWAITING_SNAPSHOT)
 
     async def run(self) -> None:
         try:
@@ -164,11 +168,14 @@ class Engine:
             else:
                 await self.archive.upload_blobs(page.fetched)
                 await self._order.wait_for_earlier_pages(parts.lease)
-                commit = self._commit(parts.lease, page.fetched, page.analysis)
                 # A shared crawl's commit may be waiting for its database, so an interruption must not wait for it.
-                await (_to_its_end(commit) if self.processor.writes_offline else commit)
+                commit = self._commit_to_its_end if self.processor.writes_offline else self._commit
+                await commit(parts.lease, page.fetched, page.analysis)
             if self.processor.has_outdated_records:
                 changed = await self.archive.run(self.processor.update_outdated_records)
+                # The event of a record's first version may still be waiting for its page's snapshot.
+                if self._commits:
+                    await asyncio.wait(self._commits)
                 self.reporter.committed(Committed(records=tuple(changed)))
         except RetryWithoutPenalty:
             await self.archive.release(parts.lease)
@@ -181,10 +188,26 @@ class Engine:
             reason = f"could not be read: {error!r}"[:500]
             self.reporter.committed(await self.archive.fail(parts.lease, reason, None, None))
 
+    async def _commit_to_its_end(self, lease: Lease, fetched: Fetched, analysis: Analysis) -> None:
+        """Finish even if the run is interrupted, so that a committed page has its snapshot and its events."""
+        task = asyncio.create_task(self._commit(lease, fetched, analysis))
+        self._commits.add(task)
+        try:
+            await asyncio.shield(task)
+        except asyncio.CancelledError:
+            await asyncio.gather(task, return_exceptions=True)
+            raise
+        finally:
+            self._commits.remove(task)
+
     async def _commit(self, lease: Lease, fetched: Fetched, analysis: Analysis) -> None:
         committed = await self.archive.run(self.processor.save, lease, fetched, analysis)
         self._order.finish(lease)
-        await self.processor.write_offline(self.archive, lease, fetched, committed)
+        if self.processor.writes_offline:
+            async with self._offline_slots:
+                # The page's links are in the queue, so the next page need not wait for this one's snapshot.
+                self.frontier.release_host_slot(lease)
+                await self.processor.write_offline(self.archive, lease, fetched, committed)
         self.reporter.committed(committed, fetched, analysis.controls)
 
     async def _skip(self, lease: Lease, refusal: Refused) -> Committed:
@@ -239,16 +262,6 @@ class Engine:
         if pause >= _MIN_REPORTED_PAUSE_SECONDS:
             self.reporter.notify(f"{lease.host} gave {error}: pausing it for {pause:,.0f} s.", in_summary=False)
         return pause
-
-
-async def _to_its_end(work: Awaitable[None]) -> None:
-    """Finish the work even if the run is interrupted, so that a committed page has its snapshot and its events."""
-    task = asyncio.ensure_future(work)
-    try:
-        await asyncio.shield(task)
-    except asyncio.CancelledError:
-        await asyncio.gather(task, return_exceptions=True)
-        raise
 
 
 def _as_page_error(error: Exception, url: str) -> FetchError:

@@ -1,5 +1,6 @@
 """Crawls whose pages are read in worker processes."""
 
+import asyncio
 import os
 import re
 import signal
@@ -12,10 +13,11 @@ import pytest
 
 import crawler
 from crawler.crawling import commit_order
+from crawler.crawling.offline_updater import OfflineUpdater
 from crawler.fetch.http import http_fetcher, served_page
 from crawler.offline.page_writer import OfflineWriter
 from tests.support.crawls import Result, both_renderers, crawl, run_cli, settings
-from tests.support.server import css, links, png, redirect, reply, sound
+from tests.support.server import css, held_until, links, png, redirect, reply, sound
 
 pytestmark = pytest.mark.slow
 
@@ -90,6 +92,31 @@ def test_the_pages_within_a_limit_do_not_depend_on_which_page_is_quicker(serve, 
         {"/": links("/a", "/b"), **sections, **{f"/{name}": f"<p>{name}" for name in ("a1", "a2", "b1", "b2")}}
     )
     assert crawl(site, tmp_path, render="http", scope={"max_pages": 5}).saved == {"/", "/a", "/b", "/a1", "/a2"}
+
+
+def test_a_changed_record_is_emitted_after_its_first_version(serve, tmp_path, monkeypatch):
+    item_committed, list_committed, write_page = threading.Event(), asyncio.Event(), OfflineUpdater.write_page
+
+    async def write_the_item_last(self, thread, lease, *arguments):
+        if lease.url.endswith("/item"):
+            item_committed.set()
+            await list_committed.wait()
+            await asyncio.sleep(0.3)
+        elif lease.url.endswith("/list"):
+            list_committed.set()
+        await write_page(self, thread, lease, *arguments)
+
+    monkeypatch.setattr(OfflineUpdater, "write_page", write_the_item_last)
+    listing = held_until(item_committed, f"<h1>Teas</h1>{links('/item')}")
+    site = serve({"/": links("/item", "/list"), "/item": "<h1>Item</h1>", "/list": listing})
+    rules = [
+        {"name": "list", "match": "/list", "follow": {"css": "a", "carry": {"list": "h1"}}},
+        {"name": "item", "match": "/item", "fields": {"name": "h1"}},
+    ]
+    events, emitted = crawler.Events(), []
+    events.on("record", lambda record: emitted.append(record.get("list")))
+    crawl(site, tmp_path, render="http", rules=rules, events=events)
+    assert emitted == [None, "Teas"]
 
 
 def read_page_or_die(response, url, *arguments, **options):
