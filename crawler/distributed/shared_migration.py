@@ -1,16 +1,21 @@
 """Migrating a shared crawl, and keeping out the workers of releases that write format 1."""
 
+import time
+
 from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import OperationalError
 
 from crawler.archive import catalogue
+from crawler.archive.clock import Now
 from crawler.archive.migration import migrate
 from crawler.distributed import worker_tables
-from crawler.distributed.worker_tables import IS_LIVE
+from crawler.distributed.worker_tables import IS_LIVE, workers
 from crawler.errors import ArchiveError
 
 _UNCHANGED_TABLES = ("meta", "crawls", "urls", "attempts", *worker_tables.metadata.tables)
 _LOCK_NOT_AVAILABLE = "55P03"
+# A running worker sends a heartbeat every second.
+_SECONDS_WITHOUT_HEARTBEAT = 5
 # A worker takes this SQL state for an outage. So it shows the message, marks no page as failed, and later stops.
 _REFUSE_WRITES_TO_VISITS = f"""
 CREATE FUNCTION refuse_format_1() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
@@ -30,7 +35,7 @@ def format_1_names() -> set[str]:
 
 def migrate_shared(db: Connection, location: str) -> None:
     """This works inside the transaction in which a worker joins, so no other worker joins meanwhile."""
-    if live := db.scalar(select(func.count()).where(IS_LIVE)):
+    if live := _running_workers(db):
         raise ArchiveError(
             f"{location} has archive format 1, and {live} running worker{'s' if live > 1 else ''} of an earlier "
             "release; stop those first, or let them finish"
@@ -47,6 +52,17 @@ def migrate_shared(db: Connection, location: str) -> None:
         ) from None
     migrate(db, location)
     keep_out_format_1_workers(db)
+
+
+def _running_workers(db: Connection) -> int:
+    """A worker that was just killed still counts as live, so wait to see whether its heartbeats go on."""
+    started = db.scalar(select(Now()))
+    recent = select(func.count()).where(IS_LIVE, workers.c.seen_at > Now() - _SECONDS_WITHOUT_HEARTBEAT)
+    while count := db.scalar(recent):
+        if db.scalar(recent.where(workers.c.seen_at > started)):
+            return count
+        time.sleep(0.2)
+    return 0
 
 
 def keep_out_format_1_workers(db: Connection) -> None:

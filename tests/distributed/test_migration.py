@@ -1,6 +1,7 @@
 """A shared crawl of format 1 can be read, is migrated by the first worker that joins, and keeps older workers out."""
 
 import json
+import time
 
 import psycopg
 import pytest
@@ -46,13 +47,17 @@ def test_format_1_is_pulled_resumed_and_refreshed(shared, tmp_path):
 
 def test_the_workers_of_format_1_are_waited_for_and_then_kept_out(shared):
     _, fleet, database = shared
-    database.execute("INSERT INTO workers VALUES ('old', 1, 'host:1', 'running', 0, 0, 1e12, 0)")
+    database.execute("INSERT INTO workers VALUES ('old', 1, 'host:1', 'running', 0, 1e12, 1e12, 0)")
     worker = fleet.start("--set", "scope.max_pages=8")
-    assert worker.wait() == 2 and "1 running worker of an earlier release" in fleet.stderr(worker)
+    while worker.poll() is None:
+        database.execute("UPDATE workers SET seen_at = date_part('epoch', clock_timestamp())")
+        time.sleep(0.1)
+    assert worker.poll() == 2 and "1 running worker of an earlier release" in fleet.stderr(worker)
     assert format_in(database) == "1"
 
-    database.execute("UPDATE workers SET lost_at = 0")
-    fleet.wait(fleet.start())
+    # The old worker's heartbeats have now stopped, as after a kill, but it is not yet marked as lost.
+    fleet.wait(fleet.start("--set", "scope.max_pages=8"))
+    assert format_in(database) == "2"
     for statement in ("UPDATE visits SET state = 'failed'", "UPDATE visits SET token = NULL WHERE false"):
         with pytest.raises(psycopg.OperationalError, match="upgrade snapshot-crawler"):
             database.execute(statement)
