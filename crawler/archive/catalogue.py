@@ -165,7 +165,8 @@ stored_visits = _stored(
     Column("same_as", _Id),
     *(Column(f"{view.name}_from", _Json) for view in PER_VISIT),
     Column("header_changes", LargeBinary),
-    has_rowid=False,
+    # Without a rowid the table would be smaller, but SQLite would scan a whole crawl in place of `visits_in_order`.
+    has_rowid=True,
 )
 STORED = {visits: stored_visits} | {view: _stored(view, has_rowid=view is not links) for view in PER_VISIT}
 # For each view of rows, the column that holds a visit's spans.

@@ -169,3 +169,15 @@ def test_a_named_value_outlasts_its_crawl(new_writer):
     save(first, first.lease("h"))
     first.close(is_finished=True)
     assert new_writer(first, refresh=True).read(lambda archive: archive.named_value("learnt")) == {"b": [2, "\0"]}
+
+
+@pytest.mark.parametrize("new_writer", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("order", ["content", "breadth", "depth", "focused"])
+def test_a_lease_does_not_read_the_visits_of_other_hosts(new_writer, order):
+    writer, steps = new_writer(order=order, topic="tea" if order == "focused" else None), []
+    writer.add_seeds([Link(f"http://other/{number}", cost=0, score=1) for number in range(2000)])
+    writer.add_seeds([Link("http://last/", cost=0, score=1)])
+    driver = writer.read(lambda archive: archive.db.connection.driver_connection)
+    driver.set_progress_handler(lambda: steps.append(1), 1)
+    assert writer.lease("last").url == "http://last/" and writer.lease("last") is None
+    assert len(steps) < 2000
