@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-quick lint docs bench faults endurance scaling searching listing
+.PHONY: setup demo test test-quick lint docs bench faults endurance growth scaling searching listing
 
 setup: .venv/installed
 	@$(BIN)/python -m crawler.fetch.browser.launch
@@ -42,6 +42,9 @@ bench: setup
 
 endurance: setup
 	$(BIN)/python -m benchmarks.endurance
+
+growth: .venv/installed
+	$(BIN)/python -m benchmarks.growth
 
 scaling: .venv/installed
 	$(BIN)/python -m benchmarks.scaling
