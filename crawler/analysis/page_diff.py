@@ -8,6 +8,7 @@ from crawler.analysis.sequence_diff import unified_diff
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import DamagedBlob
 from crawler.model import Capture
+from crawler.text.files import UnreadableFile, read_document
 from crawler.tree import selectors
 from crawler.tree.inner_text import lines_of
 
@@ -43,6 +44,20 @@ def page_diff(archive: ArchiveReader, url_id: int, old: int, new: int, ignore: S
         return PageDiff(notes=[f"the page's content changed, but cannot be compared: {error}"])
     lines = [] if old_lines == new_lines else list(unified_diff(old_lines, new_lines))
     return PageDiff(lines, image_changes(old_images, new_images))
+
+
+def file_text_diff(archive: ArchiveReader, url_id: int, old: int, new: int) -> list[str]:
+    """Return a unified diff of a document's text, if both versions have one. It is too slow to do for every file."""
+    texts = []
+    for reader in (archive.for_crawl(old), archive.for_crawl(new)):
+        if reader.capture_count(url_id):
+            return []
+        try:
+            text = read_document(reader.fetched(url_id, ()).document, archive.config.limits).text
+        except (UnreadableFile, DamagedBlob):
+            return []
+        texts.append([line for line in map(str.strip, text.splitlines()) if line])
+    return list(unified_diff(*texts))
 
 
 def _content_blobs(archive: ArchiveReader, url_id: int) -> tuple[list[str], str | None]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from crawler.model import DETAIL_URL, Row
 
@@ -84,20 +84,28 @@ def _by_value(records: list[Row], field: str | None) -> dict[str | None, list[Ro
 def naming_field(old: list[Row], new: list[Row]) -> str | None:
     """Choose the field that best serves as a key: the link to the detail page, or else a text such as a name.
 
-    It is the text field with the most distinct values. Numbers are not used, because a rank or a price that two items
-    share does not make them one item.
+    It is the text field whose distinct values are most often found on both sides. Digits count last, because a rank
+    or a price that two items share does not make them one item.
     """
-
-    def score(field: str) -> tuple[int, int]:
-        counts = Counter(_text(record, field) for record in old), Counter(_text(record, field) for record in new)
-        unique = [[text for text, count in side.items() if text and count == 1] for side in counts]
-        # Among equally distinct fields, the longer text is less likely to be shared by chance.
-        return sum(map(len, unique)), sum(len(text) for side in unique for text in side)
-
     if all(record.get(DETAIL_URL) for record in (*old, *new)):
         return DETAIL_URL
-    field = max(fields_of(new[0]), key=score, default=None)
-    return field if field and score(field)[0] > (len(old) + len(new)) / 2 else None
+    scores = {}
+    for field in fields_of(new[0]):
+        before, after = ([text for record in side if (text := _text(record, field))] for side in (old, new))
+        unique_before, unique_after = _unique(before), _unique(after)
+        if len(unique_before) + len(unique_after) > (len(old) + len(new)) / 2:
+            shared = unique_before & unique_after
+            shared_words = _unique(map(_letters, before)) & _unique(map(_letters, after))
+            scores[field] = (len(shared_words), sum(len(_letters(text)) for text in shared), len(shared))
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _unique(texts: Iterable[str]) -> set[str]:
+    return {text for text, count in Counter(texts).items() if text and count == 1}
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text))
 
 
 def _text(record: Row, field: str | None) -> str | None:

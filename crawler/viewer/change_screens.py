@@ -9,7 +9,7 @@ from aiohttp import web
 from crawler import urls
 from crawler.analysis.diff import PageChange, RecordChange
 from crawler.analysis.field_values import is_number
-from crawler.analysis.page_diff import page_diff
+from crawler.analysis.page_diff import file_text_diff, page_diff
 from crawler.analysis.record_filters import RecordFilter
 from crawler.analysis.record_pairs import fields_of
 from crawler.analysis.word_diff import Piece, marked_hunks
@@ -165,5 +165,6 @@ def page(context: RequestContext) -> web.Response:
     old, new = sorted((other, shown))
     diff = page_diff(version.archive, url_id, old, new, context.archive.config.diff.ignore)
     crawls = context.paginate(timeline.crawls[::-1], _PAGES_PER_PAGE)
-    hunks = list(marked_hunks(diff.lines))
+    lines = file_text_diff(version.archive, url_id, old, new) if diff and version.visit.file else diff.lines
+    hunks = list(marked_hunks(lines))
     return render_version(context, "diff.html", version, old=old, new=new, hunks=hunks, notes=diff.notes, **crawls)

@@ -44,6 +44,7 @@ FIRST = {
     "/p/fails": product("Ceylon", "¥20"),
     "/offers": offers(green="¥1", black="¥2", white="¥3"),
     "/notice": notice("北京"),
+    "/terms.txt": text("Orders leave within five days."),
     "/moves": "<title>Old home</title><p>Here for now",
 }
 SECOND = {
@@ -53,6 +54,7 @@ SECOND = {
     "/p/fails": text("", status=500),
     "/p/new": product(f"Puer {PLANTED}", "¥300"),
     "/offers": offers(red="¥9", black="$2", green="¥1"),
+    "/terms.txt": text("Orders leave within nine days."),
     "/moves": redirect("/notice"),
 }
 THIRD = {"/notice": notice("南京"), "/offers": offers(white="¥4", black="$2", green="¥1", red="¥9")}
@@ -246,3 +248,8 @@ def test_lists_of_pages_mark_what_the_latest_crawl_changed(viewer, page):
     page.goto(viewer.address("/health/pages", state="saved"))
     expect(page.locator("li", has_text="公告").locator(".change-mark")).to_have_text("changed")
     expect(page.locator(".change-mark")).to_have_count(2)
+    assert texts(viewer.get("/", q="会议"), "//h2/a") == ["公告", "changed"]
+
+
+def test_a_file_is_compared_by_its_text(viewer):
+    assert texts(viewer.get("/page/diff", url="/terms.txt", crawl=2), "//del | //ins") == ["five", "nine"]
