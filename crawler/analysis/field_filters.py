@@ -115,10 +115,11 @@ class Column:
             if self.kind == "text" or not match[2] or self._has_text(match[2]):
                 return exact
             return self._typed(text) or self._refuse(text)
-        is_comparison = normalize(text).startswith(("<", ">"))
+        if not self._sample:
+            return FieldFilter(self.name, f"matches {_quoted(text)}", lambda row: False)
         if self.kind != "text":
             return self._typed(text) or self._containing_if_any(text) or self._refuse(text)
-        if is_comparison:
+        if normalize(text).startswith(("<", ">")):
             return self._numbers_in_text(text) or self._by_alphabet(text)
         return self._containing_if_any(text) or self._numbers_in_text(text) or self._containing(*text.split("|"))
 
@@ -228,12 +229,12 @@ class Column:
     def _by_alphabet(self, text: str) -> FieldFilter:
         sign, bound = re.split(r"(?<=[<>=])(?!=)", normalize(text), maxsplit=1)
         bound = bound.strip()
-        if self._sample and (sign not in _COMPARE or not bound or re.match(r"\W?\d", bound)):
+        if sign not in _COMPARE or not bound or re.match(r"\W?\d", bound):
             raise ConfigError(
                 f"The filter {_quoted(text)} compares numbers or dates, but {self.name} holds text. {self.describe()}"
             )
-        compare = _COMPARE.get(sign, operator.eq)
-        meaning = f"is {_ORDER_WORDS.get(sign, sign)} {_quoted(bound)}"
+        compare = _COMPARE[sign]
+        meaning = f"is {_ORDER_WORDS[sign]} {_quoted(bound)}"
         return self._of_items(meaning, lambda value: compare(as_text(value), bound))
 
 

@@ -20,7 +20,7 @@ _IMAGE_PATH = re.compile(rf"{_EXTENSION}(?![a-z0-9])", re.IGNORECASE)
 # What image servers add to a name for each size: tea-300x300.jpg, tea@2x.png, tea.jpg_400x400.webp, tea.jpg!small.
 _SIZE_AND_FORMAT = re.compile(rf"(?:[-_]\d{{2,4}}x\d{{0,4}}|@\dx)?{_EXTENSION}(?:[_!@~.].*)?$", re.IGNORECASE)
 _SIZE_PARAMETERS = re.compile(
-    r"w|h|q|width|height|quality|size|fit|crop|fm|format|auto|dpr|resize|v|x-oss-process|image(View2?|Mogr2)/.*"
+    r"[whq]=\d+|(?:width|height|quality|size|fit|crop|fm|format|auto|dpr|resize|x-oss-process)=.*|image(?:View|Mogr).*"
 )
 _ADDRESS = re.compile(r"(?=[^/]*/|.*\.\w{3,4}$)[^\s<>]{1,2000}")
 _IMAGE_TYPE = re.compile(r"image/[a-z0-9.+-]+")
@@ -49,8 +49,9 @@ def original_of(url: str) -> str:
             parts = urlsplit(inner)
             parameters = parse_qsl(parts.query, keep_blank_values=True)
             break
-    kept = [parameter for parameter in parameters if not _SIZE_PARAMETERS.fullmatch(parameter[0])]
-    return f"{parts.netloc}{_SIZE_AND_FORMAT.sub('', unquote(parts.path))}{kept}"
+    kept = [(name, value) for name, value in parameters if not _SIZE_PARAMETERS.fullmatch(f"{name}={value}")]
+    # The extension is replaced and not dropped, so that the page /tea is not taken for the image /tea.jpg.
+    return f"{parts.netloc}{_SIZE_AND_FORMAT.sub('.image', unquote(parts.path))}{kept}"
 
 
 class _PageImages:

@@ -9,25 +9,34 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from crawler.analysis.field_values import as_text
-from crawler.analysis.record_pairs import has_key, naming_field
+from crawler.analysis.record_pairs import fields_of, has_key, naming_field
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError
 from crawler.model import Row
 from crawler.viewer.record_cache import RecordSet
 
 _SAMPLE_SIZE = 2000
-_MAX_VALUE_LENGTH = 300
+_MAX_VALUE_LENGTH = 200
 
 
 def picks_of(shown: list[Row], records: RecordSet, *, are_items: bool) -> list[str]:
     """`are_items` says that the rule has `each`. With no key, such a record's `_key` names only its page."""
     first = "_key"
     if are_items and shown and not has_key(shown[0]):
-        sample = records.records[:_SAMPLE_SIZE]
-        first = records.cached("naming field", lambda: naming_field(sample, sample)) or first
+        first = records.cached("naming field", lambda: _short_naming_field(records.records)) or first
     by_value = records.cached(("by value", first), lambda: _by_value(records.records, first))
     picks = (_identify(record, first, by_value[as_text(record.get(first))]) for record in shown)
     return [json.dumps(pick, ensure_ascii=False, separators=(",", ":")) for pick in picks]
+
+
+def _short_values(record: Row) -> Row:
+    """Leave out the values that are too long for a URL."""
+    return {name: value for name, value in record.items() if len(as_text(value)) <= _MAX_VALUE_LENGTH}
+
+
+def _short_naming_field(records: list[Row]) -> str | None:
+    sample = list(map(_short_values, records[:_SAMPLE_SIZE]))
+    return naming_field(sample, sample)
 
 
 def _by_value(records: list[Row], name: str) -> dict[str, list[Row]]:
@@ -40,8 +49,7 @@ def _by_value(records: list[Row], name: str) -> dict[str, list[Row]]:
 def _identify(record: Row, first: str, alike: list[Row]) -> Row:
     """Add fields until no other record has the same values. Texts come first, because they change least."""
     pick = {first: record.get(first)}
-    names = [name for name, value in record.items() if name[:1] != "_" and len(as_text(value)) <= _MAX_VALUE_LENGTH]
-    for name in sorted(names, key=lambda name: not isinstance(record[name], str)):
+    for name in sorted(fields_of(_short_values(record)), key=lambda name: not isinstance(record[name], str)):
         same = [other for other in alike if other.get(name) == record[name]]
         if len(same) < len(alike):
             pick[name], alike = record[name], same

@@ -1,15 +1,13 @@
 """The records that a request asks for: those of one crawl and one rule, filtered and sorted."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from crawler.analysis.record_filters import RecordFilter, sort_records
 from crawler.archive.reader import ArchiveReader
 from crawler.model import Row
-from crawler.viewer.record_cache import RecordCache, RecordSet
+from crawler.viewer.record_cache import RecordSet
 from crawler.viewer.request_context import NotFound, RequestContext
-
-_cache_of = lru_cache(maxsize=1)(RecordCache)
 
 
 class Selection(NamedTuple):
@@ -26,7 +24,7 @@ class RecordQuery:
     def __init__(self, context: RequestContext) -> None:
         self._context = context
         self.crawl = context.crawl_number() if context.text("crawl") else None
-        loaded = _cache_of(context.state.root).get(self.crawl)
+        loaded = context.state.records.get(self.crawl)
         self.counts = loaded.counts
         self.rule = context.text("rule") or max(self.counts, key=self.counts.__getitem__, default="")
         # A rule may have no records in the chosen crawl, and then the screen must still offer the other crawls.

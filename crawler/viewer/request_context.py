@@ -23,6 +23,7 @@ from crawler.viewer.change_finder import ChangeFinder, ChangeSet
 from crawler.viewer.indexer import Indexer
 from crawler.viewer.open_searches import OpenSearches
 from crawler.viewer.query_history import QueryHistory
+from crawler.viewer.record_cache import RecordCache
 
 T = TypeVar("T")
 
@@ -40,6 +41,7 @@ class ViewerState:
         self.queries = QueryHistory(root)
         self.searches = OpenSearches()
         self.changes = ChangeFinder(root)
+        self.records = RecordCache(root)
 
     def close(self) -> None:
         self.indexer.close()

@@ -216,6 +216,7 @@ def test_an_image_is_found_for_a_file_a_detail_and_a_carried_field(serve, tmp_pa
         ("/i/tea.jpg?x-oss-process=image/resize,w_200", True),
         ("/i/tea@2x.webp", True),
         ("/i/tea-2.jpg", False),
+        ("/i/tea", False),
         ("/i/tea.jpg?id=2", False),
         ("/other/tea.jpg", False),
     ],
