@@ -184,7 +184,7 @@ class Link:
     pattern: str | None = None
 
     def scored(self, score: float, pattern: str) -> "Link":
-        """This is `replace`, but five times as fast, because it is called for nearly every link of every page."""
+        """This is `replace`, but four times as fast, because it is called for nearly every link of every page."""
         link = object.__new__(Link)
         vars(link).update(vars(self), score=score, pattern=pattern)
         return link

@@ -67,6 +67,8 @@ def _tag_name(key: str) -> str:
 
 
 def write_document(context: DocumentContext, footer: str = "", captured_at: str = "") -> str:
+    # An attribute may hold a megabyte of data, so the tags of earlier pages are not kept.
+    _simple_tags.cache_clear()
     response = context.loaded.get(context.root.get("_widgets"))
     recorded = tree.parse(response.body) if response and response.body else None
     if recorded is not None:

@@ -13,7 +13,6 @@ _CHUNK_BYTES = 1024
 _NOT_IN_A_NAME = re.compile(r"^[^a-z]|^x(?=mlns$)|[^a-z0-9_.-]")
 _ESCAPED = re.compile(r"U([0-9A-F]{6})")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_CONTROL_BYTES = bytes(byte for byte in range(32) if byte not in b"\t\n\r")
 
 
 def parse(xml: bytes) -> Element:
@@ -52,10 +51,6 @@ def real_name(name: str) -> str:
 
 def xml_text(text: str) -> str:
     """Replace the characters that XML does not allow."""
-    # Few texts have such a character, and this test is five times as fast as the search.
-    data = text.encode(errors="surrogatepass")
-    if len(data.translate(None, _CONTROL_BYTES)) == len(data) and b"\xef\xbf" not in data and b"\xed" not in data:
-        return text
     return _NOT_IN_XML.sub(lambda match: " " if match[0] == "\f" else "\ufffd", text)
 
 

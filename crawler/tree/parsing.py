@@ -31,6 +31,8 @@ class TooDeep(Exception):
 
 def to_xml(html: str, url: str, charset: str, resolve: Callable[[str, str], str | None], max_depth: int) -> bytes:
     """Return the tree as XML. `resolve(reference, base)` makes a URL absolute. Raise TooDeep beyond `max_depth`."""
+    # An attribute may hold a megabyte of data, so those of earlier pages are not kept.
+    _attributes_xml.cache_clear()
     parser = LexborHTMLParser(html)
     root, base, title = parser.root, parser.css_first("base[href]"), parser.css_first("head > title, body > title")
     assert root is not None
@@ -61,7 +63,7 @@ def to_xml(html: str, url: str, charset: str, resolve: Callable[[str, str], str 
 def _converted_content(parser: LexborHTMLParser, root: LexborNode, max_depth: int) -> list[str] | None:
     """Return what `_write_children` would write for the root, or None if the page has something unusual.
 
-    Nearly all the HTML that the parser writes is our XML already. Changing the rest is three times faster than
+    Nearly all the HTML that the parser writes is our XML already. Changing the rest is up to twice as fast as
     visiting every node.
     """
     if parser.css_first(">".join("*" * min(max_depth, _USUAL_DEPTH))) or parser.css_first("[shadowrootmode]"):

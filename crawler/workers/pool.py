@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 import threading
 import time
@@ -41,6 +42,11 @@ def process_limit() -> int:
     if cpus < 2 or not sys.executable or getattr(sys, "frozen", False):
         return 0
     return min(cpus, _MAX_PROCESSES, resources.available_memory() // _BYTES_PER_PROCESS)
+
+
+def _cpu_seconds() -> float:
+    """A call may leave its work to a process of its own, as the reading of a PDF does."""
+    return time.thread_time() + os.times().children_user
 
 
 @dataclass(eq=False)
@@ -175,10 +181,11 @@ class WorkerPool:
         """This takes the calls while no process is ready."""
 
         def run(call: _Call) -> Any:
+            started = _cpu_seconds()
             try:
                 return call.function()
             finally:
-                self._local_seconds = time.thread_time()
+                self._local_seconds += _cpu_seconds() - started
 
         self._take_calls(_Worker(), run)
 
