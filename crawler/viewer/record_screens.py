@@ -1,18 +1,18 @@
-"""Records as a table, in groups, side by side, and over time."""
+"""Records as a table, in groups, and side by side."""
 
 from collections import Counter
 from typing import Any
 
 from aiohttp import web
 
-from crawler.analysis.field_values import as_text, is_number
-from crawler.analysis.groups import check_group_fields, default_number, field_names, number_fields, summarise_groups
+from crawler.analysis.field_values import as_text
+from crawler.analysis.groups import check_group_fields, default_number, field_names, summarise_groups
 from crawler.model import Row
 from crawler.viewer.record_cache import column_fields
 from crawler.viewer.record_images import RecordImages
 from crawler.viewer.record_picks import find_in_other_crawls, find_picked, parse_pick, picks_of
 from crawler.viewer.record_query import RecordQuery
-from crawler.viewer.request_context import NotFound, RequestContext
+from crawler.viewer.request_context import RequestContext
 
 _ROWS_PER_PAGE = 50
 _MAX_COMPARED = 20
@@ -104,20 +104,4 @@ def compare(context: RequestContext) -> web.Response:
         differing=differing,
         **_with_images(context, rows, fields),
         **query.variables(),
-    )
-
-
-def history(context: RequestContext) -> web.Response:
-    rule, key, archive = context.text("rule"), context.text("key"), context.archive
-    rows = [row for crawl in archive.crawls() for row in archive.for_crawl(crawl.id).records_by_key(rule, key)]
-    if not rows:
-        raise NotFound("There is no such record.")
-    charted = next(iter(number_fields(rows)), None)
-    is_one_record = len({row["_crawl"] for row in rows}) == len(rows)
-    points = []
-    if charted and is_one_record:
-        points = [(row["_crawl"], row[charted]) for row in rows if is_number(row.get(charted))]
-    chart = {"charted": charted, "points": points}
-    return context.render(
-        "history.html", rows=rows, fields=column_fields(field_names(rows)), rule=rule, key=key, **chart
     )

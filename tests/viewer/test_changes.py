@@ -1,5 +1,6 @@
 """The Changes screen, a page's versions and timeline, and a record's history."""
 
+import json
 import urllib.error
 import urllib.request
 from urllib.parse import urlencode
@@ -253,3 +254,25 @@ def test_lists_of_pages_mark_what_the_latest_crawl_changed(viewer, page):
 
 def test_a_file_is_compared_by_its_text(viewer):
     assert texts(viewer.get("/page/diff", url="/terms.txt", crawl=2), "//del | //ins") == ["five", "nine"]
+
+
+def test_a_record_is_marked_in_the_crawl_that_changed_it(viewer):
+    viewer.get("/changes", to=2)
+    rows = viewer.get("/records", rule="offer", crawl=2).xpath("//tbody/tr")
+    marks = {texts(row, "td")[1]: texts(row, ".//*[contains(@class, 'change-mark')]") for row in rows}
+    assert marks == {"red": ["added"], "black": ["changed"], "green": []}
+
+
+def test_a_collapsed_rule_is_one_notice_and_a_new_extraction_is_seen(serve, tmp_path):
+    site = serve({"/": links("/offers"), "/offers": offers(green="¥1", black="¥2", white="¥3")})
+    crawl(site, tmp_path / "out", **CONFIG)
+    site.files["/offers"] = offers(green="¥1", black="¥5", white="¥3").replace("<li>", "<p>")
+    crawl(site, tmp_path / "out", **CONFIG)
+    mended = {"seeds": [site.url], "rules": [RULES[1] | {"each": "p"}]}
+    (tmp_path / "mended.yaml").write_text(json.dumps(mended))
+    with running_viewer(tmp_path / "out") as origin:
+        viewer = Viewer(origin, site.origin, tmp_path / "out")
+        screen = viewer.get("/changes", show="records")
+        assert "fell from 3 to 0" in screen.text_content() and not listed(screen)
+        run_cli("extract", viewer.folder, "--config", tmp_path / "mended.yaml")
+        assert listed(viewer.get("/changes")) == [("changed", "black", "2.00 ¥", "5.00 ¥")]
