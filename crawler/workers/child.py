@@ -75,9 +75,11 @@ def _end_with_parent(parent: int) -> None:
 
         threading.Thread(target=wait_for_parent, daemon=True).start()
     else:
+        # This differs from `parent` if a launcher stands between the two.
+        first_parent = os.getppid()
 
         def check_parent(*_: object) -> None:
-            if os.getppid() != parent:
+            if os.getppid() != first_parent:
                 # The process group also holds the processes that this one has started, such as a PDF parser.
                 os.killpg(0, signal.SIGKILL)
 
