@@ -151,6 +151,7 @@ class AutoFetcher:
     async def _check(self, page: Candidate) -> Fetched:
         """Load the page in full, and reject the shortcut for the page's template if the result is another."""
         budget = page.site.budgets[page.shortcut]
+        budget.running_checks += 1
         try:
             full = await self._full_load(page.request)
         except (FetchError, Refused) as error:
@@ -158,6 +159,8 @@ class AutoFetcher:
             if isinstance(error, Refused) or not (error.retryable or isinstance(error, RetryWithoutPenalty)):
                 page.template.record_check(page.shortcut, has_passed=False)
             raise
+        finally:
+            budget.running_checks -= 1
         has_passed = has_same_content(self._config, page.fetched, full)
         budget.note_check(has_passed=has_passed)
         page.template.record_check(page.shortcut, has_passed=has_passed)

@@ -31,6 +31,12 @@ class Budget:
     # Until the shortcut has given a page that looks right, it is tried on one page at a time.
     is_promising: bool = False
     first_attempt: asyncio.Lock = field(default_factory=asyncio.Lock)
+    running_checks: int = 0
+
+    @property
+    def allows_attempt(self) -> bool:
+        expected_cost = 0 if self.is_promising else self.running_checks * _COST_OF_EARLY_FAILURE
+        return self.left - expected_cost >= 1
 
     def note_saved_load(self) -> None:
         self.left = min(self.left + _EARNED_BY_SAVED_LOAD, _MAX_BUDGET)
@@ -59,10 +65,10 @@ class SiteState:
 
     def choose_shortcut(self, url: str) -> Shortcut | None:
         template, route_budget = self.templates.predict(url), self.budgets["route"]
-        may_route = route_budget.left >= 1 and not UrlParts.of(url).names_a_file
+        may_route = route_budget.allows_attempt and not UrlParts.of(url).names_a_file
         if template and not template.allows("route"):
             may_route = False
-        if self.budgets["http"].left >= 1:
+        if self.budgets["http"].allows_attempt:
             if template and template.has_passed("http"):
                 return "http"
             # A route change that does not work shows it at once, while a wrong page by HTTP takes a check to find.
