@@ -26,6 +26,8 @@ DETAIL_URL = "_detail_url"
 DEFERRED_SCORE = -10_000.0
 # A parsed tree takes about ten times as much memory as its XML.
 _MAX_RECENT_XML_BYTES = 4_000_000
+# A small tree takes far more than that, so without this a worker would keep thousands of them.
+_MIN_COUNTED_XML_BYTES = 50_000
 # Given a label and a total, a progress bar yields the function to call after each step.
 ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 
@@ -101,7 +103,11 @@ class Capture:
         return recent_capture, (self.xml,)
 
 
-@cached(LRUCache(_MAX_RECENT_XML_BYTES, getsizeof=lambda capture: len(capture.xml)), lock=threading.Lock())
+def _counted_bytes(capture: Capture) -> int:
+    return max(len(capture.xml), _MIN_COUNTED_XML_BYTES)
+
+
+@cached(LRUCache(_MAX_RECENT_XML_BYTES, getsizeof=_counted_bytes), lock=threading.Lock())
 def recent_capture(xml: bytes) -> Capture:
     """A worker process gets a page once for each step. It keeps the latest captures, so that it parses each once."""
     return Capture(xml)

@@ -198,7 +198,7 @@ class Browser(Section):
     """How the browser runs, and how it appears to sites."""
 
     tabs: Annotated[int, Field(gt=0, le=512)] | None = None
-    """The total number of tabs. Default: chosen from the machine's cores and memory."""
+    """The total number of tabs. By default it follows the load and the free memory, also in a container."""
     contexts: Positive | None = None
     """The number of browser contexts for the tabs. Default: one for every six tabs. Always one when signed in."""
     timeout: Annotated[Duration, Field(gt=0)] = 30

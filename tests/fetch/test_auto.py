@@ -106,6 +106,17 @@ def test_a_small_site_whose_router_needs_a_state_goes_by_route(serve, tmp_path):
     assert methods["route"] >= 3 and len(notes) == 8
 
 
+def test_a_route_is_not_stored_with_a_document_that_only_the_http_client_gets(serve, tmp_path):
+    files = application("`<h1>${n}</h1>`", 10)
+    shell, wall = reply(files["*"]), reply("<title>One moment</title>")
+
+    async def document(request):
+        return await (shell if "Sec-Fetch-Mode" in request.headers else wall)(request)
+
+    _, methods, notes = run(serve(files | {"*": document}), tmp_path)
+    assert methods == {"browser": 11} and len(notes) == 10
+
+
 def test_a_route_has_the_outcome_that_its_server_gives(serve, tmp_path):
     answers = {
         "/item/12": reply("Gone", status=410),

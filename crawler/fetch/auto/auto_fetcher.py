@@ -15,7 +15,7 @@ from crawler import rules, urls
 from crawler.config import Config
 from crawler.errors import FetchError, Refused, RetryWithoutPenalty
 from crawler.fetch import FetchRequest
-from crawler.fetch.auto.comparison import as_served, dynamic_parts, has_same_content, structure_of
+from crawler.fetch.auto.comparison import as_served, dynamic_parts, has_same_content, has_same_document, structure_of
 from crawler.fetch.auto.site_state import Budget, SiteState
 from crawler.fetch.auto.spot_checks import Candidate, SpotChecks
 from crawler.fetch.auto.templates import SHORTCUTS, Shortcut, Template
@@ -162,6 +162,8 @@ class AutoFetcher:
         finally:
             budget.running_checks -= 1
         has_passed = has_same_content(self._config, page.fetched, full)
+        if page.shortcut == "route":
+            has_passed = has_passed and has_same_document(self._config, page.fetched, full)
         budget.note_check(has_passed=has_passed)
         page.template.record_check(page.shortcut, has_passed=has_passed)
         if page.shortcut == "route":

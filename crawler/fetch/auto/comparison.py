@@ -60,6 +60,14 @@ def as_served(config: Config, full: Fetched) -> Fetched | None:
     return replace(full, captures=(capture,), responses=(), routes=())
 
 
+def has_same_document(config: Config, first: Fetched, second: Fetched) -> bool:
+    """A site may give the HTTP client another document than the browser, such as a challenge. Its title shows that."""
+    if first.document.digest == second.document.digest:
+        return True
+    titles = {served and served.title for served in (as_served(config, first), as_served(config, second))}
+    return len(titles) == 1
+
+
 def structure_of(fetched: Fetched) -> frozenset[str]:
     """Returns the first class of each element. It names a component, while later ones often name its data or state."""
     values = set(_CLASSES(fetched.captures[0].root))  # type: ignore[arg-type]
