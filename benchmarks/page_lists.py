@@ -20,7 +20,7 @@ from sqlalchemy import insert
 from crawler.archive import catalogue
 from crawler.archive.database import open_to_write
 from crawler.archive.last_good import LastGoodReader
-from crawler.archive.layout import key_digest, snapshot_path
+from crawler.archive.layout import TEMPORARY_FOLDER, key_digest, snapshot_path
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.config import load_config
@@ -62,7 +62,7 @@ def fill(root: Path, pages: int) -> None:
             times = {"started_at": timestamp(), "finished_at": timestamp()}
             db.execute(insert(catalogue.crawls).values(id=2, config=config.for_archive(), **times))
             db.execute(insert(catalogue.urls), urls)
-            db.execute(insert(catalogue.visits), visits)
+            db.execute(insert(catalogue.stored_visits), visits)
 
 
 @contextmanager
@@ -86,6 +86,7 @@ def measure(root: Path, page: Page) -> dict[str, float]:
         page.goto(address)
         page.wait_for_selector(ready, timeout=120_000)
 
+    (root / TEMPORARY_FOLDER).mkdir(exist_ok=True)
     with closing(ArchiveReader.open(root)) as archive:
         found = {"write index.html": seconds(lambda: write_index(LastGoodReader(archive), root))}
     index = (root / "index.html").as_uri()

@@ -30,7 +30,7 @@ def crawl_status(archive: ArchiveReader, *, is_running: bool) -> CrawlStatus:
         return CrawlStatus("finished")
     if is_running:
         return CrawlStatus("running")
-    crawl, state, reason = archive.named_value(_NAME) or (None, None, None)
+    crawl, state, reason = archive.named_value(_NAME) or (None, "", None)
     if crawl != archive.crawl:
         return CrawlStatus("unfinished")
     return CrawlStatus("unfinished", reason or _REASONS.get(state))

@@ -67,7 +67,7 @@ def _steps_of_all(urls: Sequence[str]) -> list[list[str]]:
     # A URL may have a query in its route too. That one is put in first, so that the other's position stays right.
     for steps, position, place, pairs in reversed(queries):
         pairs.sort(key=lambda pair: (len(values[place, pair[0]]), pair[0]))
-        query_steps = []
+        query_steps: list[str] = []
         for name, equals, value in pairs:
             query_steps.append(f"{'&' if query_steps else '?'}{name}{equals}")
             query_steps += _STEP.findall(value)
