@@ -177,13 +177,13 @@ def _attributes(element: Element, context: DocumentContext) -> Attributes:
 
 @lru_cache(maxsize=4096)
 def _simple_tags(
-    key: object, attributes: tuple[tuple[str, str], ...], parent: str, open_tags: frozenset[str]
+    key: str, attributes: tuple[tuple[str, str], ...], parent: str, open_tags: frozenset[str]
 ) -> tuple[str, str, frozenset[str]] | None:
     """Return the start tag, the end tag and the open tags inside, or None if the element needs any rewriting.
 
     Most elements need none, and most pages repeat a few such tags.
     """
-    if not isinstance(key, str) or key in _SPECIAL_TAGS or key != _tag_name(key) or parent == "table":
+    if key in _SPECIAL_TAGS or key != _tag_name(key) or parent == "table":
         return None
     if nesting.wrappers(key, parent, open_tags):
         return None
@@ -202,8 +202,9 @@ def _write(elements: list[Element], parent: str, context: DocumentContext, piece
             children, tag, open_tags, end = levels[-1]
             for element in children:
                 tail = escape_text(tail) if (tail := element.tail) else ""
-                key = element.tag
-                simple = _simple_tags(key, tuple(element.items()), tag, open_tags)
+                simple = None
+                if isinstance(key := element.tag, str):
+                    simple = _simple_tags(key, tuple(element.items()), tag, open_tags)
                 if simple is None or element in context.wrapped:
                     _start(element, tag, open_tags, tail, context, pieces, levels)
                     break
