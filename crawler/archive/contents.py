@@ -10,7 +10,7 @@ from crawler.archive import catalogue
 from crawler.archive.queue import Queue, QueueEntry
 from crawler.archive.row_store import RowStore, Values
 from crawler.mime.headers import is_text
-from crawler.model import Capture, Extraction, Fetched, Record, Response
+from crawler.model import Capture, Extraction, Fetched, Record, Response, Row
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,13 @@ class ContentWriter:
     def update_record(self, url_id: int, position: int, record: Record) -> None:
         self.rows.replace_record(url_id, position, (record.rule, record.key, record.fields))
 
-    def write_captures(self, visit: QueueEntry, captures: Iterable[Capture]) -> None:
-        self._append(catalogue.captures, visit, [(self.put(capture.xml, True, None),) for capture in captures])
+    def write_captures(self, visit: QueueEntry, captures: Iterable[Capture]) -> Row:
+        """Return columns that the caller must set on the visit."""
+        return self._append(catalogue.captures, visit, [(self.put(capture.xml, True, None),) for capture in captures])
 
-    def write_responses(self, visit: QueueEntry, responses: Iterable[Response]) -> None:
-        self._append(catalogue.responses, visit, [self._response_row(response) for response in responses])
+    def write_responses(self, visit: QueueEntry, responses: Iterable[Response]) -> Row:
+        """Return columns that the caller must set on the visit."""
+        return self._append(catalogue.responses, visit, [self._response_row(response) for response in responses])
 
     def _response_row(self, response: Response) -> Values:
         blob = response.digest
@@ -54,7 +56,8 @@ class ContentWriter:
 
     def write_records(self, visit: QueueEntry, extraction: Extraction) -> None:
         rows = [(record.rule, record.key, record.fields) for record in extraction.records]
-        self._append(catalogue.records, visit, rows)
+        if columns := self._append(catalogue.records, visit, rows):
+            self.queue.update(visit, **columns)
 
     def write_links(self, visit: QueueEntry, extraction: Extraction) -> list[str]:
         """Also queues the targets. Returns the URLs that are new to the queue."""
@@ -64,12 +67,13 @@ class ContentWriter:
             target = urls.split_anchor(link.target)[0]
             row = target, ids.get(link.target), link.text, link.rel, link.cost, link.reason
             rows.setdefault((target, link.text, link.rel), row)
-        self._append(catalogue.links, visit, list(rows.values()))
+        if columns := self._append(catalogue.links, visit, list(rows.values())):
+            self.queue.update(visit, **columns)
         return queued
 
-    def _append(self, table: Table, visit: QueueEntry, rows: Sequence[Values]) -> None:
+    def _append(self, table: Table, visit: QueueEntry, rows: Sequence[Values]) -> Row:
         """Each row has its values in the order of the table's columns."""
-        self.rows.append(table, visit.url_id, rows, is_empty=_is_new(visit))
+        return self.rows.append(table, visit.url_id, rows, is_empty=_is_new(visit))
 
 
 def _is_new(visit: QueueEntry) -> bool:

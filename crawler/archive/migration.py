@@ -15,6 +15,7 @@ from crawler.archive.catalogue import meta
 from crawler.archive.sql_views import create_views
 
 _FORMAT = select(meta.c.value).filter_by(key="format")
+_IS_FORMAT_1 = "is_format_1"
 _VISITS_THAT_TAKE_LONG = 1_000_000
 
 
@@ -22,10 +23,17 @@ def format_of(db: Connection) -> int:
     return int(db.scalar(_FORMAT) or 0)
 
 
+def is_format_1(db: Connection) -> bool:
+    # This is asked for every page. The format never goes down, so the database is asked only until the answer is no.
+    if db.info.get(_IS_FORMAT_1, True):
+        db.info[_IS_FORMAT_1] = format_of(db) == 1
+    return bool(db.info[_IS_FORMAT_1])
+
+
 def tables_with_rows(db: Connection) -> dict[Table, Table]:
     """Return, for each table of the current format that this catalogue has rows for, the table that holds them."""
     tables = {table: table for table in catalogue.metadata.sorted_tables}
-    if format_of(db) == 1:
+    if is_format_1(db):
         del tables[catalogue.waits]
         tables |= {stored: view for view, stored in catalogue.STORED.items()}
     return tables

@@ -238,6 +238,11 @@ class ArchiveReader:
         """This is for the writer, so it needs a catalogue of the current format."""
         if not positions:
             return []
+        if 0 in positions:
+            # This is one query, but it reads all the page's records, which is too slow for each row of a long list.
+            return list(
+                _records_of(row for row in self._rows(_RECORDS_OF_PAGE, id=url_id) if row.position in positions)
+            )
         visit = self.existing_visit(url_id)
         rows = rows_between(self.db, records, visit.crawl_id, url_id, min(positions), max(positions) + 1)
         return [

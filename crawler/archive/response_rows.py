@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from crawler.archive import header_changes
 from crawler.archive.catalogue import responses, stored_visits
-from crawler.archive.migration import format_of
+from crawler.archive.migration import is_format_1
 
 
 class ResponseRow(NamedTuple):
@@ -31,7 +31,7 @@ _CHANGES = select(stored_visits.c.header_changes).filter_by(**_VISIT)
 def response_rows(db: Connection, crawl: int, url_id: int) -> list[ResponseRow]:
     visit = {"crawl": crawl, "id": url_id}
     rows = [ResponseRow._make(row) for row in db.execute(_ROWS, visit)]
-    if rows and format_of(db) > 1 and (packed := db.scalar(_CHANGES, visit)):
+    if rows and not is_format_1(db) and (packed := db.scalar(_CHANGES, visit)):
         for position, changes in header_changes.unpacked(packed, rows[0].headers).items():
             headers = header_changes.with_changes(rows[position].headers, changes)
             rows[position] = rows[position]._replace(headers=headers)

@@ -70,13 +70,16 @@ class _PreviousVisit(NamedTuple):
     # The values of `SHARED_VISIT_COLUMNS`, and the crawl under which they are stored.
     shared: list[Any]
     crawl_with_shared: int
+    # The bodies that its spans name in place of those in the stored responses.
+    replacing_blobs: set[str]
 
     @classmethod
     def from_row(cls, row: Values) -> Self:
         crawl, *rest = row
-        columns, (same_as, *shared) = rest[: len(PER_VISIT)], rest[len(PER_VISIT) :]
-        sources = [{span[0] for span in column} if column else {crawl} for column in columns]
-        return cls(dict(zip(PER_VISIT, sources, strict=True)), shared, same_as or crawl)
+        same_as, *shared = rest[len(PER_VISIT) :]
+        found = {view: spans.from_column(column or []) for view, column in zip(PER_VISIT, rest, strict=False)}
+        sources = {view: {span.crawl for span in found[view]} or {crawl} for view in PER_VISIT}
+        return cls(sources, shared, same_as or crawl, {span.blob for span in found[catalogue.responses] if span.blob})
 
 
 class _EarlierRows(NamedTuple):
@@ -85,6 +88,8 @@ class _EarlierRows(NamedTuple):
     values: dict[Address, Values]
     identities: dict[Address, Hashable]
     addresses: dict[Hashable, Address]
+    # See `_PreviousVisit`.
+    replacing_blobs: set[str]
 
 
 def _identity(view: Table, values: Values) -> Hashable:
@@ -125,16 +130,19 @@ class RowStore:
     def read(self, view: Table, url_id: int, start: int, end: int) -> Iterator[tuple[int, Values]]:
         return rows_between(self._db, view, self._crawl, url_id, start, end)
 
-    def append(self, view: Table, url_id: int, rows: Sequence[Values], *, is_empty: bool) -> None:
-        """`is_empty` says that the visit has no rows in this table yet, which saves a query."""
+    def append(self, view: Table, url_id: int, rows: Sequence[Values], *, is_empty: bool) -> Row:
+        """Return columns that the caller must set on the visit. So one update can serve several tables.
+
+        `is_empty` says that the visit has no rows in this table yet, which saves a query.
+        """
         if not rows:
-            return
+            return {}
         before = [] if is_empty else self._spans(view, url_id)
         start = before[-1].end if before else 0
         earlier = self._earlier_rows(view, url_id)
         if not earlier.values and all(span.crawl == self._crawl for span in before):
             self._insert(view, self._crawl, url_id, list(enumerate(rows, start)))
-            return
+            return {}
         addresses = list(self._addresses(view, rows, start, earlier))
         own = [(position, rows[position - start]) for crawl, position in addresses if crawl == self._crawl]
         self._insert(view, self._crawl, url_id, own)
@@ -145,17 +153,20 @@ class RowStore:
             pairs = dict(enumerate(zip(stored, rows, strict=True), start))
             blobs = {position: new[_BLOB] for position, (old, new) in pairs.items() if old[_BLOB] != new[_BLOB]}
             columns = self._header_changes(url_id, pairs)
-        self._set_spans(view, self._crawl, url_id, [*before, *spans.covering(addresses, start, blobs)], **columns)
+        all_spans = [*before, *spans.covering(addresses, start, blobs)]
+        return columns | {SPAN_COLUMNS[view].name: spans.to_column(all_spans, self._crawl)}
 
     def _addresses(self, view: Table, rows: Sequence[Values], start: int, earlier: _EarlierRows) -> Iterator[Address]:
         following = (0, 0)
         for position, row in enumerate(rows, start):
             identity = _identity(view, row)
-            # Of several equal rows, the one that continues the span is taken.
-            if earlier.identities.get(following) == identity:
+            address = earlier.addresses.get(identity)
+            # A body that has changed and then stayed gets its own row, or else every later visit would have to name it.
+            if address is None or (view is catalogue.responses and row[_BLOB] in earlier.replacing_blobs):
+                address = self._crawl, position
+            elif address[0] == following[0] and earlier.identities.get(following) == identity:
+                # Of a crawl's equal rows, the one that continues the span is taken.
                 address = following
-            else:
-                address = earlier.addresses.get(identity, (self._crawl, position))
             yield address
             following = address[0], address[1] + 1
 
@@ -242,7 +253,7 @@ class RowStore:
         identities = {address: _identity(view, row) for address, row in values.items()}
         # Of several equal rows, the first one of the latest crawl is found.
         addresses = {identity: address for address, identity in reversed(identities.items())}
-        earlier = _EarlierRows(values, identities, addresses)
+        earlier = _EarlierRows(values, identities, addresses, previous.replacing_blobs if previous else set())
         if len(values) >= _MIN_ROWS_TO_CACHE:
             self._long_lists[view, url_id] = earlier
         return earlier

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from crawler.archive.catalogue import waits
-from crawler.archive.migration import format_of
+from crawler.archive.migration import is_format_1
 from crawler.archive.prepared import Prepared
 from crawler.model import Wait
 
@@ -14,7 +14,7 @@ _UPDATE = Prepared(update(waits).where(waits.c.url_id == bindparam("id")))
 
 
 def stored_waits(db: Connection, crawl: int, url_id: int) -> tuple[Wait, ...]:
-    if format_of(db) == 1:
+    if is_format_1(db):
         return ()
     found = db.scalar(select(waits.c.waits).filter_by(crawl_id=crawl, url_id=url_id))
     return tuple(Wait(*wait) for wait in found or ())

@@ -369,9 +369,9 @@ class ArchiveWriter:
             status=fetched.redirect_status or fetched.document.status,
             fetched_at=fetched.fetched_at,
             **self._rows.shared_columns(entry.url_id, redirect),
+            **self._contents.write_responses(entry, fetched.responses[: len(fetched.redirects)]),
             **NO_LEASE,
         )
-        self._contents.write_responses(entry, fetched.responses[: len(fetched.redirects)])
         return self._queue.get(ids[link.target])
 
     def _without_contents(self, entry: QueueEntry) -> QueueEntry:
@@ -402,8 +402,9 @@ class ArchiveWriter:
             columns["routes"] = list(dict.fromkeys([*routes, *fetched.routes]))
         if fetched.waits:
             store_waits(self._db, self.crawl, entry.url_id, fetched.waits)
-        self._contents.write_captures(entry, fetched.captures)
-        self._contents.write_responses(entry, (fetched.document, *fetched.responses) if is_first else fetched.responses)
+        responses = (fetched.document, *fetched.responses) if is_first else fetched.responses
+        columns |= self._contents.write_captures(entry, fetched.captures)
+        columns |= self._contents.write_responses(entry, responses)
         if part.is_last:
             columns |= {
                 "state": "saved",

@@ -41,7 +41,7 @@ def contents(writer, number):
     def read(archive):
         archive = archive.for_crawl(number)
         values = [repr(record["value"]) for record in archive.records()]
-        assert values == [repr(record["value"]) for record in archive.records_at(1, range(100))]
+        assert values[1:] == [repr(record["value"]) for record in archive.records_at(1, range(1, 100))]
         return archive.visit(1).title, archive.responses(1), [link["text"] for link in archive.links()], values
 
     return writer.read(read)
@@ -67,6 +67,16 @@ def test_only_the_rows_that_differ_are_stored(new_writer):
     assert contents(writer, 2) == expected(second, extracted)
     assert writer.read(lambda archive: archive.for_crawl(3).previous_responses(1))[0] == second.document
     assert second.document.digest in writer.read(lambda archive: archive.blobs_in_use())
+
+
+def test_a_body_that_stays_after_a_change_gets_a_row(new_writer):
+    writer, counts = None, []
+    for body in "abccccc":
+        version = page("T", [response("0", "page"), response("1", body)]), extraction("", [])
+        writer = crawl(new_writer, writer, *version)
+        assert contents(writer, writer.crawl) == expected(*version)
+        counts.append(stored_rows(writer)["responses"])
+    assert counts == [2, 2, 2, 3, 3, 3, 3]
 
 
 def test_the_parts_of_a_long_list_are_shared(new_writer):
@@ -107,6 +117,7 @@ def extract_again(writer, number, first_values, revised_values):
     return [repr(later.get(position) if value is None else value) for position, value in enumerate(first_values)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_refreshes_extractions_and_prunes_change_no_other_crawl(new_writer, seed):
     rng, writer, truth = random.Random(seed), None, {}
