@@ -1,4 +1,4 @@
-"""How long a query takes in an archive of 100,000 candidates-up pages, a third of them Chinese."""
+"""How long a query takes in an archive of 100,000 generated pages, a third of them Chinese."""
 
 import argparse
 import itertools
@@ -94,6 +94,10 @@ def queries(pages: int) -> Iterator[tuple[str, str]]:
         yield f"{language}, three words", " ".join(rng.sample(words, 3))
         yield f"{language}, phrase", f'"{space.join(words[at : at + 3])}"'
         yield f"{language}, exclusion and site:", f"{words[at]} -{words[at + 1]} site:example.com/part{at % 20}"
+        if space:
+            yield "English, prefix", f"{words[at][:3]}*"
+        longest = max(words[at : at + 3], key=len)
+        yield f"{language}, misspelled", longest[:-2] + longest[:-3:-1] + longest[-1]
 
 
 @contextmanager
