@@ -27,8 +27,9 @@ class PageTable:
     @classmethod
     def of(cls, types: dict[int, str], ranks: dict[int, float], originals: dict[int, int]) -> "PageTable":
         numbers = {name: number for number, name in enumerate(sorted(set(types.values())))}
-        pages = [(url_id, originals.get(url_id, url_id), ranks[url_id], numbers[types[url_id]]) for url_id in types]
-        rows = np.array(sorted(pages), _ROW)
+        ids = sorted(types.keys() & ranks.keys())
+        pages = [(url_id, originals.get(url_id, url_id), ranks[url_id], numbers[types[url_id]]) for url_id in ids]
+        rows = np.array(pages, _ROW)
         # The factor is small: ten times the mean PageRank adds about a tenth.
         rows["prior"] = 1 + 0.05 * np.log1p(rows["prior"] * len(rows))
         return cls(list(numbers), rows)
