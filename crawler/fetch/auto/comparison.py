@@ -70,7 +70,7 @@ def has_same_document(config: Config, first: Fetched, second: Fetched) -> bool:
 
 def structure_of(fetched: Fetched) -> frozenset[str]:
     """Returns the first class of each element. It names a component, while later ones often name its data or state."""
-    values = set(_CLASSES(fetched.captures[0].root))  # type: ignore[arg-type]
+    values = set(_CLASSES(fetched.captures[0].root))
     names = {_DIGITS.sub("", name) for value in values for name in value.split()[:1]}
     return frozenset(sorted(names)[:_MAX_CLASSES])
 
@@ -87,7 +87,7 @@ def dynamic_parts(fetched: Fetched) -> set[int]:
     parts = set()
     for capture in fetched.captures:
         root = capture.root
-        parts |= {_DIGITS.sub("", code) for code in _LOAD_HANDLERS(root)}  # type: ignore[union-attr,arg-type]
+        parts |= {_DIGITS.sub("", code) for code in _LOAD_HANDLERS(root)}
         for element in root.iter(etree.Element):
             tag = str(element.tag)
             if tag == "script":
