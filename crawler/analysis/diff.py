@@ -4,7 +4,7 @@ Each crawl stands for the last good versions as of that crawl, so a page that it
 """
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -23,6 +23,8 @@ from crawler.urls import reasons
 
 Kind = Literal["added", "removed", "changed"]
 _RecordsByKey = dict[tuple[str, str], list[Row]]
+# An older crawl often holds only the few pages that have failed since. Below this share, they are read one by one.
+_MIN_SHARE_TO_READ_WHOLE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,7 @@ class Comparison:
         self._archive, self._ignore = archive.for_crawl(new), ignore
         self._before = _versions(LastGoodReader(archive.for_crawl(old)))
         self._after = self._before | _versions(LastGoodReader(self._archive))
+        self._whole_crawls = _main_crawls(self._before) | _main_crawls(self._after)
         self._hashes: dict[int, dict[int, int]] = {}
         old_records, new_records = self._records_by_key(self._before), self._records_by_key(self._after)
         self._all_record_changes = list(_record_changes(old_records, new_records))
@@ -130,10 +133,11 @@ class Comparison:
 
     def _page_diff(self, url_id: int, old: int, new: int) -> PageDiff:
         """One query for each crawl rules out the pages that are the same to the byte."""
-        for crawl in {old, new} - self._hashes.keys():
-            self._hashes[crawl] = self._archive.for_crawl(crawl).content_hashes()
-        if self._hashes[old][url_id] == self._hashes[new][url_id]:
-            return PageDiff()
+        if {old, new} <= self._whole_crawls:
+            for crawl in {old, new} - self._hashes.keys():
+                self._hashes[crawl] = self._archive.for_crawl(crawl).content_hashes()
+            if self._hashes[old][url_id] == self._hashes[new][url_id]:
+                return PageDiff()
         return page_diff(self._archive, url_id, old, new, self._ignore)
 
     def _find_collapses(self, old: _RecordsByKey, new: _RecordsByKey) -> Iterator[Collapse]:
@@ -147,12 +151,20 @@ class Comparison:
 
     def _records_by_key(self, pages: dict[int, _Version]) -> _RecordsByKey:
         """Return the records of these versions of the pages, by rule and key."""
-        crawl_by_url = {version.url: version.crawl for version in pages.values() if version.state == "saved"}
+        ids_by_crawl: dict[int, dict[str, int]] = defaultdict(dict)
+        for url_id, version in pages.items():
+            if version.state == "saved":
+                ids_by_crawl[version.crawl][version.url] = url_id
         records = defaultdict(list)
-        for crawl in sorted(set(crawl_by_url.values())):
-            for record in self._archive.for_crawl(crawl).records():
-                if crawl_by_url.get(record["_url"]) == crawl:
-                    records[record["_rule"], record["_key"]].append(record)
+        for crawl, ids in sorted(ids_by_crawl.items()):
+            reader = self._archive.for_crawl(crawl)
+            # Only the whole crawl shows which rows with details are repeated on other pages.
+            if crawl in self._whole_crawls or any(rule.detail for rule in reader.config.rules):
+                found = (record for record in reader.records() if record["_url"] in ids)
+            else:
+                found = (record for url_id in ids.values() for record in reader.records_by_id(url_id))
+            for record in found:
+                records[record["_rule"], record["_key"]].append(record)
         return records
 
     def _without_collapses(self, change: RecordChange) -> RecordChange | None:
@@ -181,6 +193,11 @@ def _versions(archive: LastGoodReader) -> dict[int, _Version]:
             state = "gone" if visit.state == "failed" else visit.state
             versions[visit.url_id] = _Version(visit.crawl_id, visit.url, state, visit.final_url, visit.title)
     return versions
+
+
+def _main_crawls(versions: dict[int, _Version]) -> set[int]:
+    counts = Counter(version.crawl for version in versions.values())
+    return {crawl for crawl, count in counts.items() if count >= _MIN_SHARE_TO_READ_WHOLE * len(versions)}
 
 
 def _of_rule(records: _RecordsByKey, rule: str) -> Iterator[Row]:

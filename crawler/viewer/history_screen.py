@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 from aiohttp import web
 
+from crawler import urls
 from crawler.analysis.field_values import is_number
 from crawler.analysis.groups import field_names, number_fields
 from crawler.analysis.record_pairs import changed_fields, content_of, digest_of, distinct, has_key, pair_records
+from crawler.archive.reader import ArchiveReader
 from crawler.model import Row
 from crawler.viewer.record_cache import column_fields
 from crawler.viewer.request_context import NotFound, RequestContext
@@ -26,9 +28,8 @@ class _Step(NamedTuple):
 
 def history(context: RequestContext) -> web.Response:
     """Several records may have one key. Then `item` is the digest of any version of the one that is meant."""
-    rule, key, archive = context.text("rule"), context.text("key"), context.archive
-    found = ((crawl.id, archive.for_crawl(crawl.id).records_by_key(rule, key)) for crawl in archive.crawls())
-    by_crawl = {crawl: records for crawl, records in found if records}
+    rule, key = context.text("rule"), context.text("key")
+    by_crawl = _records_by_crawl(context.archive, rule, key)
     if not by_crawl:
         raise NotFound("There is no such record.")
     latest_first = (record for records in reversed(by_crawl.values()) for record in records)
@@ -49,6 +50,26 @@ def history(context: RequestContext) -> web.Response:
         is_guess=not has_key(records[0]) and any(len(others) > 1 for others in by_crawl.values()),
         **_chart(records),
     )
+
+
+def _records_by_crawl(archive: ArchiveReader, rule: str, key: str) -> dict[int, list[Row]]:
+    """Return the records with this key, the oldest crawl first.
+
+    Keys have no index, so a crawl is searched only if the pages that are known to have had the key do not have it.
+    """
+    by_crawl: dict[int, list[Row]] = {}
+    page_ids = {archive.find_url_id(key)} if urls.is_web(key) and urls.resolve(key) else set()
+    may_move = True
+    for crawl in reversed(archive.crawls()):
+        reader = archive.for_crawl(crawl.id)
+        on_pages = (record for url_id in sorted(filter(None, page_ids)) for record in reader.records_by_id(url_id))
+        records = [record for record in on_pages if (record["_rule"], record["_key"]) == (rule, key)]
+        if not records and may_move:
+            records = reader.records_by_key(rule, key)
+            page_ids |= {archive.find_url_id(url) for url in {record["_url"] for record in records}}
+        if records:
+            by_crawl[crawl.id], may_move = records, has_key(records[0])
+    return dict(reversed(by_crawl.items()))
 
 
 def _versions(start: Row, by_crawl: dict[int, list[Row]]) -> dict[int, Row]:

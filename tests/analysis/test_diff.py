@@ -1,8 +1,8 @@
 """`crawler diff`."""
 
-from tests.support.changed_site import crawl_before_and_after, teas
+from tests.support.changed_site import RULES, crawl_before_and_after, teas
 from tests.support.crawls import crawl, json_lines, run_cli
-from tests.support.server import links, png
+from tests.support.server import links, png, text
 
 
 def test_diff_reports_only_the_changes_that_a_crawl_observed(serve, short_backoff, tmp_path):
@@ -50,3 +50,15 @@ def test_diff_compares_images_by_their_bytes(serve, tmp_path):
         "/background": "image changed: /new-bytes.png",
         "/swapped": "-image: /1.png\n+image: /2.png",
     }
+
+
+def test_a_page_that_failed_for_a_crawl_is_compared_with_its_last_good_version(serve, tmp_path):
+    others = [f"/{number}" for number in range(25)]
+    site = serve({"/": links("/teas", "/text", *others), "/teas": teas(a=1, b=2), "/text": "<p>one", "*": "<p>leaf"})
+    config = {"render": "http", "rules": RULES, "politeness": {"retries": 0}, "refresh": True}
+    down = text("", status=500)
+    for pages in ({}, {"/teas": down, "/text": down}, {"/teas": teas(a=1, b=3), "/text": "<p>two"}):
+        site.files |= pages
+        crawl(site, tmp_path, **config)
+    record, page = json_lines(run_cli("diff", tmp_path, "--json"))
+    assert (record["fields"], page["diff"]) == ({"price": [2, 3]}, "@@ -1 +1 @@\n-one\n+two")

@@ -276,3 +276,14 @@ def test_a_collapsed_rule_is_one_notice_and_a_new_extraction_is_seen(serve, tmp_
         assert "fell from 3 to 0" in screen.text_content() and not listed(screen)
         run_cli("extract", viewer.folder, "--config", tmp_path / "mended.yaml")
         assert listed(viewer.get("/changes")) == [("changed", "black", "2.00 ¥", "5.00 ¥")]
+
+
+def test_a_history_follows_a_key_to_another_page(serve, tmp_path):
+    site = serve({"/": links("/1", "/2")})
+    config = CONFIG | {"rules": [{"name": "offer", "each": "li", "key": "name", "fields": RULES[1]["fields"]}]}
+    for first, second in (({"green": "¥1"}, {"red": "¥7"}), ({"red": "¥8"}, {"green": "¥1"})):
+        site.files |= {"/1": offers(**first), "/2": offers(**second)}
+        crawl(site, tmp_path, **config)
+    with running_viewer(tmp_path) as origin:
+        screen = Viewer(origin, "", tmp_path).get("/records/history", rule="offer", key="red")
+    assert steps_of(screen) == [("red 7.00 ¥", []), ("red 8.00 ¥", ["8.00 ¥"])]
