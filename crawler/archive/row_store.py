@@ -25,6 +25,8 @@ COLUMNS = {view: tuple(view.c.keys()[3:]) for view in PER_VISIT}
 _HEADERS, _BLOB = (COLUMNS[catalogue.responses].index(name) for name in ("headers", "blob"))
 # Each part of a long list, and each of its details, is compared with the same rows, so these are kept in memory.
 _MIN_ROWS_TO_CACHE = 500
+# Each detail page reads the spans of its list's records, so with no limit a list's time would grow with its square.
+MAX_RECORD_SPANS = 500
 
 _THIS_VISIT = (stored_visits.c.crawl_id == bindparam("crawl")) & (stored_visits.c.url_id == bindparam("id"))
 _UPDATE_VISIT = Prepared(update(stored_visits).where(_THIS_VISIT))
@@ -154,7 +156,16 @@ class RowStore:
             blobs = {position: new[_BLOB] for position, (old, new) in pairs.items() if old[_BLOB] != new[_BLOB]}
             columns = self._header_changes(url_id, pairs)
         all_spans = [*before, *spans.covering(addresses, start, blobs)]
-        return columns | {SPAN_COLUMNS[view].name: spans.to_column(all_spans, self._crawl)}
+        return columns | self._span_column(view, url_id, all_spans)
+
+    def _span_column(self, view: Table, url_id: int, new: list[Span]) -> Row:
+        """If records need too many spans, the visit gets its own copy of each, and needs none."""
+        column = spans.to_column(new, self._crawl)
+        if view is catalogue.records and column and len(column) > MAX_RECORD_SPANS:
+            shared = [span for span in spans.from_column(column) if span.crawl != self._crawl]
+            self._insert(view, self._crawl, url_id, list(_rows_in(self._db, view, url_id, shared)))
+            column = None
+        return {SPAN_COLUMNS[view].name: column}
 
     def _addresses(self, view: Table, rows: Sequence[Values], start: int, earlier: _EarlierRows) -> Iterator[Address]:
         following = (0, 0)
@@ -199,7 +210,8 @@ class RowStore:
             _STATEMENTS[view].delete_one.run(self._db, at)
         crawl, first = address or (self._crawl, position)
         head, tail = spans.between(before, 0, position), spans.between(before, position + 1, before[-1].end)
-        self._set_spans(view, self._crawl, url_id, [*head, Span(crawl, 1, first, position), *tail])
+        column = self._span_column(view, url_id, [*head, Span(crawl, 1, first, position), *tail])
+        _UPDATE_VISIT.run(self._db, {"crawl": self._crawl, "id": url_id, **column})
 
     def clear(self, view: Table, url_id: int) -> None:
         self._copy_to_later_visits(view, url_id)
@@ -278,9 +290,13 @@ class RowStore:
 def rows_between(
     db: Connection, view: Table, crawl: int, url_id: int, start: int, end: int
 ) -> Iterator[tuple[int, Values]]:
-    """Yield a visit's stored rows from `start` up to `end`, with their positions. The view would scan all its rows."""
+    """Return a visit's stored rows from `start` up to `end`, with their positions. The view would scan all its rows."""
     column = _GET_SPANS[view].scalar(db, {"crawl": crawl, "id": url_id})
-    for span in spans.between(spans.from_column(column or [[crawl, end]]), start, end):
+    return _rows_in(db, view, url_id, spans.between(spans.from_column(column or [[crawl, end]]), start, end))
+
+
+def _rows_in(db: Connection, view: Table, url_id: int, wanted: list[Span]) -> Iterator[tuple[int, Values]]:
+    for span in wanted:
         where = {"crawl": span.crawl, "id": url_id, "first": span.first, "last": span.first + span.length - 1}
         for row in _STATEMENTS[view].select_between.rows(db, where):
             yield row[0] - span.first + span.position, row[1:]

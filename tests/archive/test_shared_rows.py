@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import func, select
 
-from crawler.archive import catalogue
+from crawler.archive import catalogue, row_store
 from crawler.archive.pruning import drop_crawls
 from crawler.archive.writer import ArchiveWriter, OfflinePaths, Part
 from crawler.model import Capture, Extraction, Fetched, Link, Record, Response
@@ -41,7 +41,7 @@ def contents(writer, number):
     def read(archive):
         archive = archive.for_crawl(number)
         values = [repr(record["value"]) for record in archive.records()]
-        assert values[1:] == [repr(record["value"]) for record in archive.records_at(1, range(1, 100))]
+        assert values[1:] == [repr(record["value"]) for record in archive.records_at(1, range(1, 1000))]
         return archive.visit(1).title, archive.responses(1), [link["text"] for link in archive.links()], values
 
     return writer.read(read)
@@ -77,6 +77,14 @@ def test_a_body_that_stays_after_a_change_gets_a_row(new_writer):
         assert contents(writer, writer.crawl) == expected(*version)
         counts.append(stored_rows(writer)["responses"])
     assert counts == [2, 2, 2, 3, 3, 3, 3]
+
+
+def test_a_long_list_in_a_new_order_stores_its_records_again(new_writer):
+    fetched, values = page("T", [response("0", "page")]), range(row_store.MAX_RECORD_SPANS + 1)
+    writer = crawl(new_writer, None, fetched, extraction("", values))
+    writer = crawl(new_writer, writer, fetched, extraction("", reversed(values)))
+    assert stored_rows(writer)["records"] == 2 * len(values)
+    assert contents(writer, 2) == expected(fetched, extraction("", reversed(values)))
 
 
 def test_the_parts_of_a_long_list_are_shared(new_writer):
@@ -119,7 +127,8 @@ def extract_again(writer, number, first_values, revised_values):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
-def test_refreshes_extractions_and_prunes_change_no_other_crawl(new_writer, seed):
+def test_refreshes_extractions_and_prunes_change_no_other_crawl(new_writer, seed, monkeypatch):
+    monkeypatch.setattr(row_store, "MAX_RECORD_SPANS", 3 + seed)
     rng, writer, truth = random.Random(seed), None, {}
     for _ in range(40):
         step = rng.random()
