@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import sys
 import threading
 from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import AsyncExitStack, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, Self, TypedDict, TypeVar, cast
 
@@ -39,11 +40,19 @@ async def crawl_async(
     hooks: object = None,
 ) -> Summary:
     """Crawl the site of a YAML file, a URL or a dict. Cancelling leaves an archive that can be resumed."""
-    from crawler.crawling.run import run
-
     settings = load_config(config, overrides).with_hooks(hooks)
     root = Path("snapshots", settings.name or "crawl") if out is None else Path(out)
-    return await run(settings, root, events or Events(), refresh=refresh, retry_failed=retry_failed)
+    async with AsyncExitStack() as stack:
+        driver = None
+        if settings.render != "http" and "crawler.crawling.run" not in sys.modules:
+            from crawler.fetch.browser.driver import Driver
+
+            # The driver starts on another core while the rest of the package is imported. Each takes half a second.
+            driver = await Driver.launched()
+            stack.push_async_callback(driver.stop)
+        from crawler.crawling.run import run
+
+        return await run(settings, root, events or Events(), refresh=refresh, retry_failed=retry_failed, driver=driver)
 
 
 def crawl(

@@ -29,6 +29,7 @@ from crawler.crawling.session_monitor import SessionMonitor
 from crawler.errors import StopCrawl
 from crawler.events import Events
 from crawler.fetch.auth.session import check_environment
+from crawler.fetch.browser.driver import Driver
 from crawler.fetch.browser.pool import check_device
 from crawler.fetch.net.proxies import checked_proxy
 from crawler.frontier.access import AccessRules
@@ -58,7 +59,10 @@ async def check_before_starting(config: Config) -> set[str]:
     return seed_sites(config)
 
 
-async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, retry_failed: bool) -> Summary:
+async def run(
+    config: Config, root: Path, emitter: Events, *, refresh: bool, retry_failed: bool, driver: Driver | None = None
+) -> Summary:
+    """`driver` is a Playwright driver that the caller has started already."""
     sites = await check_before_starting(config)
     backend = backend_for(config)
     was_interrupted = False
@@ -67,6 +71,7 @@ async def run(config: Config, root: Path, emitter: Events, *, refresh: bool, ret
             config = writer.config
             sites |= await thread.read(ArchiveReader.seed_hosts)
             async with Fetchers.open(config, sites) as fetchers:
+                fetchers.browser.pool.driver = driver
                 reporter = Reporter(config, emitter, writer, fetchers.redact)
                 if not backend.is_local:
                     emitter.emit(events.SHARED_LOCATION, backend.location(root))

@@ -5,7 +5,8 @@ A "visit" is one page in one tab. `visit.py` has its steps, and is the best plac
 - Browsers and tabs: `browser_fetcher`, `pool`, `tab`, `launch`.
 - Loading the main document: `navigation_interceptor`, `document_reader`, `navigation`, `navigation_state`.
 - The page's other requests: `traffic`, `response_recorder`, `interception`.
-- Waiting until the page is ready: `readiness`, `readiness_stats`, `readiness_limits`, `deadline`.
+- Waiting until the page is ready: `readiness`, `readiness_stats`, `readiness_limits`, `site_histories`, `deadline`,
+  `frame_status`, `fast_forward`, `wait_log`.
 - Working on the loaded page: `preparation`, `scroller`, `capture`, `capture_log`.
 - Operating its controls: `controls`, `control_list`, `pager`, `selects`, `steps`, `state_path`, `click_pacer`.
 - Choosing what to operate: `action_runner`, and `discover` under the `write_guard`.

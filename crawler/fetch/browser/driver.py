@@ -29,6 +29,13 @@ class Driver:
         self._start_task = asyncio.create_task(async_playwright().start())
         self._is_dead = False
 
+    @classmethod
+    async def launched(cls) -> "Driver":
+        """Returns once the event loop has had time to create the process, which then starts without the loop."""
+        driver = cls()
+        await asyncio.sleep(0.005)
+        return driver
+
     async def playwright(self) -> Playwright:
         return await asyncio.shield(self._start_task)
 

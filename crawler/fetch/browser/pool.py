@@ -158,13 +158,13 @@ class BrowserPool:
         self._current_browsers: dict[int, BrowserInstance] = {}
         self._open_browsers: set[BrowserInstance] = set()
         self._lock = asyncio.Lock()
-        self._driver: Driver | None = None
+        self.driver: Driver | None = None
 
     def start_driver(self) -> Driver:
         """Playwright is slow to start. Calling this early lets it start while the seeds are read."""
-        if self._driver is None:
-            self._driver = Driver()
-        return self._driver
+        if self.driver is None:
+            self.driver = Driver()
+        return self.driver
 
     async def playwright(self) -> Playwright:
         return await self.start_driver().playwright()
@@ -316,10 +316,10 @@ class BrowserPool:
 
     async def _discard_driver(self, driver: Driver) -> None:
         """Close a dead driver's browsers, which still look connected. The next page starts a new driver."""
-        if driver is not self._driver:
+        if driver is not self.driver:
             return
         instances = self._open_browsers
-        self._driver, self._open_browsers, self._current_browsers = None, set(), {}
+        self.driver, self._open_browsers, self._current_browsers = None, set(), {}
         await asyncio.gather(*(instance.close() for instance in instances))
         await driver.stop()
 
@@ -393,8 +393,8 @@ class BrowserPool:
     async def close(self) -> None:
         await self.save_session()
         await asyncio.gather(*(instance.close() for instance in self._open_browsers))
-        if self._driver:
-            await self._driver.stop()
+        if self.driver:
+            await self.driver.stop()
 
 
 def _may_come_from_dead_driver(error: Exception) -> bool:
