@@ -3,7 +3,8 @@
 A "visit" is one page in one tab. `visit.py` has its steps, and is the best place to start reading.
 
 - Browsers and tabs: `browser_fetcher`, `pool`, `tab`, `launch`.
-- Loading the main document: `navigation_interceptor`, `document_reader`, `navigation`, `navigation_state`.
+- Loading the main document: `page_loader`, `navigation_interceptor`, `document_reader`, `navigation`,
+  `navigation_state`.
 - The page's other requests: `traffic`, `response_recorder`, `interception`.
 - Waiting until the page is ready: `readiness`, `readiness_stats`, `readiness_limits`, `site_histories`, `deadline`,
   `frame_status`, `fast_forward`, `wait_log`.

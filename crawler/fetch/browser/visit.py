@@ -11,7 +11,7 @@ from playwright.async_api import Error
 
 from crawler import urls
 from crawler.config import Action, Config
-from crawler.errors import FetchError, RetryWithoutPenalty
+from crawler.errors import FetchError
 from crawler.fetch import FetchRequest, statuses
 from crawler.fetch.asset_cache import AssetCache
 from crawler.fetch.auth.secrets import public_headers
@@ -29,11 +29,12 @@ from crawler.fetch.browser.navigation import NavigationTracker
 from crawler.fetch.browser.navigation_interceptor import NavigationInterceptor
 from crawler.fetch.browser.page_events import PageEventRouter
 from crawler.fetch.browser.page_hook import PageHook
+from crawler.fetch.browser.page_loader import PageLoader
 from crawler.fetch.browser.preparation import Preparer
 from crawler.fetch.browser.readiness import ReadinessWaiter
 from crawler.fetch.browser.readiness_stats import ReadinessStats
 from crawler.fetch.browser.response_recorder import RecordingPolicy, ResponseRecorder
-from crawler.fetch.browser.routes import RouteChangeUnavailable, SinglePageApp
+from crawler.fetch.browser.routes import SinglePageApp
 from crawler.fetch.browser.state_path import StatePath
 from crawler.fetch.browser.tab import DocumentGone, Event, Tab, read_scripts
 from crawler.fetch.browser.traffic import Traffic
@@ -112,6 +113,9 @@ class Visit:
         self._waiter = ReadinessWaiter(
             tab, self._navigation, self._traffic, self._recorder, stats, self._deadline, readiness_limits
         )
+        self._loader = PageLoader(
+            tab, request, self._navigation, self._traffic, self._events, self._waiter, self._deadline
+        )
         self._capturer = Capturer(tab)
         self._preparer = Preparer(tab, self._waiter, self._capturer, self._deadline, limits)
         self.controls = Controls(tab, self._navigation, self._waiter, self._deadline, pacer, write_guard)
@@ -152,9 +156,10 @@ class Visit:
         """`started_navigation` is the intercepted request of a navigation that the tab has started by itself."""
         timeout = self._config.browser.timeout
         if self._app:
-            await self._change_route(self._app)
+            await self._loader.change_route(self._app)
         else:
-            await self._load(started_navigation)
+            blocked_urls = [*self._config.browser.block, *sorted(self._stats.blocked_urls)]
+            await self._loader.navigate(blocked_urls, started_navigation)
         if self._document.file:
             return self._result(self._document.file, ())
 
@@ -182,58 +187,6 @@ class Visit:
         if self._config.discover and not self._request.skip_actions:
             return await self._with_discoveries(fetched)
         return fetched
-
-    async def _load(self, started_navigation: Event | None) -> None:
-        """Navigate, and return once the tab has a new document or a file has been downloaded."""
-        tab = self._tab
-        if "#" in self._request.url and not started_navigation:
-            # If only the fragment differed from the tab's URL, the browser would keep the old document.
-            await tab.clear()
-        tab.ignore_earlier_requests()
-        if self._request.bypasses_cache:
-            await tab.send("Network.setCacheDisabled", cacheDisabled=True)
-        await tab.block([*self._config.browser.block, *sorted(self._stats.blocked_urls)])
-        await tab.intercept(static_assets=bool(self._request.conditional))
-        self._events.listen()
-        navigate_task = None
-        if started_navigation:
-            self._events.on_intercepted(started_navigation)
-        else:
-            navigate_task = tab.spawn(tab.send("Page.navigate", url=self._request.url))
-            navigate_task.add_done_callback(lambda _: self._traffic.changed.set())
-        while self._document.response is None and self._document.file is None:
-            await self._waiter.wait_for_network_event(0.25)
-            if navigate_task and navigate_task.done():
-                self._raise_if_navigate_failed(navigate_task.result())
-            self._raise_if_load_timed_out()
-
-    def _raise_if_navigate_failed(self, reply: Event) -> None:
-        error = reply.get("errorText")
-        # The navigation to a file is always aborted, once the file has been read.
-        if not error or self._document.file:
-            return
-        if "ABORTED" in error:
-            # The page that the tab showed before has interrupted this navigation with one of its own.
-            raise RetryWithoutPenalty("the tab's previous page interrupted the navigation")
-        raise statuses.network_error(error)
-
-    def _raise_if_load_timed_out(self) -> None:
-        if not self._deadline.has_expired:
-            return
-        self._tab.is_broken = True
-        if self._tab.page_count and not self._navigation.pending.is_waiting_for_server:
-            raise RetryWithoutPenalty("the tab's previous page kept it busy")
-        raise FetchError(f"no answer within browser.timeout ({self._deadline.timeout:g} s)", retryable=True)
-
-    async def _change_route(self, app: SinglePageApp) -> None:
-        await self._request.gate(self._request.url)
-        self._deadline.restart()
-        self._events.listen()
-        self._navigation.reuse_document(app.document)
-        try:
-            await app.change_route(self._tab, self._request.url, self._waiter.wait_until_ready)
-        except DocumentGone:
-            raise RouteChangeUnavailable from None
 
     def _raise_for_temporary_errors(self) -> None:
         """Have the page retried if one of its requests to its own site got a status such as 503.
