@@ -15,7 +15,7 @@ from crawler.analysis.diff import Comparison, PageChange, RecordChange
 from crawler.analysis.page_diff import PageDiff
 from crawler.analysis.record_pairs import content_of
 from crawler.archive.collapses import Collapse
-from crawler.archive.database import catalogue_stamp
+from crawler.archive.database import catalogue_stamp, is_being_written
 from crawler.archive.reader import ArchiveReader
 from crawler.model import Row
 
@@ -102,7 +102,7 @@ class ChangeFinder:
         if is_due:
             latest.thread.join(wait_seconds)
         # During a crawl every comparison is soon outdated, so the last complete one stays until the next is complete.
-        return latest if latest.is_done or not shown.next_update_at else shown
+        return latest if latest.is_done or not is_being_written(self._root) else shown
 
     def _is_outdated(self, found: ChangeSet) -> bool:
         return found.is_done and found.stamp != catalogue_stamp(self._root) and time.monotonic() >= found.next_update_at
