@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from crawler.fetch.backoff import Backoff
 from crawler.fetch.browser.launch import ensure_browser, find_browser
-from crawler.workers import pool
+from crawler.workers import worker_pool
 from tests.support.server import Site
 from tests.support.services import Missing, Postgres, SeaweedFS
 
@@ -62,9 +62,9 @@ def short_backoff(monkeypatch):
 @pytest.fixture
 def only_worker_processes(monkeypatch):
     """Makes a pool hand all its calls to two processes. It would run those of a small crawl itself."""
-    monkeypatch.setattr(pool, "MIN_SECONDS_OF_WORK", 0)
-    monkeypatch.setattr(pool, "process_limit", lambda: 2)
-    monkeypatch.setattr(pool.WorkerPool, "_work_locally", lambda _: None)
+    monkeypatch.setattr(worker_pool, "MIN_SECONDS_OF_WORK", 0)
+    monkeypatch.setattr(worker_pool, "process_limit", lambda: 2)
+    monkeypatch.setattr(worker_pool.WorkerPool, "_work_locally", lambda _: None)
 
 
 def _running(server, **options):

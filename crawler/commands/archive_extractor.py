@@ -9,7 +9,7 @@ from crawler.archive.reader import ArchiveReader
 from crawler.archive.writer import ArchiveWriter
 from crawler.config import Config
 from crawler.crawling.detail_rules import kinds_read
-from crawler.crawling.worker_pool import worker_pool_for
+from crawler.crawling.worker_settings import worker_pool_for
 from crawler.errors import DamagedBlob
 from crawler.hooks import Hooks
 from crawler.model import Extraction, Fetched

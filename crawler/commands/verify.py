@@ -21,7 +21,7 @@ from crawler.fetch.browser.launch import launch
 from crawler.fetch.browser.pool import context_options
 from crawler.offline.verify_report import Report, SnapshotCheck
 from crawler.urls.patterns import UrlPattern
-from crawler.workers.pool import WorkerPool
+from crawler.workers.worker_pool import WorkerPool
 
 _TABS = 3
 _BLOBS_PER_CALL = 50

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from crawler import urls
 from crawler.config import Config
-from crawler.crawling.worker_pool import worker_pool_for
+from crawler.crawling.worker_settings import worker_pool_for
 from crawler.fetch import FetchRequest
 from crawler.fetch.auth.session import Session
 from crawler.fetch.auto import AutoFetcher, RouteFetcher
@@ -19,7 +19,7 @@ from crawler.fetch.net.network import Network
 from crawler.frontier.robots import Robots
 from crawler.frontier.scope import Scope
 from crawler.model import Fetched
-from crawler.workers.pool import WorkerPool
+from crawler.workers.worker_pool import WorkerPool
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Fetchers:
         session = Session(config, scope.covers, named_sites)
         guard = await PrivateAddressGuard.if_needed(config.scope.allow_private, seed_sites, named_sites)
         async with AsyncExitStack() as stack:
-            workers = stack.enter_context(worker_pool_for(config))
+            workers = stack.enter_context(worker_pool_for(config, beside_browser=config.render != "http"))
             network = await stack.enter_async_context(Network.open(config, session, guard))
             client = HttpClient(config, network)
             stack.push_async_callback(client.close)

@@ -22,7 +22,7 @@ from crawler.model import Fetched, Lease
 from crawler.offline.index_page import write_index
 from crawler.offline.page_writer import OfflineWriter
 from crawler.offline.verify_report import mark_if_outdated
-from crawler.workers.pool import WorkerPool
+from crawler.workers.worker_pool import WorkerPool
 
 
 class OfflineUpdater:

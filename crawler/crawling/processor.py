@@ -28,7 +28,7 @@ from crawler.model import Extraction, Fetched, Lease, Row
 from crawler.offline.paths import offline_paths
 from crawler.rules import PageReader
 from crawler.urls import reasons
-from crawler.workers.pool import WorkerPool
+from crawler.workers.worker_pool import WorkerPool
 
 
 class PageProcessor:

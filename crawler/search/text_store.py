@@ -28,7 +28,7 @@ from crawler.text.near_duplicates import DuplicateIndex, DuplicateMatch, Fingerp
 from crawler.text.page_text import Extraction, PageText, extraction_of
 from crawler.text.site_boilerplate import boilerplate_keys, repeated_keys
 from crawler.urls import Identity
-from crawler.workers.pool import WorkerPool
+from crawler.workers.worker_pool import WorkerPool
 
 if TYPE_CHECKING:
     # Worker processes import this module, and start sooner without SQLAlchemy.

@@ -150,10 +150,10 @@ def test_a_script_without_a_main_guard_leaves_no_process_and_resumes(serve, tmp_
     config, script = settings(site, render="http"), tmp_path / "script.py"
     script.write_text(
         "import crawler, signal\n"
-        "from crawler.workers import pool\n"
+        "from crawler.workers import worker_pool\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "pool.MIN_SECONDS_OF_WORK, pool.process_limit = 0, lambda: 2\n"
-        "pool.WorkerPool._work_locally = lambda _: None\n"
+        "worker_pool.MIN_SECONDS_OF_WORK, worker_pool.process_limit = 0, lambda: 2\n"
+        "worker_pool.WorkerPool._work_locally = lambda _: None\n"
         "events = crawler.Events()\n"
         "events.on('page', lambda page: print(page.url, flush=True))\n"
         f"crawler.crawl({config!r}, {str(tmp_path / 'out')!r}, events=events)\n"

@@ -18,7 +18,7 @@ from crawler.fetch.http.client import HttpClient
 from crawler.fetch.http.served_page import Frame, ServedPage, read_page, with_frames
 from crawler.model import Capture, Response
 from crawler.urls.globs import url_glob
-from crawler.workers.pool import WorkerPool
+from crawler.workers.worker_pool import WorkerPool
 
 # The redirects that led to an asset, followed by the asset's own response.
 ResponseChain = tuple[Response, ...]

@@ -16,7 +16,7 @@ from crawler.model import Fetched, Response
 from crawler.rules.destructive import is_destructive_url
 from crawler.rules.loaded_responses import is_file, saved_files
 from crawler.urls.globs import url_glob
-from crawler.workers.pool import WorkerPool
+from crawler.workers.worker_pool import WorkerPool
 
 _MAX_IMAGES_PER_PAGE = 300
 _MAX_MEDIA_FILES_PER_PAGE = 20

@@ -16,7 +16,7 @@ from crawler.fetch.http.served_page import ServedPage, read_page
 from crawler.fetch.net.network import Network
 from crawler.fetch.redirects import MAX_REDIRECTS, too_many_redirects
 from crawler.model import Fetched, Response, timestamp
-from crawler.workers.pool import WorkerPool
+from crawler.workers.worker_pool import WorkerPool
 
 _MAX_WARNINGS = 50
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from crawler.model import Row
 from crawler.rules import PageView
-from crawler.rules.suggest import naming, page_parts, sections, stable_selectors, structured_data, tabs
+from crawler.rules.suggest import accordions, naming, page_parts, stable_selectors, structured_data, tabs
 from crawler.rules.suggest.item_fields import name_by_meaning, shows_value
 from crawler.rules.suggest.labelled_values import Label, has_header, has_labels_above, labels_in
 from crawler.rules.suggest.proposals import Spec, matches_of, value_of
@@ -51,8 +51,8 @@ def detail_actions(example: Example) -> list[Spec]:
     for tab_set in tabs.named_tab_sets(scope):
         if sum(bool(text_of(panel)) for _, panel, _ in tabs.panels(tab_set, scope)) < len(tab_set):
             groups.append(tab_set)
-    headers = sections.section_headers(scope)
-    if any(sections.section_content(header) is None for header in headers):
+    headers = accordions.section_headers(scope)
+    if any(accordions.section_content(header) is None for header in headers):
         groups.append(headers)
     actions = []
     for controls in groups:
@@ -155,8 +155,8 @@ class _Proposer:
         found: dict[str, tuple[Element, Spec]] = {}
         for scope, _ in (view for example in self._examples for view in example.views):
             shown = [panel for tab_set in tabs.named_tab_sets(scope) for panel in tabs.panels(tab_set, scope)]
-            for header in sections.section_headers(scope):
-                if content := sections.section_content(header):
+            for header in accordions.section_headers(scope):
+                if content := accordions.section_content(header):
                     shown.append((header, *content))
             for control, panel, spec in shown:
                 if text_of(panel):

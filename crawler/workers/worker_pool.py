@@ -29,6 +29,8 @@ _MAX_PROCESSES = 8
 _BYTES_PER_PROCESS = 250_000_000
 # A process takes about half a second of CPU to start, so it is started only for several times as much work.
 MIN_SECONDS_OF_WORK = 2.0
+# A browser already uses the other cores, so beside one a process saves time only with this many times as much work.
+_FACTOR_BESIDE_BROWSER = 5
 # The first calls fill caches, so less work than this says too little about the rest.
 _MIN_SECONDS_FOR_ESTIMATE = 0.1
 _CALLS_AHEAD_PER_PROCESS = 8
@@ -71,8 +73,9 @@ class WorkerPool:
     raises WorkerDied.
     """
 
-    def __init__(self, max_processes: int | None = None) -> None:
+    def __init__(self, max_processes: int | None = None, *, beside_browser: bool = False) -> None:
         self._max_processes = process_limit() if max_processes is None else max_processes
+        self._min_seconds = MIN_SECONDS_OF_WORK * (_FACTOR_BESIDE_BROWSER if beside_browser else 1)
         # This guards the list of waiting calls and the list of workers.
         self._changed = threading.Condition()
         self._waiting: list[_Call] = []
@@ -145,7 +148,7 @@ class WorkerPool:
         seconds = self._local_seconds
         if seconds >= _MIN_SECONDS_FOR_ESTIMATE:
             seconds *= max(self._left_per_done, 1)
-        return seconds >= MIN_SECONDS_OF_WORK and len(self._workers) < min(len(self._waiting), self._max_processes)
+        return seconds >= self._min_seconds and len(self._workers) < min(len(self._waiting), self._max_processes)
 
     def _start_thread(self, work: Callable[[], None]) -> None:
         self._threads.append(threading.Thread(target=work, name="worker", daemon=True))

@@ -13,8 +13,8 @@ import psutil
 import pytest
 
 from crawler.errors import Refused, WorkerDied
-from crawler.workers import pool as pool_module
-from crawler.workers.pool import WorkerPool
+from crawler.workers import worker_pool
+from crawler.workers.worker_pool import WorkerPool
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
@@ -70,7 +70,7 @@ def warm_up(pool):
 
 @pytest.fixture
 def pool(monkeypatch):
-    monkeypatch.setattr(pool_module, "MIN_SECONDS_OF_WORK", 0)
+    monkeypatch.setattr(worker_pool, "MIN_SECONDS_OF_WORK", 0)
     with WorkerPool(1) as pool:
         warm_up(pool)
         yield pool
@@ -81,6 +81,19 @@ def test_little_work_starts_no_process():
     with WorkerPool(2) as pool:
         assert set(results(pool, work_for, [0.01] * 30)) == {os.getpid()}
         assert psutil.Process().children() == before
+
+
+@pytest.mark.parametrize(
+    ("beside_browser", "seconds", "starts"), [(False, 5, True), (True, 5, False), (True, 20, True)]
+)
+def test_beside_a_browser_a_process_starts_only_for_more_work(monkeypatch, beside_browser, seconds, starts):
+    started = []
+    monkeypatch.setattr(WorkerPool, "_work_through_process", lambda _, worker: started.append(worker))
+    with WorkerPool(1, beside_browser=beside_browser) as pool:
+        pool.note_progress(0, seconds * 5)
+        for call_seconds in (0.2, 0):
+            asyncio.run(pool.run("key", work_for, call_seconds))
+    assert bool(started) == starts
 
 
 def test_much_work_goes_to_processes_which_end_with_the_pool():
@@ -130,7 +143,7 @@ def test_a_shared_object_is_built_once_in_a_process(pool):
 
 @pytest.mark.parametrize("python", ["/bin/false", "/no/such/python"])
 def test_the_work_is_done_here_if_no_process_can_start(monkeypatch, caplog, python):
-    monkeypatch.setattr(pool_module, "MIN_SECONDS_OF_WORK", 0)
+    monkeypatch.setattr(worker_pool, "MIN_SECONDS_OF_WORK", 0)
     monkeypatch.setattr(sys, "executable", python)
     with WorkerPool(1) as pool:
         while "a worker process could not start" not in caplog.text:
@@ -146,7 +159,7 @@ def test_a_busy_worker_and_its_child_end_with_a_script_that_has_no_main_guard(tm
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from tests.workers.test_pool import *\n"
         f"print('run', file=open({str(tmp_path / 'runs')!r}, 'a'), flush=True)\n"
-        "pool_module.MIN_SECONDS_OF_WORK = 0\n"
+        "worker_pool.MIN_SECONDS_OF_WORK = 0\n"
         "with WorkerPool(1) as pool:\n"
         "    warm_up(pool)\n"
         f"    results(pool, hang_with_a_child, [{str(marker)!r}])\n"
