@@ -11,8 +11,8 @@ from tests.support.server import js, links, script, site_of_cases, text
 
 pytestmark = pytest.mark.browser
 
-# An event's time stamp is the one clock that stays real. A page says "early" if much less time than it asked for passed.
-SAY_IF_EARLY = "const start = new Event('').timeStamp, done = () => say(new Event('').timeStamp - start < 3400 ? 'early' : 'late');"
+# A performance mark's time stays real. A page says "early" if much less time than it asked for passed.
+SAY_IF_EARLY = "const start = performance.mark('').startTime, done = () => say(performance.mark('').startTime - start < 3400 ? 'early' : 'late');"
 EARLY = {
     "timeout": "setTimeout(done, 3900)",
     "interval": "const i = setInterval(() => { clearInterval(i); done() }, 3900)",
@@ -54,6 +54,17 @@ SAME_RESULT = {
         setTimeout(() => Math.min(Date.now() - a, new Date() - a, performance.now() - b) > 1990 && say('arrived'), 2000)""")},
     "checks-the-clock-after-await": {"": script("""const a = Date.now();
         (async () => { await new Promise(r => setTimeout(r, 2000)); if (Date.now() - a > 1990) say('arrived') })()""")},
+    "checks-the-clock-in-a-later-task": {"": script("""const a = Date.now(); onmessage = () => Date.now() - a > 1990 && say('arrived');
+        setTimeout(() => postMessage(0), 2000)""")},
+    "compares-clocks": {"": script("""setTimeout(() => { const a = performance.now();
+        onmessage = e => e.timeStamp >= a && document.timeline.currentTime > a - 2000 && say('arrived'); postMessage(0) }, 3900)""")},
+    "animation-with-a-start-time": {"": script("""setTimeout(() => Object.assign(out.animate({opacity: [0, 1]}, 1500),
+        {startTime: performance.now(), onfinish: () => say('arrived')}), 3900)""")},
+    "long-timer-during-a-chain": {"": script("setTimeout(say, 4500, 'arrived'); setTimeout(() => setTimeout(() => 0, 2500), 2500)")},
+    "timer-gives-work-to-endless-frames": {"": script("""let end = Infinity; setTimeout(() => end = Date.now() + 1500, 3000);
+        (function f() { Date.now() < end ? requestAnimationFrame(f) : say('arrived') })()""")},
+    "fetch-after-frames": timed_by_server("""const end = Date.now() + 2000;
+        (function f() { Date.now() < end ? requestAnimationFrame(f) : fetch('job').then(r => r.text()).then(say) })()"""),
     "frames-until-a-time": {"": script("let a; requestAnimationFrame(function f(t) { t - (a ??= t) < 2000 ? requestAnimationFrame(f) : say('arrived') })")},
     "limit-for-a-request": {
         "": script("const c = new AbortController(); setTimeout(() => c.abort(), 3900); fetch('data', c).then(r => r.text()).then(say)"),
@@ -98,6 +109,18 @@ def test_the_result_is_that_of_real_time(result, name):
     assert "arrived" in result.html(f"/{name}/")
 
 
+def test_the_clock_does_not_go_back_before_a_click(serve, tmp_path):
+    page = script("let shownAt; setTimeout(() => shownAt = Date.now(), 3900); out.onclick = () => Date.now() >= shownAt && say('clicked')")  # fmt: skip
+    assert ">clicked<" in crawl(serve({"/": page}), tmp_path, actions=[{"click": "#out"}]).html("/")
+
+
+@pytest.mark.slow
+def test_the_clock_gets_at_most_about_a_minute_ahead(serve, tmp_path):
+    page = script("out.onclick = () => setTimeout(() => say(Math.round(performance.now() - performance.mark('').startTime)), 3900)")  # fmt: skip
+    html = crawl(serve({"/": page}), tmp_path, actions=[{"click": "#out"}] * 19).html("/")
+    assert 30_000 < int(re.search(r">(\d+)</p>", html)[1]) < 64_000
+
+
 def test_explain_and_the_summary_name_what_was_waited_for(serve, tmp_path):
     site = serve({"/": script("fetch('/api/7?key=1').then(r => r.text()).then(say)"), "/api/7": text("x", after=2.5)})
     cause = re.escape(f"a request for {site.origin.removeprefix('http://')}/api/*")
@@ -116,7 +139,7 @@ def test_a_refresh_starts_with_what_the_last_crawl_has_learnt(serve, tmp_path, s
 
 
 def test_requests_that_brought_no_content_on_two_pages_are_not_held_back(serve, tmp_path):
-    page = script(f"{SAY_IF_EARLY} setTimeout(() => fetch('/count').then(() => out.title = new Event('').timeStamp - start < 3400), 3900)")  # fmt: skip
+    page = script(f"{SAY_IF_EARLY} setTimeout(() => fetch('/count').then(() => out.title = performance.mark('').startTime - start < 3400), 3900)")  # fmt: skip
     site = serve({"/": page + links("/a", "/b"), "*": page, "/count": text("")})
     result = crawl(site, tmp_path, politeness={"per_host": 1})
     assert ['title="true"' in result.html(path) for path in ("/", "/a", "/b")] == [False, False, True]

@@ -12,6 +12,8 @@ globalThis.fastForward ??= (() => {
   const MIN_REAL_FRAMES = 6;
   // A loop that needs longer than this for its early frames is drawing something, and is left to run in real time.
   const MAX_FRAME_LOOP_WORK_MS = 1000;
+  // A server may check the time that a request carries, so the page's clock gets no further ahead than about this.
+  const MAX_CLOCK_OFFSET_MS = 60_000;
   const now = () => performance.now();
   const earlyRuns = new Map(); // task source → how often it has run early since the page was last ready
   const requestResults = new Map(); // name of a task source → whether content followed its requests
@@ -28,6 +30,7 @@ globalThis.fastForward ??= (() => {
 
   function canRunEarly(operation) {
     const { source } = operation;
+    if (state.clockOffset >= MAX_CLOCK_OFFSET_MS) return false;
     if (earlyRunsOf(source.callSite) >= MAX_EARLY_RUNS_OF_CALL_SITE) return false;
     if (isFrame(operation)) return source.runs >= MIN_REAL_FRAMES && !source.isSlow;
     return isTimer(operation) && earlyRunsOf(source) < MAX_EARLY_RUNS_OF_SOURCE;
@@ -48,29 +51,37 @@ globalThis.fastForward ??= (() => {
     for (const source of sources) earlyRuns.set(source, earlyRunsOf(source) + 1);
   }
 
-  function sendOperations(command, settings, operations) {
-    const idsOf = (some) => some.map(({ id }) => id);
-    tracker.sendCommand("markResolvers", ...idsOf(operations.filter(({ source }) => source.isNative)));
-    tracker.sendCommand(command, ...settings, ...idsOf(operations));
-  }
+  const idsOf = (operations) => operations.map(({ id }) => id);
+  // Long timers are not waited for. They move with the others, because they would have run during a long enough wait.
+  const longTimers = () => [...tracker.longTimers.values()].filter((timer) => timeLeft(timer) > 0);
+  const movingTimers = () => [...tracker.awaitedOperations().filter(isTimer), ...longTimers()];
 
+  // Moves the page's clock and these timers forward.
   function moveTimers(timers, milliseconds, holdsRequests) {
     for (const timer of timers) timer.dueAt -= milliseconds;
-    sendOperations("moveTimers", [milliseconds, holdsRequests], timers);
+    state.clockOffset += milliseconds;
+    tracker.sendCommand("moveTimers", milliseconds, holdsRequests, ...idsOf(timers));
   }
 
-  // Runs the loops of animation frames for this long, or until they start other work. Returns the time that it covers.
-  // A loop that has added nothing by the longest delay that is waited for is not waited for any more.
+  function moveAnimations(milliseconds) {
+    for (const animation of tracker.awaitedAnimations())
+      animation.currentTime += Math.min(milliseconds, animationTimeLeft(animation)) * Math.sign(animation.playbackRate);
+  }
+
+  // Runs the loops of animation frames for this long, or until they start other work or a timer is nearly due. Returns
+  // the time skipped. A loop that has added nothing by the longest delay that is waited for is not waited for any more.
   async function runFrameLoops(milliseconds) {
-    const awaitedFrames = () => tracker.awaitedOperations().filter(isFrame);
-    const otherWork = () => [state.requestCount, state.growthCount, ...tracker.awaitedOperations().filter((operation) => !isFrame(operation)).map(({ id }) => id)].join();
+    const otherWork = () => [state.requestCount, state.growthCount, ...idsOf(tracker.awaitedOperations().filter((operation) => !isFrame(operation)))].join();
     const otherWorkBefore = otherWork();
     const startedAt = now();
-    countEarlyRun(awaitedFrames());
-    for (let covered = 0; covered < milliseconds; covered += FRAME_MS) {
-      const frames = awaitedFrames();
-      if (!frames.length) return covered;
-      sendOperations("runFrames", [FRAME_MS], frames);
+    let skipped = 0;
+    while (skipped < milliseconds) {
+      const frames = tracker.awaitedOperations().filter(isFrame);
+      const timers = movingTimers();
+      if (!frames.length || timers.some((timer) => timeLeft(timer) < 2 * FRAME_MS)) break;
+      moveTimers(timers, FRAME_MS, true);
+      skipped += FRAME_MS;
+      tracker.sendCommand("runFrames", ...idsOf(frames));
       // This lets the page's promises and our observer of the DOM run.
       await scheduler.yield();
       const hasStartedWork = otherWork() !== otherWorkBefore;
@@ -78,8 +89,21 @@ globalThis.fastForward ??= (() => {
         source.idleFrameTime = hasStartedWork ? 0 : (source.idleFrameTime ?? 0) + FRAME_MS;
         source.isSlow = now() - startedAt > MAX_FRAME_LOOP_WORK_MS;
       }
-      if (hasStartedWork || frames[0].source.isSlow) return covered;
+      if (hasStartedWork) countEarlyRun(frames);
+      if (hasStartedWork || frames[0].source.isSlow) break;
     }
+    return skipped;
+  }
+
+  // Skips up to `milliseconds`, but not past the next timer. Returns the time skipped.
+  function skipToNextTimer(milliseconds, emptySources) {
+    const timers = movingTimers();
+    milliseconds = Math.max(Math.min(milliseconds, ...timers.map((timer) => Math.ceil(timeLeft(timer)))), 0);
+    const dueTimers = tracker.awaitedOperations().filter((operation) => isTimer(operation) && timeLeft(operation) < milliseconds + MIN_SKIP_MS);
+    countEarlyRun(dueTimers);
+    const names = dueTimers.map(({ source }) => source.name);
+    lastSkip = { names, requestCount: state.requestCount, contentChanges: state.contentChanges };
+    moveTimers(timers, milliseconds, !names.length || !names.every((name) => emptySources.includes(name)));
     return milliseconds;
   }
 
@@ -90,26 +114,19 @@ globalThis.fastForward ??= (() => {
     recordLastSkip();
     // A carousel's timer is about to hide its first slide.
     carousels.rememberNewCarousels();
-    const startedAt = now();
-    if (tracker.awaitedOperations().some(isFrame)) milliseconds = await runFrameLoops(milliseconds);
-    milliseconds = Math.max(milliseconds - Math.floor(now() - startedAt), 0);
-    const operations = tracker.awaitedOperations();
-    if (!operations.every((operation) => isTimer(operation) || isFrame(operation))) return 0;
-    const timers = operations.filter(isTimer);
-    milliseconds = Math.max(Math.min(milliseconds, ...timers.map((timer) => Math.ceil(timeLeft(timer)))), 0);
-    const dueTimers = timers.filter((timer) => timeLeft(timer) < milliseconds + MIN_SKIP_MS);
-    countEarlyRun(dueTimers);
-    const names = dueTimers.map(({ source }) => source.name);
-    lastSkip = { names, requestCount: state.requestCount, contentChanges: state.contentChanges };
-    for (const animation of tracker.awaitedAnimations())
-      animation.currentTime += Math.min(milliseconds, animationTimeLeft(animation)) * Math.sign(animation.playbackRate);
-    moveTimers(timers, milliseconds, !names.length || !names.every((name) => emptySources.includes(name)));
-    return milliseconds;
+    const hasFrames = tracker.awaitedOperations().some(isFrame);
+    const requestCount = state.requestCount;
+    let skipped = hasFrames ? await runFrameLoops(milliseconds) : 0;
+    // Frames stop just short of the next timer, which then counts as running early. They may also have started other work.
+    const isStillIdle = state.runCount === runCount && state.requestCount === requestCount && tracker.awaitedOperations().every(canRunEarly);
+    if (isStillIdle) skipped += skipToNextTimer(hasFrames ? 0 : milliseconds, emptySources);
+    moveAnimations(skipped);
+    return skipped;
   }
 
   // Runs the next of these timers now, and returns whether it could. It is for timers that only put off a scroll handler.
   function runNextTimer(timers) {
-    if (!timers.every(isTimer)) return false;
+    if (!timers.every(isTimer) || state.clockOffset >= MAX_CLOCK_OFFSET_MS) return false;
     const milliseconds = Math.ceil(Math.min(...timers.map(timeLeft)));
     if (milliseconds > 0) moveTimers(timers, milliseconds, false);
     tracker.sendCommand("forgetSkippedTime");

@@ -1,10 +1,11 @@
 // Runs the page's timers early, when fast_forward.js asks for it. Like hooks.js, it runs in the page's own world.
 //
-// The page and its server should not notice. So a callback that runs early reads the time at which it was due, and a
+// The page and its server should not notice. So the page's clock moves forward with its timers, and a
 // request is held back until the skipped time has really passed.
 (() => {
-  const { apply, construct } = Reflect;
-  const { Proxy, Promise, Request, CustomEvent, WeakMap, queueMicrotask, reportError, performance } = window;
+  const { apply, construct, defineProperty, getOwnPropertyDescriptor } = Reflect;
+  const { max, round } = Math;
+  const { Proxy, Promise, Request, CustomEvent, WeakMap, reportError, performance } = window;
   const { setTimeout: startTimeout, setInterval: startInterval, clearTimeout: cancelTimer, cancelAnimationFrame } = window;
   const { addEventListener, dispatchEvent } = EventTarget.prototype;
   const { get: weakMapGet, set: weakMapSet } = WeakMap.prototype;
@@ -24,12 +25,13 @@
   // All times are in milliseconds.
   const timers = { __proto__: null }; // id, as hooks.js reports it → pending timer
   const frames = { __proto__: null }; // the same for the callbacks of animation frames
-  let skippedTime = 0; // how far the page's timers are ahead of real time
+  let skippedTime = 0; // how much time was skipped since the page was last ready, or last had its requests held
   let holdsRequests = true;
   let heldRequests = null; // functions that send a request, or null if none is being held
-  let pausedUntil = 0; // timers stand still until then, because requests are being held
-  let clockOffset = 0; // is added to the time while a callback runs early
+  let pausedUntil = 0; // timers and the clock stand still until then, because requests are being held
+  let clockOffset = 0; // how far the page's clock is ahead of real time, once the pause is over
   let channel; // the node on which hooks.js reports to the isolated world
+  const toPageTime = (time) => max(time, pausedUntil) + clockOffset;
 
   // Timers
 
@@ -42,19 +44,6 @@
     }, dueAt - now());
   }
 
-  // Timers that the callback starts take over its offset, so the time never goes back for a chain of callbacks.
-  function call(timer, callback, args) {
-    if (!timer.clockOffset) return apply(callback, window, args);
-    clockOffset = timer.clockOffset;
-    try {
-      apply(callback, window, args);
-    } finally {
-      // A promise's resolver has no code of its own: the code that awaits the promise runs in the next microtask.
-      if (timer.resolvesPromise) queueMicrotask(() => (clockOffset = 0));
-      else clockOffset = 0;
-    }
-  }
-
   for (const name of ["setTimeout", "setInterval"])
     wrap(window, name, (original, self, args) => {
       const callback = args[0];
@@ -62,11 +51,11 @@
       const callbackArgs = [];
       for (let i = 2; i < args.length; i++) callbackArgs[i - 2] = args[i];
       const delay = args[1] | 0;
-      const timer = { __proto__: null, delay, repeats: name === "setInterval", dueAt: now() + delay, clockOffset };
+      const timer = { __proto__: null, delay, repeats: name === "setInterval", dueAt: now() + delay };
       timer.run = () => {
         if (timer.repeats) timer.dueAt = now() + delay;
         else delete timers[`timer${id}`];
-        call(timer, callback, callbackArgs);
+        apply(callback, window, callbackArgs);
       };
       const id = apply(original, self, [timer.run, delay]);
       timer.browserId = id;
@@ -85,10 +74,10 @@
   wrap(window, "requestAnimationFrame", (original, self, args) => {
     const callback = args[0];
     if (typeof callback !== "function") return apply(original, self, args);
-    const frame = { __proto__: null, clockOffset };
+    const frame = { __proto__: null };
     frame.run = (timestamp) => {
       delete frames[`frame${frame.browserId}`];
-      call(frame, callback, [timestamp + frame.clockOffset]);
+      apply(callback, window, [toPageTime(timestamp)]);
     };
     frame.browserId = apply(original, self, [frame.run]);
     frames[`frame${frame.browserId}`] = frame;
@@ -106,33 +95,24 @@
     moveTimers(args) {
       const milliseconds = +args[0];
       skippedTime += milliseconds;
+      clockOffset += milliseconds;
       holdsRequests = args[1] === "true";
       for (let i = 2; i < args.length; i++) {
         const timer = timers[args[i]];
-        if (!timer) continue;
-        timer.clockOffset += milliseconds;
-        reschedule(timer, timer.dueAt - milliseconds);
+        if (timer) reschedule(timer, timer.dueAt - milliseconds);
       }
     },
-    // The arguments are the length of a frame, and the ids of the callbacks to run.
-    runFrames(args) {
-      for (let i = 1; i < args.length; i++) {
-        const frame = frames[args[i]];
+    // The arguments are the ids of the callbacks to run.
+    runFrames(ids) {
+      for (let i = 0; i < ids.length; i++) {
+        const frame = frames[ids[i]];
         if (!frame) continue;
         cancelAnimationFrame(frame.browserId);
-        frame.clockOffset += +args[0];
         try {
           frame.run(now());
         } catch (error) {
           reportError(error);
         }
-      }
-    },
-    // The arguments are the ids of the callbacks that only resolve a promise.
-    markResolvers(ids) {
-      for (let i = 0; i < ids.length; i++) {
-        const timer = timers[ids[i]] ?? frames[ids[i]];
-        if (timer) timer.resolvesPromise = true;
       }
     },
     forgetSkippedTime() {
@@ -146,17 +126,36 @@
   };
   apply(addEventListener, window, ["snapshot-crawler", onChannel, { once: true }]);
 
-  // The clock. It is moved only for callbacks that run early. Frameworks compare it with the time stamps of events,
-  // and would ignore a click if it stayed ahead.
+  // The clock. It never goes back, and every way to read it moves alike. Frameworks compare `Date.now()` with an earlier
+  // reading, `performance.now()` with an event's time stamp, and both with the start of an animation.
 
-  const withOffset = (original, self, args) => apply(original, self, args) + clockOffset;
-  wrap(Performance.prototype, "now", withOffset);
-  wrap(Date, "now", withOffset);
+  const currentOffset = () => (heldRequests ? max(pausedUntil - now(), 0) : 0) + clockOffset;
+  const wrapAccessor = (owner, name, accessor, replacement) => {
+    const property = getOwnPropertyDescriptor(owner, name);
+    wrap(property, accessor, replacement);
+    defineProperty(owner, name, property);
+  };
+  // An animation's times are null before it starts, and are percentages if scrolling drives it.
+  const readPageTime = (original, self, args) => {
+    const time = apply(original, self, args);
+    return typeof time === "number" ? toPageTime(time) : time;
+  };
+  wrap(Performance.prototype, "now", readPageTime);
+  wrapAccessor(Event.prototype, "timeStamp", "get", readPageTime);
+  wrapAccessor(AnimationTimeline.prototype, "currentTime", "get", readPageTime);
+  wrapAccessor(Animation.prototype, "startTime", "get", (original, self, args) => {
+    const time = apply(original, self, args);
+    return typeof time === "number" ? time + currentOffset() : time;
+  });
+  wrapAccessor(Animation.prototype, "startTime", "set", (original, self, args) =>
+    apply(original, self, typeof args[0] === "number" ? [args[0] - currentOffset()] : args),
+  );
+  wrap(Date, "now", (original, self, args) => apply(original, self, args) + round(currentOffset()));
   const dateProxy = new Proxy(Date, {
     __proto__: null,
     construct(original, args, target) {
       const date = construct(original, args, target === dateProxy ? original : target);
-      if (clockOffset && !args.length) apply(setTime, date, [apply(getTime, date, []) + clockOffset]);
+      if (!args.length) apply(setTime, date, [apply(getTime, date, []) + round(currentOffset())]);
       return date;
     },
   });
@@ -167,7 +166,7 @@
   const mustHold = () => heldRequests !== null || (holdsRequests && skippedTime > 0);
   const report = (type, detail) => apply(dispatchEvent, channel, [new CustomEvent(type, { __proto__: null, detail })]);
 
-  // All timers stand still meanwhile, so that a request's own time limit does not run out before it is sent.
+  // Timers and the clock stand still meanwhile, so that a request's own time limit does not run out before it is sent.
   function hold(send) {
     if (!heldRequests) {
       const pause = skippedTime;
@@ -175,10 +174,8 @@
       skippedTime = 0;
       pausedUntil = now() + pause;
       startTimeout(release, pause);
-      for (const id in timers) {
-        timers[id].clockOffset = timers[id].clockOffset > pause ? timers[id].clockOffset - pause : 0;
-        reschedule(timers[id], timers[id].dueAt + pause);
-      }
+      clockOffset -= pause;
+      for (const id in timers) reschedule(timers[id], timers[id].dueAt + pause);
       report("requestsHeld", `${pause}`);
     }
     heldRequests[heldRequests.length] = send;

@@ -31,7 +31,7 @@ globalThis.tracker ??= (() => {
   const requestSources = new Map(); // request id → the task source that made the request
   const openRequests = new Set(); // the ids of the requests that have no response yet
   const nodeChanges = new Map(); // node → summary of its changes so far
-  const longTimers = new Map(); // id → delay, for timers that are too long to wait for
+  const longTimers = new Map(); // id → { id, delay, dueAt }, for timers that are too long to wait for
   // What the other scripts in this world need to know about the page.
   const state = {
     roots: new Map(), // shadow host → shadow root, closed roots included
@@ -49,6 +49,7 @@ globalThis.tracker ??= (() => {
     edits: 0, // counts all changes, also those to attributes
     runCount: 0, // counts the runs that were waited for, except for animation frames
     growthCount: 0, // counts the changes in which a node grew
+    clockOffset: 0, // how many milliseconds the page's clock is ahead of real time
     requestCount: 0, // counts the calls of `fetch` and XMLHttpRequest
   };
   // Task sources that never ended on earlier pages: name → `EndlessSource`, as in readiness_stats.py.
@@ -91,17 +92,22 @@ globalThis.tracker ??= (() => {
     operations.set(id, { ...operation, id, isFirstRun, waitingSince, dueAt: waitingSince + operation.delay });
   }
 
+  // The run may give an idle loop of animation frames something to do, so the loop is waited for again.
+  function countRun() {
+    state.runCount++;
+    for (const { source } of operations.values()) source.idleFrameTime = 0;
+  }
+
   // Handlers for the reports of hooks.js that carry text. Every argument is a string.
   const textHandlers = {
     // `mode` is "once", "repeats", or "string" for a timer that was given a string of code.
     timerStarted(id, delay, mode, code, stack) {
       if (delay > maxTimerDelay) {
-        longTimers.set(id, +delay);
+        longTimers.set(id, { id, delay: +delay, dueAt: Math.max(now(), pausedUntil) + +delay });
         return;
       }
       const callSite = callSites.nameOf(code, stack);
       const source = taskSourceNamed(`${callSite}/${delay}`, taskSourceNamed(callSite));
-      source.isNative = code.includes("[native code]");
       source.describe ??= () => `${TIMER_NAMES[id.replace(/\d+/, "")] ?? `a timer of ${Math.round(delay) / 1000} s`} from ${callSites.placeOf(code, stack)}`;
       addOperation(id, { kind: "timer", delay: +delay, mode, source });
       // hooks.js cannot see a string of code run, so assume that it runs on time.
@@ -132,12 +138,12 @@ globalThis.tracker ??= (() => {
     operationRan(id) {
       const operation = operations.get(id);
       if (!operation) {
-        longTimers.delete(id);
+        if (longTimers.delete(id)) countRun();
         lastRunSource = null;
         return;
       }
       const { source } = operation;
-      if (!id.startsWith("frame") && isAwaited(operation)) state.runCount++;
+      if (!id.startsWith("frame") && isAwaited(operation)) countRun();
       source.runs++;
       if (source.callSite) source.callSite.runs++;
       Object.assign(operation, { isFirstRun: false, awaitsReply: false, waitingSince: now(), dueAt: now() + operation.delay });
@@ -159,6 +165,8 @@ globalThis.tracker ??= (() => {
         operation.dueAt += +pause;
         operation.waitingSince += +pause;
       }
+      for (const timer of longTimers.values()) timer.dueAt += +pause;
+      state.clockOffset -= +pause;
       const source = taskSourceNamed("held requests", taskSourceNamed("held requests' call site"));
       source.describe = describe ?? (() => "a timer");
       addOperation("held", { kind: "timer", delay: +pause, mode: "once", source });
@@ -399,7 +407,7 @@ globalThis.tracker ??= (() => {
       readyState: document.readyState,
       secondsSinceGrowth: lastGrowthAt ? (now() - lastGrowthAt) / 1000 : null,
       edits: state.edits,
-      hasBackgroundWork: operations.size > 0 || [...longTimers.values()].some((delay) => delay < 60_000),
+      hasBackgroundWork: operations.size > 0 || [...longTimers.values()].some(({ delay }) => delay < 60_000),
       sources: sourceReport.make(false),
       awaitsFirstInput: state.awaitsFirstInput,
       reactsToScrolling:
@@ -465,10 +473,10 @@ globalThis.tracker ??= (() => {
   function waitOnlyForTimersUpTo(milliseconds) {
     for (const { kind, source } of operations.values()) if (kind === "timer" && source.runs > 2) source.isBackground = true;
     maxTimerDelay = Math.min(maxTimerDelay, milliseconds);
-    for (const [id, { kind, delay }] of operations) {
+    for (const [id, { kind, delay, dueAt }] of operations) {
       if (kind !== "timer" || delay <= maxTimerDelay) continue;
       operations.delete(id);
-      longTimers.set(id, delay);
+      longTimers.set(id, { id, delay, dueAt });
     }
   }
 
@@ -494,6 +502,7 @@ globalThis.tracker ??= (() => {
     state,
     waitUntilIdle,
     operations,
+    longTimers,
     nodeChanges,
     awaitedOperations,
     hasPendingOperation,
