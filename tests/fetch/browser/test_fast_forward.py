@@ -130,6 +130,11 @@ def test_explain_and_the_summary_name_what_was_waited_for(serve, tmp_path):
     assert re.search(rf"waited \d\.\d\d s for {cause}\n", run_cli("explain", tmp_path, site.url).stdout)
 
 
+def test_explain_tells_a_held_request_from_its_timer(result):
+    output = run_cli("explain", result.folder, result.pages["/fetch/"].url).stdout
+    assert "for a request to be due, after a timer of 2 s from the page's own script" in output
+
+
 def test_a_refresh_starts_with_what_the_last_crawl_has_learnt(serve, tmp_path, short_readiness_limits):
     # The timer is too long to be waited for, so its text is saved only if the clock has held the page.
     clock = "setInterval(() => clock.textContent = Date.now(), 250); setTimeout(() => say('held'), 1800)"

@@ -108,7 +108,9 @@ globalThis.tracker ??= (() => {
       }
       const callSite = callSites.nameOf(code, stack);
       const source = taskSourceNamed(`${callSite}/${delay}`, taskSourceNamed(callSite));
-      source.describe ??= () => `${TIMER_NAMES[id.replace(/\d+/, "")] ?? `a timer of ${Math.round(delay) / 1000} s`} from ${callSites.placeOf(code, stack)}`;
+      // Short delays are often random, as when text is typed out, so they share one description.
+      const timerName = delay < 100 ? "short timers" : `a timer of ${Math.round(delay) / 1000} s`;
+      source.describe ??= () => `${TIMER_NAMES[id.replace(/\d+/, "")] ?? timerName} from ${callSites.placeOf(code, stack)}`;
       addOperation(id, { kind: "timer", delay: +delay, mode, source });
       // hooks.js cannot see a string of code run, so assume that it runs on time.
       if (mode === "string") sleep(+delay).then(() => textHandlers.operationRan(id));
@@ -168,7 +170,7 @@ globalThis.tracker ??= (() => {
       for (const timer of longTimers.values()) timer.dueAt += +pause;
       state.clockOffset -= +pause;
       const source = taskSourceNamed("held requests", taskSourceNamed("held requests' call site"));
-      source.describe = describe ?? (() => "a timer");
+      source.describe = () => `a request to be due, after ${describe?.() ?? "a timer"}`;
       addOperation("held", { kind: "timer", delay: +pause, mode: "once", source });
       pausedUntil = now() + +pause;
     },
