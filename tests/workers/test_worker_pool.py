@@ -157,7 +157,7 @@ def test_a_busy_worker_and_its_child_end_with_a_script_that_has_no_main_guard(tm
     script.write_text(
         f"import signal, sys; sys.path.insert(0, {str(ROOT)!r})\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "from tests.workers.test_pool import *\n"
+        "from tests.workers.test_worker_pool import *\n"
         f"print('run', file=open({str(tmp_path / 'runs')!r}, 'a'), flush=True)\n"
         "worker_pool.MIN_SECONDS_OF_WORK = 0\n"
         "with WorkerPool(1) as pool:\n"
