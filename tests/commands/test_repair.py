@@ -199,3 +199,15 @@ def test_repair_needs_two_crawls_and_leaves_the_archive_alone(serve, tmp_path):
     assert run_cli("repair", tmp_path / "out", "-o", tmp_path / "out" / "catalogue.sqlite").returncode == 2
     assert "No selector" in run_cli("repair", tmp_path / "out", "-o", tmp_path / "new.yaml").stderr
     assert run_cli("check", tmp_path / "new.yaml").returncode == 0
+
+
+def test_a_word_of_the_template_does_not_replace_values_that_differed(redesign, tmp_path):
+    def site(tags):
+        pages = {f"/tea/{tea['id']}": f"<h1>{tea['name']}</h1><b>Tea</b>{tags.format_map(tea)}" for tea in TEAS}
+        return pages | {"/": "".join(f"<a href={path}>tea</a>" for path in pages)}
+
+    config = PRODUCT + "  fields: {name: h1, tags: {css: .tag, all: true}}\n"
+    redesign(site("<i class=tag>Tea</i><i class=tag>{sku}</i>"), site(""), config)
+    result, text, _ = repaired(tmp_path)
+    assert result.returncode == 1 and "no selector is good enough" in result.stdout
+    assert "css: .tag" in text

@@ -52,6 +52,9 @@ class Agreement:
     added: int = 0
     similarity: float = 0
     example: tuple[Any, Any] | None = None
+    _first: tuple[Any, Any] | None = None
+    _old_varies: bool = False
+    _new_varies: bool = False
 
     def add(self, old: Any, new: Any) -> None:
         if is_empty(old):
@@ -60,6 +63,9 @@ class Agreement:
             self.missing += 1
         else:
             self.similarity += similarity(old, new)
+            self._first = self._first or (old, new)
+            self._old_varies |= old != self._first[0]
+            self._new_varies |= new != self._first[1]
             if old == new:
                 self.equal += 1
             else:
@@ -76,6 +82,9 @@ class Agreement:
 
     @property
     def is_good(self) -> bool:
+        # Such a selector reads a part of the template, which the old values only happen to resemble.
+        if self._old_varies and not self._new_varies:
+            return False
         # One equal value among several may be chance.
         needed = max(_MIN_EQUAL * self.total, 1.5 if self.total > 2 else 0.7)
         is_filled = self.equal + self.changed >= _MIN_FILLED * self.total
