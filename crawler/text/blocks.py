@@ -24,7 +24,12 @@ _IGNORED_TAGS = INVISIBLE_TAGS | {
     "textarea",
     "video",
 }
-_MARKUP = {"b": "**", "strong": "**", "em": "*", "i": "*", "code": "`", "kbd": "`", "tt": "`"}
+_MARKUP = {
+    **dict.fromkeys(("b", "strong"), "**"),
+    **dict.fromkeys(("em", "i"), "*"),
+    **dict.fromkeys(("code", "kbd", "tt"), "`"),
+    **dict.fromkeys(("del", "s", "strike"), "~~"),
+}
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _HIDDEN_CLASS = re.compile(
     r"sr-only|visually-?hidden|screen-?reader|headerlink|hash-link|mw-editsection"
@@ -212,7 +217,7 @@ class _LayoutBuilder:
                 return style
             return Style(_web_url(element, href), style.markup, True)
         markup = _MARKUP.get(str(element.tag))
-        return Style(style.href, markup, style.in_link) if markup and style.markup != "`" else style
+        return Style(style.href, markup, style.in_link) if markup and style.markup not in ("`", "~~") else style
 
     def _break_line(self, style: Style) -> None:
         if self._pre_depth:

@@ -6,7 +6,8 @@ from itertools import islice
 from crawler.tree import Element
 
 _LANGUAGE_CLASS = re.compile(
-    r"(?:^|\s)(?:lang(?:uage)?-|(?:mw-)?highlight-(?:source-|lang-)?|brush:\s*|sourceCode )([\w+#.-]+)"
+    r"(?:^|\s)(?:lang(?:uage)?-|(?:mw-)?highlight-(?:source-|lang-)?|brush:\s*|sourceCode |^hljs (?=\w+$))"
+    r"([\w+#.-]+)"
 )
 _NO_LANGUAGE = frozenset({"none", "default", "plain", "plaintext", "nohighlight", "undefined", "auto"})
 _LINE_NUMBER_CLASS = re.compile(r"(?i)lines?[-_]?n(?:um|o)|gutter|blob-num|\blnt?\b|ln-numbers|pre-numbering")
@@ -14,7 +15,9 @@ _LINE_NUMBER_CLASS = re.compile(r"(?i)lines?[-_]?n(?:um|o)|gutter|blob-num|\blnt
 
 def code_language(pre: Element) -> str:
     """Return the language that is named on a block of code, on its `code` element or on a wrapper."""
-    for element in (*pre.findall("code")[:1], pre, *islice(pre.iterancestors(), 3)):
+    # A table that sets line numbers beside the code does not count as a wrapper.
+    wrappers = (element for element in pre.iterancestors() if element.tag not in ("td", "tr", "tbody"))
+    for element in (*pre.findall("code")[:1], pre, *islice(wrappers, 3)):
         if element.tag in ("html", "body"):
             break
         named = [
@@ -22,6 +25,8 @@ def code_language(pre: Element) -> str:
             element.get("data-lang"),
             *_LANGUAGE_CLASS.findall(element.get("class", "")),
         ]
+        if element.tag == "figure":
+            named += re.findall(r"^highlight (\S+)$", element.get("class", ""))
         for name in named:
             if name and re.fullmatch(r"[\w+#.-]{1,30}", name):
                 return "" if name.lower() in _NO_LANGUAGE else name.lower()

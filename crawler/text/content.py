@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from heapq import nlargest
 from itertools import compress, pairwise
 
 from crawler.text.blocks import HEADINGS, Block, Box, Layout, is_button, is_hidden, layout_of
@@ -24,6 +25,7 @@ _SHARE_OF_RULES_IF_DECLARED = 0.4
 _MIN_MODEL_WEIGHT = 600
 _MIN_MODEL_BLOCKS = 25
 _FOLD_LABEL = re.compile(r"(?i)\W*(?:expand|collapse|(?:show|hide)(?: all| more| less)?|more|展开|收起|折叠)\W*")
+_NOTE_ROLES = ("doc-footnote", "doc-endnote", "doc-endnotes")
 # These boxes only structure a text. The text itself is the nearest other box around them.
 _STRUCTURE_TAGS = frozenset({
     "p", "ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "td", "th", "caption", "blockquote", "pre", "details",
@@ -54,6 +56,7 @@ def content_of(root: Element, layout: Layout | None = None, boilerplate: frozens
     kept = _chosen(root, layout, blocks, outline)
     kept -= _controls(layout, kept)
     kept |= _misnamed(blocks, kept)
+    kept |= _formulas_and_notes(layout, outline)
     kept |= _rest_of_text(blocks, kept, outline)
     kept |= _announced(blocks, kept, outline)
     kept |= _rest_of_series(outline.page, kept)
@@ -79,15 +82,26 @@ def readable_blocks(layout: Layout) -> list[Block]:
         if box.parent:
             weights[box.parent.number] += weights[box.number]
     dropped: set[Box | None] = set()
+    hidden: set[Box | None] = set()
     for box in layout.boxes[1:]:
+        if box.parent in hidden:
+            hidden.add(box)
         if box.parent in dropped or is_consent_notice(box):
             dropped.add(box)
         elif is_hidden(box.element) and box.element not in layout.tab_panels and not is_folded(box.element):
             # Some pages hide all their content until a script has run.
             is_whole_page = weights[box.number] >= 0.5 * weights[0] or next(box.element.iter("h1"), None) is not None
-            if not is_whole_page:
-                dropped.add(box)
-    return [block for block in layout.blocks if block.box not in dropped]
+            (hidden if is_whole_page else dropped).add(box)
+    readable = [block for block in layout.blocks if block.box not in dropped]
+    shown = [block for block in readable if block.box not in hidden]
+    return shown if hidden and _is_copy([block for block in readable if block.box in hidden], shown) else readable
+
+
+def _is_copy(hidden: list[Block], shown: list[Block]) -> bool:
+    """Whether the hidden text repeats most of the longest shown paragraphs, as a copy for search engines does."""
+    text = "".join(plain_text(hidden).split())
+    longest = nlargest(5, filter(_is_sentence, shown), key=lambda block: block.weight)
+    return sum("".join(block.text.split()) in text for block in longest) >= 3
 
 
 def _chosen(root: Element, layout: Layout, blocks: list[Block], outline: Outline) -> set[Block]:
@@ -192,6 +206,24 @@ def _misnamed(blocks: list[Block], kept: set[Block]) -> set[Block]:
             if not has_controls:
                 found.update(block for block in members if not is_stock_phrase(block))
     return found
+
+
+def _formulas_and_notes(layout: Layout, outline: Outline) -> set[Block]:
+    """Return the formulas, footnotes and captions of code in the text. They are too short to look like prose."""
+    in_note: set[Box | None] = set()
+    for box in layout.boxes[outline.body.number + 1 : outline.body.last + 1]:
+        if box.parent in in_note or box.element.get("role") in _NOTE_ROLES:
+            in_note.add(box)
+    inside = [block for block in outline.page if outline.body.contains(block.box)]
+    return {
+        *(block for block in inside if block.box in in_note),
+        *(block for block in inside if any(style.markup in ("$", "$$") for _, style in block.runs)),
+        *(block for block, after in pairwise(inside) if after.is_code and _is_named_caption(block.box)),
+    }
+
+
+def _is_named_caption(box: Box) -> bool:
+    return box.tag == "figcaption" or bool(re.search("caption|title|filename", box.element.get("class", "")))
 
 
 def _is_sentence(block: Block) -> bool:

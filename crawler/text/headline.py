@@ -1,8 +1,9 @@
 """Finds a page's headline: the heading that agrees best with the titles that the page declares."""
 
 import re
+from urllib.parse import urljoin
 
-from crawler.text.blocks import Block, Box
+from crawler.text.blocks import HEADINGS, Block, Box
 from crawler.text.declared import Declarations
 from crawler.tree import Element
 
@@ -26,6 +27,7 @@ def headline_of(root: Element, blocks: list[Block], declared: Declarations) -> t
         root.get("_title", ""),
     ]
     site_names = [words_of(name) for name in declared.meta("og:site_name", "application-name")]
+    site_names += _home_links(root, blocks)
     titles = [_without_site_name(title[: 2 * _MAX_LENGTH], site_names) for title in written if title]
     title_words = [words_of(title) for title in (*titles, *written) if title]
     site_names += [words_of(_TITLE_SEPARATOR.split(title)[-1]) for title in written if _TITLE_SEPARATOR.search(title)]
@@ -48,6 +50,18 @@ def headline_of(root: Element, blocks: list[Block], declared: Declarations) -> t
 
 def words_of(text: str) -> frozenset[str]:
     return frozenset(_WORD.findall(text.casefold()))
+
+
+def _home_links(root: Element, blocks: list[Block]) -> list[frozenset[str]]:
+    """Return the words of the headings that lead from this page to the home page. They name the site."""
+    address = root.get("_base", "")
+    home = urljoin(address, "/")
+    return [
+        words_of(block.text)
+        for block in blocks
+        if block.box.tag in HEADINGS and address != home
+        if all(style.href == home for text, style in block.runs if text.strip())
+    ]
 
 
 def _without_site_name(title: str, site_names: list[frozenset[str]]) -> str:

@@ -1,6 +1,7 @@
 """Writes blocks as Markdown. The page's own text is escaped, so that it never becomes markup."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from itertools import groupby, pairwise
 
@@ -67,8 +68,16 @@ def _prefixes(box: Box | None, indents: dict[Box, str], numbers: dict[Box | None
             numbers[box.parent] = number + 1
             marker = f"{number}. " if box.parent and box.parent.tag == "ol" else "- "
             indents[box] = " " * len(marker)
-            first, later = first + marker, later + indents[box]
+            first, later = first + marker + _task_mark(box.element), later + indents[box]
     return first, later
+
+
+def _task_mark(item: Element) -> str:
+    """Return the mark of an item in a list of tasks. Its checkbox is disabled, unlike one in a form."""
+    boxes = item.xpath("(. | p[1] | label[1] | p[1]/label[1])/input[@type='checkbox'][@disabled]")
+    if not boxes:
+        return ""
+    return "[ ] " if boxes[0].get("checked") is None else "[x] "
 
 
 def _number(box: Box, attribute: str, default: int) -> int:
@@ -125,7 +134,7 @@ def _table(rows: list[Block], columns: _Columns) -> list[str]:
 
 def _inline(runs: list[Run], pipe_in_code: str = "|") -> str:
     pieces = []
-    for href, same_link in groupby(runs, lambda run: run[1].href):
+    for href, same_link in groupby(_with_valid_emphasis(runs), lambda run: run[1].href):
         text = ""
         for (markup, image), same_markup in groupby(same_link, lambda run: (run[1].markup, run[1].image)):
             words = "".join(words for words, _ in same_markup)
@@ -143,6 +152,26 @@ def _inline(runs: list[Run], pipe_in_code: str = "|") -> str:
             text = _wrapped(text, "[", f"]({_address(href)})")
         pieces.append(text)
     return " ".join("".join(pieces).split())
+
+
+def _with_valid_emphasis(runs: list[Run]) -> list[Run]:
+    """Move punctuation out of emphasis where a letter touches it. Markdown does not read `**注意：**水温` as bold."""
+    joined = [("".join(text for text, _ in same), style) for style, same in groupby(runs, lambda run: run[1])]
+    texts = ["", *(text for text, _ in joined), ""]
+    result: list[Run] = []
+    for position, (text, style) in enumerate(joined):
+        if style.markup not in ("*", "**", "~~") or style.href or style.image:
+            result.append((text, style))
+            continue
+        letters = [place for place, character in enumerate(text) if character.isalnum()]
+        start, end = 0, len(text)
+        if texts[position][-1:].isalnum():
+            start = min(letters, default=end)
+        if texts[position + 2][:1].isalnum():
+            end = max(letters, default=start - 1) + 1
+        plain = replace(style, markup="")
+        result += [run for run in ((text[:start], plain), (text[start:end], style), (text[end:], plain)) if run[0]]
+    return result
 
 
 def _address(url: str) -> str:

@@ -7,6 +7,8 @@ from crawler.tree import Element
 
 _WRAPPER_CLASS = re.compile(r"(?:^|\s)(?:katex|katex-display|mwe-math-element)(?:\s|$)")
 _IMAGE_CLASS = re.compile(r"(?:^|\s)(?:mwe-math-fallback-image-\w+|tex|latex|math)(?:\s|$)")
+_SOURCE_CLASS = re.compile(r"math|tex\b", re.IGNORECASE)
+_DELIMITED = re.compile(r"\\\((.+)\\\)|\\\[(.+)\\\]|\$\$(.+)\$\$|\$(.+)\$", re.DOTALL)
 _TEMPLATES = {
     "mfrac": r"\frac{{{}}}{{{}}}",
     "mroot": r"\sqrt[{1}]{{{0}}}",
@@ -40,6 +42,8 @@ def formula_of(element: Element, classes: str) -> Formula | None:
         # MathJax 2 keeps the source in a script after the rendered formula and its preview.
         has_source = element.xpath("following-sibling::*[position() < 3][self::script][starts-with(@type, 'math/tex')]")
         return Formula("", False) if has_source else None
+    if tag in ("span", "div") and _SOURCE_CLASS.search(classes) and (formula := _undrawn(element)):
+        return formula
     if tag not in ("math", "mjx-container") and not _WRAPPER_CLASS.search(classes):
         return None
     math = next(element.iter("math"), None)
@@ -49,6 +53,17 @@ def formula_of(element: Element, classes: str) -> Formula | None:
     sources = (note.text for note in math.iter("annotation") if "tex" in note.get("encoding", "").lower())
     tex = next(sources, None) or math.get("alttext") or _tex_of(math, 0)
     return _formula(tex, math.get("display") == "block" or "katex-display" in classes)
+
+
+def _undrawn(element: Element) -> Formula | None:
+    """Return the formula if the element still holds its TeX, as it does until a script has drawn it."""
+    match = _DELIMITED.fullmatch("".join(element.xpath("text()")).strip())
+    if match is None or not match.lastindex or re.search(r"(?<!\\)(?:\$|\\[)\]])", match[match.lastindex]):
+        return None
+    # The only other thing that such an element may hold is the number of the equation.
+    if any(character.isalpha() for text in element.xpath("*//text()") for character in text):
+        return None
+    return _formula(match[match.lastindex], match.lastindex in (2, 3))
 
 
 def _formula(tex: str, is_display: bool) -> Formula:

@@ -79,7 +79,7 @@ def metadata_of(root: Element, layout: Layout | None = None) -> Metadata:
     return Metadata(
         headline,
         _author(declared, bylines, elements),
-        _first_date(_dates(declared, bylines, elements, blocks[position:]), language),
+        _with_time(_first_date(_dates(declared, bylines, elements, blocks[position:]), language), elements),
         language,
     )
 
@@ -93,7 +93,9 @@ def _elements_from(start: Element, root: Element) -> list[Element]:
         if not isinstance(element.tag, str):
             continue
         names = f"{element.tag} {element.get('class', '')} {element.get('id', '')}"
-        if element in around or not (element.tag in ("head", "svg") or _NOT_A_BYLINE.search(names)):
+        # The footer of the article itself often has its author and its date.
+        is_own_footer = element.tag == "footer" and next(element.iterancestors("article"), None) in around
+        if element in around or is_own_footer or not (element.tag in ("head", "svg") or _NOT_A_BYLINE.search(names)):
             elements.append(element)
             pending.extend(reversed(element))
     position = elements.index(start)
@@ -190,6 +192,14 @@ def _dates(declared: Declarations, bylines: list[Block], elements: list[Element]
         if block.weight < 120 and re.search("(?i)published|posted|发[布表]", block.text):
             yield from _DATE.findall(block.text)
     yield from declared.of_work("dateModified")
+
+
+def _with_time(date: str | None, elements: list[Element]) -> str | None:
+    """A page often shows only the day, and has the time of that day in an attribute."""
+    if date is None or "T" in date:
+        return date
+    written = (element.get(name, "") for element in elements for name in ("datetime", "title"))
+    return _first_date((text for text in written if text.startswith(f"{date}T")), None) or date
 
 
 def _first_date(texts: Iterable[str], language: str | None) -> str | None:

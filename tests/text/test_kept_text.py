@@ -105,3 +105,19 @@ def test_a_product_keeps_its_price_and_loses_its_menus():
         f"{MENU}<div><h1>Tea</h1><div>¥147.50</div>{menu}<div><p>{prose(1, 90)}<table>{rows}</table></div></div>"
     )
     assert "¥147.50" in page.text and "Part 19" in page.text and "Newest" not in page.text
+
+
+@SIZES
+def test_formulas_footnotes_and_captions_of_code_are_kept(count):
+    body = paragraphs(prose(n, 50) for n in range(2 * count))
+    page = text_of(
+        f"{MENU}<section><h1>Title</h1>{body}<div><div class=code-block-caption>brew.py</div><pre>x = 1</pre></div>"
+        r"<div class=math>\[x^2\]</div><aside class=footnote role=doc-footnote><p>See Lu Yu</aside></section>"
+    )
+    assert page.text.endswith("brew.py\nx = 1\nx^2\nSee Lu Yu")
+
+
+def test_a_hidden_copy_of_the_article_is_left_out():
+    texts = [f"{prose(n, 50)}." for n in range(6)]
+    copy = f"<div style='display:none'><h1>Title</h1><div>{' '.join(texts)}</div><div>{' '.join(texts)}</div></div>"
+    assert text_of(f"{MENU}<div><h1>Title</h1>{paragraphs(texts)}</div>{copy}").text.splitlines() == texts

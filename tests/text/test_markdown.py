@@ -99,3 +99,33 @@ def test_each_tab_has_its_label(html):
 def test_a_picture_between_paragraphs_is_only_in_the_markdown():
     page = text_of("<nav><img src=/logo.png></nav><main><p>One<p><img src=/c.png alt=Chart><p>Two</main>")
     assert (page.text, page.markdown) == ("One\nTwo", "One\n\n![Chart](http://example.com/c.png)\n\nTwo")
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        (
+            "<figure class='highlight python'><table><tr><td class=gutter><pre>1</pre><td class=code><pre>x = 1</pre>"
+            "</table></figure>",
+            "```python\nx = 1\n```",
+        ),
+        ("<pre><code class='hljs go'>x := 1</code></pre>", "```go\nx := 1\n```"),
+        (r"<p>So <span class=arithmatex>\(a_1\)</span> holds", "So $a_1$ holds"),
+        (r"<div class=math><span class=eqno>(1)</span>\[\sum_i x\]</div>", r"$$\sum_i x$$"),
+        ("<div class=math-course>$5 or 6$ or 7$</div>", "$5 or 6$ or 7$"),
+        ("<p>Now 5, not <del><b>9</b></del>", "Now 5, not ~~9~~"),
+        (
+            "<ul><li><input type=checkbox disabled checked> done<li><label><input type=checkbox disabled></label> open</ul>",
+            "- [x] done\n- [ ] open",
+        ),
+    ],
+)
+def test_what_site_generators_write(html, markdown):
+    assert text_of(html).markdown == markdown
+
+
+@pytest.mark.parametrize("html", ["<b>注意：</b>水温", "读<b>《茶经》</b>吧", "a<i>(b)</i>c", "甲<b>：</b>乙<b>丙</b>"])
+def test_emphasis_that_ends_in_punctuation_is_still_read_as_emphasis(html):
+    page = text_of(f"<p>{html}")
+    rendered = LexborHTMLParser(MarkdownIt("commonmark").render(page.markdown))
+    assert rendered.css("strong, em") and rendered.body.text().strip() == page.text

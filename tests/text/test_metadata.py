@@ -83,3 +83,19 @@ def test_broken_declarations_give_nothing(script):
 def test_a_headline_needs_no_heading(title, shown):
     page = f"<title>{title}</title><p>你好，请登录</p>{shown}{BODY}"
     assert f">{metadata(page).headline}<" in shown
+
+
+def test_a_blog_with_its_name_first_and_the_byline_in_the_footer_of_the_post():
+    page = (
+        f"<title>茶记 - 茶具入门</title><header><h1><a href=/>茶记</a></h1></header><article><h2>茶具入门</h2>{BODY * 20}"
+        "<footer><address>By <a href=/author/zhang>张伟</a></address></footer></article>"
+    )
+    root = capture_of(page).root
+    root.set("_base", "http://blog.test/teaware.html")
+    found = metadata_of(root)
+    assert (found.headline, found.author) == ("茶具入门", "张伟")
+
+
+def test_the_time_of_a_shown_day_is_read_from_an_attribute():
+    page = f"<h1>Tea</h1><abbr title='2024-01-10T00:30:00+08:00'>Published: Wed 10 January 2024</abbr>{BODY}"
+    assert metadata(page).published == "2024-01-10T00:30:00+08:00"
