@@ -206,3 +206,39 @@ def test_the_habits_of_common_shop_software(body, expected):
 def test_breadcrumbs_whose_arrows_have_their_own_elements():
     trail = "<div>当前位置: <a href=/>首页</a> <code>&gt;</code> <a href=/c/1>手机</a> <code>&gt;</code> 诺基亚</div>"
     assert product(f"{trail}<h1>诺基亚</h1><p class=price>￥3010<p>货号：ECS32")["category"] == "手机"
+
+
+def plain_shop(price="¥74.50", stock="", rows=""):
+    return product(
+        f"<html lang=zh-cn><title>碧螺春 | 茶行</title><h1>碧螺春</h1><p class=price>{price}</p>{stock}"
+        "<div><h2>商品详情</h2></div><p>碧螺春，清明前采摘，手工炒制，汤色清亮，回甘持久。<p>第二段。</p>"
+        f"<div><h2>基本信息</h2></div><table>{rows or '<tr><th>条形码(UPC)<td>TEA-2'}</table>"
+    )
+
+
+@pytest.mark.parametrize(
+    ("stock", "wanted"),
+    [
+        ("<p>库存不足<p>当该商品有货时，您会收到一封通知邮件。", False),
+        ("<p>Notify me when this is back in stock", None),
+        ("<p class='outofstock availability'>Unavailable", False),
+        ("<p class='available availability'>可用的", True),
+        ("<button>添加至购物车</button>", True),
+    ],
+)
+def test_stock_without_declared_data(stock, wanted):
+    assert plain_shop(stock=stock)["in_stock"] is wanted
+
+
+@pytest.mark.parametrize(("price", "currency"), [("74,50 CN¥", "CNY"), ("74,50 $US", "USD"), ("JP¥74.50", "JPY")])
+def test_a_foreign_currency_with_its_country(price, currency):
+    found = plain_shop(price)
+    assert (found["price"], found["price_currency"]) == (74.5, currency)
+
+
+def test_codes_under_a_label_with_brackets_and_a_description_of_several_paragraphs():
+    found = plain_shop()
+    assert (found["sku"], found["gtin"]) == ("TEA-2", None)
+    assert found["description"].endswith("回甘持久。\n第二段。")
+    found = plain_shop(stock="<p>有货<p><button>加入购物车</button>", rows="<tr><th>条形码(UPC)<td>6901234567892")
+    assert (found["sku"], found["gtin"]) == (None, "6901234567892")

@@ -37,6 +37,7 @@ def sku_of(page: ProductPage, items: list[Item]) -> Detected | None:
         _from_address(page),
         *(_declared(item, "mpn") for item in items),
         *_labelled(page, vocabulary.MODEL),
+        *_labelled(page, vocabulary.OWN_BARCODE),
     )
 
 

@@ -20,7 +20,8 @@ _CODE_BY_SIGN = {
     "грн": "UAH", "₦": "NGN", "₸": "KZT", "₾": "GEL", "₼": "AZN", "৳": "BDT", "円": "JPY", "日元": "JPY", "RMB": "CNY",
     "人民币": "CNY", "美元": "USD", "欧元": "EUR", "港币": "HKD", "港元": "HKD", "zł": "PLN", "Kč": "CZK", "Ft": "HUF",
     "lei": "RON", "Lei": "RON", "лв": "BGN", "kn": "HRK", "Rp": "IDR", "RM": "MYR", "S/": "PEN", "KSh": "KES",
-    "ر.س": "SAR", "د.إ": "AED", "ج.م": "EGP", "د.ك": "KWD",
+    "ر.س": "SAR", "د.إ": "AED", "ج.م": "EGP", "د.ك": "KWD", "CN¥": "CNY", "JP¥": "JPY", "$US": "USD", "$ US": "USD",
+    "$CA": "CAD", "$ CA": "CAD", "$AU": "AUD", "$NZ": "NZD", "$MX": "MXN", "£GB": "GBP",
 }
 # Several countries use these signs. The page's language may tell which one is meant.
 _CODE_BY_LANGUAGE = {

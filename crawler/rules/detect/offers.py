@@ -10,13 +10,14 @@ from crawler.rules.detect.detected import Detected, first
 from crawler.rules.detect.product_page import ProductPage
 from crawler.rules.detect.shown_prices import ShownPrice, former_price
 from crawler.rules.detect.structured import Item, local_name
-from crawler.rules.detect.visible import Region
+from crawler.rules.detect.visible import Region, names_of
 
 # A shown price needs the first score to be used at all, and the second to be used against a declared one.
 _LIKELY, _CERTAIN = 2.3, 5.0
 _AVAILABLE = ("instock", "limitedavailability", "onlineonly", "instoreonly", "preorder", "presale", "backorder")
 _UNAVAILABLE = ("outofstock", "soldout", "discontinued", "oos")
 _FORMER_PRICE_TYPES = ("listprice", "strikethroughprice", "msrp", "srp")
+_STOCK_NAME = re.compile(r"^(?=.*\b(?:availability|stock)\b).*\b(?:(?:out ?of|in) ?stock|(?:un)?available)\b")
 _MAX_STOCK_DISTANCE = 1200
 
 
@@ -134,6 +135,7 @@ class Pricing:
             for match in visible.matches(pattern)
             if visible.length_of(element := visible.element_at(match.start())) < 60
             if not visible.regions[element] & (Region.HIDDEN | Region.LINK) and not page.is_in_card(element)
+            if not (is_available and vocabulary.STOCK_ALERT.search(visible.text_of(element)))
         ]
         controls = [
             control
@@ -148,7 +150,15 @@ class Pricing:
                 return Detected(is_available, "page", element)
         if flags := [value for value in page.state.values("instock") if isinstance(value, bool)]:
             return Detected(flags[0], page.state.source)
-        return Detected(True, "page", controls[0]) if can_buy and self.price() else None
+        if can_buy:
+            return Detected(True, "page", controls[0]) if self.price() else None
+        # The class of the line about stock is in English, whatever the language of its text.
+        for element in page.named(_STOCK_NAME):
+            is_near = visible.distance(visible.spans[element][0]) < _MAX_STOCK_DISTANCE
+            is_shown = 0 < visible.length_of(element) < 60 and not visible.regions[element] & Region.HIDDEN
+            if is_near and is_shown and not page.is_in_card(element):
+                return Detected(not re.search(r"\bout ?of|\bnot\b|unavailable", names_of(element)), "page", element)
+        return None
 
 
 def _offers(page: ProductPage) -> Iterator[Offer]:

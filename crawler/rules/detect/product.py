@@ -1,6 +1,7 @@
 """Decides whether a page is about one product, and collects that product's fields."""
 
 import re
+from itertools import takewhile
 
 from crawler import tree
 from crawler.rules.detect import vocabulary
@@ -141,6 +142,13 @@ def _description(page: ProductPage) -> Detected | None:
         if page.visible.length_of(element) > 20 and element not in page.visible.around_heading:
             return Detected(tree.text_of(element), "page", element)
     for match in page.visible.matches(vocabulary.DESCRIPTION):
-        return _as_written(page, match, "text")
+        return _with_further_paragraphs(_as_written(page, match, "text"))
     summary = next(iter(page.declarations.meta("description")), None)
     return first(_declared([page.state, page.open_graph], "description"), Detected(summary, "meta tag"))
+
+
+def _with_further_paragraphs(found: Detected) -> Detected:
+    if found.element is None or found.element.tag != "p":
+        return found
+    further = takewhile(lambda element: element.tag in ("p", "ul", "ol"), found.element.itersiblings("*"))
+    return Detected("\n".join(filter(None, [found.value, *map(tree.text_of, further)])), found.source, found.element)

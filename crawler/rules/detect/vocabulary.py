@@ -58,8 +58,8 @@ BUY = re.compile(
         r"|koupit|kúpiť|kosárba|adaug[aă] [iî]n co[sșş]|sepete ekle|köp|kjøp|køb"
         r"|i (?:varu|handle|indkøbs)?k[ou]r[gv]\w*|ostoskoriin|в корзину|купить|купити|купи|στο καλάθι|thêm vào giỏ"
         r"|mua ngay|beli|keranjang|הוס\w+ לסל|[أإا]ض\w+ (?:إلى ال|لل)سلة",
-        "[加放]入(?:购物|購物)[车車袋篮]|(?:立即|马上|立刻|直接)(?:购买|購買|抢购|订购)|カートに(?:入れる|追加)"
-        "|かごに|購入手続き|장바구니 ?담기|구매하기|바로 ?구매|ใส่ตะกร้า|ซื้อเลย",
+        "(?:[加放][入到至进]|添加)(?:购物|購物)[车車袋篮]|(?:立即|马上|立刻|直接)(?:购买|購買|抢购|订购)"
+        "|カートに(?:入れる|追加)|かごに|購入手続き|장바구니 ?담기|구매하기|바로 ?구매|ใส่ตะกร้า|ซื้อเลย",
     ),
     re.IGNORECASE,
 )
@@ -71,7 +71,7 @@ OUT_OF_STOCK = re.compile(
         r"|leverbaar)|niedostępny|vyprodáno|vypredané|nedostupn\w+|není skladem|slut i lager|udsolgt|utsolgt"
         r"|stoc epuizat|tükendi|stokta yok|нет в наличии|немає в наявності|hết hàng|stok habis|אזל",
         r"[库庫]存量?[: ]{0,2}0(?!\d)|\b0 (?:in stock|available)|[无無缺][货貨]|没有货"
-        "|售罄|售完|已下架|补货中|在庫切れ|在庫なし|売り切れ|품절",
+        "|[库庫]存不足|售罄|售完|已下架|补货中|在庫切れ|在庫なし|売り切れ|품절",
     ),
     re.IGNORECASE,
 )
@@ -83,7 +83,12 @@ IN_STOCK = re.compile(
     ),
     re.IGNORECASE,
 )
-_CODE = r"[\s:#.]{1,5}(?P<code>[A-Za-z0-9][A-Za-z0-9_./-]{1,38}[A-Za-z0-9])(?![A-Za-z0-9@]|[_./-]\w)"
+# An offer to write when the product is back has the words "in stock", but does not say that it is.
+STOCK_ALERT = re.compile(
+    _either(r"when|once|notify|wenn|sobald|lorsque|quand|cuando|quando|zodra", "[货貨][时時后後]|通知|提醒"),
+    re.IGNORECASE,
+)
+_CODE = r"\)?[\s:#.]{1,5}(?P<code>[A-Za-z0-9][A-Za-z0-9_./-]{1,38}[A-Za-z0-9])(?![A-Za-z0-9@]|[_./-]\w)"
 _NUMBER = r"(?:code|number|no|nr|id|ref|#)"
 SKU = re.compile(
     _either(
@@ -102,11 +107,10 @@ MODEL = re.compile(
     _either(rf"(?:model|style|part|mfr|modell|modelo|modèle)(?: ?{_NUMBER})?|mpn|модель", "型[号號番]") + _CODE,
     re.IGNORECASE,
 )
-GTIN = re.compile(
-    _either(r"(?:ean|gtin|isbn|upc|jan)(?:-?1[034]\b)?(?: code)?|barcode|штрих-?код", "条形?码|條碼")
-    + r"[\s:#.]{0,5}(?P<code>\d[\d-]{6,16}\d)(?!\d)",
-    re.IGNORECASE,
-)
+_BARCODE = _either(r"(?:ean|gtin|isbn|upc|jan)(?:-?1[034]\b)?(?: code)?|barcode|штрих-?код", "条形?码|條碼")
+GTIN = re.compile(_BARCODE + r"\)?[\s:#.]{0,5}(?P<code>\d[\d-]{6,16}\d)(?!\d)", re.IGNORECASE)
+# A barcode has no letters, so such a code under this label is the shop's own.
+OWN_BARCODE = re.compile(_either("upc|ean|barcode", "条形?码|條碼") + r"(?=\W{1,6}[\d-]*[A-Z])" + _CODE, re.IGNORECASE)
 BRAND = re.compile(
     r"^(?:brand|manufacturer|marke|hersteller|marque|marca|merk|marka|značka|producent|бренд|производитель"
     r"|(?:商品|产品|產品)?品牌"
