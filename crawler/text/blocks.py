@@ -33,7 +33,7 @@ _MARKUP = {
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _HIDDEN_CLASS = re.compile(
     r"sr-only|visually-?hidden|screen-?reader|headerlink|hash-link|mw-editsection"
-    r"|(?:tooltip|popover|rollover|hovercard)[-_]?(?:text|content|block|box|body)",
+    r"|(?:tooltip|popover|rollover)[-_]?(?:text|content|block|box|body)",
     re.IGNORECASE,
 )
 _BUTTON_CLASS = re.compile(r"(?:^|[\s_-])(?:button|btn)(?:\s|$)")

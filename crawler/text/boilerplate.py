@@ -47,7 +47,7 @@ _NAME_PATTERNS = (
             r"ads?|adv|gg|nav|menu|foot|rail|dfp|cta|pager|tags|tools|modal|popup|login|promos?|more|share[sd]?"
             r"|bar|crumbs?|subnav|topnav|skip|trending|popular|hot|rank|toolbar|topbar|qrcode|ewm"
             r"|side(?! (?!bar|nav|menu|col|panel|box|left|right|widget)[a-z])",
-            r"advert|adsby|adslot|sponsor|nav(?:bar|igation|header|footer)|(?:sphinx)?sidebar|[a-z]*footer|masthead"
+            r"advert|adsby|adslot|sponsor|nav(?:bar|igation|header)|(?:sphinx)?sidebar|[a-z]*footer|masthead"
             r"|breadcrumb|cookie|consent|gdpr|newsletter|subscri|signup|sign up|sharing|share(?:bar|daddy|this)|social"
             r"|related|recommend|recirc|outbrain|taboola|pagination|copyright|most (?:read|viewed)|read (?:more|next)"
             r"|(?:site|global|page) header|tuijian|xiangguan|friendlink",
@@ -57,7 +57,7 @@ _NAME_PATTERNS = (
     (
         Part.SECONDARY,
         _word_pattern(
-            r"meta|date|bio|credits?|header|gallery|slideshow|carousel|info|print|embed video|video player",
+            r"meta|date|bio|credits?|header|gallery|slideshow|carousel|info|print",
             r"byline|author|caption|dateline|timestamp|disclaimer|pullquote|pull quote|teaser|breadcrumb",
         ),
     ),
@@ -76,8 +76,8 @@ _NOTE = re.compile(r"note\b|admonition|callout|caution|warning|danger|important|
 _STOCK_PHRASE = re.compile(
     r"(?i)^\W*(?:advert(?:isement)?|you (?:may|might) also|sponsored|share(?: this| on)?"
     r"|related(?: \w+)?:?|read (?:more|also|next)|see also:"
-    r"|story continues|scroll (?:down )?to continue|loading|广告|分享到?)\b[^.。]{0,25}(?:\.\.\.)?$"
-    r"|^\W*(?:read (?:more|also|next)|also read|related(?: \w+)?|more|watch|see also|photo|image|credit)\s*:"
+    r"|loading|广告|分享到?)\b[^.。]{0,25}(?:\.\.\.)?$"
+    r"|^\W*(?:read (?:more|also|next)|also read|related(?: \w+)?|more|see also|photo|image)\s*:"
     r"|^\W*(?:click here|sign up (?:for|to|now|here)|subscribe (?:to|now|here|for)"
     r"|follow (?:us|me|\S+(?: \S+){0,2} on))\b"
     r"|^\W*(?:copyright\s*(?:©|\(c\)|\d{4})|©)|all rights reserved\W*$"

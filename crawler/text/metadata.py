@@ -18,7 +18,7 @@ from crawler.tree import Element
 _BLOCKS_BEFORE, _BLOCKS_AFTER = 4, 14
 _MAX_BYLINE_WEIGHT = 220
 _AUTHOR_META = ("author", "article:author", "parsely-author", "dc.creator", "sailthru.author")
-_AUTHOR_MARKUP = re.compile(r"author(?!i[tz])|byline|user-?name|user-details|poster-?name|\bcreator|writer", re.I)
+_AUTHOR_MARKUP = re.compile(r"author(?!i[tz])|byline|user-?name|user-details|\bcreator|writer", re.I)
 _PROFILE_URL = re.compile(r"/(?:authors?|u|users?|members?|profiles?|contributors?)/[^/]|member\.php|space-uid-")
 _NOT_A_BYLINE = re.compile(
     r"comment(?!s-)|related|recommend|footer|\bnav\b|menu|widget-area|photo-?credit|caption", re.I

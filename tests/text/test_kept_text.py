@@ -26,6 +26,8 @@ def article(middle, count):
         "<div class=cookie-recipe><p>WANTED: bake each cookie for ten minutes.</div>",
         "<p>Subscribers rose by a tenth, as WANTED.",
         "<p>Copyright lasts for seventy years, as WANTED.",
+        "<p>Credit: WANTED three hours.",
+        "<p>Watch: WANTED steel, 40 mm.",
         "<p>Share prices WANTED fell.",
         "<ul><li role=button>WANTED notice<li role=button>Second notice</ul>",
         "<figure><img src=/a.png><figcaption>The WANTED harbour in 1920</figcaption></figure>",
