@@ -13,7 +13,7 @@ from filelock import FileLock
 from crawler.archive.layout import VIEWS
 
 # Increase this when text extraction, tokenising or the tables change. Every archive's views are then rebuilt.
-_VERSION = 9
+_VERSION = 10
 
 
 @cache

@@ -213,7 +213,8 @@ class _LayoutBuilder:
     def _styled(self, element: Element, style: Style) -> Style:
         if element.tag == "a" and (href := element.get("href")) is not None:
             # A heading that links to itself is not navigation, so its text does not count as link text.
-            if href.startswith("#") and _is_in_heading(element):
+            # Neither does a footnote's number that leads back to the text.
+            if href.startswith("#") and (_is_in_heading(element) or element.get("role") == "doc-backlink"):
                 return style
             return Style(_web_url(element, href), style.markup, True)
         markup = _MARKUP.get(str(element.tag))

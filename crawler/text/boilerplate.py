@@ -102,7 +102,9 @@ def part_of(box: Box) -> Part:
         element.get("class", ""), "" if is_section and _has_id_from_heading(box) else element.get("id", "")
     )
     is_note = box.tag == "aside" and _NOTE.search(f"{element.get('class', '')} {element.get('role', '')}")
-    by_tag = Part.CONTENT if is_note else _PART_BY_TAG.get(box.tag, Part.CONTENT)
+    # A blog may feature its newest post, whole, in an `aside`. A teaser has fewer paragraphs.
+    is_post = box.tag == "aside" and len(element) == 1 and element.xpath("article[h1][p[2]]")
+    by_tag = Part.CONTENT if is_note or is_post else _PART_BY_TAG.get(box.tag, Part.CONTENT)
     if (is_hidden(element) or element.get("aria-hidden") == "true") and not is_folded(element):
         return max(by_name, by_tag, Part.SECONDARY)
     return max(by_name, by_tag)

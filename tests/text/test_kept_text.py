@@ -123,3 +123,12 @@ def test_a_hidden_copy_of_the_article_is_left_out():
     texts = [f"{prose(n, 50)}." for n in range(6)]
     copy = f"<div style='display:none'><h1>Title</h1><div>{' '.join(texts)}</div><div>{' '.join(texts)}</div></div>"
     assert text_of(f"{MENU}<div><h1>Title</h1>{paragraphs(texts)}</div>{copy}").text.splitlines() == texts
+
+
+def test_a_post_that_a_blog_features_in_an_aside_is_kept():
+    texts = [prose(n, 50) for n in range(3)]
+    page = text_of(
+        f"{MENU}<aside id=featured><article><h1>Newest</h1>{paragraphs(texts)}</article></aside>"
+        f"<section><h1>Other articles</h1><ol><li><h1><a href=/a>Older</a></h1><p>{prose(9, 20)}</ol></section>"
+    )
+    assert all(text in page.text for text in texts)

@@ -113,6 +113,7 @@ def test_a_picture_between_paragraphs_is_only_in_the_markdown():
         (r"<p>So <span class=arithmatex>\(a_1\)</span> holds", "So $a_1$ holds"),
         (r"<div class=math><span class=eqno>(1)</span>\[\sum_i x\]</div>", r"$$\sum_i x$$"),
         ("<div class=math-course>$5 or 6$ or 7$</div>", "$5 or 6$ or 7$"),
+        ("<p><a role=doc-backlink href=#id2>1</a> See Lu Yu", "1 See Lu Yu"),
         ("<p>Now 5, not <del><b>9</b></del>", "Now 5, not ~~9~~"),
         (
             "<ul><li><input type=checkbox disabled checked> done<li><label><input type=checkbox disabled></label> open</ul>",
