@@ -84,6 +84,12 @@ class Column:
     def _has_numbers(self) -> bool:
         return any(number_in(value) is not None for value in self._sample)
 
+    @cached_property
+    def _is_money(self) -> bool:
+        if any(isinstance(value, str) and ("万" in value or sign_in(value)) for value in self._sample):
+            return True
+        return any(f"{self.name}_currency" in row for row in islice(self._rows(), _SAMPLE_SIZE))
+
     def sort_key(self, value: Any) -> tuple[int, Any]:
         """Numbers and dates are in their own order, also where they are stored as text."""
         if self.kind == "date":
@@ -189,7 +195,8 @@ class Column:
         return self._of_items(_meaning(alternatives, _ORDER_WORDS) + self._left_out(date_in), test)
 
     def _numbers(self, text: str) -> FieldFilter:
-        alternatives = parse(text, read_number)
+        # In a price, 1W is 1万. Anywhere else the capital letter is more likely to mean watts.
+        alternatives = parse(re.sub(r"(?<=\d)[WＷ]", "w", text) if self._is_money else text, read_number)
         tests = [[(_COMPARE[sign], operand) for sign, operand in group] for group in alternatives]
 
         def test(value: Any) -> bool:
@@ -245,7 +252,7 @@ def _meaning(alternatives: list[list[Comparison]], words: dict[str, str]) -> str
             return f"from {operands[0]} to {operands[1]}"
         return " and ".join(f"{words[one.operator]} {shown}" for one, shown in zip(group, operands, strict=True))
 
-    return "is " + ", or ".join(map(phrase, alternatives))
+    return "is " + re.sub(r"\bin(?= \d{4}-\d\d-\d\d)", "on", ", or ".join(map(phrase, alternatives)))
 
 
 def _quoted(text: str) -> str:

@@ -17,7 +17,7 @@ _MAX_ROWS = 1_048_576
 _MAX_COLUMNS = 16_384
 _MAX_SHEET_NAME_LENGTH = 31
 _NOT_IN_SHEET_NAMES = re.compile(r"[\[\]:*?/\\'\x00-\x1f]")
-_MAX_TEXT_LENGTH = 32_767
+MAX_TEXT_LENGTH = 32_767
 # Excel keeps only fifteen digits, so a larger number is written as text.
 _MAX_EXACT_NUMBER = 10**15
 
@@ -30,7 +30,7 @@ def write_xlsx(tables: Iterable[Table], file: BinaryIO, warn: Callable[[str], No
         names.take("History")
         truncated = sum(_write_table(book, names, table) for table in tables)
     if truncated:
-        limit = f"{_MAX_TEXT_LENGTH:,} characters"
+        limit = f"{MAX_TEXT_LENGTH:,} characters"
         warn(f"{truncated:,} values were cut to the {limit} that a cell holds; CSV keeps them whole.")
 
 
@@ -68,9 +68,9 @@ def _write_table(book: Any, names: UniqueNames, table: Table) -> int:
                 sheet.write_datetime(row_number, column, when, date_format if len(value) == 10 else time_format)
             else:
                 text = as_text(value)
-                if len(text) > _MAX_TEXT_LENGTH:
+                if len(text) > MAX_TEXT_LENGTH:
                     truncated += 1
-                _write_text(sheet, row_number, column, text[:_MAX_TEXT_LENGTH])
+                _write_text(sheet, row_number, column, text[:MAX_TEXT_LENGTH])
     return truncated
 
 

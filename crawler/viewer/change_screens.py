@@ -8,10 +8,9 @@ from aiohttp import web
 
 from crawler import urls
 from crawler.analysis.diff import PageChange, RecordChange
-from crawler.analysis.field_values import is_number
+from crawler.analysis.field_values import is_number, label_field
 from crawler.analysis.page_diff import file_text_diff, page_diff
 from crawler.analysis.record_filters import RecordFilter
-from crawler.analysis.record_pairs import fields_of
 from crawler.analysis.word_diff import Piece, marked_hunks
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError
@@ -24,12 +23,12 @@ _RECORDS_PER_PAGE = 50
 # Each page in the list is compared again for its excerpt, and so is each crawl in a timeline.
 _PAGES_PER_PAGE = 20
 _KINDS = ("added", "removed", "changed")
-_NAME_FIELDS = ("name", "title", "headline", "名称", "标题")
 Change = TypeVar("Change", RecordChange, PageChange)
 
 
 def overview(context: RequestContext) -> web.Response:
-    new = context.crawl_number("to")
+    is_chosen = context.text("from") or context.text("to")
+    new = context.crawl_number("to") if is_chosen else context.crawl_with_changes
     old = context.crawl_number("from") if context.text("from") else context.crawl_before(new)
     crawls = context.archive.crawls()
     if old is None or old == new:
@@ -52,6 +51,7 @@ def overview(context: RequestContext) -> web.Response:
         is_done=is_done,
         show=show,
         totals={"records": len(records), "pages": len(pages)},
+        skips_latest=not is_chosen and new != context.archive.crawl,
         later_crawl=later.crawl_row(),
         later_counts=later.counts(),
         **values,
@@ -91,7 +91,7 @@ def _record_list(context: RequestContext, changes: list[RecordChange]) -> dict[s
         "errors": record_filter.errors,
         "can_sort": bool(field) and any(_relative_change(change, field) for change in changes),
         "matching": len(changes),
-        "label_field": _label_field,
+        "label_field": label_field,
         "shown_fields": _shown_fields,
         "relative_change": _relative_change,
         **context.paginate(changes, _RECORDS_PER_PAGE),
@@ -106,13 +106,6 @@ def _without_currencies(names: Iterable[str], fields: Row | Sequence[str]) -> li
 
 def _shown_fields(change: RecordChange) -> list[str]:
     return _without_currencies(change.fields, change.record)
-
-
-def _label_field(record: Row) -> str | None:
-    """Choose the field that names a record."""
-    texts = [name for name, value in fields_of(record).items() if value and isinstance(value, str)]
-    texts = [name for name in texts if not name.endswith("_currency") and not urls.is_web(record[name])]
-    return min(texts, key=lambda name: name.lower() not in _NAME_FIELDS, default=None)
 
 
 def _relative_change(change: RecordChange, field: str) -> float | None:
@@ -154,6 +147,11 @@ def marks(context: RequestContext) -> web.Response:
 def page(context: RequestContext) -> web.Response:
     """Compare a version with the one in `from`. The default is the version before it, or else the one after it."""
     version = require_version(context)
+    requested = version.requested
+    redirects = requested.url_id != version.visit.url_id
+    # The changes of a page that now redirects are in its own timeline, and not in that of its target.
+    if redirects and (earlier := Timeline(context, requested.url_id).saved_before(requested.crawl_id)):
+        return web.Response(status=302, headers={"Location": context.current_url(crawl=earlier)})
     url_id, shown = version.visit.url_id, version.visit.crawl_id
     timeline = Timeline(context, url_id)
     if context.text("from"):

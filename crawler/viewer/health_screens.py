@@ -22,14 +22,16 @@ _RATE_SECONDS = 30
 
 
 def overview(context: RequestContext) -> web.Response:
-    archive, now = context.archive, datetime.now(UTC)
+    archive, now = _chosen_crawl(context), datetime.now(UTC)
     crawl = archive.crawl_row()
-    state, reason = crawl_status(archive, is_running=is_being_written(archive.root))
+    is_latest = archive.crawl == context.archive.crawl
+    state, reason = crawl_status(archive, is_running=is_latest and is_being_written(archive.root))
     since = max(now - timedelta(seconds=_RATE_SECONDS), datetime.fromisoformat(crawl.started_at))
     recently_saved = archive.saved_since(since.isoformat()[:23]) if state == "running" else 0
     return context.render(
         "health.html",
         crawl=crawl,
+        is_latest=is_latest,
         state=state,
         stop_reason=reason,
         counts=archive.counts(),
@@ -43,10 +45,14 @@ def overview(context: RequestContext) -> web.Response:
     )
 
 
+def _chosen_crawl(context: RequestContext) -> ArchiveReader:
+    return context.archive.for_crawl(context.crawl_number())
+
+
 def page_list(context: RequestContext) -> web.Response:
     """List the pages in one state. The parameter `reason` narrows the list to one kind of failure or warning."""
     archive, state, reason, start = (
-        context.last_good if context.text("last_good") else context.archive,
+        context.last_good if context.text("last_good") else _chosen_crawl(context),
         context.text("state"),
         context.text("reason"),
         context.number("start"),

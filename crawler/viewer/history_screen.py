@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 from aiohttp import web
 
 from crawler import urls
-from crawler.analysis.field_values import is_number
+from crawler.analysis.field_values import is_number, label_field
 from crawler.analysis.groups import field_names, number_fields
 from crawler.analysis.record_pairs import changed_fields, content_of, digest_of, distinct, has_key, pair_records
 from crawler.archive.reader import ArchiveReader
 from crawler.model import Row
 from crawler.viewer.record_cache import column_fields
+from crawler.viewer.record_images import RecordImages
 from crawler.viewer.request_context import NotFound, RequestContext
 from crawler.viewer.timeline import Timeline
 
@@ -40,13 +41,20 @@ def history(context: RequestContext) -> web.Response:
         fields = column_fields(field_names(latest))
         return context.render("history.html", rule=rule, key=key, fields=fields, **items)
     versions = _versions(start or latest[0], by_crawl)
-    records = list(versions.values())
+    records, steps = list(versions.values()), _steps(context, versions)
+    label = label_field(records[-1])
+    changed = {name.removesuffix("_currency") for step in steps for name in step.changed}
+    # What changed follows the name, so that it is in view however wide the table is.
+    fields = sorted(column_fields(field_names(records)), key=lambda name: (name != label, name not in changed))
+    finder = RecordImages(context.archive)
     return context.render(
         "history.html",
         rule=rule,
         key=key,
-        fields=column_fields(field_names(records)),
-        steps=_steps(context, versions),
+        label=records[-1][label] if label else None,
+        fields=fields,
+        steps=steps,
+        images={crawl: finder.of(record, fields) for crawl, record in versions.items()},
         is_guess=not has_key(records[0]) and any(len(others) > 1 for others in by_crawl.values()),
         **_chart(records),
     )

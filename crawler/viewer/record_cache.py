@@ -13,12 +13,13 @@ from typing import Any, TypeVar
 from cachetools import LRUCache
 
 from crawler.analysis.field_filters import Column
-from crawler.analysis.field_values import format_value
+from crawler.analysis.field_values import as_text, format_value
 from crawler.analysis.groups import field_names, number_fields
 from crawler.analysis.record_filters import searched_text
 from crawler.archive.database import catalogue_stamp, is_being_written
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
+from crawler.export.xlsx import MAX_TEXT_LENGTH
 from crawler.model import Row
 
 T = TypeVar("T")
@@ -69,6 +70,11 @@ class RecordSet:
         """The fields whose values need a wide column."""
         sample = self.records[:_SAMPLE_SIZE]
         return {name for name in self.fields if any(len(format_value(row.get(name))) > _LONG_TEXT for row in sample)}
+
+    @cached_property
+    def exceeds_xlsx_cells(self) -> bool:
+        values = (value for record in self.records for value in record.values() if isinstance(value, str | list | dict))
+        return any(len(as_text(value)) > MAX_TEXT_LENGTH for value in values)
 
     def text_of(self, record: Row) -> str:
         if id(record) not in self._texts:

@@ -102,6 +102,12 @@ class RecordImages:
                 found[name] = images
         return found
 
+    def image_field_first(self, records: list[Row], fields: list[str]) -> list[str]:
+        """Move the first field that has a saved image to the front."""
+        saved = {name for record in records for name, images in self.of(record, fields).items() if images[0].source}
+        first = next((name for name in fields if name in saved), None)
+        return sorted(fields, key=lambda name: name != first)
+
     def _image(self, record: Row, value: Any) -> Image | None:
         if not isinstance(value, str):
             return None

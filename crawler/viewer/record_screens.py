@@ -1,7 +1,6 @@
 """Records as a table, in groups, and side by side."""
 
 from collections import Counter
-from typing import Any
 
 from aiohttp import web
 
@@ -19,23 +18,26 @@ _MAX_COMPARED = 20
 _SAMPLE_SIZE = 2000
 
 
-def _with_images(context: RequestContext, records: list[Row], fields: list[str]) -> dict[str, Any]:
-    """Return each record's images, and the fields with the first field of images moved to the front."""
-    finder = RecordImages(context.archive)
-    images = [finder.of(record, fields) for record in records]
-    saved = {name for found in images for name, of_field in found.items() if of_field[0].source}
-    first = next((name for name in fields if name in saved), None)
-    return {"images": images, "fields": sorted(fields, key=lambda name: name != first)}
-
-
 def table(context: RequestContext) -> web.Response:
     query = RecordQuery(context)
     shown = context.paginate(query.sorted(), _ROWS_PER_PAGE)
     are_items = any(rule.each is not None for rule in query.reader.config.rules if rule.name == query.rule)
     picks = picks_of(shown["rows"], query.all, are_items=are_items)
-    images = _with_images(context, shown["rows"], query.all.fields)
+    finder = RecordImages(context.archive)
+    images = [finder.of(record, query.all.fields) for record in shown["rows"]]
+    # The order does not depend on the rows that are shown, so that a filter never moves the columns.
+    sample = query.all.records[:_ROWS_PER_PAGE]
+    fields = query.all.cached("columns", lambda: finder.image_field_first(sample, query.all.fields))
     inputs = [f"f.{name}" for name in query.all.fields]
-    return context.render("records.html", picks=picks, filter_parameters=inputs, **shown, **images, **query.variables())
+    return context.render(
+        "records.html",
+        picks=picks,
+        filter_parameters=inputs,
+        images=images,
+        fields=fields,
+        **shown,
+        **query.variables(),
+    )
 
 
 def groups(context: RequestContext) -> web.Response:
@@ -95,6 +97,7 @@ def compare(context: RequestContext) -> web.Response:
     differing = {
         name for name in fields if len({repr((row.get(name), row.get(f"{name}_currency"))) for row in rows}) > 1
     }
+    finder = RecordImages(context.archive)
     return context.render(
         "compare.html",
         rows=rows,
@@ -102,6 +105,7 @@ def compare(context: RequestContext) -> web.Response:
         not_found=min(len(texts), _MAX_COMPARED) - len(rows),
         left_out=max(len(texts) - _MAX_COMPARED, 0),
         differing=differing,
-        **_with_images(context, rows, fields),
+        images=[finder.of(record, fields) for record in rows],
+        fields=finder.image_field_first(rows, fields),
         **query.variables(),
     )

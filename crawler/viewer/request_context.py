@@ -59,7 +59,7 @@ class RequestContext:
 
     @cached_property
     def last_good(self) -> LastGoodReader:
-        """The reader for content. Only the screens about the latest crawl's health use `archive`."""
+        """The reader for content. Only the screens about one crawl use `archive`."""
         return LastGoodReader(self.archive)
 
     def text(self, name: str) -> str:
@@ -85,9 +85,17 @@ class RequestContext:
         return max((crawl.id for crawl in self.archive.crawls() if crawl.id < number), default=None)
 
     @cached_property
+    def crawl_with_changes(self) -> int:
+        """The latest crawl that saved a page, so that a failed refresh does not hide the changes before it."""
+        refreshes = (crawl.id for crawl in reversed(self.archive.crawls()[1:]))
+        return next(
+            (number for number in refreshes if self.archive.for_crawl(number).saved_count()), self.archive.crawl
+        )
+
+    @cached_property
     def latest_changes(self) -> ChangeSet | None:
         """The changes from the crawl before to the one that is shown, for the marks in lists."""
-        new = self.crawl_number()
+        new = self.crawl_number() if self.text("crawl") else self.crawl_with_changes
         old = self.crawl_before(new)
         return None if old is None else self.state.changes.between(old, new, wait_seconds=1)
 
@@ -114,9 +122,9 @@ def url_for(path: str, /, *pairs: tuple[str, str], **values: Any) -> str:
     return f"{path}?{urlencode(parameters, errors='replace')}" if parameters else path
 
 
-def history_url(record: Row) -> str:
+def history_url(record: Row, back: str = "") -> str:
     """`item` tells the record from others with its key, as the items of a list have if their rule has no key."""
-    return url_for("/records/history", rule=record["_rule"], key=record["_key"], item=digest_of(record))
+    return url_for("/records/history", rule=record["_rule"], key=record["_key"], item=digest_of(record), back=back)
 
 
 @cache

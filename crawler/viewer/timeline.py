@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from crawler import urls
 from crawler.analysis.page_diff import page_diff
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
@@ -48,7 +49,7 @@ class Timeline:
         if visit.state == "saved":
             return Entry(crawl, visit.fetched_at, self._outcome_of_saved(visit))
         if visit.state == "redirected":
-            return Entry(crawl, visit.fetched_at, "redirected", f"to {visit.final_url}")
+            return Entry(crawl, visit.fetched_at, "redirected", f"to {urls.readable(visit.final_url or '')}")
         return Entry(crawl, visit.fetched_at, "gone" if self._is_gone(visit) else visit.state, visit.reason)
 
     def _is_gone(self, visit: Visit) -> bool:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crawler.analysis.field_values import format_value
 from crawler.analysis.record_filters import RecordFilter, sort_records
 from tests.support.crawls import crawl, json_lines, run_cli
 
@@ -192,3 +193,26 @@ def test_export_takes_filters(serve, tmp_path):
     for options in (["--filter", "价格:cheap"], ["--filter", "cost>1"], ["--filter", "name"], ["--sort", "cost"]):
         refused = export(*options)
         assert (refused.returncode, refused.stdout) == (2, ""), options
+
+
+def test_a_capital_w_is_ten_thousand_in_prices_and_watts_elsewhere():
+    records = [{"price": 9000, "price_currency": "¥"}, {"price": 15000, "price_currency": "¥"}]
+    for text in (">1W", "1-2W", "1Ｗ以上", "1.5W"):
+        assert list(RecordFilter(lambda: records, ["price"], [("price", text)]).select(records)) == records[1:]
+    assert select(["9000元", "1.5万元"], ">1W") == ["1.5万元"]
+    assert select(["30W", "65W"], ">60W") == ["65W"]
+    assert select([30, 65], ">60W") == [65]
+
+
+@pytest.mark.parametrize(
+    ("time", "shown"),
+    [
+        ("2024-03-05T09:30:00+08:00", "2024-03-05 09:30+08:00"),
+        ("2024-03-05T09:30:00-05:00", "2024-03-05 09:30-05:00"),
+        ("2024-03-05T09:30:15Z", "2024-03-05 09:30:15Z"),
+        ("2024-03-05T09:30:00", "2024-03-05 09:30"),
+    ],
+)
+def test_a_time_is_shown_in_a_form_that_works_as_a_filter(time, shown):
+    assert format_value(time) == shown
+    assert select([time, "2024-03-05T10:00:00"], shown) == [time]

@@ -210,7 +210,11 @@ def test_a_copied_address_keeps_its_version_and_changes_follow_a_refresh(serve, 
         assert listed(viewer.get("/changes")) == [("changed", "Sencha", "100.00 ¥", "80.00 ¥")]
         site.files = {"*": text("", status=404)}
         crawl(site, tmp_path, **CONFIG)
-        assert "Crawl 3 saved nothing" in (screen := viewer.get("/changes")).text_content() and not listed(screen)
+        assert "Crawl 3 saved nothing" in (screen := viewer.get("/changes", to=3)).text_content() and not listed(screen)
+        # The failed refresh hides neither the changes before it nor their marks.
+        assert "Crawl 3 saved nothing" in (screen := viewer.get("/changes")).text_content()
+        assert listed(screen) == [("changed", "Sencha", "100.00 ¥", "80.00 ¥")]
+        assert texts(viewer.get("/records"), "//*[contains(@class, 'change-mark')]") == ["changed"]
         timeline = texts(viewer.get("/page/diff", url="/p/1"), "//ol//*[contains(@class, 'outcome')]")
         assert timeline == ["failed", "changed", "first saved"]
 
@@ -287,3 +291,44 @@ def test_a_history_follows_a_key_to_another_page(serve, tmp_path):
     with running_viewer(tmp_path) as origin:
         screen = Viewer(origin, "", tmp_path).get("/records/history", rule="offer", key="red")
     assert steps_of(screen) == [("red 7.00 ¥", []), ("red 8.00 ¥", ["8.00 ¥"])]
+
+
+def test_the_changes_of_a_page_that_now_redirects_are_its_own(viewer):
+    screen = viewer.get("/page/diff", url="/moves")
+    assert texts(screen, "//ol//*[contains(@class, 'outcome')]") == ["redirected", "redirected", "first saved"]
+
+
+def test_filters_and_crawls_are_chosen_without_losing_each_other(viewer):
+    (chip,) = viewer.get("/changes").xpath("//a[starts-with(., 'Added')]/@href")
+    assert "from=2&to=3" in chip
+    form = viewer.get("/changes", to=2, change="added").xpath("//form[@class='crawl-range']")[0]
+    assert dict(form.form_values()) == {"from": "1", "to": "2", "change": "added"}
+
+
+@pytest.mark.parametrize("link", ["History", "changed"])
+def test_a_history_names_its_record_and_leads_back_to_the_same_table(viewer, link):
+    viewer.get("/changes", to=2)
+    table = viewer.get("/records", rule="product", crawl=2, find="Sencha")
+    history = viewer.follow(table.xpath(f"//a[.='{link}']/@href")[0])
+    assert texts(history, "//h1") == ["History of Sencha"]
+    assert history.xpath("//a[.='← Records']/@href") == ["/records?rule=product&crawl=2&find=Sencha"]
+
+
+def test_the_failures_of_an_earlier_crawl_can_be_read(viewer):
+    failed = viewer.follow(viewer.get("/changes", to=2).xpath("//a[.='2 pages failed']/@href")[0])
+    assert sorted(texts(failed, "//div[@class='failed']")) == ["HTTP 404 Not Found", "HTTP 500 Internal Server Error"]
+    assert failed.xpath("//a[.='← Health']/@href") == ["/health?crawl=2"]
+    with urllib.request.urlopen(viewer.address("/health", crawl=1)) as response:
+        assert texts(lxml.html.fromstring(response.read()), "//h1 | //*[@id='failed']/b") == ["Crawl 1", "0"]
+
+
+def test_images_that_went_or_came_are_marked_and_overlong_values_are_announced(serve, tmp_path):
+    site = serve({"/": links("/p/1")})
+    for image, name in (("旧", "Sencha"), ("新", "茶" * 40_000)):
+        site.files["/p/1"] = f"<h1>{name}</h1><b>¥1</b><img src='/{image}.png'>"
+        crawl(site, tmp_path, **CONFIG)
+    with running_viewer(tmp_path) as origin:
+        viewer = Viewer(origin, site.origin, tmp_path)
+        marks = texts(viewer.get("/page/diff", url="/p/1"), "//del | //ins")
+        assert marks[-2:] == [f"image: {site.origin}/旧.png", f"image: {site.origin}/新.png"]
+        assert ["XLSX cuts" in viewer.get("/records", crawl=crawl).text_content() for crawl in (1, 2)] == [False, True]

@@ -8,6 +8,7 @@ import urllib.error
 import urllib.request
 from urllib.parse import urlencode
 
+import lxml.html
 import openpyxl
 import pytest
 from playwright.sync_api import expect
@@ -223,3 +224,22 @@ def test_an_image_is_found_for_a_file_a_detail_and_a_carried_field(serve, tmp_pa
 )
 def test_the_sizes_of_an_image_have_one_original(other, is_same):
     assert (original_of(f"http://shop.test{other}") == original_of("http://shop.test/i/tea.jpg")) == is_same
+
+
+def screen_at(origin, address):
+    return lxml.html.fromstring(get(origin, address).decode())
+
+
+@pytest.mark.parametrize("query", ["", "find=Tray", "find=nothing"])
+def test_a_filter_does_not_move_the_columns(shop, query):
+    assert screen_at(shop[0], f"/records?{query}").xpath("//th/a/text()")[:3] == ["image", "name", "brand"]
+
+
+def test_a_history_shows_images_and_starts_with_what_changed(shop):
+    history = screen_at(shop[0], screen_at(shop[0], "/records").xpath("//a[.='History']/@href")[0])
+    assert history.xpath("//th/text()")[:4] == ["Saved", "name", "price", "brand"]
+    assert len(history.xpath("//td//img")) == 2
+
+
+def test_a_group_without_numbers_says_so(shop):
+    assert screen_at(shop[0], "/records/groups?by=name").xpath("//tr[td='no price']//a/text()") == ["Tray"]
