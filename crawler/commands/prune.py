@@ -55,9 +55,13 @@ def _crawls_to_drop(archive: ArchiveReader, keep: int) -> list[int]:
 
 
 def _only_good_versions(archive: ArchiveReader, old_crawls: list[int]) -> dict[int, list[int]]:
-    """Return, for each old crawl, the pages whose last good version it holds and that failed in the latest crawl."""
+    """Return, for each old crawl, the pages whose last good version it holds and that failed in a crawl that stays.
+
+    The latest crawl alone is not enough, because it may have been interrupted before it came to such a page.
+    """
     pages: dict[int, list[int]] = {crawl: [] for crawl in old_crawls}
-    failed = {visit.url_id for visit in archive.visits_in_state("failed")}
+    staying = [archive.for_crawl(crawl.id) for crawl in archive.crawls() if crawl.id not in pages]
+    failed = {visit.url_id for reader in staying for visit in reader.visits_in_state("failed")}
     for visit in LastGoodReader(archive).visits_in_state("saved"):
         if visit.crawl_id in pages and visit.url_id in failed:
             pages[visit.crawl_id].append(visit.url_id)

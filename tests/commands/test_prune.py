@@ -2,8 +2,12 @@
 
 import pytest
 
+from crawler.archive.database import open_to_write
+from crawler.archive.writer import ArchiveWriter
+from crawler.config import load_config
 from tests.support.changed_site import crawl_before_and_after
 from tests.support.crawls import Result, blob_files, crawl, json_lines, run_cli
+from tests.support.server import links, text
 
 
 @pytest.mark.browser
@@ -28,3 +32,16 @@ def test_any_crawl_can_be_exported_and_old_ones_pruned(serve, short_backoff, tmp
     crawl(site, result.folder, **config)
     assert run_cli("prune", result.folder, "--keep", 1).returncode == 0
     assert "has no crawl 1" in run_cli("status", result.folder, "--crawl", 1).stderr
+
+
+@pytest.mark.slow
+def test_a_prune_during_an_unfinished_refresh_keeps_the_last_good_version_of_a_failing_page(serve, tmp_path):
+    site = serve({"/": links("/down"), "/down": "<h1>Good</h1>"})
+    config = {"render": "http", "rules": [{"name": "r", "match": "/down", "fields": {"name": "h1"}}], "refresh": True}
+    crawl(site, tmp_path, **config)
+    site.files["/down"] = text("", status=403)
+    crawl(site, tmp_path, **config)
+    with open_to_write(tmp_path) as db:
+        ArchiveWriter(db, tmp_path, load_config({"seeds": [site.url]}), refresh=True).add_from_previous_crawl()
+    assert run_cli("prune", tmp_path, "--keep", 1).returncode == 0
+    assert [row["name"] for row in json_lines(run_cli("export", tmp_path, "records", "--last-good"))] == ["Good"]
