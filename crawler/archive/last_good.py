@@ -11,12 +11,13 @@ from functools import cached_property
 from operator import attrgetter, itemgetter
 from typing import Self
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, exists, select
 
-from crawler.archive.catalogue import crawls, urls, visits
+from crawler.archive.catalogue import urls, visits
 from crawler.archive.collapses import Collapse, stored_collapses
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.rows import PENDING_STATES, Edge, Visit
+from crawler.archive.url_history import latest_crawl_with, past_crawl_id, past_visit
 from crawler.config import Config
 from crawler.model import Row
 from crawler.urls import reasons
@@ -31,16 +32,15 @@ def earlier_versions(db: Connection, crawl_ids: list[int], url_id: int | None = 
     """
     if len(crawl_ids) < 2:
         return {}
-    saved_something = exists().where(visits.c.crawl_id == crawls.c.id, visits.c.state == "saved")
-    working_crawls = list(db.scalars(select(crawls.c.id).where(saved_something)))
-    is_gone = visits.c.status.in_(reasons.GONE_STATUSES) | visits.c.reason.startswith(reasons.GONE)
-    is_informative = visits.c.state.in_(["saved", "redirected"]) | (
-        (visits.c.state == "failed") & is_gone & visits.c.crawl_id.in_(working_crawls)
+    working = visits.alias("working").c
+    saved_something = exists().where(working.crawl_id == past_visit.crawl_id, working.state == "saved")
+    is_gone = past_visit.status.in_(reasons.GONE_STATUSES) | past_visit.reason.startswith(reasons.GONE)
+    is_informative = past_visit.state.in_(["saved", "redirected"]) | (
+        (past_visit.state == "failed") & is_gone & saved_something
     )
-    of_this_url = (visits.c.url_id == urls.c.id) & is_informative
-    latest_earlier = select(func.max(visits.c.crawl_id)).where(visits.c.crawl_id.in_(crawl_ids[:-1]), of_this_url)
-    query = select(urls.c.id, latest_earlier.scalar_subquery())
-    query = query.where(~exists().where(visits.c.crawl_id == crawl_ids[-1], of_this_url))
+    query = select(urls.c.id, latest_crawl_with(urls.c.id, is_informative, past_crawl_id.in_(crawl_ids[:-1])))
+    in_last_crawl = (past_visit.crawl_id == crawl_ids[-1]) & (past_visit.url_id == urls.c.id)
+    query = query.where(~exists().where(in_last_crawl, is_informative))
     if url_id is not None:
         query = query.where(urls.c.id == url_id)
     return {url: crawl for url, crawl in db.execute(query) if crawl is not None}

@@ -6,12 +6,13 @@ The queries read only the columns that a list shows, because a list may have 100
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, ScalarSelect, exists, func, select
+from sqlalchemy import exists, select
 
 from crawler.archive.catalogue import urls, visits
 from crawler.archive.last_good import LastGoodReader, describe_outcome, earlier_versions
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.rows import PENDING_STATES
+from crawler.archive.url_history import latest_crawl_with, past_crawl_id, past_visit
 
 # A limit such as scope.max_pages may leave millions of URLs out.
 MAX_UNSAVED_PAGES = 5000
@@ -66,21 +67,22 @@ def _earlier_pages(archive: LastGoodReader) -> Iterator[ListedPage]:
     if len(archive.crawl_ids) < 2:
         return
 
-    def last_crawl(condition: ColumnElement[bool]) -> ScalarSelect[Any]:
-        of_this_url = visits.c.crawl_id.in_(archive.crawl_ids) & (visits.c.url_id == urls.c.id)
-        return select(func.max(visits.c.crawl_id)).where(of_this_url, condition).correlate(urls).scalar_subquery()
-
-    has_content = visits.c.state.in_(["saved", "redirected"])
+    has_content, among = past_visit.state.in_(["saved", "redirected"]), past_crawl_id.in_(archive.crawl_ids)
+    in_this_crawl = exists().where(past_visit.crawl_id == archive.crawl, past_visit.url_id == urls.c.id, has_content)
+    history = select(
+        urls.c.id,
+        urls.c.url,
+        latest_crawl_with(urls.c.id, has_content, among).label("saved_in"),
+        latest_crawl_with(urls.c.id, past_visit.state.not_in(PENDING_STATES), among).label("visited_in"),
+    )
+    # The offset keeps the database from merging this query into the join. It might then run it again for every visit.
+    found = history.where(~in_this_crawl).offset(0).subquery()
     outcome = _latest.c["crawl_id", "state", "status", "reason", "fetched_at", "final_url"]
     query = (
-        select(*outcome, urls.c.id, _saved.c.crawl_id, urls.c.url, *_SAVED_COLUMNS)
-        .join_from(urls, _saved, (_saved.c.url_id == urls.c.id) & (_saved.c.crawl_id == last_crawl(has_content)))
-        .join(
-            _latest,
-            (_latest.c.url_id == urls.c.id) & (_latest.c.crawl_id == last_crawl(visits.c.state.not_in(PENDING_STATES))),
-        )
+        select(*outcome, found.c.id, _saved.c.crawl_id, found.c.url, *_SAVED_COLUMNS)
+        .join_from(found, _saved, (_saved.c.url_id == found.c.id) & (_saved.c.crawl_id == found.c.saved_in))
+        .join(_latest, (_latest.c.url_id == found.c.id) & (_latest.c.crawl_id == found.c.visited_in))
         .where(_saved.c.state == "saved")
-        .where(~exists().where(visits.c.crawl_id == archive.crawl, visits.c.url_id == urls.c.id, has_content))
     )
     good_crawls = earlier_versions(archive.db, archive.crawl_ids)
     for row in archive.db.execute(query):

@@ -7,35 +7,46 @@ from crawler.archive.catalogue import SHARED_VISIT_COLUMNS, SPAN_COLUMNS, STORED
 from crawler.archive.collapses import store_collapses
 
 _CRAWL_IDS = select(crawls.c.id)
+_TAKE_SHARED_COLUMNS = (
+    update(stored_visits)
+    .where(stored_visits.c.same_as.is_not(None))
+    .values(same_as=None, **{name: catalogue.resolved(name) for name in SHARED_VISIT_COLUMNS})
+)
 
 
 def drop_crawls(db: Connection, kept_pages: dict[int, list[int]]) -> None:
-    """`kept_pages` has URL ids for each crawl to drop. If there are any, the crawl stays with only those."""
+    """`kept_pages` has URL ids for each of the oldest crawls. If there are any, the crawl stays with only those."""
+    if not kept_pages:
+        return
+    visit, last_dropped = stored_visits.c, max(kept_pages)
+    _pass_on_shared_columns(db, last_dropped)
+    # A visit refers only to earlier crawls, so the latest crawl goes first.
     for crawl, url_ids in sorted(kept_pages.items(), reverse=True):
         # SQLite limits the number of parameters, so the ids are written into the statement.
         kept = bindparam("kept", url_ids, type_=Integer, expanding=True, literal_execute=True)
-        for table in (catalogue.attempts, catalogue.waits):
+        for table in (catalogue.attempts, catalogue.waits, stored_visits):
             db.execute(delete(table).where(table.c.crawl_id == crawl, table.c.url_id.not_in(kept)))
-        _pass_on_shared_columns(db, crawl)
-        db.execute(delete(stored_visits).where(stored_visits.c.crawl_id == crawl, stored_visits.c.url_id.not_in(kept)))
+        db.execute(_TAKE_SHARED_COLUMNS.where(visit.crawl_id == crawl))
         if not url_ids:
             store_collapses(db, crawl, [])
             db.execute(delete(crawls).where(crawls.c.id == crawl))
-    if kept_pages:
-        _delete_unused_rows(db, max(kept_pages))
+    _delete_unused_rows(db, last_dropped)
 
 
-def _pass_on_shared_columns(db: Connection, crawl: int) -> None:
-    """The first visit that refers to a visit of this crawl gets its columns, and the others then refer to that one."""
-    visit, other = stored_visits.c, stored_visits.alias("other").c
-    for later in db.scalars(_CRAWL_IDS.where(crawls.c.id > crawl).order_by(crawls.c.id)).all():
-        heirs = select(other.url_id).where(other.crawl_id == later, other.same_as == crawl)
-        followers = update(stored_visits).where(visit.crawl_id > later, visit.same_as == crawl)
-        if db.scalar(heirs.limit(1)) is None:
+def _pass_on_shared_columns(db: Connection, last_dropped: int) -> None:
+    """The first visit that refers to a dropped visit gets its columns, and the others then refer to that one."""
+    visit, first = stored_visits.c, stored_visits.alias("first").c
+    for crawl in db.scalars(_CRAWL_IDS.where(crawls.c.id > last_dropped).order_by(crawls.c.id)).all():
+        refers_to_dropped = (visit.crawl_id == crawl) & (visit.same_as <= last_dropped)
+        if not db.scalar(select(exists().where(refers_to_dropped))):
             continue
-        db.execute(followers.where(visit.url_id.in_(heirs)).values(same_as=later))
-        columns = {name: catalogue.resolved(name) for name in SHARED_VISIT_COLUMNS}
-        db.execute(update(stored_visits).filter_by(crawl_id=later, same_as=crawl).values(same_as=None, **columns))
+        url_ids = select(first.url_id).where(first.crawl_id == crawl, first.same_as <= last_dropped)
+        has_same_source = exists().where(
+            first.crawl_id == crawl, first.url_id == visit.url_id, first.same_as == visit.same_as
+        )
+        later = visit.crawl_id.in_(_CRAWL_IDS.where(crawls.c.id > crawl)) & visit.url_id.in_(url_ids)
+        db.execute(update(stored_visits).where(later, has_same_source).values(same_as=crawl))
+        db.execute(_TAKE_SHARED_COLUMNS.where(refers_to_dropped))
 
 
 def _delete_unused_rows(db: Connection, last_dropped: int) -> None:

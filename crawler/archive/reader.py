@@ -27,6 +27,8 @@ from crawler.archive.repeated_rows import RepeatedRows
 from crawler.archive.response_rows import ResponseRow, response_rows
 from crawler.archive.row_store import rows_between
 from crawler.archive.rows import PENDING_STATES, Attempt, CrawlRow, Edge, State, StoredBody, Visit
+from crawler.archive.url_history import latest_crawl_with, past_crawl_id, past_visit
+from crawler.archive.used_blobs import used_blobs
 from crawler.archive.waits import stored_waits
 from crawler.config import Config
 from crawler.config.rules import STORED_CONFIG
@@ -50,6 +52,9 @@ _VISITS = (
     .where(visits.c.crawl_id == bindparam("crawl"))
 )
 _VISIT = _VISITS.where(visits.c.url_id == bindparam("id"))
+_LAST_SAVED_IN = select(
+    latest_crawl_with(bindparam("id"), past_visit.state == "saved", past_crawl_id <= bindparam("crawl"))
+)
 _RECORDS = (
     select(records, catalogue.urls.c.url, visits.c.fetched_at)
     .join_from(records, catalogue.urls, catalogue.urls.c.id == records.c.url_id)
@@ -184,9 +189,7 @@ class ArchiveReader:
 
     def last_saved_visit(self, url_id: int) -> Visit | None:
         """Return the page's visit in the latest crawl, up to this one, that saved it."""
-        up_to_this = select(crawls.c.id).where(crawls.c.id <= self.crawl)
-        saved = select(func.max(visits.c.crawl_id)).where(visits.c.crawl_id.in_(up_to_this))
-        crawl = self.db.scalar(saved.filter_by(url_id=url_id, state="saved"))
+        crawl = self.db.scalar(_LAST_SAVED_IN, {"crawl": self.crawl, "id": url_id})
         return self.for_crawl(crawl).visit(url_id) if crawl else None
 
     def first_saved_url(self, host: str) -> str | None:
@@ -398,13 +401,7 @@ class ArchiveReader:
 
     def previous_responses(self, url_id: int) -> list[Response]:
         """Return a page's responses from the last earlier crawl that saved it, or none if a blob is missing."""
-        before = select(crawls.c.id).where(crawls.c.id < self.crawl)
-        saved = (
-            select(func.max(visits.c.crawl_id))
-            .where(visits.c.crawl_id.in_(before))
-            .filter_by(url_id=url_id, state="saved")
-        )
-        crawl = self.db.scalar(saved)
+        crawl = self.db.scalar(_LAST_SAVED_IN, {"crawl": self.crawl - 1, "id": url_id})
         if not crawl:
             return []
         try:
@@ -462,8 +459,7 @@ class ArchiveReader:
 
     def blobs_in_use(self) -> set[str]:
         """Return the digests that any crawl of the archive refers to."""
-        used = union(select(captures.c.blob), select(responses.c.blob), select(visits.c.screenshot))
-        return set(filter(None, self.db.scalars(used)))
+        return used_blobs(self.db)
 
     def waits(self, url_id: int) -> tuple[Wait, ...]:
         """Return what the page waited for. A later crawl's waits replace those of this crawl."""

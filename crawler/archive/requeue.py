@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, Connection, func, insert, literal, select
 
 from crawler.archive.catalogue import NO_PARENT_PAGE, crawls, urls
 from crawler.archive.catalogue import stored_visits as visits
+from crawler.archive.url_history import latest_crawl_with, past_crawl_id, past_visit
 from crawler.urls import reasons
 
 # Ranks are compared as text, and the ranks of links start with 0 or 1. So the fields that were carried to a page in
@@ -32,8 +33,9 @@ def add_from_previous_crawl(db: Connection, crawl: int, *, keep_priority: bool) 
     """Queue each URL of the previous crawl that any crawl has saved, unless the site has said that it is gone."""
     previous = db.scalar(select(func.max(crawls.c.id)).where(crawls.c.id < crawl))
     in_this_crawl = select(visits.c.url_id).where(visits.c.crawl_id == crawl)
-    any_visit = visits.alias("any_visit")
-    ever_saved = select(any_visit.c.url_id).where(any_visit.c.state.in_(["saved", "redirected"]))
+    last_saved = latest_crawl_with(
+        visits.c.url_id, past_visit.state.in_(["saved", "redirected"]), past_crawl_id < crawl
+    )
     # An application's route can be saved with the status 404.
     has_gone_status = (visits.c.state == "failed") & func.coalesce(visits.c.status, 0).in_(reasons.GONE_STATUSES)
     matched_gone_if = func.coalesce(visits.c.reason, "").startswith(reasons.GONE)
@@ -51,7 +53,7 @@ def add_from_previous_crawl(db: Connection, crawl: int, *, keep_priority: bool) 
     rows = select(*columns.values()).where(
         urls.c.id == visits.c.url_id,
         visits.c.crawl_id == previous,
-        visits.c.url_id.in_(ever_saved),
+        last_saved.is_not(None),
         ~(has_gone_status | matched_gone_if),
         visits.c.url_id.not_in(in_this_crawl),
     )

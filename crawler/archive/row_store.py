@@ -32,9 +32,9 @@ _THIS_VISIT = (stored_visits.c.crawl_id == bindparam("crawl")) & (stored_visits.
 _UPDATE_VISIT = Prepared(update(stored_visits).where(_THIS_VISIT))
 _GET_SPANS = {view: Prepared(select(column).where(_THIS_VISIT)) for view, column in SPAN_COLUMNS.items()}
 _GET_HEADER_CHANGES = Prepared(select(stored_visits.c.header_changes).where(_THIS_VISIT))
-_OF_URL = select(stored_visits.c.crawl_id, *SPAN_COLUMNS.values()).where(stored_visits.c.url_id == bindparam("id"))
+_OF_URL = select(stored_visits.c.crawl_id).where(stored_visits.c.url_id == bindparam("id"))
 _PREVIOUS_VISIT = Prepared(
-    _OF_URL.add_columns(stored_visits.c.same_as, *map(resolved, catalogue.SHARED_VISIT_COLUMNS))
+    _OF_URL.add_columns(*SPAN_COLUMNS.values(), stored_visits.c.same_as, *map(resolved, catalogue.SHARED_VISIT_COLUMNS))
     .where(stored_visits.c.crawl_id.in_(select(crawls.c.id).where(crawls.c.id < bindparam("crawl"))))
     .where(stored_visits.c.final_id.is_not(None))
     .order_by(stored_visits.c.crawl_id.desc())
@@ -43,6 +43,7 @@ _PREVIOUS_VISIT = Prepared(
 _LATER_VISITS = _OF_URL.where(
     stored_visits.c.crawl_id.in_(select(crawls.c.id).where(crawls.c.id > bindparam("crawl")))
 ).order_by(stored_visits.c.crawl_id)
+_LATER_SPANS = {view: Prepared(_LATER_VISITS.add_columns(column)) for view, column in SPAN_COLUMNS.items()}
 
 
 class _Statements:
@@ -224,10 +225,12 @@ class RowStore:
         if not self._has_later_crawls:
             return
         visit = {"crawl": self._crawl, "id": url_id}
+        if not _STATEMENTS[view].end.scalar(self._db, visit):
+            return
         rows: dict[int, Values] = {}
         copies: dict[int, Address] = {}
-        for later in self._db.execute(_LATER_VISITS, visit).all():
-            found = spans.from_column(getattr(later, SPAN_COLUMNS[view].name) or [])
+        for later, column in _LATER_SPANS[view].rows(self._db, visit):
+            found = spans.from_column(column or [])
             if all(span.crawl != self._crawl for span in found):
                 continue
             rows = rows or {row[0]: row[1:] for row in _STATEMENTS[view].select.rows(self._db, visit)}
@@ -237,13 +240,13 @@ class RowStore:
                 if crawl != self._crawl:
                     continue
                 # A visit's own row must have its true position, so a row that it uses twice is copied twice.
-                if first not in copies or copies[first][0] == later.crawl_id:
-                    copies[first] = later.crawl_id, position
+                if first not in copies or copies[first][0] == later:
+                    copies[first] = later, position
                     new.append((position, rows[first]))
                 addresses[position] = copies[first]
-            self._insert(view, later.crawl_id, url_id, new)
+            self._insert(view, later, url_id, new)
             blobs = {span.position: span.blob for span in found if span.blob}
-            self._set_spans(view, later.crawl_id, url_id, spans.covering(addresses, 0, blobs))
+            self._set_spans(view, later, url_id, spans.covering(addresses, 0, blobs))
 
     def _previous_visit(self, url_id: int) -> _PreviousVisit | None:
         """Return the URL's visit in the latest earlier crawl that saved it or saw it redirect, or None."""

@@ -155,3 +155,12 @@ def test_a_prune_deletes_the_rows_that_no_crawl_uses(new_writer):
     assert contents(writer, 3) == expected(*version)
     assert stored_rows(writer) == {"captures": 1, "responses": 1, "links": 2, "records": 1}
     assert response("0", "old").digest not in writer.read(lambda archive: archive.blobs_in_use())
+
+
+@pytest.mark.parametrize("new_writer", ["sqlite"], indirect=True)
+def test_a_page_that_a_prune_keeps_in_an_old_crawl_has_all_that_it_shared(new_writer):
+    writer, version = None, (page("T", [response("0", "page")]), extraction("ab", [1]))
+    for _ in range(5):
+        writer = crawl(new_writer, writer, *version)
+    writer.read(lambda archive: drop_crawls(archive.db, {1: [], 2: [1], 3: []}))
+    assert [contents(writer, number) for number in (2, 4, 5)] == [expected(*version)] * 3
