@@ -10,7 +10,9 @@ A "visit" is one page in one tab. `visit.py` has its steps, and is the best plac
   `frame_status`, `fast_forward`, `wait_log`.
 - Working on the loaded page: `preparation`, `scroller`, `capture`, `capture_log`.
 - Operating its controls: `controls`, `control_list`, `pager`, `selects`, `steps`, `state_path`, `click_pacer`.
-- Choosing what to operate: `action_runner`, and `discover` under the `write_guard`.
+- Running a config's actions: `action_runner`, `step_runner`, `row_clicker`, `state_capturer`, `action_context`,
+  `action_warnings`.
+- Choosing what to operate without actions: `discover`, under the `write_guard`.
 
 `page_events` passes the tab's events to these parts. The code that runs inside the page is in `js/`.
 """
