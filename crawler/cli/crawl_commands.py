@@ -213,7 +213,7 @@ def debug(
     import asyncio
     import json
 
-    from crawler.debugger.report import as_text
+    from crawler.debugger.terminal_report import as_text
     from crawler.debugger.window import Debugger
     from crawler.fetch.browser.launch import has_display
 

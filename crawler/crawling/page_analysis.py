@@ -10,7 +10,7 @@ from crawler.frontier.copy_traps import PossibleCopy, as_possible_copy
 from crawler.frontier.duplicates import fingerprint_of
 from crawler.frontier.focus import TopicScorer
 from crawler.frontier.scope import Scope
-from crawler.frontier.traps import SeriesPage, as_series_page
+from crawler.frontier.series_traps import SeriesPage, as_series_page
 from crawler.model import Extraction, Fetched, Row
 from crawler.rules import PageView
 from crawler.rules.challenges import challenge_in_page

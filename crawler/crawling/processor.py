@@ -23,7 +23,7 @@ from crawler.frontier.content_first import PatternSampler
 from crawler.frontier.copy_traps import CopyTrapDetector
 from crawler.frontier.duplicates import DuplicateSections
 from crawler.frontier.scope import Scope
-from crawler.frontier.traps import EmptyPageDetector
+from crawler.frontier.series_traps import EmptyPageDetector
 from crawler.model import Extraction, Fetched, Lease, Row
 from crawler.offline.paths import offline_paths
 from crawler.rules import PageReader

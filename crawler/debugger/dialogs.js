@@ -12,7 +12,7 @@ globalThis.dialogs = (() => {
   // Many libraries give their dialogs no role. Such a dialog is a fixed box that covers another part of the page.
   function coveringBoxes() {
     return PLACES.flatMap(([x, y]) => {
-      const stack = document.elementsFromPoint(x * innerWidth, y * innerHeight).filter((element) => element !== widgets.host);
+      const stack = document.elementsFromPoint(x * innerWidth, y * innerHeight).filter((element) => element !== panelElements.host);
       let box;
       for (let node = stack[0]; node; node = node.parentElement) if (getComputedStyle(node).position === "fixed") box = node;
       const covers = box && stack.some((element) => !box.contains(element) && !element.contains(box));

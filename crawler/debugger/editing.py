@@ -22,7 +22,8 @@ from crawler.errors import ConfigError
 from crawler.rules import PageView
 from crawler.rules.items import items_of
 from crawler.rules.suggest import page_parts, stable_selectors
-from crawler.rules.suggest.proposals import Spec
+from crawler.rules.suggest.list_patterns import pattern_with_any_ids
+from crawler.rules.suggest.proposals import Spec, shorthand
 from crawler.tree import Element, text_of
 
 
@@ -179,7 +180,7 @@ class ConfigEditor:
             # Steps in a rule for all pages would also run on the pages that they open.
             rules = [rule for rule in page.rules if rule.each or rule.match or rule.when]
             rule = min(rules, key=lambda rule: rule.each is None, default=None)
-        new_rule = Destination.new_rule(page.config, rule_edits.pattern_for(url), "items")
+        new_rule = Destination.new_rule(page.config, pattern_with_any_ids(url), "items")
         destination = Destination(rule.name) if rule else new_rule
         self.recording = Recording(url, destination, destination.field_names(page.config))
 
@@ -260,9 +261,9 @@ def _other_form(action: dict[str, Any] | None) -> str | None:
 
 
 def _choice_report(choice: Choice, locate: Locate) -> Report:
-    lines = [f"{one_line(choice.name)}: {one_line(rule_edits.short(choice.spec))}"]
+    lines = [f"{one_line(choice.name)}: {one_line(shorthand(choice.spec))}"]
     if choice.destination.each:
-        lines.insert(0, f"each: {one_line(rule_edits.short(choice.destination.each))}")
+        lines.insert(0, f"each: {one_line(shorthand(choice.destination.each))}")
     return {
         "title": str(choice.destination),
         "name": choice.name,

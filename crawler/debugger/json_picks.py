@@ -9,11 +9,10 @@ from typing import Any
 from urllib.parse import quote
 
 from crawler import urls
-from crawler.debugger.rule_edits import pattern_for
 from crawler.model import Fetched, Response
-from crawler.rules.fields import at_path
-from crawler.rules.page import parse_json
+from crawler.rules.json_values import at_path, parse_json
 from crawler.rules.suggest import naming
+from crawler.rules.suggest.list_patterns import pattern_with_any_ids
 
 _MAX_RESPONSES = 30
 _MAX_VALUES = 200
@@ -47,7 +46,7 @@ def json_responses(fetched: Fetched) -> list[JsonResponse]:
     for response in reversed(fetched.responses):
         if not response.body or response.status >= 300 or not _could_be_json(response):
             continue
-        pattern = pattern_for(response.url)
+        pattern = pattern_with_any_ids(response.url)
         if (response.method, pattern) in latest or len(latest) == _MAX_RESPONSES:
             continue
         if values := _values_in(response.body):

@@ -2,7 +2,7 @@
 globalThis.panel = (() => {
   const GREEN = "#16a34a";
   const RED = "#dc2626";
-  const { host, root, make, button, copyable, plural, commands, ask } = widgets;
+  const { host, root, make, button, copyable, plural, commands, ask } = panelElements;
 
   const layer = make("div", { className: "layer", popover: "manual" });
   // These parts are drawn separately, so that a page that keeps changing does not interrupt the typing of a name.
@@ -52,7 +52,7 @@ globalThis.panel = (() => {
   let isPressed = false;
   function onPress(event) {
     if (event.type === "pointerdown") {
-      isPressed = widgets.isInPanel(event);
+      isPressed = panelElements.isInPanel(event);
     } else if (isPressed) {
       isPressed = false;
       setTimeout(render);

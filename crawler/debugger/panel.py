@@ -8,7 +8,7 @@ from crawler.fetch.browser.tab import WORLD_NAME, Tab
 
 # Something that the user has asked for in the panel: its `name`, and its details.
 Command = dict[str, Any]
-_SCRIPTS = ("highlights.js", "widgets.js", "dialogs.js", "picker.js", "recorder.js", "views.js", "panel.js")
+_SCRIPTS = ("highlights.js", "panel_elements.js", "dialogs.js", "picker.js", "recorder.js", "views.js", "panel.js")
 # An element with the id `panel` is also a property of the window, but not one of its own.
 _IS_LOADED = 'Object.hasOwn(globalThis, "panel")'
 

@@ -1,7 +1,7 @@
 // While the picker is on, a click chooses an element, and does not reach the page.
 globalThis.picker = (() => {
   function onPointer(event) {
-    if (!picker.isOn || !event.isTrusted || widgets.isInPanel(event)) return;
+    if (!picker.isOn || !event.isTrusted || panelElements.isInPanel(event)) return;
     const target = innermostTarget(event);
     if (event.type === "mousemove") {
       picker.hovered = target;
@@ -14,7 +14,7 @@ globalThis.picker = (() => {
     const [first] = picker.picks;
     const isSecondOfList = picker.picks.length === 1 && first !== target && kindOf(first) === kindOf(target);
     picker.picks = isSecondOfList ? [first, target] : [target];
-    widgets.ask("pick", { addresses: picker.picks.map(highlights.addressOf), hidden: highlights.hiddenElements().map(highlights.addressOf) });
+    panelElements.ask("pick", { addresses: picker.picks.map(highlights.addressOf), hidden: highlights.hiddenElements().map(highlights.addressOf) });
   }
 
   // Two cells of one row are two fields, and so are two parts with different classes. Neither pair is a list.

@@ -9,7 +9,7 @@ from crawler import urls
 from crawler.config import Field, Rule
 from crawler.debugger import lists
 from crawler.debugger.report import OpenDetail
-from crawler.debugger.rule_edits import Destination, pattern_for
+from crawler.debugger.rule_edits import Destination
 from crawler.debugger.visible_tree import visible_copy
 from crawler.rules import PageView
 from crawler.rules.fields import read_field
@@ -17,7 +17,7 @@ from crawler.rules.items import items_of
 from crawler.rules.suggest import columns, naming, page_parts, proposals, stable_selectors
 from crawler.rules.suggest.item_selectors import item_selector
 from crawler.rules.suggest.labelled_values import labels_in
-from crawler.rules.suggest.list_patterns import pattern_for_siblings
+from crawler.rules.suggest.list_patterns import pattern_for_siblings, pattern_with_any_ids
 from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select
@@ -143,7 +143,7 @@ class Picker:
         for rule in self.page.rules:
             if not rule.field_types:
                 return Destination(rule.name, each=each)
-        match = pattern_for(self.page.fetched.final_url)
+        match = pattern_with_any_ids(self.page.fetched.final_url)
         return replace(Destination.new_rule(self.page.config, match, "items"), each=each)
 
     def _page_rule(self) -> Destination:
@@ -153,7 +153,7 @@ class Picker:
         url = self.page.fetched.final_url
         # The pages beside `/product/tea` are products, but those beside `/about` may be anything.
         is_in_folder = "/" in urls.local_part(url).partition("?")[0].strip("/#!")
-        match = pattern_for_siblings(url) if is_in_folder else pattern_for(url)
+        match = pattern_for_siblings(url) if is_in_folder else pattern_with_any_ids(url)
         return Destination.new_rule(self.page.config, match, "page")
 
     def _choice(self, destination: Destination, name: str, spec: Spec, scopes: list[Any]) -> Choice:

@@ -102,7 +102,7 @@ globalThis.recorder = (() => {
   };
 
   function onEvent(event) {
-    if (!event.isTrusted || picker.isOn || widgets.isInPanel(event)) return;
+    if (!event.isTrusted || picker.isOn || panelElements.isInPanel(event)) return;
     HANDLERS[event.type](event.type === "pointerdown" ? picker.innermostTarget(event) : event.composedPath()[0], event);
   }
 

@@ -5,7 +5,6 @@ holds the addresses of the matched elements in the browser window. A detected fi
 """
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
@@ -22,9 +21,10 @@ from crawler.rules.detect import Detected, detect
 from crawler.rules.fields import read_field
 from crawler.rules.items import items_of, read_items
 from crawler.rules.links import links_with_elements
-from crawler.rules.suggest.stable_selectors import similar_selectors
+from crawler.rules.suggest.similar_selectors import similar_selectors
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select
+from crawler.urls import reasons
 
 Report = dict[str, Any]
 Locate = Callable[[Element], Any]
@@ -32,7 +32,6 @@ _COLOURS = ("#2563eb", "#d946ef", "#ea580c", "#0891b2", "#7c3aed", "#ca8a04", "#
 _ITEM_COLOUR = "#64748b"
 MAX_HIGHLIGHTS = 300
 _MAX_HIGHLIGHTED_LINKS = 1500
-_MAX_PRINTED_LINKS = 10
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ def build_report(
     notes = []
     reason = scope.rejection_reason(url)
     if not reason and not robots_allow(url):
-        reason = "robots.txt"
+        reason = reasons.ROBOTS
     if reason:
         notes.append(f"A crawl would follow no link to this page: {reason}")
     notes += fetched.warnings
@@ -121,7 +120,7 @@ def _link_reports(page: PageView, scope: Scope, locate: Locate, robots_allow: Ca
         checked = scope.check_link(link, page.fetched.final_url, 0)
         reason = checked.reason or checked.skip_reason
         if not reason and not robots_allow(link.target):
-            reason = "robots.txt"
+            reason = reasons.ROBOTS
         address = locate(element) if len(reports) < _MAX_HIGHLIGHTED_LINKS else None
         reports.append({"url": checked.target, "text": link.text[:80], "reason": reason, "at": address})
     return reports
@@ -238,42 +237,3 @@ def _suggestions(name: str, spec: Field, scope: Any) -> list[Report]:
         matches = select(scope, selector)
         suggestions.append({"css": selector, "count": len(matches), "text": text_of(matches[0])[:60]})
     return suggestions
-
-
-def as_text(report: Report) -> str:
-    lines = [report["url"], *(f"! {note}" for note in report["notes"])]
-    for rule in report["rules"]:
-        lines += _rule_lines(rule)
-    lines += _link_lines(report["links"])
-    return "\n".join(lines)
-
-
-def _rule_lines(rule: Report) -> Iterator[str]:
-    detail_fields = rule.get("detail", {}).get("fields", [])
-    if rule["applies"]:
-        yield f"\n{rule['name']}: applies, {rule['records']} record(s)"
-    elif detail_fields:
-        yield f"\n{rule['name']}: its detail, if an item leads to this page"
-    else:
-        yield f"\n{rule['name']}: does not apply ({rule['why']})"
-    for field in (*rule["fields"], *detail_fields):
-        origin = field.get("source") or f"{field['count']} matched"
-        yield f"  {field['name']} ({origin}): {field['value'] or 'empty'}"
-        if field["lost"]:
-            yield f"    {field['lost']}"
-        for suggestion in field["near"]:
-            yield f"    try {suggestion['css']}  ({suggestion['count']} matched: {suggestion['text']})"
-
-
-def _link_lines(links: list[Report]) -> Iterator[str]:
-    urls_by_verdict: dict[str, list[str]] = defaultdict(list)
-    for link in links:
-        verdict = f"not followed, {link['reason']}" if link["reason"] else "followed"
-        urls_by_verdict[verdict].append(link["url"])
-    for verdict, urls in sorted(urls_by_verdict.items()):
-        distinct_urls = list(dict.fromkeys(urls))
-        yield f"\nlinks {verdict}: {len(distinct_urls)}"
-        for url in distinct_urls[:_MAX_PRINTED_LINKS]:
-            yield f"  {url}"
-        if len(distinct_urls) > _MAX_PRINTED_LINKS:
-            yield "  …"

@@ -4,14 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from crawler import urls
 from crawler.config import Config, yaml_edits
 from crawler.config.values import first_match
 from crawler.config.yaml_file import KeyPath, YamlFile
 from crawler.errors import ConfigError
 from crawler.rules.suggest.list_patterns import patterns_for
 from crawler.rules.suggest.naming import free_name
-from crawler.rules.suggest.proposals import Spec
+from crawler.rules.suggest.proposals import Spec, shorthand
 
 # The loops of a list, from the outermost to the innermost.
 _STATES, _PAGES, _ROWS = range(3)
@@ -45,18 +44,6 @@ class Destination:
         return f"In {rule}"
 
 
-def pattern_for(url: str) -> str:
-    """Return a pattern for URLs like this one. Its ids vary, and it leaves out the query, which may hold a token."""
-    path, question_mark, _ = urls.local_part(urls.split_anchor(url)[0]).partition("?")
-    # A number in a word such as `v2` is a part of the name.
-    pattern = re.sub(r"(?<![A-Za-z%\d])\d+(?![A-Za-z\d])|(?<=/)(?=(?:[A-Za-z_-]*\d){3})[\w-]{8,}", "*", path)
-    return pattern + "*" if question_mark and not pattern.endswith("*") else pattern
-
-
-def short(spec: Spec) -> Any:
-    return spec["css"] if list(spec) == ["css"] else spec
-
-
 def add_field(text: str, destination: Destination, name: str, spec: Spec) -> str:
     if not re.fullmatch(r"[^\W_][\w-]*", name):
         raise ConfigError(f"{name!r} is no name for a field; use letters, digits and _")
@@ -64,11 +51,11 @@ def add_field(text: str, destination: Destination, name: str, spec: Spec) -> str
     if destination.each:
         if _value_at(text, (*path, "each")):
             raise ConfigError(f"the rule {destination.rule} has an `each` by now; pick again")
-        text = _add(text, path, {"each": short(destination.each)})
+        text = _add(text, path, {"each": shorthand(destination.each)})
     path = (*path, "detail", "fields") if destination.is_detail else (*path, "fields")
     if name in (_value_at(text, path) or {}):
         raise ConfigError(f"the rule {destination.rule} already has a field {name!r}; choose another name")
-    return _add(text, path, {name: short(spec)})
+    return _add(text, path, {name: shorthand(spec)})
 
 
 def add_steps(text: str, destination: Destination, steps: list[Spec]) -> str:
@@ -95,7 +82,7 @@ def add_next_page(text: str, destination: Destination, follow: Spec, first_url: 
 
 def add_detail_link(text: str, rule: str, follow: Spec) -> str:
     text, path = _with_rule(text, Destination(rule))
-    return _add(text, (*path, "detail"), {"follow": short(follow)})
+    return _add(text, (*path, "detail"), {"follow": shorthand(follow)})
 
 
 def opens_items(action: Spec) -> bool:

@@ -1,6 +1,6 @@
 // The content of each of the panel's tabs, made from the data that Python sends.
 globalThis.views = (() => {
-  const { make, button, copyable, plural, ask } = widgets;
+  const { make, button, copyable, plural, ask } = panelElements;
   const muted = (text) => make("p", { className: "muted" }, text);
   const heading = (text, count, className = "") => make("h2", { className }, text, make("span", { className: "count" }, count));
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from crawler.tree import Element
 
 # The mouse is on the element while it is captured, which it will not be in a crawl.
-_PASSING_CLASS = re.compile(r"(?i)^is-|hover|focus|pressed")
+_TEMPORARY_CLASS = re.compile(r"(?i)^is-|hover|focus|pressed")
 
 
 def visible_copy(root: Element, hidden: Iterable[Element]) -> dict[Element, Element]:
@@ -19,7 +19,7 @@ def visible_copy(root: Element, hidden: Iterable[Element]) -> dict[Element, Elem
     copies = dict(zip(root.iter("*"), copy.deepcopy(root).iter("*"), strict=True))
     for element in copies.values():
         if names := element.get("class"):
-            element.set("class", " ".join(name for name in names.split() if not _PASSING_CLASS.search(name)))
+            element.set("class", " ".join(name for name in names.split() if not _TEMPORARY_CLASS.search(name)))
     for element in hidden:
         copies[element].clear(keep_tail=True)
         copies[element].set("hidden", "")

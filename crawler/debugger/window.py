@@ -19,10 +19,11 @@ from crawler.crawling.fetchers import Fetchers
 from crawler.debugger.config_file import ConfigFile
 from crawler.debugger.editing import ConfigEditor
 from crawler.debugger.json_picks import json_responses
+from crawler.debugger.live_page import LivePage
 from crawler.debugger.panel import Command, Panel
 from crawler.debugger.picks import Choice, Picker
 from crawler.debugger.report import OpenDetail, Report, build_report, detail_found_on, empty_report
-from crawler.debugger.sources import LivePage, SavedPage
+from crawler.debugger.saved_page import SavedPage
 from crawler.debugger.stepper import Mode, steps_report
 from crawler.debugger.user_events import UserEvents
 from crawler.errors import ConfigError, CrawlerError, FetchError

@@ -1,1 +1,1 @@
-"""Which URL next, and why not: scope, robots, seeds, pacing and order."""
+"""Decides which URL is next, and why another is not allowed: scope, robots.txt, seeds, pacing and order."""

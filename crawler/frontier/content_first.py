@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from crawler import tree, urls
 from crawler.config import Config
-from crawler.frontier.traps import MAX_COMPARED_BYTES
+from crawler.frontier.series_traps import MAX_COMPARED_BYTES
 from crawler.frontier.utility_pages import utility_pattern
 from crawler.model import DEFERRED_SCORE, Extraction, Fetched, Link
 from crawler.urls import reasons

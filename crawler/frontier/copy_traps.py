@@ -11,7 +11,8 @@ from cachetools import LRUCache
 
 from crawler import urls
 from crawler.config.schema import Traps
-from crawler.frontier.traps import MAX_COMPARED_BYTES, content_digest, escape_depth
+from crawler.frontier.series_traps import MAX_COMPARED_BYTES, content_digest
+from crawler.frontier.traps import escape_depth
 from crawler.model import Extraction, Fetched, Link
 from crawler.urls import reasons
 

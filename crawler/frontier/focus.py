@@ -88,5 +88,5 @@ def _text_around(text: str, anchor: str) -> str:
 
 
 def _pattern_of(url: str) -> str:
-    """Return `/docs/mail` for `/docs/mail-2.parser.html`. Pages with capture pattern tend to be equally relevant."""
+    """Return `/docs/mail` for `/docs/mail-2.parser.html`. Pages with one pattern tend to be equally relevant."""
     return UrlPattern.of(url).without_values().with_first_word().local_part[:120]

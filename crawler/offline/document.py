@@ -7,7 +7,8 @@ from functools import lru_cache, partial
 
 from crawler import tree
 from crawler.offline import nesting, overlays
-from crawler.offline.elements import REWRITERS, XLINK, Attributes, DocumentContext, Output, output_for, safe_css
+from crawler.offline.document_context import Attributes, DocumentContext
+from crawler.offline.elements import REWRITERS, XLINK, Output, output_for, safe_css
 from crawler.offline.scripts import script_source
 from crawler.offline.widget_writer import SCRIPT_SOURCE, WidgetWriter
 from crawler.tree import SHADOW, Element, css_rules

@@ -5,6 +5,7 @@ prevent that, and do not change the layout. The page's style sheets then get sel
 """
 
 from crawler.tree import Element, css_rules
+from crawler.tree.inner_text import HEADING_TAGS
 
 WRAPPER_MARK = "data-snapshot-wrapper"
 
@@ -14,7 +15,6 @@ _CLOSES_P = frozenset({
     "fieldset", "figcaption", "figure", "footer", "form", "h1", "h2", "h3", "h4", "h5", "h6", "header", "hgroup",
     "hr", "li", "main", "menu", "nav", "ol", "p", "pre", "search", "section", "summary", "table", "ul",
 })
-_HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _SECTIONS = ("tbody", "thead", "tfoot")
 _ALLOWED_CHILDREN = {
     "table": {*_SECTIONS, "caption", "colgroup", "col", "tr", "style", "template"},
@@ -49,7 +49,7 @@ def wrappers(tag: str, parent: str, open_tags: frozenset[str]) -> tuple[str, ...
     if tag in _PATH_FROM_OUTSIDE:
         return ("applet", *_PATH_FROM_OUTSIDE[tag])
     closes_open_tag = _AUTO_CLOSED.get(tag) in open_tags or ("p" in open_tags and tag in _CLOSES_P)
-    return ("applet",) if closes_open_tag or (tag in _HEADINGS and parent in _HEADINGS) else ()
+    return ("applet",) if closes_open_tag or (tag in HEADING_TAGS and parent in HEADING_TAGS) else ()
 
 
 def content_wrapper(parent: Element) -> str | None:

@@ -25,7 +25,7 @@ from crawler.model import Fetched
 from crawler.offline import placeholders
 from crawler.offline.assets import PATH_TO_ROOT, Assets
 from crawler.offline.document import write_document
-from crawler.offline.elements import Attributes, DocumentContext
+from crawler.offline.document_context import Attributes, DocumentContext
 from crawler.offline.part_assets import with_loaded_responses
 from crawler.offline.paths import offline_paths
 from crawler.offline.row_links import covered_by_links

@@ -3,6 +3,7 @@
 import re
 
 from crawler.rules.destructive import is_destructive_label, without_padding
+from crawler.urls.parts import split_camel_case
 
 _CHANGING_LABEL = re.compile(
     r"(?i)\W*(del|erase|trash|discard|purge|drop|clear|reset|approve|reject|publish|disable|enable|ban|block|submit"
@@ -21,19 +22,15 @@ _SHOWING = re.compile(
 _MAX_BUTTON_LABEL_LENGTH = 12
 
 
-def _spaced(hints: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", hints).lower()
-
-
 def may_change_site(label: str, hints: str) -> bool:
     """`hints` holds the class names, titles and inline handlers of the control and its icon."""
     if is_destructive_label(label) or _CHANGING_LABEL.fullmatch(without_padding(label)):
         return True
-    return len(label) <= _MAX_BUTTON_LABEL_LENGTH and bool(_CHANGING_HINT.search(_spaced(hints)))
+    return len(label) <= _MAX_BUTTON_LABEL_LENGTH and bool(_CHANGING_HINT.search(split_camel_case(hints)))
 
 
 def only_shows(label: str, hints: str) -> bool:
     """Whether a button says that it shows something, as "View" does. An icon is judged by its names."""
     if may_change_site(label, hints) or label.lower().startswith("mark"):
         return False
-    return bool(_SHOWING.search(without_padding(label) or _spaced(hints)))
+    return bool(_SHOWING.search(without_padding(label) or split_camel_case(hints)))

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote
 
 from crawler import urls
+from crawler.urls.parts import split_camel_case
 
 _VERBS = "log ?(out|off)|sign ?(out|off)|delete|remove|destroy|unsubscribe|revoke|deactivate"
 _IN_A_LABEL = re.compile(
@@ -31,5 +32,5 @@ def is_destructive_label(label: str) -> bool:
 
 def is_destructive_url(url: str) -> bool:
     """Whether a path segment, a parameter or a value is a verb such as "delete", with at most one word after it."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[-_+]", " ", unquote(urls.local_part(url))).lower()
+    spaced = re.sub("[-_+]", " ", split_camel_case(unquote(urls.local_part(url))))
     return any(_IN_A_URL.fullmatch(part) for part in re.split(r"[/?&=#;.!]", spaced))

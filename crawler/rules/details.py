@@ -77,7 +77,7 @@ class Dialogs:
         for name in captured:
             for page in self._views[name]:
                 page = self._with_own_responses(rule, page, name, problems)
-                for scope in page.root.findall(".//*[@_opened]") or [page.root]:
+                for scope in page.detail_scopes:
                     merged.read(scope, page)
         problems += [f"detail.{problem}" for problem in merged.problems()]
         return merged.row()

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +14,8 @@ from crawler.config.values import regex
 from crawler.model import Row
 from crawler.plugins import FIELD_TYPES, load_plugin
 from crawler.rules import numbers, table_values
-from crawler.rules.page import PageView, parse_json
+from crawler.rules.json_values import at_path, parse_json
+from crawler.rules.page import PageView
 from crawler.text.dates import read_date
 from crawler.tree import Element, selectors
 from crawler.tree.markup import inner_html
@@ -162,27 +162,6 @@ def _json_documents(spec: Field, scope: Any, page: PageView) -> Iterator[Any]:
             yield from parse_json(str(holder))
     else:
         yield scope
-
-
-def at_path(document: Any, path: str) -> list[Any]:
-    """Return the values at a path. A name applied to a list applies to each item, and `*` means every item or value."""
-    values = [document]
-    if isinstance(document, dict) and document.get(path) is not None:
-        # A key may look like a path, as the column name "No." does.
-        return [document[path]]
-    for step in filter(None, re.sub(r"\[(-?\d+|\*)\]", r".\1", path.removeprefix("$")).split(".")):
-        values = [inner for value in values for inner in _step(value, step)]
-    return [value for value in values if value is not None]
-
-
-def _step(value: Any, step: str) -> list[Any]:
-    if isinstance(value, dict):
-        return list(value.values()) if step == "*" else [value.get(step)]
-    if not isinstance(value, list):
-        return []
-    if re.fullmatch(r"-?\d+", step):
-        return value[int(step) :][:1]
-    return value if step == "*" else [item.get(step) for item in value if isinstance(item, dict)]
 
 
 def _flatten(spec: Field, values: list[Any]) -> list[Any]:

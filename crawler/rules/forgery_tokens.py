@@ -10,7 +10,7 @@ from crawler.urls.identity import is_tracking_parameter
 from crawler.urls.parts import UrlParts, without_script_extension, words
 
 # A token is replaced with this before its page is stored. So a stored link still shows that it had one.
-MASK = "redacted-token"
+TOKEN_MASK = "redacted-token"
 
 _CERTAIN = "csrf|xsrf|(?<!an)(?<!pro)(?<!re)(?<!de)nonce|forgery|authenticity|requestverification"
 _CERTAIN_NAME = re.compile(rf"{_CERTAIN}|^(sess(ion)?key|sectok(en)?|crumb|(my)?(form|post|request)(key|hash|token))$")
@@ -56,7 +56,7 @@ def has_token(url: str, *, by_any_name: bool = True) -> bool:
     """Whether the URL alone shows that it carries a token. Without `by_any_name`, a plain `token=` does not count."""
     if not by_any_name:
         return any(is_token_name(name) for name, _ in UrlParts.of(url).parameters)
-    return MASK in url or bool(_named_tokens(UrlParts.of(url)))
+    return TOKEN_MASK in url or bool(_named_tokens(UrlParts.of(url)))
 
 
 def tokens_in_url(url: str) -> set[str]:
@@ -77,7 +77,7 @@ def tokens_in_scripts(html: bytes, shown: bytes) -> set[str]:
     """
     pairs = {(name.decode(), value) for name, value in _LIKELY_IN_SOURCE.findall(html)}
     in_urls = b" ".join(re.findall(rb'(?:href|src)="[^"]*', shown)) if pairs else b""
-    values = (value.decode() for name, value in pairs if _is_likely(name) and value not in in_urls)
+    values = (value.decode() for name, value in pairs if _is_likely_token_name(name) and value not in in_urls)
     return set(filter(looks_random, values))
 
 
@@ -87,9 +87,9 @@ def tokens_in_page(root: tree.Element, page_url: str, other_urls: Iterable[str] 
     tokens = {token for link in links for token in _named_tokens(link)}
     fields: dict[str, set[str]] = defaultdict(set)
     for name, value in _hidden_values(root):
-        if is_token_name(name) or (_is_likely(name) and looks_random(value)):
+        if is_token_name(name) or (_is_likely_token_name(name) and looks_random(value)):
             tokens.add(value)
-        elif looks_random(value) and not _names_a_thing(name, page_url):
+        elif looks_random(value) and not _is_id_name(name, page_url):
             fields[name].add(value)
     own_links = [link for link in links if link.site == urls.site(page_url) and not is_download(link)]
     # A field with several values on one page holds the ids of a list's rows.
@@ -108,7 +108,7 @@ def tokens_only_in_forms(root: tree.Element, page_url: str) -> dict[str, str]:
     for field in root.iter("input"):
         name, value = field.get("name", ""), field.get("value", "")
         is_hash = re.fullmatch(r"[0-9a-f]{10,}\W{0,2}", value) and looks_random(value)
-        if is_hash and field.get("type", "").lower() in ("hidden", "checkbox") and not _names_a_thing(name, page_url):
+        if is_hash and field.get("type", "").lower() in ("hidden", "checkbox") and not _is_id_name(name, page_url):
             fields[name].add(value)
     single = {name: values.pop() for name, values in fields.items() if len(values) == 1}
     if not single:
@@ -141,13 +141,13 @@ def is_token_name(name: str) -> bool:
     return bool(_CERTAIN_NAME.search("".join(words(name))))
 
 
-def _is_likely(name: str) -> bool:
+def _is_likely_token_name(name: str) -> bool:
     joined = "".join(words(name))
     return bool(_LIKELY_NAME.search(joined)) and not _PAGING_NAME.search(joined)
 
 
-def _names_a_thing(name: str, url: str) -> bool:
-    """`product` names a thing, and so does any word of the path, such as `ledger` in /ledgers/."""
+def _is_id_name(name: str, url: str) -> bool:
+    """Whether the name is that of an id, such as `product`, or is a word of the path, as `ledger` is in /ledgers/."""
     last_word = (words(name) or [""])[-1]
     if _ID_WORD.fullmatch(last_word) or _PAGING_NAME.search(name.lower()) or is_tracking_parameter(name):
         return True
@@ -172,7 +172,7 @@ def _named_tokens(link: UrlParts) -> set[str]:
 def _is_token_parameter(name: str, value: str, link: UrlParts) -> bool:
     if value and is_token_name(name):
         return name.lower() != "nonce" or not _has_own_nonce(link)
-    if _is_likely(name):
+    if _is_likely_token_name(name):
         return not _WORD_OR_NUMBER.fullmatch(value) and not is_download(link)
     return bool(_POSSIBLE_NAME.search("".join(words(name)))) and looks_random(value) and _names_an_action(link, name)
 
@@ -180,7 +180,7 @@ def _is_token_parameter(name: str, value: str, link: UrlParts) -> bool:
 def _names_an_action(link: UrlParts, token_name: str) -> bool:
     """Whether another parameter has a word as its value, as in `mark=forums`, and the link does not only read."""
     others = [pair for pair in link.parameters if pair[0] != token_name]
-    has_verb = any(re.fullmatch("[A-Za-z_-]+", value) and not _names_a_thing(name, "") for name, value in others)
+    has_verb = any(re.fullmatch("[A-Za-z_-]+", value) and not _is_id_name(name, "") for name, value in others)
     return has_verb and not is_download(link) and not _only_reads(link)
 
 
@@ -189,7 +189,7 @@ def _only_reads(link: UrlParts) -> bool:
     verbs = [value for name, value in link.parameters if _ACTION_NAME.search(name.lower()) or name == "a"]
     # Any other parameter may be the real action, as in /list?approve=4.
     others = [name for name, value in link.parameters if not looks_random(value) and not _VIEW_NAME.fullmatch(name)]
-    if not verbs and all(_names_a_thing(name, "") for name in others):
+    if not verbs and all(_is_id_name(name, "") for name in others):
         verbs = [without_script_extension(segment) for segment in link.segments[-1:]]
     return any(_READING_WORD.fullmatch(verb.lower()) for verb in verbs)
 
@@ -248,7 +248,7 @@ def _repeated_values(links: list[UrlParts], in_forms: set[str], page_url: str) -
     is_read, with_object = set(), set()
     for link in links:
         for name, value in link.parameters:
-            if not looks_random(value) or _names_a_thing(name, page_url):
+            if not looks_random(value) or _is_id_name(name, page_url):
                 continue
             others = tuple(pair for pair in link.parameters if pair[0] != name)
             actions[value].add(_action_of(link, others))
@@ -269,11 +269,11 @@ def _has_object(segments: Iterable[str], parameters: Iterable[tuple[str, str]]) 
     if any(segment.isdigit() for segment in segments):
         return True
     return any(
-        (value.isdigit() or _names_a_thing(name, "")) and not _VIEW_NAME.fullmatch(name) for name, value in parameters
+        (value.isdigit() or _is_id_name(name, "")) and not _VIEW_NAME.fullmatch(name) for name, value in parameters
     )
 
 
 def _action_of(link: UrlParts, parameters: Iterable[tuple[str, str]]) -> tuple[str, ...]:
     """Return what a link does, without the ids of what it does it to."""
-    verbs = [f"{name}={value}" for name, value in parameters if not _names_a_thing(name, "")]
+    verbs = [f"{name}={value}" for name, value in parameters if not _is_id_name(name, "")]
     return tuple(re.sub(r"[^=]*\d.*", "", part) for part in (*link.segments, *sorted(verbs)))

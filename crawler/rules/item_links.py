@@ -12,8 +12,7 @@ from crawler.rules.element_links import apply_rewrite, element_links, link_to, s
 from crawler.rules.items import DIALOG_PREFIX, Item, fill_template, read_items
 from crawler.rules.page import PageView
 from crawler.tree import Element
-
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+from crawler.tree.inner_text import HEADING_TAGS
 
 
 def built_link(follow: Follow, item: Item, page: PageView) -> Link | None:
@@ -73,7 +72,7 @@ def _own_links(node: Element | None, page: PageView) -> dict[tuple[Any, ...], Li
     repeats = Counter(link.target for link in found.values())
 
     def rank(element: Element) -> tuple[bool, int, int]:
-        in_heading = any(True for _ in (*element.iter(*_HEADINGS), *element.iterancestors(*_HEADINGS)))
+        in_heading = any(True for _ in (*element.iter(*HEADING_TAGS), *element.iterancestors(*HEADING_TAGS)))
         return in_heading, repeats[found[element].target], len(tree.text_of(element))
 
     return {_place(element, node): found[element] for element in sorted(found, key=rank, reverse=True)}

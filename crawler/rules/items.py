@@ -12,7 +12,8 @@ from crawler.config.values import first_match
 from crawler.model import Row
 from crawler.rules.clicked_items import clicked_elements
 from crawler.rules.detect import DetectedValues
-from crawler.rules.fields import alternatives, at_path, read_fields
+from crawler.rules.fields import alternatives, read_fields
+from crawler.rules.json_values import at_path
 from crawler.rules.page import PageView
 from crawler.rules.table_values import read_table
 from crawler.tree.table_sections import is_row, sections_of

@@ -1,6 +1,5 @@
 """One capture of a page, together with everything else that rules may read."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +14,9 @@ from crawler.archive.file_paths import file_path
 from crawler.config import Config, Rule
 from crawler.config.values import first_match
 from crawler.model import Capture, Fetched, Row
+from crawler.rules.json_values import parse_json
 from crawler.rules.loaded_responses import LoadedResponses, is_file, saved_files
+from crawler.tree.inner_text import HEADING_TAGS
 from crawler.tree.selectors import select
 
 
@@ -52,6 +53,11 @@ class PageView:
     def dialog_id(self) -> str | None:
         """If the capture shows a dialog or a panel that a click opened, the id by which `_opens` refers to it."""
         return self.root.get("_detail")
+
+    @property
+    def detail_scopes(self) -> list[tree.Element]:
+        """The elements of the dialog or panel that the capture shows. If none is marked, the whole page counts."""
+        return self.root.findall(".//*[@_opened]") or [self.root]
 
     @cached_property
     def cache(self) -> dict[object, Any]:
@@ -95,7 +101,7 @@ class PageView:
 
     @cached_property
     def _heading_ids(self) -> set[str]:
-        ids = (heading.get("id", "") for heading in self.root.iter("h1", "h2", "h3", "h4", "h5", "h6"))
+        ids = (heading.get("id", "") for heading in self.root.iter(*HEADING_TAGS))
         return {name for name in ids if not name.isdigit()}
 
     @cached_property
@@ -147,22 +153,3 @@ class PageView:
         for response in self.fetched.responses:
             if response.body and response.status < 300 and first_match([pattern], response.url):
                 yield from parse_json(response.text)
-
-
-def parse_json(text: str) -> list[Any]:
-    """Return a list of the one JSON value in `text`, or an empty list.
-
-    The value may be wrapped in a call, an assignment or a comment.
-    """
-    starts = [position for position in (text.find("{"), text.find("[")) if position >= 0]
-    for start in sorted(starts):
-        try:
-            decoder = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-            value = decoder.raw_decode(text, start)[0]
-        except (ValueError, RecursionError):
-            continue
-        # JSON allows half of a surrogate pair, but that cannot be stored or exported, so it is replaced.
-        if "\\ud" in text.lower():
-            value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-        return [value]
-    return []

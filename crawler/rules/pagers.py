@@ -55,7 +55,7 @@ def _turns_page(control: Element) -> bool:
     if not (is_more or any(map(_NEXT.fullmatch, labels)) or "next" in control.get("class", "").lower()):
         return False
     around = list(_around(control))
-    if any(map(_is_disabled, around[:2])) or any(_SLIDES.search(_names(element)) for element in around):
+    if any(map(is_disabled, around[:2])) or any(_SLIDES.search(_names(element)) for element in around):
         return False
     if is_more or any(_PAGER_NAME.search(_names(element)) for element in around):
         return True
@@ -74,7 +74,7 @@ def _names(element: Element) -> str:
     return f"{element.get('class', '')} {element.get('id', '')} {element.get('aria-label', '')}"
 
 
-def _is_disabled(element: Element) -> bool:
+def is_disabled(element: Element) -> bool:
     is_marked = element.get("disabled") is not None or element.get("aria-disabled") == "true"
     return is_marked or bool(re.search(r"(?i)(^|[\s_-])disabled(\s|$)", element.get("class", "")))
 

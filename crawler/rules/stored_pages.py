@@ -1,4 +1,4 @@
-"""What a worker process does for `crawler extract`."""
+"""Applies the rules to a stored page in a worker process, for `crawler extract`."""
 
 from dataclasses import dataclass
 

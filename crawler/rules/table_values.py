@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from crawler.tree import Element, text_of
 from crawler.tree.inner_text import INVISIBLE_TAGS, lines_of
 from crawler.tree.table_grid import cells_of
-from crawler.tree.table_sections import Section, sections_of
+from crawler.tree.table_sections import TableSection, sections_of
 
 _LABELLED = re.compile(r"([^:：]{1,60}?)\s*[:：](?!//)\s*(.+)")
 _LABEL = re.compile(r"[^\W\d][^:：]{0,59}[:：]?")
@@ -25,7 +25,7 @@ def read_table(element: Element) -> list[dict[str, str | None]]:
     return [{name: values[row] for name, values in columns.items()} for row in range(count)]
 
 
-def _columns(section: Section) -> dict[str, list[str | None]]:
+def _columns(section: TableSection) -> dict[str, list[str | None]]:
     lines = [*section.header, *section.body]
     texts = {cell: "" if cell is None else text_of(cell) for cell in {cell for line in lines for cell in line}}
     columns: dict[str, list[str | None]] = {}

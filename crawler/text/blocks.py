@@ -8,7 +8,7 @@ from crawler.text.code_blocks import code_in_table, is_code_decoration, is_code_
 from crawler.text.maths import formula_of
 from crawler.text.tab_labels import tabs_of
 from crawler.tree import Element
-from crawler.tree.inner_text import BLOCK_TAGS, INVISIBLE_TAGS, rendered_children
+from crawler.tree.inner_text import BLOCK_TAGS, HEADING_TAGS, INVISIBLE_TAGS, STRUCK_TAGS, rendered_children
 
 _BOX_TAGS = (BLOCK_TAGS - {"br"}) | {"center", "frame", "html", "iframe", "menu"}
 _IGNORED_TAGS = INVISIBLE_TAGS | {
@@ -28,9 +28,8 @@ _MARKUP = {
     **dict.fromkeys(("b", "strong"), "**"),
     **dict.fromkeys(("em", "i"), "*"),
     **dict.fromkeys(("code", "kbd", "tt"), "`"),
-    **dict.fromkeys(("del", "s", "strike"), "~~"),
+    **dict.fromkeys(STRUCK_TAGS, "~~"),
 }
-_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _HIDDEN_CLASS = re.compile(
     r"sr-only|visually-?hidden|screen-?reader|headerlink|hash-link|mw-editsection"
     r"|(?:tooltip|popover|rollover)[-_]?(?:text|content|block|box|body)",
@@ -40,7 +39,6 @@ _BUTTON_CLASS = re.compile(r"(?:^|[\s_-])(?:button|btn)(?:\s|$)")
 # Joiners are not among these, because they change how Persian words and emoji are shown.
 _ZERO_WIDTH = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _BACKLINKS = ("↑", "^", "↩", "↩\ufe0e")
-HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 # A picture that is narrower or lower than this is an icon, an avatar or a tracking pixel.
 _MIN_PICTURE_SIZE = 50
 _ICON_CLASS = re.compile(r"avatar|emoji|icon\b|smilie", re.IGNORECASE)
@@ -131,10 +129,7 @@ class Layout:
 
 def is_hidden(element: Element) -> bool:
     # `_shown` marks an element that a recorded control shows.
-    if element.get("_shown") is not None:
-        return False
-    style = element.get("style")
-    return element.get("hidden") is not None or bool(style and _HIDDEN_STYLE.search(style))
+    return tree.hides_itself(element) and element.get("_shown") is None
 
 
 def is_button(element: Element) -> bool:
@@ -206,7 +201,7 @@ class _LayoutBuilder:
 
     def _is_own_line(self, element: Element) -> bool:
         """A button is a block of its own, unless it is a word of a sentence or of a heading."""
-        if not is_button(element) or (self._box.tag in HEADINGS and element.tag != "button"):
+        if not is_button(element) or (self._box.tag in HEADING_TAGS and element.tag != "button"):
             return False
         return all(style.in_link or not text.strip() for text, style in reversed(self._runs))
 
@@ -216,7 +211,7 @@ class _LayoutBuilder:
             # Neither does a footnote's number that leads back to the text.
             if href.startswith("#") and (_is_in_heading(element) or element.get("role") == "doc-backlink"):
                 return style
-            return Style(_web_url(element, href), style.markup, True)
+            return Style(web_url_at(element, href), style.markup, True)
         markup = _MARKUP.get(str(element.tag))
         return Style(style.href, markup, style.in_link) if markup and style.markup not in ("`", "~~") else style
 
@@ -284,7 +279,8 @@ class _LayoutBuilder:
             blocks[first_block:] = [Block(row, [], text, weight, link_weight, cells=cells)]
 
 
-def _web_url(element: Element, reference: str) -> str | None:
+def web_url_at(element: Element, reference: str) -> str | None:
+    """Resolve a reference in the document that holds the element. Return None unless it is an http or https URL."""
     document = tree.document_of(element)
     url = urls.resolve(reference.strip(), document.get("_base"), document.get("_charset", "utf-8"))
     return url if url and urls.is_web(url) else None
@@ -299,7 +295,7 @@ def picture_of(image: Element) -> tuple[str, str] | None:
         return None
     # Until a lazy loader has run, `src` holds only a placeholder.
     for name in ("_src", "data-src", "data-original", "data-lazy-src", "src"):
-        if (reference := image.get(name)) and (url := _web_url(image, reference)):
+        if (reference := image.get(name)) and (url := web_url_at(image, reference)):
             return " ".join(image.get("alt", "").split()), url
     return None
 
@@ -327,4 +323,4 @@ def _superscript(element: Element) -> list[Element | str]:
 
 def _is_in_heading(element: Element) -> bool:
     parent = element.getparent()
-    return parent is not None and parent.tag in HEADINGS
+    return parent is not None and parent.tag in HEADING_TAGS

@@ -4,11 +4,13 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from crawler.text.blocks import HEADINGS, Block, Box, is_hidden
+from crawler.text.blocks import Block, Box, is_hidden
 from crawler.tree import Element, text_of
+from crawler.tree.inner_text import HEADING_TAGS
+from crawler.urls.parts import split_camel_case
 
 
-class Part(IntEnum):
+class PagePart(IntEnum):
     """What kind of part of a page a box is. A higher value is less likely to be main content."""
 
     CONTENT = 0
@@ -19,8 +21,8 @@ class Part(IntEnum):
 
 
 _PART_BY_TAG = {
-    **dict.fromkeys(("nav", "aside", "footer", "dialog", "menu", "button"), Part.BOILERPLATE),
-    **dict.fromkeys(("figcaption", "header", "form", "iframe"), Part.SECONDARY),
+    **dict.fromkeys(("nav", "aside", "footer", "dialog", "menu", "button"), PagePart.BOILERPLATE),
+    **dict.fromkeys(("figcaption", "header", "form", "iframe"), PagePart.SECONDARY),
 }
 _BOILERPLATE_ROLES = {
     "navigation",
@@ -42,7 +44,7 @@ def _word_pattern(whole: str, starts: str) -> re.Pattern[str]:
 
 _NAME_PATTERNS = (
     (
-        Part.BOILERPLATE,
+        PagePart.BOILERPLATE,
         _word_pattern(
             r"ads?|adv|gg|nav|menu|foot|rail|dfp|cta|pager|tags|tools|modal|popup|login|promos?|more|share[sd]?"
             r"|bar|crumbs?|subnav|topnav|skip|trending|popular|hot|rank|toolbar|topbar|qrcode|ewm"
@@ -53,9 +55,9 @@ _NAME_PATTERNS = (
             r"|(?:site|global|page) header|tuijian|xiangguan|friendlink",
         ),
     ),
-    (Part.COMMENTS, _word_pattern(r"comments?|disqus|respond|replies|pinglun", r"comment(?:list|box|area|form)")),
+    (PagePart.COMMENTS, _word_pattern(r"comments?|disqus|respond|replies|pinglun", r"comment(?:list|box|area|form)")),
     (
-        Part.SECONDARY,
+        PagePart.SECONDARY,
         _word_pattern(
             r"meta|date|bio|credits?|header|gallery|slideshow|carousel|info|print",
             r"byline|author|caption|dateline|timestamp|disclaimer|pullquote|pull quote|teaser|breadcrumb",
@@ -86,16 +88,16 @@ _STOCK_PHRASE = re.compile(
 )
 
 
-def part_of(box: Box) -> Part:
+def part_of(box: Box) -> PagePart:
     """Classify a box by its tag, its role, its classes and its id."""
     element = box.element
     if box.tag in ("html", "body", "main") or is_declared_body(box):
-        return Part.CONTENT
+        return PagePart.CONTENT
     # A quoted post is part of the text, even if the class of its box mentions social media.
     if box.tag == "div" and len(element) <= 3 and element.find("blockquote") is not None and not is_hidden(element):
         return _part_by_name(element.get("class", "").replace("social", ""), "")
     if element.get("role") in _BOILERPLATE_ROLES or element.get("_consent") is not None:
-        return Part.BOILERPLATE
+        return PagePart.BOILERPLATE
     # The id of a section is made from its heading, which may be about cookies or menus, so it is ignored.
     is_section = box.tag in ("section", "dt", "h1", "h2", "h3", "h4") or "section" in element.get("class", "").split()
     by_name = _part_by_name(
@@ -104,9 +106,9 @@ def part_of(box: Box) -> Part:
     is_note = box.tag == "aside" and _NOTE.search(f"{element.get('class', '')} {element.get('role', '')}")
     # A blog may feature its newest post, whole, in an `aside`. A teaser has fewer paragraphs.
     is_post = box.tag == "aside" and len(element) == 1 and element.xpath("article[h1][p[2]]")
-    by_tag = Part.CONTENT if is_note or is_post else _PART_BY_TAG.get(box.tag, Part.CONTENT)
+    by_tag = PagePart.CONTENT if is_note or is_post else _PART_BY_TAG.get(box.tag, PagePart.CONTENT)
     if (is_hidden(element) or element.get("aria-hidden") == "true") and not is_folded(element):
-        return max(by_name, by_tag, Part.SECONDARY)
+        return max(by_name, by_tag, PagePart.SECONDARY)
     return max(by_name, by_tag)
 
 
@@ -119,7 +121,7 @@ def is_folded(element: Element) -> bool:
     before = next(element.itersiblings("*", preceding=True), None)
     if before is None or is_hidden(before):
         return False
-    is_control = before.tag in ("button", *HEADINGS[1:]) or before.get("aria-expanded") is not None
+    is_control = before.tag in ("button", *HEADING_TAGS[1:]) or before.get("aria-expanded") is not None
     return is_control or bool(_FOLDED_CLASS.search(before.get("class", ""))) or text_of(before).endswith(("?", "？"))
 
 
@@ -134,7 +136,7 @@ def is_consent_notice(box: Box) -> bool:
     element = box.element
     if element.get("_consent") is not None:
         return True
-    if box.tag in ("html", "body", "main", "article", "section", "table", *HEADINGS):
+    if box.tag in ("html", "body", "main", "article", "section", "table", *HEADING_TAGS):
         return False
     if not _CONSENT_NAME.search(" ".join(element.get(name, "") for name in ("class", "id", "aria-label"))):
         return False
@@ -156,10 +158,10 @@ def _has_id_from_heading(box: Box) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def _part_by_name(classes: str, identifier: str) -> Part:
+def _part_by_name(classes: str, identifier: str) -> PagePart:
     names = " ".join(name for name in (*classes.split(), identifier) if not _IRRELEVANT_CLASS.search(name))
-    words = re.sub(r"[^a-z]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", names).lower())
-    return next((part for part, pattern in _NAME_PATTERNS if pattern.search(words)), Part.CONTENT)
+    words = re.sub(r"[^a-z]+", " ", split_camel_case(names))
+    return next((part for part, pattern in _NAME_PATTERNS if pattern.search(words)), PagePart.CONTENT)
 
 
 def is_stock_phrase(block: Block) -> bool:

@@ -1,7 +1,7 @@
 """Finds the main content of a page.
 
 Rules make a first guess (`outline.py`), a trained model scores each block (`block_model.py`), and a few rules that
-always hold have the last word. `blocks.py` explains boxes, blocks and their weights.
+always hold correct the result. `blocks.py` explains boxes, blocks and their weights.
 """
 
 import re
@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from heapq import nlargest
 from itertools import compress, pairwise
 
-from crawler.text.blocks import HEADINGS, Block, Box, Layout, is_button, is_hidden, layout_of
-from crawler.text.boilerplate import Part, is_consent_notice, is_folded, is_hidden_by_class, is_stock_phrase
+from crawler.text.blocks import Block, Box, Layout, is_button, is_hidden, layout_of
+from crawler.text.boilerplate import PagePart, is_consent_notice, is_folded, is_hidden_by_class, is_stock_phrase
 from crawler.text.outline import Outline, is_attachment, outline_of, prices_after
 from crawler.text.site_boilerplate import key_of
 from crawler.tree import Element
+from crawler.tree.inner_text import HEADING_TAGS
 
 # The rules are seldom wrong about an article, so their choice gets a share of each score. The share is larger if the
 # page calls itself an article too.
@@ -29,7 +30,7 @@ _NOTE_ROLES = ("doc-footnote", "doc-endnote", "doc-endnotes")
 # These boxes only structure a text. The text itself is the nearest other box around them.
 _STRUCTURE_TAGS = frozenset({
     "p", "ul", "ol", "li", "dl", "dt", "dd", "table", "tr", "td", "th", "caption", "blockquote", "pre", "details",
-    "summary", "figure", "figcaption", *HEADINGS,
+    "summary", "figure", "figcaption", *HEADING_TAGS,
 })  # fmt: skip
 
 
@@ -53,14 +54,14 @@ def content_of(root: Element, layout: Layout | None = None, boilerplate: frozens
     if not blocks:
         return Content(None, [], [])
     outline = outline_of(root, layout.boxes, blocks)
-    kept = _chosen(root, layout, blocks, outline)
-    kept -= _controls(layout, kept)
-    kept |= _misnamed(blocks, kept)
+    kept = _best_scored_blocks(root, layout, blocks, outline)
+    kept -= _dialogs_and_menus(layout, kept)
+    kept |= _prose_inside_text(blocks, kept)
     kept |= _formulas_and_notes(layout, outline)
     kept |= _rest_of_text(blocks, kept, outline)
-    kept |= _announced(blocks, kept, outline)
+    kept |= _introduced_lists(blocks, kept, outline)
     kept |= _rest_of_series(outline.page, kept)
-    kept -= _interface(layout, kept)
+    kept -= _button_labels_and_hidden_text(layout, kept)
     if outline.is_article and outline.heading and len(kept) > 1:
         kept.discard(outline.heading)
     main = [block for block in blocks if block in kept]
@@ -104,7 +105,7 @@ def _is_copy(hidden: list[Block], shown: list[Block]) -> bool:
     return sum("".join(block.text.split()) in text for block in longest) >= 3
 
 
-def _chosen(root: Element, layout: Layout, blocks: list[Block], outline: Outline) -> set[Block]:
+def _best_scored_blocks(root: Element, layout: Layout, blocks: list[Block], outline: Outline) -> set[Block]:
     if len(blocks) < _MIN_MODEL_BLOCKS or sum(block.weight for block in outline.page) < _MIN_MODEL_WEIGHT:
         return set(outline.main)
     # Most commands read no text, and should not wait for numpy to load.
@@ -124,7 +125,7 @@ def _chosen(root: Element, layout: Layout, blocks: list[Block], outline: Outline
     return chosen
 
 
-def _controls(layout: Layout, kept: set[Block]) -> set[Block]:
+def _dialogs_and_menus(layout: Layout, kept: set[Block]) -> set[Block]:
     """Return the kept blocks of dialogs, drop-down menus and the page's footer, unless they are most of the text."""
     outside_text: set[Box | None] = set()
     in_menu: set[Box | None] = set()
@@ -145,7 +146,7 @@ def _controls(layout: Layout, kept: set[Block]) -> set[Block]:
     return controls if own and not is_most else set()
 
 
-def _interface(layout: Layout, kept: set[Block]) -> set[Block]:
+def _button_labels_and_hidden_text(layout: Layout, kept: set[Block]) -> set[Block]:
     """Return the kept labels of buttons, and the text that a class hides unless it is a large part of the text."""
     in_button: set[Box | None] = set()
     in_hidden: set[Box | None] = set()
@@ -175,7 +176,7 @@ def _is_page_footer(box: Box) -> bool:
     return box.tag == "footer" and next(box.element.iterancestors(*owners), None) is None
 
 
-def _misnamed(blocks: list[Block], kept: set[Block]) -> set[Block]:
+def _prose_inside_text(blocks: list[Block], kept: set[Block]) -> set[Block]:
     """Return the boxes of plain sentences that stand inside the text, and captions, whatever their classes say.
 
     A class such as `social-history` looks like boilerplate, but real boilerplate has links or controls.
@@ -201,7 +202,7 @@ def _misnamed(blocks: list[Block], kept: set[Block]) -> set[Block]:
         is_inside = members[0].position < last
         if is_inside:
             found.update(block for block in members if block.box.tag == "figcaption" and not is_stock_phrase(block))
-        if (is_inside or members[0].box.tag in HEADINGS) and any(map(_is_sentence, members)):
+        if (is_inside or members[0].box.tag in HEADING_TAGS) and any(map(_is_sentence, members)):
             has_controls = next(box.element.iter("a", "button", "input", "iframe", "img", "script"), None) is not None
             if not has_controls:
                 found.update(block for block in members if not is_stock_phrase(block))
@@ -269,7 +270,7 @@ def _rest_of_text(blocks: list[Block], kept: set[Block], outline: Outline) -> se
         if (before in kept or before in rest) and is_question and _is_answer(block, before):
             rest.add(block)
     for block, after in reversed(list(pairwise(blocks))):
-        is_label = block.box.tag in (*HEADINGS, "summary", "dt") or (after.is_code and block in in_main)
+        is_label = block.box.tag in (*HEADING_TAGS, "summary", "dt") or (after.is_code and block in in_main)
         if is_label and block in in_page and (after in kept or after in rest) and not is_stock_phrase(block):
             rest.add(block)
     return rest
@@ -290,12 +291,12 @@ def _rest_of_series(blocks: list[Block], kept: set[Block]) -> set[Block]:
     }
 
 
-def _announced(blocks: list[Block], kept: set[Block], outline: Outline) -> set[Block]:
+def _introduced_lists(blocks: list[Block], kept: set[Block], outline: Outline) -> set[Block]:
     """Return the list that follows a kept heading, or a kept line that ends with a colon, such as a gallery."""
     found: set[Block] = set()
     in_page, announced = set(outline.page), None
     for before, block in pairwise(blocks):
-        if before in kept and (before.box.tag in HEADINGS[1:] or before.text.endswith((":", "："))):
+        if before in kept and (before.box.tag in HEADING_TAGS[1:] or before.text.endswith((":", "："))):
             around = _list_around(block.box)
             if around and not around.contains(before.box) and _text_box(around).contains(before.box):
                 announced = around
@@ -350,7 +351,7 @@ def _is_inside(box: Box | None, text_boxes: set[Box], outline: Outline) -> bool:
     for _ in range(6):
         if box is None or box in text_boxes:
             break
-        if outline.parts[box.number] == Part.BOILERPLATE or is_hidden(box.element):
+        if outline.parts[box.number] == PagePart.BOILERPLATE or is_hidden(box.element):
             return False
         box = box.parent
     return box in text_boxes

@@ -12,11 +12,12 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from crawler.text.blocks import HEADINGS, Block, Box, is_hidden
-from crawler.text.boilerplate import Part, is_hidden_by_class, is_stock_phrase
+from crawler.text.blocks import Block, Box, is_hidden
+from crawler.text.boilerplate import PagePart, is_hidden_by_class, is_stock_phrase
 from crawler.text.headline import words_of
 from crawler.text.outline import Outline
 from crawler.tree import Element
+from crawler.tree.inner_text import HEADING_TAGS
 
 Numbers = NDArray[np.float64]
 # Each pattern is searched in the tag, role, classes and id of the boxes around a block.
@@ -51,7 +52,7 @@ _NAMES = [
         r"post|message|thread|topic",
     )
 ]
-_TAGS = {tag: number for number, tag in enumerate(("p", "li", "div", "td", "tr", "dt", "dd", "pre", *HEADINGS))}
+_TAGS = {tag: number for number, tag in enumerate(("p", "li", "div", "td", "tr", "dt", "dd", "pre", *HEADING_TAGS))}
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[。！？]")
 _PRICE = re.compile(r"[¥￥$€£]\s?\d|\d\s?[元€]")
 _MAX_LEVELS = 50
@@ -189,7 +190,7 @@ class PageFeatures:
         before, prose_before = np.cumsum(weight), np.cumsum(weight * is_prose)
         columns = [index / len(blocks), before / before[-1], prose_before / (prose_before[-1] + 1), index - heading]
         columns += [before - before[heading], prose_before - prose_before[heading]]
-        headings = np.cumsum([block.box.tag in HEADINGS[:2] for block in blocks], dtype=float)
+        headings = np.cumsum([block.box.tag in HEADING_TAGS[:2] for block in blocks], dtype=float)
         columns.append(headings - headings[heading])
         for target in (blocks[heading].box, outline.body):
             # For each box, this finds the smallest box that holds both it and the target.
@@ -273,7 +274,7 @@ class PageFeatures:
             (
                 *_name_matches(_description(boxes[number])),
                 is_hidden(boxes[number].element) or is_hidden_by_class(boxes[number].element),
-                *(parts[number] == part for part in (Part.SECONDARY, Part.COMMENTS, Part.BOILERPLATE)),
+                *(parts[number] == part for part in (PagePart.SECONDARY, PagePart.COMMENTS, PagePart.BOILERPLATE)),
             )
             for number in used
         ]

@@ -3,9 +3,10 @@
 import re
 from urllib.parse import urljoin
 
-from crawler.text.blocks import HEADINGS, Block, Box
+from crawler.text.blocks import Block, Box
 from crawler.text.declared import Declarations
 from crawler.tree import Element
+from crawler.tree.inner_text import HEADING_TAGS
 
 _TITLE_SEPARATOR = re.compile(
     r"\s+[-–—·•»:/]{1,2}\s+|\s*[|｜]\s*|(?<=[\u3400-\u9fff？！”）》])(?:_|-+|—+)|_(?=[A-Za-z0-9]{0,12}[\u3400-\u9fff])"
@@ -59,7 +60,7 @@ def _home_links(root: Element, blocks: list[Block]) -> list[frozenset[str]]:
     return [
         words_of(block.text)
         for block in blocks
-        if block.box.tag in HEADINGS and address != home
+        if block.box.tag in HEADING_TAGS and address != home
         if all(style.href == home for text, style in block.runs if text.strip())
     ]
 

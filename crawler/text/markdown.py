@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cache
 from itertools import groupby, pairwise
 
-from crawler.text.blocks import HEADINGS, Block, Box, Run
+from crawler.text.blocks import Block, Box, Run
 from crawler.text.code_blocks import code_language
 from crawler.tree import Element
+from crawler.tree.inner_text import HEADING_TAGS
 from crawler.tree.table_grid import cells_of, grid_of, rows_of
 
 _SPECIAL = re.compile(r"[\\`*\[\]<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|!$")
@@ -89,7 +90,7 @@ def _lines(block: Block) -> list[str]:
     if block.is_code:
         fence = _fence(block.text, 3)
         return [fence + code_language(block.box.element), *block.text.splitlines(), fence]
-    if block.box.tag in HEADINGS:
+    if block.box.tag in HEADING_TAGS:
         return [f"{'#' * int(block.box.tag[1])} {_inline(block.runs)}"]
     return [_BLOCK_MARKER.sub(r"\g<0>\\", _inline(block.runs))]
 

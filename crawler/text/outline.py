@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from crawler.text.blocks import HEADINGS, Block, Box, is_hidden
-from crawler.text.boilerplate import Part, is_declared_body, is_stock_phrase, part_of
+from crawler.text.blocks import Block, Box, is_hidden
+from crawler.text.boilerplate import PagePart, is_declared_body, is_stock_phrase, part_of
 from crawler.tree import Element
+from crawler.tree.inner_text import HEADING_TAGS
 
 # Only the weight of a block above the first number counts as prose. An article needs the second number of prose.
 _MIN_PARAGRAPH_WEIGHT = 30
@@ -19,7 +20,7 @@ _MAX_PARAGRAPH_SCORE = 5000
 # The scores of several children are multiplied by this. So a box beats its best child only if the others add enough.
 _CHILDREN_FACTOR = 0.8
 # The score of a box is multiplied by these factors when the best box is chosen.
-_PART_FACTORS = {Part.CONTENT: 1.0, Part.SECONDARY: 0.6, Part.COMMENTS: 0.1, Part.BOILERPLATE: 0.25}
+_PART_FACTORS = {PagePart.CONTENT: 1.0, PagePart.SECONDARY: 0.6, PagePart.COMMENTS: 0.1, PagePart.BOILERPLATE: 0.25}
 _DECLARED_BODY_FACTOR = 1.5
 _HIDDEN_FACTOR = 0.3
 # These elements are parts of a text, such as lists and tables. They pass their whole score to their parent.
@@ -43,7 +44,7 @@ class Outline:
     page: list[Block]
     main: list[Block]
     is_article: bool
-    parts: list[Part]
+    parts: list[PagePart]
 
 
 def outline_of(root: Element, boxes: list[Box], blocks: list[Block]) -> Outline:
@@ -72,7 +73,7 @@ class _OutlineFinder:
         self._prose = self._totals(_prose(block) for block in self._blocks)
         self._weight = self._totals(block.weight for block in self._blocks)
         self._link_weight = self._totals(block.link_weight for block in self._blocks)
-        self._parts = [part_of(box) if self._weight[box.number] else Part.CONTENT for box in self._boxes]
+        self._parts = [part_of(box) if self._weight[box.number] else PagePart.CONTENT for box in self._boxes]
 
     def _totals(self, values: Iterable[float]) -> list[float]:
         """Take a value for each block, and return for each box the sum over all the blocks inside it."""
@@ -95,7 +96,7 @@ class _OutlineFinder:
             body_blocks = self._article(body)
         heading = self._heading(body)
         main = article = [block for block in body_blocks if block is not heading]
-        page = self._within(self._boxes[0], Part.COMMENTS, keep=body if main else None)
+        page = self._within(self._boxes[0], PagePart.COMMENTS, keep=body if main else None)
         is_article = self._is_article(main, page, heading)
         if not is_article:
             # A product or a listing has little prose, so all that is not boilerplate counts as its content.
@@ -117,7 +118,7 @@ class _OutlineFinder:
             scores[number] += inner[number] * (_CHILDREN_FACTOR if branches[number] else 1)
             if box.parent and self._weight[number]:
                 part = self._parts[number]
-                passed = scores[number] if part == Part.CONTENT else min(scores[number], 0) / 3
+                passed = scores[number] if part == PagePart.CONTENT else min(scores[number], 0) / 3
                 if box.tag in _TEXT_TAGS or box.last == number:
                     scores[box.parent.number] += passed
                 else:
@@ -138,12 +139,12 @@ class _OutlineFinder:
             number, part = box.number, self._parts[box.number]
             above = factors[box.parent.number] if box.parent else 1
             has_headline = (
-                headline and box.contains(headline.box) and not headline.link_weight and part != Part.SECONDARY
+                headline and box.contains(headline.box) and not headline.link_weight and part != PagePart.SECONDARY
             )
             has_all = self._weight[number] > 0.8 * self._weight[0] and not (headline and is_hidden(box.element))
             if has_headline or has_all:
                 factors[number] = above
-            elif is_declared_body(box) and above >= _PART_FACTORS[Part.BOILERPLATE]:
+            elif is_declared_body(box) and above >= _PART_FACTORS[PagePart.BOILERPLATE]:
                 factors[number] = _DECLARED_BODY_FACTOR
             else:
                 factors[number] = min(above, _HIDDEN_FACTOR if is_hidden(box.element) else 1, _PART_FACTORS[part])
@@ -159,7 +160,7 @@ class _OutlineFinder:
             if not text.element.get("class"):
                 text = post
             series = _post_series(post)
-            if series and text.element.get("class") and self._parts[post.number] == Part.CONTENT:
+            if series and text.element.get("class") and self._parts[post.number] == PagePart.CONTENT:
                 members = (child for child in self._children(parent) if _post_series(child) == series)
                 posts = [found for member in members if (found := self._first_similar(text, member))]
                 if len(posts) > 1:
@@ -175,7 +176,7 @@ class _OutlineFinder:
 
     def _in_posts(self, thread: Box, posts: list[Box]) -> list[Block]:
         inside = {box for post in posts for box in self._boxes[post.number : post.last + 1]}
-        return [block for block in self._within(thread, Part.COMMENTS) if block.box in inside]
+        return [block for block in self._within(thread, PagePart.COMMENTS) if block.box in inside]
 
     def _with_similar_boxes(self, box: Box) -> Box:
         """Widen the box to an ancestor if the text continues in similar boxes, or in other sections of a manual."""
@@ -197,13 +198,15 @@ class _OutlineFinder:
     def _heading(self, body: Box) -> Block | None:
         """Return the headline: the heading that the title repeats, or else an `h1` in or before the text."""
         title = self._root.get("_title", "").casefold()
-        headings = [block for block in self._blocks if block.box.tag in HEADINGS[:3] and block.box.number <= body.last]
+        headings = [
+            block for block in self._blocks if block.box.tag in HEADING_TAGS[:3] and block.box.number <= body.last
+        ]
         repeated = [block for block in headings if block.text.casefold() in title and 3 * len(block.text) > len(title)]
         top_level = [block for block in headings if block.box.tag == "h1"]
         inside = [block for block in top_level if body.contains(block.box)]
         return next(iter([*repeated, *inside, *reversed(top_level)]), None)
 
-    def _within(self, top: Box, max_part: Part, keep: Box | None = None) -> list[Block]:
+    def _within(self, top: Box, max_part: PagePart, keep: Box | None = None) -> list[Block]:
         """Return the blocks inside `top`, without those in boxes whose part is above `max_part`.
 
         A box is kept whatever its name if it holds most of the text, or if it contains the box `keep`.
@@ -218,14 +221,14 @@ class _OutlineFinder:
             is_paragraph = box.tag == "p" and not is_hidden(box.element)
             weight = paragraphs[box.element.get("class")] if is_paragraph else self._weight[box.number]
             is_most = weight > 0.7 * self._weight[top.number] and box.tag not in ("nav", "aside")
-            is_misnamed = (keep and box.contains(keep)) or (is_most and self._parts[box.number] != Part.COMMENTS)
+            is_misnamed = (keep and box.contains(keep)) or (is_most and self._parts[box.number] != PagePart.COMMENTS)
             if box.parent in dropped or (self._parts[box.number] > max_part and not is_misnamed):
                 dropped.add(box)
         return [block for block in self._blocks if top.contains(block.box) and block.box not in dropped]
 
     def _article(self, body: Box) -> list[Block]:
         """Return the blocks of `body` from its first real paragraph to its last, and the short ones next to them."""
-        blocks = [block for block in self._within(body, Part.CONTENT) if not self._is_aside(block, body)]
+        blocks = [block for block in self._within(body, PagePart.CONTENT) if not self._is_aside(block, body)]
         substantial = [position for position, block in enumerate(blocks) if self._is_substantial(block)]
         if not substantial:
             return []
@@ -234,16 +237,16 @@ class _OutlineFinder:
             first -= 1
         while last + 1 < len(blocks) and self._continues_text(blocks[last + 1], blocks[last]):
             last += 1
-        while blocks[last].box.tag in HEADINGS and last > first:
+        while blocks[last].box.tag in HEADING_TAGS and last > first:
             last -= 1
         return blocks[first : last + 1]
 
     def _is_substantial(self, block: Block) -> bool:
-        return block.box.tag not in HEADINGS and (_prose(block) > 20 or block.is_code or bool(block.cells))
+        return block.box.tag not in HEADING_TAGS and (_prose(block) > 20 or block.is_code or bool(block.cells))
 
     def _continues_text(self, block: Block, neighbour: Block) -> bool:
         """Whether a short block at the start or the end of the text is marked up like the paragraphs of the text."""
-        is_text = block.box.tag in _TEXT_TAGS or block.box.tag in HEADINGS or block.box is neighbour.box
+        is_text = block.box.tag in _TEXT_TAGS or block.box.tag in HEADING_TAGS or block.box is neighbour.box
         return is_text and (block.link_weight < 0.6 * block.weight or is_attachment(block))
 
     def _is_aside(self, block: Block, body: Box) -> bool:
@@ -252,7 +255,7 @@ class _OutlineFinder:
             return True
         if is_attachment(block):
             return False
-        is_named = block.box.tag == "dt" or (block.box.tag in HEADINGS and block.box.parent is body)
+        is_named = block.box.tag == "dt" or (block.box.tag in HEADING_TAGS and block.box.parent is body)
         if block.link_weight > 0.8 * block.weight and not (block.cells or is_named or "://" in block.text):
             return True
         box: Box | None = block.box

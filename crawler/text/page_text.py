@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, field
 
 from crawler import urls
 from crawler.model import Capture
-from crawler.text.blocks import HEADINGS, Block, layout_of
+from crawler.text.blocks import Block, layout_of
 from crawler.text.content import content_of, plain_text
 from crawler.text.markdown import markdown_of
 from crawler.text.metadata import metadata_of
 from crawler.text.site_boilerplate import Mark, key_of, marks_of
+from crawler.tree.inner_text import HEADING_TAGS
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def extraction_of(captures: Sequence[Capture], boilerplate: frozenset[int] = fro
         plain_text(_without_repeats([content.other_text for content in contents])),
         **asdict(metadata_of(root, layouts[0])),
     )
-    quoted = {style.href for block in blocks if block.box.tag in HEADINGS for _, style in block.runs if style.href}
+    quoted = {style.href for block in blocks if block.box.tag in HEADING_TAGS for _, style in block.runs if style.href}
     return Extraction(page_text, sorted({key_of(block) for block in blocks}), marks_of(main), sorted(quoted))
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import tinycss2
 
-_STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-_URL = rf"url\(\s*(?:{_STRING}|(?>\\[0-9a-f]{{1,6}}\s?|\\.|[^)\\\"'\s(])*)\s*\)"
+from crawler.tree.css_rules import CSS_STRING
+
+_URL = rf"url\(\s*(?:{CSS_STRING}|(?>\\[0-9a-f]{{1,6}}\s?|\\.|[^)\\\"'\s(])*)\s*\)"
 # A regular expression is used because a full CSS parser is a hundred times slower, and every page repeats its sheets.
 _TOKENS = re.compile(
     rf"""(?=[\\/@"'uUiI:\[aA])(?:\\.|/\*.*?(?:\*/|\Z)|@namespace[^;]*|(?P<charset>@charset\s*"[^"]*";)"""
-    rf"""|@import\s*(?P<sheet>{_URL}|{_STRING})|(?P<url>{_URL})|(?P<string>{_STRING})|(?P<set>image-set\()"""
+    rf"""|@import\s*(?P<sheet>{_URL}|{CSS_STRING})|(?P<url>{_URL})|(?P<string>{CSS_STRING})|(?P<set>image-set\()"""
     r"""|(?P<defined>:defined\b)|:state\((?P<state>[\w-]+)\)"""
     r"""|(?P<opening>\[\s*|attr\()(?P<address>href|src)(?=\s*[~|^$*]?=|\)))""",
     re.IGNORECASE | re.DOTALL,

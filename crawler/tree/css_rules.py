@@ -9,10 +9,10 @@ from lxml import etree
 from crawler.tree.nodes import Element
 
 # A regular expression is used because a full CSS parser is a hundred times slower.
-_STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-_STRUCTURE = re.compile(rf"""\\.|/\*.*?(?:\*/|\Z)|{_STRING}|url\([^"')]*\)|[{{}};]""", re.DOTALL)
+CSS_STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+_STRUCTURE = re.compile(rf"""\\.|/\*.*?(?:\*/|\Z)|{CSS_STRING}|url\([^"')]*\)|[{{}};]""", re.DOTALL)
 _SELECTOR_TOKEN = re.compile(
-    rf"(?P<name>[.#](?:\\[0-9a-fA-F]{{1,6}}\s?|\\.|[\w\-\u0080-\U0010ffff])+)|\\.|{_STRING}|/\*.*?\*/|.", re.DOTALL
+    rf"(?P<name>[.#](?:\\[0-9a-fA-F]{{1,6}}\s?|\\.|[\w\-\u0080-\U0010ffff])+)|\\.|{CSS_STRING}|/\*.*?\*/|.", re.DOTALL
 )
 _ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|(.))", re.DOTALL)
 _GROUPING_RULE = re.compile(r"@(media|supports|layer|container|scope|starting-style)\b", re.IGNORECASE)

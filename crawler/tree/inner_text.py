@@ -14,6 +14,8 @@ BLOCK_TAGS = frozenset({
     "th", "tr", "ul",
 })
 # fmt: on
+HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+STRUCK_TAGS = ("del", "s", "strike")
 _BREAK = "\x00"  # No tree can hold this character.
 
 

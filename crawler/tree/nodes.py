@@ -12,6 +12,7 @@ _CHUNK_BYTES = 1024
 
 _NOT_IN_A_NAME = re.compile(r"^[^a-z]|^x(?=mlns$)|[^a-z0-9_.-]")
 _ESCAPED = re.compile(r"U([0-9A-F]{6})")
+_HIDDEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -57,6 +58,12 @@ def xml_text(text: str) -> str:
 def is_document(element: Element) -> bool:
     """Whether this is the root element of the page or of one of its frames."""
     return element.get("_url") is not None
+
+
+def hides_itself(element: Element) -> bool:
+    """Whether the element's `hidden` or `style` attribute hides it. A capture does not say what style sheets hide."""
+    style = element.get("style")
+    return element.get("hidden") is not None or bool(style and _HIDDEN_STYLE.search(style))
 
 
 def media_source(element: Element) -> str | None:

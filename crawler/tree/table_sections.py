@@ -18,14 +18,14 @@ _MAX_LEVELS_TO_HEADER = 6
 
 
 @dataclass(frozen=True)
-class Section:
+class TableSection:
     header: list[Line]
     body: list[Line]
     is_component: bool
     """False for one plain `table` element."""
 
 
-def sections_of(element: Element) -> list[Section]:
+def sections_of(element: Element) -> list[TableSection]:
     """Return the sections of this table, or of the first table inside it. All have the same number of rows."""
     parts = _parts(element)
     if not parts:
@@ -34,7 +34,7 @@ def sections_of(element: Element) -> list[Section]:
         parts.insert(0, header)
     first, *others = _join_headers_to_bodies(parts) or parts
     if not first.header:
-        return [Section(first.body[:1], first.body[1:], first.is_component)]
+        return [TableSection(first.body[:1], first.body[1:], first.is_component)]
     if not first.is_component:
         return [first]
     return [first, *takewhile(lambda other: other.header and len(other.body) == len(first.body), others)]
@@ -48,7 +48,7 @@ def is_row(element: Element) -> bool:
     return element.tag == "tr" or element.get("role") == "row"
 
 
-def _parts(element: Element) -> list[Section]:
+def _parts(element: Element) -> list[TableSection]:
     """Return a section for each table. It may lack its header or its body."""
     tables = [element] if _is_table(element) else list(outermost(element, _is_table)) or [element]
     parts = []
@@ -74,17 +74,17 @@ def _is_header(row: Element) -> bool:
     )
 
 
-def _section(rows: list[Element]) -> Section:
+def _section(rows: list[Element]) -> TableSection:
     is_component = rows[0].tag != "tr"
     # A component may put its header after its body in the DOM. In a plain table, a later header row is a subheading.
     if is_component:
         rows = sorted(rows, key=lambda row: not _is_header(row))
     header_count = len(list(takewhile(_is_header, rows)))
     lines = grid_of(rows)
-    return Section(lines[:header_count], lines[header_count:], is_component)
+    return TableSection(lines[:header_count], lines[header_count:], is_component)
 
 
-def _numbered_section(rows: list[Element]) -> Section:
+def _numbered_section(rows: list[Element]) -> TableSection:
     """Elements with the same `aria-rowindex` are parts of one row. The body may start at 1 again."""
     header: dict[int, list[Element]] = defaultdict(list)
     body: dict[int, list[Element]] = defaultdict(list)
@@ -93,29 +93,29 @@ def _numbered_section(rows: list[Element]) -> Section:
     if len(header) + len(body) == len(rows) and rows[0].tag == "tr":
         return _section(rows)
     header_lines, body_lines = ([merged_line(parts[number]) for number in sorted(parts)] for parts in (header, body))
-    return Section(header_lines, body_lines, is_component=True)
+    return TableSection(header_lines, body_lines, is_component=True)
 
 
-def _join_headers_to_bodies(parts: list[Section]) -> list[Section]:
+def _join_headers_to_bodies(parts: list[TableSection]) -> list[TableSection]:
     sections = []
     header: list[Line] = []
     for part in parts:
         if not part.body:
             header = part.header
         elif header and _fits(header, part):
-            sections.append(Section(header, part.body, is_component=True))
+            sections.append(TableSection(header, part.body, is_component=True))
             header = []
         else:
             sections.append(part)
     return sections
 
 
-def _fits(header: list[Line], part: Section) -> bool:
+def _fits(header: list[Line], part: TableSection) -> bool:
     """A separate header may have one more cell than the body, as room for a scroll bar."""
     return max(map(len, header)) - max(map(len, part.body)) in (0, 1)
 
 
-def _header_outside(element: Element, part: Section) -> Section | None:
+def _header_outside(element: Element, part: TableSection) -> TableSection | None:
     """Return the table just before this element's table, if it is only a header and fits."""
     for node in islice((element, *element.iterancestors()), _MAX_LEVELS_TO_HEADER):
         for sibling in node.itersiblings("*", preceding=True):

@@ -3,6 +3,7 @@
 from crawler.urls.identity import Identity
 from crawler.urls.syntax import (
     equal_after_unescaping,
+    host_and_port,
     hostname,
     is_web,
     local_part,
@@ -18,6 +19,7 @@ from crawler.urls.syntax import (
 __all__ = [
     "Identity",
     "equal_after_unescaping",
+    "host_and_port",
     "hostname",
     "is_web",
     "local_part",

@@ -44,4 +44,9 @@ def without_script_extension(segment: str) -> str:
 
 def words(name: str) -> list[str]:
     """Split a name such as `postNew` or `post-new` into its words, in lower case."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return re.findall(r"[^\W_]+", split_camel_case(name))
+
+
+def split_camel_case(name: str) -> str:
+    """Turn `postNew` into `post new`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()

@@ -13,17 +13,17 @@ _MAX_STEPS = 24
 _MIN_URLS_IN_SECTION = 2
 
 
-class Section(NamedTuple):
+class SiteSection(NamedTuple):
     """`parent` is the position of the enclosing section, which always comes earlier. The first one encloses all."""
 
     name: str
     parent: int | None
 
 
-def group_into_sections(urls: Sequence[str]) -> tuple[list[Section], list[int]]:
+def group_into_sections(urls: Sequence[str]) -> tuple[list[SiteSection], list[int]]:
     """Return the sections, and for each URL the position of the innermost section that holds it."""
     steps = _steps_of_all(urls)
-    sections: list[Section] = []
+    sections: list[SiteSection] = []
     section_of_url = [0] * len(urls)
     # Each entry has the URLs of a section, its parent, the number of steps that they share, and its name so far.
     pending: list[tuple[Sequence[int], int | None, int, str]] = [(range(len(urls)), None, 0, "")]
@@ -42,7 +42,7 @@ def group_into_sections(urls: Sequence[str]) -> tuple[list[Section], list[int]]:
             else:
                 for member in group:
                     section_of_url[member] = len(sections)
-        sections.append(Section(name, parent))
+        sections.append(SiteSection(name, parent))
     return sections, section_of_url
 
 

@@ -57,6 +57,11 @@ def hostname(url: str) -> str:
     return urlsplit(url).hostname or ""
 
 
+def host_and_port(url: str) -> tuple[str, int]:
+    parts = urlsplit(url)
+    return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+
+
 def site(url: str) -> str:
     """Return the host and the port, without `www.`. Scope and politeness apply to each site."""
     return url.split("/", 3)[2].rpartition("@")[2].removeprefix("www.")

@@ -6,7 +6,7 @@ from crawler.archive.saved_urls import SavedUrls
 from crawler.frontier.scope import Scope
 from crawler.model import Response
 from crawler.offline.assets import Assets
-from crawler.offline.elements import Attributes
+from crawler.offline.document_context import Attributes
 from crawler.offline.page_writer import OfflineWriter
 from crawler.viewer.request_context import url_for
 

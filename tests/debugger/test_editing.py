@@ -10,11 +10,11 @@ from crawler.debugger.editing import ConfigEditor
 from crawler.debugger.json_picks import json_responses
 from crawler.debugger.picks import Picker
 from crawler.debugger.report import OpenDetail
-from crawler.debugger.rule_edits import pattern_for
 from crawler.debugger.user_events import UserEvent
 from crawler.errors import ConfigError
 from crawler.model import Response
 from crawler.rules import PageView
+from crawler.rules.suggest.list_patterns import pattern_with_any_ids
 from crawler.tree.selectors import select
 from tests.support.pages import URL, view
 
@@ -184,7 +184,7 @@ def test_json_picks_make_a_list_whose_detail_url_is_built_from_an_id(tmp_path):
     [("/v2/item/17", "/v2/item/*"), ("/list?password=x", "/list*"), ("/#/detail/4fd57bdc968b", "/#/detail/*")],
 )
 def test_a_pattern_leaves_out_ids_and_the_query(url, pattern):
-    assert pattern_for(f"http://example.com{url}") == pattern
+    assert pattern_with_any_ids(f"http://example.com{url}") == pattern
 
 
 def test_a_field_of_the_whole_page_is_for_the_pages_beside_it_too(tmp_path):

@@ -31,7 +31,7 @@ FORGERY = """() => {
   for (const target of [host, document.querySelector("#reveal")])
     for (const type of ["pointerdown", "pointerup", "click"])
       target.dispatchEvent(new PointerEvent(type, { bubbles: true, composed: true }));
-  return [host.shadowRoot, window.sendUserEvent, window.widgets, window.panel].filter(Boolean);
+  return [host.shadowRoot, window.sendUserEvent, window.panelElements, window.panel].filter(Boolean);
 }"""
 
 

@@ -18,7 +18,7 @@ class User:
 
     async def until(self, selector, text="", then="true"):
         """Wait for an element of the panel that holds this text. Return the value of `then`, in which it is `found`."""
-        script = f"""{{ const found = [...widgets.root.querySelectorAll({json.dumps(selector)})]
+        script = f"""{{ const found = [...panelElements.root.querySelectorAll({json.dumps(selector)})]
             .find((element) => element.textContent.includes({json.dumps(text)})); found ? ({then}) : null }}"""
         deadline = time.monotonic() + 40
         while time.monotonic() < deadline:
@@ -28,7 +28,7 @@ class User:
             except (DocumentGone, ScriptError, Error):
                 pass
             await asyncio.sleep(0.05)
-        shown = await self.debugger.tab.evaluate("widgets.root.querySelector('aside').innerText")
+        shown = await self.debugger.tab.evaluate("panelElements.root.querySelector('aside').innerText")
         raise AssertionError(f"the panel has no {selector} with {text!r}:\n{shown}")
 
     async def sees(self, text):

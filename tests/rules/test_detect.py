@@ -2,7 +2,8 @@
 
 import pytest
 
-from crawler.debugger.report import as_text, build_report
+from crawler.debugger.report import build_report
+from crawler.debugger.terminal_report import as_text
 from crawler.errors import ConfigError
 from crawler.frontier.scope import Scope
 from tests.support.crawls import Result, crawl, run_cli

@@ -101,12 +101,12 @@ def test_a_long_chinese_notice_is_whole():
 
 
 def test_a_product_keeps_its_price_and_loses_its_menus():
-    rows = "".join(f"<tr><th>Part {n}<td>{n} g" for n in range(20))
+    rows = "".join(f"<tr><th>PagePart {n}<td>{n} g" for n in range(20))
     menu = "<div class=dropdown><span>Sort</span><div>Newest first</div></div>"
     page = text_of(
         f"{MENU}<div><h1>Tea</h1><div>¥147.50</div>{menu}<div><p>{prose(1, 90)}<table>{rows}</table></div></div>"
     )
-    assert "¥147.50" in page.text and "Part 19" in page.text and "Newest" not in page.text
+    assert "¥147.50" in page.text and "PagePart 19" in page.text and "Newest" not in page.text
 
 
 @SIZES

@@ -20,7 +20,7 @@ _MIN_LENGTH = 8
 _RUN = re.compile(rb"%(?:25)*[0-9A-Fa-f]{2}|\\u[0-9A-Fa-f]{4}|([A-Za-z0-9]{8,})")
 _WORDS = re.compile(rb"[A-Za-z][a-z]{1,14}(?:[A-Z][a-z]{2,14})*")
 _URL_IN_TEXT = re.compile(r"https?://\S+")
-_MASK = forgery_tokens.MASK.encode()
+_MASK = forgery_tokens.TOKEN_MASK.encode()
 
 
 class TokenStore:
@@ -40,7 +40,7 @@ class TokenStore:
         tokens = _tokens_of(fetched) | from_cookies
         # The page's own URL is being crawled, so it must stay as it is. It can hold a token only if it is a seed.
         own_url = fetched.redirects[0] if fetched.redirects else fetched.final_url
-        tokens = {token for token in tokens if token not in unquote(own_url) and forgery_tokens.MASK not in token}
+        tokens = {token for token in tokens if token not in unquote(own_url) and forgery_tokens.TOKEN_MASK not in token}
         runs, short_forms = _runs_of(tokens), _short_forms(tokens)
         self._runs.update(dict.fromkeys(runs, True))
         # These may also be ids. So they are masked on this page only, and later links to them are still followed.
@@ -74,9 +74,11 @@ def _tokens_of(fetched: Fetched) -> set[str]:
     for capture in fetched.captures:
         tokens |= forgery_tokens.tokens_in_page(capture.root, fetched.final_url, [*fetched.routes, *refused])
         tokens |= forgery_tokens.tokens_in_source(capture.xml)
-    if fetched.captures and fetched.document.body:
+    if not fetched.captures:
+        return tokens
+    if fetched.document.body:
         tokens |= forgery_tokens.tokens_in_scripts(fetched.document.body, fetched.captures[-1].xml)
-    for response in (fetched.document, *fetched.responses) if fetched.captures else ():
+    for response in (fetched.document, *fetched.responses):
         if urls.is_web(response.url) and not is_static(response):
             tokens |= forgery_tokens.tokens_in_source(
                 f"{response.url} {response.request_body}".encode(errors="replace")

@@ -4,7 +4,6 @@ import asyncio
 import ipaddress
 import socket
 from collections.abc import Iterable
-from urllib.parse import urlsplit
 
 from crawler import urls
 from crawler.errors import Refused
@@ -23,11 +22,6 @@ def is_private(address: str) -> bool:
         elif ip in _NAT64 or int(ip) >> 32 == 0:
             ip = ipaddress.IPv4Address(int(ip) & 0xFFFFFFFF)
     return not ip.is_global or ip.is_multicast or getattr(ip, "is_site_local", False)
-
-
-def _host_and_port(url: str) -> tuple[str, int]:
-    parts = urlsplit(url)
-    return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
 
 
 async def _resolve(host: str, port: int) -> list[str]:
@@ -63,7 +57,7 @@ class PrivateAddressGuard:
         If `scope.allow_private` is not set, they are allowed when there are few seed sites and all are private.
         """
         if allow_private is None:
-            endpoints = [_host_and_port(f"http://{site}") for site in sorted(seeds)]
+            endpoints = [urls.host_and_port(f"http://{site}") for site in sorted(seeds)]
             checks = (_resolves_to_private(*endpoint) for endpoint in endpoints[:_MAX_SEED_LOOKUPS])
             allow_private = len(endpoints) <= _MAX_SEED_LOOKUPS and all(await asyncio.gather(*checks))
         return None if allow_private else cls(named)
@@ -87,7 +81,7 @@ class PrivateAddressGuard:
         """
         if urls.is_web(url):
             try:
-                await self.allowed_addresses(*_host_and_port(url))
+                await self.allowed_addresses(*urls.host_and_port(url))
             except Refused:
                 raise Refused(reasons.PRIVATE, url) from None
             except (OSError, UnicodeError):

@@ -9,6 +9,7 @@ from urllib.request import getproxies
 
 from playwright.async_api import ProxySettings
 
+from crawler import urls
 from crawler.config import Config
 from crawler.config.values import expand
 from crawler.errors import ConfigError
@@ -31,9 +32,7 @@ class Proxy:
         return self.url.startswith("socks")
 
     def applies_to(self, url: str) -> bool:
-        parts = urlsplit(url)
-        host = parts.hostname or ""
-        port = parts.port or (443 if parts.scheme == "https" else 80)
+        host, port = urls.host_and_port(url)
         return not any(_matches(entry, host, port) for entry in self.bypass)
 
     @property

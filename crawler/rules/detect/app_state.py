@@ -7,8 +7,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from crawler.rules.detect.structured import Item, clean_text
-from crawler.rules.page import PageView, parse_json
+from crawler.rules.detect.structured import SchemaItem, clean_text
+from crawler.rules.json_values import parse_json
+from crawler.rules.page import PageView
 
 # Each of our property names, with the keys that applications use for it, in lower case and without `_`.
 _KEYS = {
@@ -27,7 +28,7 @@ _STRING_OF_JSON = re.compile(r'(?:JSON\.parse\(|\.push\(\[\d+,)\s*("(?:[^"\\]|\\
 _MAX_OBJECTS_PER_SCRIPT = 200
 
 
-def state_item(page: PageView, name: str) -> Item:
+def state_item(page: PageView, name: str) -> SchemaItem:
     """Return the properties of the objects that have the product's name. It has none if there is no such object."""
     properties: dict[str, list[Any]] = {}
     pending = list(_documents(page))
@@ -40,7 +41,7 @@ def state_item(page: PageView, name: str) -> Item:
             entries = _by_plain_key(value)
             if any(clean_text(entries[key]).casefold() == wanted for key in _KEYS["name"] if key in entries):
                 properties = _properties(entries) | properties
-    return Item(properties, "application state")
+    return SchemaItem(properties, "application state")
 
 
 def _by_plain_key(value: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from crawler.rules.detect import vocabulary
 from crawler.rules.detect.detected import Detected
 from crawler.rules.detect.product_page import ProductPage, similarity
-from crawler.rules.detect.structured import Item
+from crawler.rules.detect.structured import SchemaItem
 from crawler.rules.detect.visible import names_of
 from crawler.tree import Element
 
@@ -49,12 +49,12 @@ def _trails(page: ProductPage) -> Iterator[tuple[list[Crumb], str, Element | Non
             yield [(visible.text_of(a).strip(_SEPARATORS), a.get("href")) for a in links], "breadcrumbs", element
 
 
-def _position(entry: Item) -> int:
+def _position(entry: SchemaItem) -> int:
     written = entry.text("position") or ""
     return int(written) if re.fullmatch(r"\d{1,4}", written) else 0
 
 
-def _name(entry: Item) -> str:
+def _name(entry: SchemaItem) -> str:
     names = entry.texts("name") + [text for item in entry.items("item") for text in item.texts("name")]
     return names[0].strip(_SEPARATORS) if names else ""
 

@@ -11,9 +11,10 @@ from crawler.rules.detect.product_page import struck_elements
 from crawler.rules.detect.shown_prices import former_price, shown_prices
 from crawler.rules.detect.visible import Region, VisibleText, names_of
 from crawler.rules.page import PageView
-from crawler.text.blocks import HEADINGS, picture_of
+from crawler.text.blocks import picture_of
 from crawler.text.metadata import metadata_of
 from crawler.tree import Element
+from crawler.tree.inner_text import HEADING_TAGS
 
 _TITLE_NAME = re.compile(r"\b(?:title|name|headline)\b")
 
@@ -57,7 +58,7 @@ def _title(card: Element) -> Element | None:
         for element in card.iter("*")
         if re.search(r"[^\W\d]{2}", visible.text_of(element)) and not visible.regions[element] & Region.HIDDEN
     ]
-    if headings := [element for element in shown if element.tag in HEADINGS]:
+    if headings := [element for element in shown if element.tag in HEADING_TAGS]:
         return min(headings, key=lambda element: str(element.tag))
     named = [element for element in shown if _TITLE_NAME.search(names_of(element))]
     links = [element for element in shown if visible.regions[element] & Region.LINK]

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from crawler.rules.detect import vocabulary
 from crawler.rules.detect.detected import Detected, first
 from crawler.rules.detect.product_page import ProductPage
-from crawler.rules.detect.structured import Item
+from crawler.rules.detect.structured import SchemaItem
 
 _SKU_NAME = re.compile(r"\bsku\b|\b(?:product|item|article) (?:code|number|reference|ref)\b")
 _SKU_FIELD = re.compile(r"(?i)(?:data-)?(?:(?:product|item|goods|article)[_-]?(?:sku|id|code)?|sku(?:[_-]?id)?)|id")
@@ -18,7 +18,7 @@ _MAX_CODES = 4
 _GTIN_PROPERTIES = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn", "ean")
 
 
-def sku_of(page: ProductPage, items: list[Item]) -> Detected | None:
+def sku_of(page: ProductPage, items: list[SchemaItem]) -> Detected | None:
     """Return the shop's own code for the product. `items` describe the product, and the most specific is first."""
     declared = [found for item in items if (found := _declared(item, "sku"))]
     labelled = list(_labelled(page, vocabulary.SKU))
@@ -41,7 +41,7 @@ def sku_of(page: ProductPage, items: list[Item]) -> Detected | None:
     )
 
 
-def _declared(item: Item, name: str) -> Detected | None:
+def _declared(item: SchemaItem, name: str) -> Detected | None:
     text = re.sub(r"(?i)^(?:sku|mpn|isbn|upc|ref)\s*[:#]\s*", "", item.text(name) or "")
     return Detected(text, item.source) if 0 < len(text) <= 64 and text != "0" else None
 
@@ -88,7 +88,7 @@ def _from_address(page: ProductPage) -> Detected | None:
     return None
 
 
-def gtin_of(page: ProductPage, items: list[Item]) -> Detected | None:
+def gtin_of(page: ProductPage, items: list[SchemaItem]) -> Detected | None:
     """Return the first GTIN whose check digit is right."""
     candidates = [found for item in items for name in _GTIN_PROPERTIES if (found := _declared(item, name))]
     candidates += _labelled(page, vocabulary.GTIN)

@@ -6,7 +6,7 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from crawler.rules.page import parse_json
+from crawler.rules.json_values import parse_json
 
 _STRING = r'"(?:[^"\\]|\\.)*+"?'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)

@@ -9,7 +9,7 @@ from crawler.rules.detect import money, vocabulary
 from crawler.rules.detect.detected import Detected, first
 from crawler.rules.detect.product_page import ProductPage
 from crawler.rules.detect.shown_prices import ShownPrice, former_price
-from crawler.rules.detect.structured import Item, local_name
+from crawler.rules.detect.structured import SchemaItem, local_name
 from crawler.rules.detect.visible import Region, names_of
 
 # A shown price needs the first score to be used at all, and the second to be used against a declared one.
@@ -25,8 +25,8 @@ _MAX_STOCK_DISTANCE = 1200
 class Offer:
     """`item` holds the price. `product` is the product, or the variant of it, that is offered."""
 
-    item: Item
-    product: Item
+    item: SchemaItem
+    product: SchemaItem
     amounts: list[float]
     regular: float | None
     currency: str | None
@@ -178,7 +178,7 @@ def _offers(page: ProductPage) -> Iterator[Offer]:
     yield _offer(page.open_graph, page.open_graph)
 
 
-def _offer(item: Item, product: Item) -> Offer:
+def _offer(item: SchemaItem, product: SchemaItem) -> Offer:
     holders, regular = [item], item.values("regularprice")
     for specification in item.items("pricespecification"):
         if local_name(specification.text("pricetype") or "") in _FORMER_PRICE_TYPES:

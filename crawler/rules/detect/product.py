@@ -10,7 +10,7 @@ from crawler.rules.detect.detected import Detected, first
 from crawler.rules.detect.identifiers import gtin_of, is_in_address, sku_of
 from crawler.rules.detect.offers import Pricing
 from crawler.rules.detect.product_page import ProductPage, similarity
-from crawler.rules.detect.structured import Item
+from crawler.rules.detect.structured import SchemaItem
 from crawler.rules.detect.visible import Region
 from crawler.rules.page import PageView
 from crawler.tree import Element
@@ -78,7 +78,7 @@ def _is_product(page: ProductPage, pricing: Pricing, sku: Detected | None, in_st
     return sum(weight for weight, holds in signs if holds) >= 3
 
 
-def _declared(items: list[Item], *names: str) -> Detected | None:
+def _declared(items: list[SchemaItem], *names: str) -> Detected | None:
     return first(*(Detected(item.text(*names), item.source) for item in items))
 
 
@@ -105,7 +105,7 @@ def _shown_brand(page: ProductPage) -> Detected | None:
     return None
 
 
-def _image(page: ProductPage, items: list[Item]) -> Detected | None:
+def _image(page: ProductPage, items: list[SchemaItem]) -> Detected | None:
     written = (Detected(item.text("image", inner=("url", "contenturl")), item.source) for item in items)
     found = first(*written) or _shown_image(page)
     return found and first(Detected(page.view.resolve(found.value), found.source, found.element))

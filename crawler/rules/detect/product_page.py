@@ -7,7 +7,7 @@ from functools import cached_property
 from crawler.rules.detect import vocabulary
 from crawler.rules.detect.app_state import state_item
 from crawler.rules.detect.shown_prices import ShownPrice, shown_prices
-from crawler.rules.detect.structured import Item, clean_text, items_of
+from crawler.rules.detect.structured import SchemaItem, clean_text, schema_items
 from crawler.rules.detect.visible import Region, VisibleText, names_of
 from crawler.rules.page import PageView
 from crawler.text.blocks import layout_of
@@ -45,7 +45,7 @@ class ProductPage:
         self.headline, block = headline_of(view.root, blocks, self.declarations)
         self.language = language_of(view.root, blocks, self.declarations) or ""
         self.visible = VisibleText(view.root, block.box.element if block else None)
-        self.items = items_of(view)
+        self.items = schema_items(view)
 
     @cached_property
     def addresses(self) -> list[str]:
@@ -55,22 +55,22 @@ class ProductPage:
         return [self.view.fetched.final_url, *filter(None, declared)]
 
     @cached_property
-    def open_graph(self) -> Item:
+    def open_graph(self) -> SchemaItem:
         properties = {
             name: self.declarations.meta(
                 *(f"{prefix}:{key}" for key in keys for prefix in ("product", "og", "og:product"))
             )
             for name, keys in _OPEN_GRAPH.items()
         }
-        return Item({name: values[:1] for name, values in properties.items()}, "Open Graph")
+        return SchemaItem({name: values[:1] for name, values in properties.items()}, "Open Graph")
 
     @cached_property
-    def state(self) -> Item:
+    def state(self) -> SchemaItem:
         name = next((name for item in self.products if (name := item.text("name"))), self.headline)
-        return state_item(self.view, clean_text(name)) if name else Item({}, "application state")
+        return state_item(self.view, clean_text(name)) if name else SchemaItem({}, "application state")
 
     @cached_property
-    def products(self) -> list[Item]:
+    def products(self) -> list[SchemaItem]:
         """The items that describe the main product. Shops often declare it more than once."""
         variants = {variant for item in self.items for variant in item.items("hasvariant")}
         candidates = [
@@ -87,7 +87,7 @@ class ProductPage:
             return []
         return [item for item in candidates if agreement[item] >= best - 0.1 or len(names) == 1]
 
-    def _agreement(self, item: Item) -> float:
+    def _agreement(self, item: SchemaItem) -> float:
         """Return how well an item fits the page's heading, from 0 to 1."""
         heading = self.visible.heading
         if heading is not None and item.element is not None and item.element in (heading, *heading.iterancestors()):

@@ -10,6 +10,7 @@ from itertools import islice, pairwise
 from crawler.rules.detect import money, vocabulary
 from crawler.rules.detect.visible import CENTS_NAME, Region, VisibleText, names_of
 from crawler.tree import Element
+from crawler.tree.inner_text import STRUCK_TAGS
 
 _PRICE_NAME = re.compile(r"price|prix|preis|precio|prezzo|preco|prijs|\bpris|\bcena|fiyat|jiage|\bamount|\bmoney")
 _CURRENT_NAME = re.compile(r"\b(?:sale|sales|special|current|final|now|new|our|ourprice|actual|promo|offer|main)\b")
@@ -21,7 +22,6 @@ _OTHER_AMOUNT_NAME = re.compile(
     r"\b(?:saving\w*|save|shipping|delivery|instal\w*|parcel\w*|monthly|financ\w*|per unit|unit price|coupon|warranty"
     r"|points|deposit|subtotal|ex(?:cl\w*)? (?:vat|tax))\b"
 )
-_STRUCK_TAGS = ("del", "s", "strike")
 _MAX_PRICE_BOX = 80
 _MAX_CARD = 500
 # Two prices that are at most this many characters apart are a price and the one that it replaces.
@@ -56,7 +56,7 @@ def shown_prices(page: VisibleText, struck: set[Element], buy_positions: list[in
     for number, price in enumerate(prices):
         earliest = prices[number - 1].end if number else 0
         latest = prices[number + 1].start if number + 1 < len(prices) else len(page.text)
-        _judge(price, page, struck, earliest, latest)
+        _classify_and_score(price, page, struck, earliest, latest)
         holders = [holder for holder in page.below_heading_level(price.element) if holder in cards]
         price.card = holders[-1] if holders else None
         price.is_in_card = bool(holders) or not page.is_about_product(price.element)
@@ -127,7 +127,7 @@ def _is_bare_price(page: VisibleText, element: Element, start: int, end: int) ->
     return any(page.length_of(holder) <= end - start + 3 and _PRICE_NAME.search(names_of(holder)) for holder in holders)
 
 
-def _judge(price: ShownPrice, page: VisibleText, struck: set[Element], earliest: int, latest: int) -> None:
+def _classify_and_score(price: ShownPrice, page: VisibleText, struck: set[Element], earliest: int, latest: int) -> None:
     """Set the score and the kind of a price. Its labels lie between the positions `earliest` and `latest`."""
     text = page.text
     holders = [price.element, *islice(price.element.iterancestors(), 4)]
@@ -143,7 +143,7 @@ def _judge(price: ShownPrice, page: VisibleText, struck: set[Element], earliest:
     before = before.rpartition("\n")[2] if len(before.rpartition("\n")[2]) < 30 or text[price.start - 1] != "\n" else ""
     after = text[price.end : min(latest, price.end + 25)].partition("\n")[0]
     price.is_former = bool(
-        any(h.tag in _STRUCK_TAGS or h in struck or "line-through" in h.get("style", "") for h in holders)
+        any(h.tag in STRUCK_TAGS or h in struck or "line-through" in h.get("style", "") for h in holders)
         or _FORMER_NAME.search(names)
         or vocabulary.FORMER_PRICE_LABEL.search(before)
     )

@@ -17,7 +17,7 @@ _MAX_DEPTH = 40
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
+class SchemaItem:
     """The names of the properties are in lower case, because sites often get their case wrong."""
 
     properties: dict[str, list[Any]]
@@ -28,11 +28,11 @@ class Item:
     def is_a(self, *kinds: str) -> bool:
         return any(local_name(kind) in kinds for kind in self.texts("@type"))
 
-    def items(self, name: str) -> list["Item"]:
-        return [value for value in self.properties.get(name, ()) if isinstance(value, Item)]
+    def items(self, name: str) -> list["SchemaItem"]:
+        return [value for value in self.properties.get(name, ()) if isinstance(value, SchemaItem)]
 
     def values(self, name: str) -> list[Any]:
-        return [value for value in self.properties.get(name, ()) if not isinstance(value, Item)]
+        return [value for value in self.properties.get(name, ()) if not isinstance(value, SchemaItem)]
 
     def texts(self, name: str) -> list[str]:
         return [text for value in self.values(name) if (text := clean_text(value))]
@@ -59,9 +59,9 @@ def clean_text(value: object) -> str:
     return "" if text.lower() in ("null", "none", "undefined", "n/a") else text
 
 
-def items_of(page: PageView) -> list[Item]:
+def schema_items(page: PageView) -> list[SchemaItem]:
     """Return all items at any depth, except those of frames."""
-    items: list[Item] = []
+    items: list[SchemaItem] = []
     for script in page.root.iter("script"):
         if "ld+json" in script.get("type", "").lower() and page.document_of(script) is page.root:
             for value in lenient_json(script.text or ""):
@@ -70,7 +70,7 @@ def items_of(page: PageView) -> list[Item]:
     return items + _microdata(page)
 
 
-def _add_linked_data(value: Any, items: list[Item], *, is_mention: bool, depth: int) -> list[Any]:
+def _add_linked_data(value: Any, items: list[SchemaItem], *, is_mention: bool, depth: int) -> list[Any]:
     """Append the items in a JSON value to `items`, and return what the value holds at its top."""
     if depth > _MAX_DEPTH:
         return []
@@ -80,7 +80,7 @@ def _add_linked_data(value: Any, items: list[Item], *, is_mention: bool, depth: 
         return [value]
     if "@value" in value:
         return [value["@value"]]
-    item = Item({}, "JSON-LD", is_mention=is_mention)
+    item = SchemaItem({}, "JSON-LD", is_mention=is_mention)
     items.append(item)
     for key, inner in value.items():
         name = local_name(key)
@@ -89,27 +89,27 @@ def _add_linked_data(value: Any, items: list[Item], *, is_mention: bool, depth: 
     return [item]
 
 
-def _resolve_references(items: list[Item]) -> None:
+def _resolve_references(items: list[SchemaItem]) -> None:
     by_id = {item.text("@id"): item for item in items if item.texts("@id") and len(item.properties) > 2}
     for item in items:
         for values in item.properties.values():
             for position, value in enumerate(values):
-                if isinstance(value, Item) and len(value.properties) <= 2:
+                if isinstance(value, SchemaItem) and len(value.properties) <= 2:
                     values[position] = by_id.get(value.text("@id"), value)
 
 
-def _microdata(page: PageView) -> list[Item]:
+def _microdata(page: PageView) -> list[SchemaItem]:
     """Properties that are outside any item are collected in one that has no type, because sites often forget it."""
-    outside = Item({}, "microdata")
-    by_element: dict[Element, Item] = {}
+    outside = SchemaItem({}, "microdata")
+    by_element: dict[Element, SchemaItem] = {}
     for element in _annotated(page):
         owner = next((by_element[holder] for holder in element.iterancestors() if holder in by_element), outside)
         names = [local_name(name) for name in (element.get("itemprop") or element.get("property") or "").split()]
         kinds = element.get("itemtype") or element.get("typeof")
-        value: Item | str
+        value: SchemaItem | str
         if kinds or element.get("itemscope") is not None:
             is_mention = owner.is_mention or not _MENTIONS.isdisjoint(names)
-            value = by_element[element] = Item({"@type": (kinds or "").split()}, "microdata", element, is_mention)
+            value = by_element[element] = SchemaItem({"@type": (kinds or "").split()}, "microdata", element, is_mention)
         elif element.get("itemprop") is None and (owner.element is None or owner.element.get("typeof") is None):
             continue
         else:

@@ -6,14 +6,14 @@ The patterns read text in NFKC form, in which a full-width colon is an ordinary 
 import re
 
 
-def _either(words: str, others: str = "") -> str:
+def _any_word(words: str, others: str = "") -> str:
     """Join whole words with the words of scripts that have no spaces."""
     return rf"(?:\b(?:{words})(?![^\W\d])|{others})" if others else rf"\b(?:{words})(?![^\W\d])"
 
 
 def _label(words: str, others: str = "") -> re.Pattern[str]:
     """Return a pattern for a label at the end of a text."""
-    return re.compile(_either(words, others) + r"[\s:.*]*\Z", re.IGNORECASE)
+    return re.compile(_any_word(words, others) + r"[\s:.*]*\Z", re.IGNORECASE)
 
 
 _PRICE = "price|prix|preis|precio|prezzo|preço|prijs|pris|cena|hinta|ár|preț|pret|fiyatı?|цена|ціна|τιμή|giá|harga|מחיר"
@@ -39,9 +39,9 @@ OTHER_AMOUNT_BEFORE = _label(
 )
 OTHER_AMOUNT_AFTER = re.compile(
     r"[\s*]*(?:(?:/|per |a |par |pro |al |por )\s?(?:\d+ ?)?"
-    + _either("mo|mth|month|week|wk|mois|monat|mes|mês|mese|kg|g|l|ml|oz|ounce|fl|count|100", "[月期]")
+    + _any_word("mo|mth|month|week|wk|mois|monat|mes|mês|mese|kg|g|l|ml|oz|ounce|fl|count|100", "[月期]")
     + r"|[x×] ?\d+ ?(?:期|mo|rat)|\(?"
-    + _either(
+    + _any_word(
         r"off|discount|shipping|delivery|monthly|mtl|rabatt|versand|de (?:réduction|descuento|desconto)"
         r"|ex(?:cl\w*)?\.? (?:vat|tax|btw|gst)|ht|netto|bez dph|sin iva",
         "优惠券|券|包邮|免运|免運",
@@ -50,7 +50,7 @@ OTHER_AMOUNT_AFTER = re.compile(
     re.IGNORECASE,
 )
 BUY = re.compile(
-    _either(
+    _any_word(
         r"add(?: item)? to (?:my |shopping )?(?:cart|bag|basket|trolley|order)|buy (?:it )?now|buy|pre-?order(?: now)?"
         r"|in den (?:warenkorb|einkaufswagen)|(?:jetzt )?kaufen|ajouter au panier|acheter|comprar|acquista|compra"
         r"|(?:añadir|agregar) a(?:l| la) (?:carrito|carro|cesta|bolsa)|adicionar (?:ao|à) (?:carrinho|cesto|sacola)"
@@ -64,7 +64,7 @@ BUY = re.compile(
     re.IGNORECASE,
 )
 OUT_OF_STOCK = re.compile(
-    _either(
+    _any_word(
         r"out of stock|sold out|not in stock|(?:currently|temporarily) unavailable|no longer available|ausverkauft"
         r"|nicht (?:mehr )?(?:verfügbar|lieferbar|auf lager|vorrätig)|épuisé|rupture de stock|indisponible|agotado"
         r"|sin stock|no disponible|esgotado|indisponível|esaurito|non disponibile|uitverkocht|niet (?:op voorraad"
@@ -76,7 +76,7 @@ OUT_OF_STOCK = re.compile(
     re.IGNORECASE,
 )
 IN_STOCK = re.compile(
-    _either(
+    _any_word(
         "in stock|auf lager|sofort lieferbar|en stock|em estoque|em stock|disponibilità immediata|op voorraad|skladem"
         "|skladom|[ip]å? lager|în stoc|в наличии|в наявності|còn hàng",
         r"[有现現][货貨]|[库庫]存充足|(?:[库庫]存量?|仅剩|僅剩|残り)[: ]{0,2}[1-9]|在庫あり|only [1-9]\d* left",
@@ -85,13 +85,13 @@ IN_STOCK = re.compile(
 )
 # An offer to write when the product is back has the words "in stock", but does not say that it is.
 STOCK_ALERT = re.compile(
-    _either(r"when|once|notify|wenn|sobald|lorsque|quand|cuando|quando|zodra", "[货貨][时時后後]|通知|提醒"),
+    _any_word(r"when|once|notify|wenn|sobald|lorsque|quand|cuando|quando|zodra", "[货貨][时時后後]|通知|提醒"),
     re.IGNORECASE,
 )
 _CODE = r"\)?[\s:#.]{1,5}(?P<code>[A-Za-z0-9][A-Za-z0-9_./-]{1,38}[A-Za-z0-9])(?![A-Za-z0-9@]|[_./-]\w)"
 _NUMBER = r"(?:code|number|no|nr|id|ref|#)"
 SKU = re.compile(
-    _either(
+    _any_word(
         rf"sku(?: ?{_NUMBER})?|asin|(?:product|item|article|art|stock|catalog(?:ue)?|cat|web|ad|post|listing)\.?[ -]?"
         rf"{_NUMBER}|artikel-?(?:nummer|nr)|(?:bestell|produkt|vare)-?(?:nummer|nr)|r[ée]f(?:[ée]rence|er[eê]ncia)?"
         r"(?: produit)?|c[óo]d(?:igo|ice|e)?\.?(?: (?:d[eo]l? )?(?:produ[ci]?to|produit|produs|art\w+|prodotto))?"
@@ -104,13 +104,15 @@ SKU = re.compile(
     re.IGNORECASE,
 )
 MODEL = re.compile(
-    _either(rf"(?:model|style|part|mfr|modell|modelo|modèle)(?: ?{_NUMBER})?|mpn|модель", "型[号號番]") + _CODE,
+    _any_word(rf"(?:model|style|part|mfr|modell|modelo|modèle)(?: ?{_NUMBER})?|mpn|модель", "型[号號番]") + _CODE,
     re.IGNORECASE,
 )
-_BARCODE = _either(r"(?:ean|gtin|isbn|upc|jan)(?:-?1[034]\b)?(?: code)?|barcode|штрих-?код", "条形?码|條碼")
+_BARCODE = _any_word(r"(?:ean|gtin|isbn|upc|jan)(?:-?1[034]\b)?(?: code)?|barcode|штрих-?код", "条形?码|條碼")
 GTIN = re.compile(_BARCODE + r"\)?[\s:#.]{0,5}(?P<code>\d[\d-]{6,16}\d)(?!\d)", re.IGNORECASE)
 # A barcode has no letters, so such a code under this label is the shop's own.
-OWN_BARCODE = re.compile(_either("upc|ean|barcode", "条形?码|條碼") + r"(?=\W{1,6}[\d-]*[A-Z])" + _CODE, re.IGNORECASE)
+OWN_BARCODE = re.compile(
+    _any_word("upc|ean|barcode", "条形?码|條碼") + r"(?=\W{1,6}[\d-]*[A-Z])" + _CODE, re.IGNORECASE
+)
 BRAND = re.compile(
     r"^(?:brand|manufacturer|marke|hersteller|marque|marca|merk|marka|značka|producent|бренд|производитель"
     r"|(?:商品|产品|產品)?品牌"

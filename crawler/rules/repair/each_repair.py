@@ -71,8 +71,10 @@ def repair_each(rule: Rule, pairs: PagePairs, index: ItemIndex) -> tuple[list[Fi
 
 
 def _count(rules: list[Rule], pairs: PagePairs, index: ItemIndex) -> list[_Count]:
+    if not rules:
+        return []
     counts = [_Count() for _ in rules]
-    for pair in pairs() if rules else ():
+    for pair in pairs():
         old = [texts_in(node, page) for page in list_views(pair.old) for node in items_of(pair.old_rule, page)]
         views = list_views(pair.new)
         shown = {item for page in views for item in index.items_in(texts_in(page.root, page))}

@@ -14,9 +14,8 @@ from crawler.rules.page import PageView
 from crawler.rules.repair.agreement import similarity
 from crawler.rules.repair.findings import is_positional, with_source
 from crawler.rules.suggest import stable_selectors
-from crawler.rules.suggest.page_parts import HEADING_TAGS
 from crawler.tree import Element
-from crawler.tree.inner_text import INVISIBLE_TAGS
+from crawler.tree.inner_text import HEADING_TAGS, INVISIBLE_TAGS, STRUCK_TAGS
 
 _MAX_PLACES = 6
 _MAX_NESTED_ROWS = 10
@@ -24,7 +23,6 @@ _MAX_LABEL_LENGTH = 30
 # A number or a date is not looked for in a longer text, unless the field has a regex.
 _MAX_TYPED_LENGTH = 80
 _MIN_SIMILARITY = 0.5
-_STRUCK_TAGS = ("del", "s", "strike")
 _LABEL = re.compile(rf"([^:：]{{1,{_MAX_LABEL_LENGTH}}})[:：]")
 
 
@@ -38,7 +36,7 @@ class OldValue:
 
 
 def is_struck(element: Element) -> bool:
-    return any(node.tag in _STRUCK_TAGS for node in (element, *element.iterancestors()))
+    return any(node.tag in STRUCK_TAGS for node in (element, *element.iterancestors()))
 
 
 def candidates(spec: Field, old: OldValue, scope: Any, page: PageView) -> list[Field]:

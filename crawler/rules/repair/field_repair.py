@@ -108,16 +108,19 @@ class _Trial:
 
 def repair_fields(fields: Fields, samples: Callable[[], Iterator[Sample]], *, exact: bool = False) -> list[Finding]:
     """With `exact`, a new selector must read every old value."""
+    if not fields:
+        return []
     trials = {path: _Trial(spec) for path, spec in fields.items()}
-    for sample in samples() if fields else ():
+    for sample in samples():
         for path in sample.old.keys() & trials.keys():
             trials[path].add(sample.old[path], sample)
     suspects = {path: trial for path, trial in trials.items() if trial.is_suspect}
     results: dict[KeyPath, dict[str, Agreement]] = defaultdict(lambda: defaultdict(Agreement))
-    for sample in samples() if any(trial.candidates for trial in suspects.values()) else ():
-        for path in sample.old.keys() & suspects.keys():
-            for key, candidate in suspects[path].candidates.items():
-                results[path][key].add(sample.old[path].value, sample.value(candidate))
+    if any(trial.candidates for trial in suspects.values()):
+        for sample in samples():
+            for path in sample.old.keys() & suspects.keys():
+                for key, candidate in suspects[path].candidates.items():
+                    results[path][key].add(sample.old[path].value, sample.value(candidate))
     findings: list[Finding] = []
     for path, trial in suspects.items():
         tested = [(trial.candidates[key], agreement) for key, agreement in results[path].items()]

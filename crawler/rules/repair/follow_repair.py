@@ -60,8 +60,9 @@ class FollowRepair:
 
     def _with_old_entry(self) -> Iterator[tuple[PagePair, Follow]]:
         for pair in self._pairs():
-            for old in (pair.old_rule.follow or [])[self._position : self._position + 1]:
-                yield pair, old
+            old_follows = pair.old_rule.follow or []
+            if self._position < len(old_follows):
+                yield pair, old_follows[self._position]
 
     def _repair_selector(self) -> list[Finding]:
         path, broken = ("follow", self._position), self._follow
@@ -79,8 +80,10 @@ class FollowRepair:
         return [Finding(path, source_of(broken), source_of(best), f"{evidence}, and {count.others:,} others")]
 
     def _count(self, follows: list[Follow]) -> list[_Count]:
+        if not follows:
+            return []
         counts = [_Count() for _ in follows]
-        for pair, old_follow in self._with_old_entry() if follows else ():
+        for pair, old_follow in self._with_old_entry():
             old = _targets(old_follow, pair.old)
             expected = old & {link.target for page in pair.new for _, link in self._all_links(page)}
             # A link that the old page had, and that was not selected there, shows that a selector is too wide.

@@ -60,7 +60,7 @@ class ItemIndex:
     def match(self, texts: frozenset[str]) -> frozenset[str] | None:
         """Return the old item that a new item with these texts is, or None if it is new."""
 
-        def likeness(item: frozenset[str]) -> tuple[float, list[str]]:
+        def overlap(item: frozenset[str]) -> tuple[float, list[str]]:
             return sum(1 / len(self._items[text]) for text in item & texts), sorted(item)
 
-        return max(self.items_in(texts), key=likeness, default=None)
+        return max(self.items_in(texts), key=overlap, default=None)

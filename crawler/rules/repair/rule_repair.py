@@ -55,7 +55,9 @@ class RuleRepair:
 
     def _remember_items(self, pair: PagePair) -> None:
         rule = pair.old_rule
-        for page in list_views(pair.old) if rule.each else ():
+        if not rule.each:
+            return
+        for page in list_views(pair.old):
             for item in read_items(rule, page):
                 texts = texts_in(item.node, page)
                 self._index.add(texts)
@@ -87,7 +89,7 @@ class RuleRepair:
 def _dialog_scopes(item: Item, views: list[PageView]) -> Scopes:
     ids = dialog_ids(item)
     dialogs = [page for page in views if page.dialog_id in ids] if ids else []
-    return [(scope, page) for page in dialogs for scope in page.root.findall(".//*[@_opened]") or [page.root]]
+    return [(scope, page) for page in dialogs for scope in page.detail_scopes]
 
 
 def _own_fields(rule: Rule) -> Fields:

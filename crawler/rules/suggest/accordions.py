@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from crawler.rules.suggest import page_parts
+from crawler.rules.suggest import page_parts, xpath_parts
 from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
 
@@ -31,7 +31,7 @@ def _is_header(element: Element) -> bool:
 
 def section_content(header: Element) -> tuple[Element, Spec] | None:
     """Return what the header unfolds, if this capture holds it, and a field that finds it in any capture."""
-    path = f".//{header.tag!s}{page_parts.has_text(header)}"
+    path = f".//{header.tag!s}{xpath_parts.text_predicate(header)}"
     for node in (header, *islice(header.iterancestors(), _MAX_LEVELS_TO_CONTENT)):
         if text_of(node) != text_of(header):
             break
@@ -40,7 +40,7 @@ def section_content(header: Element) -> tuple[Element, Spec] | None:
             # Until its content is loaded, a header is followed by the next header.
             if any(map(_is_header, islice(content.iter("*"), _MAX_LEVELS_TO_CONTENT))):
                 return None
-            test = "".join(map(page_parts.has_class, content.get("class", "").split()[:1]))
+            test = "".join(map(xpath_parts.class_predicate, content.get("class", "").split()[:1]))
             return content, {"xpath": f"{path}/following-sibling::{content.tag!s}{test}[1]"}
         path += "/.."
     return None

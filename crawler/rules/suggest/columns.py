@@ -5,7 +5,7 @@ import re
 from itertools import islice
 
 from crawler.rules import PageView
-from crawler.rules.suggest import naming, page_parts, stable_selectors
+from crawler.rules.suggest import naming, page_parts, stable_selectors, xpath_parts
 from crawler.rules.suggest.proposals import Spec, with_type
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select
@@ -100,7 +100,7 @@ def for_all_tables(fields: dict[str, Spec], tables: list[tuple[PageView, list[El
 
 def _path_by_header(cell: Element, row: Element) -> str:
     text = headers_of(row)[cells_in(row).index(cell)]
-    header = f"ancestor::*[.//th][1]//th[normalize-space()={page_parts.xpath_literal(text)}]"
+    header = f"ancestor::*[.//th][1]//th[normalize-space()={xpath_parts.literal(text)}]"
     return f"*[count(({header})[1]/preceding-sibling::th) + 1][{header}]"
 
 

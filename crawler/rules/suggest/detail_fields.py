@@ -15,6 +15,7 @@ from crawler.rules.suggest.item_fields import name_by_meaning, shows_value
 from crawler.rules.suggest.labelled_values import Label, has_header, has_labels_above, labels_in
 from crawler.rules.suggest.proposals import Spec, matches_of, value_of
 from crawler.tree import Element, text_of
+from crawler.tree.inner_text import HEADING_TAGS
 
 _MAX_FIELDS = 50
 # A longer table of labels and values becomes only one field, which holds all of them.
@@ -141,7 +142,7 @@ class _Proposer:
         return _letters(text) not in _letters(self._read[position]) and not is_template
 
     def _add_heading(self, scope: Element) -> None:
-        elements = [node for node in page_parts.content_elements(scope) if node.tag in page_parts.HEADING_TAGS[:3]]
+        elements = [node for node in page_parts.content_elements(scope) if node.tag in HEADING_TAGS[:3]]
         elements.sort(key=lambda node: str(node.tag))
         elements += islice(filter(_is_called_title, page_parts.content_elements(scope)), 5)
         for element in elements[:12]:

@@ -9,9 +9,9 @@ from crawler.rules import PageView
 from crawler.rules.suggest import naming, page_parts, stable_selectors
 from crawler.rules.suggest.columns import column_fields
 from crawler.rules.suggest.main_list import item_link
-from crawler.rules.suggest.page_parts import HEADING_TAGS
 from crawler.rules.suggest.proposals import Spec, matches_of, value_of, with_type
 from crawler.tree import Element, text_of
+from crawler.tree.inner_text import HEADING_TAGS, STRUCK_TAGS
 
 _MAX_FIELDS = 12
 _MAX_UNNAMED_FIELDS = 3
@@ -223,7 +223,7 @@ def name_by_meaning(element: Element, scope: Element) -> str:
     close = [node for node in around if len(text_of(node)) <= 2 * len(text) + 10]
     meaning = next(filter(None, map(naming.meaning_of, close)), None)
     if naming.is_price(text) and meaning not in ("salary", "shipping", "budget", "amount", "total"):
-        is_struck = any(node.tag in ("del", "s", "strike") for node in around)
+        is_struck = any(node.tag in STRUCK_TAGS for node in around)
         return "regular_price" if is_struck or _OLD_PRICE.search(element.get("class", "")) else "price"
     if element.tag == "time" or (len(text) < 40 and naming.DATE.search(text)):
         return "deadline" if meaning == "deadline" else "date"

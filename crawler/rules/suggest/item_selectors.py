@@ -5,6 +5,7 @@ from itertools import islice
 from crawler.rules.suggest import page_parts, stable_selectors
 from crawler.rules.suggest.columns import cells_in
 from crawler.tree import Element
+from crawler.tree.inner_text import HEADING_TAGS
 from crawler.tree.selectors import select
 
 # A hidden tab or a closed dialog may keep rows that look like those of the list.
@@ -40,7 +41,5 @@ def _narrowed(selector: str, items: list[Element]) -> list[str]:
     if len(cells_in(items[0])) > 1 and items[0].tag == "tr":
         # A row with one cell is a heading, or says that the table is empty.
         return [*variants, f"{selector}:has(> td + td)"]
-    tags = dict.fromkeys(
-        node.tag for node in islice(items[0].iterdescendants(*page_parts.HEADING_TAGS, "a", "img"), 20)
-    )
+    tags = dict.fromkeys(node.tag for node in islice(items[0].iterdescendants(*HEADING_TAGS, "a", "img"), 20))
     return [*variants, *(f"{selector}:has({tag!s})" for tag in tags)]

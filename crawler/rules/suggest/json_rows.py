@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from crawler import urls
 from crawler.model import Response, Row
-from crawler.rules.page import parse_json
+from crawler.rules.json_values import parse_json
 from crawler.rules.suggest import naming
 from crawler.rules.suggest.proposals import Spec
 from crawler.urls.patterns import UrlPattern

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from crawler.rules.suggest import page_parts
+from crawler.rules.suggest import page_parts, xpath_parts
 from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
 
@@ -82,7 +82,7 @@ def _cell_label(cell: Element, text: str) -> Iterator[Label]:
     if cell.tag == "dt":
         yield Label(text, {"label": text}, True, holder)
     elif cell.tag == "th" and has_labels_above(holder):
-        path = f".//th{page_parts.has_text(cell)}/../following-sibling::tr[td][1]/td[{position + 1}]"
+        path = f".//th{xpath_parts.text_predicate(cell)}/../following-sibling::tr[td][1]/td[{position + 1}]"
         yield Label(text, {"xpath": path}, is_marked=True)
     elif position % 2 == 0 and next(cell.itersiblings("*"), None) is not None and not has_header(holder):
         is_marked = cell.tag == "th" or _LABEL_CLASS.search(cell.get("class", "")) or text_of(cell)[-1] in ":："

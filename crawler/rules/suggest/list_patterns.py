@@ -38,6 +38,14 @@ def pattern_for_siblings(url: str) -> str:
     return unquote(pattern.local_part).replace("#", "*#", 1).replace("**", "*")
 
 
+def pattern_with_any_ids(url: str) -> str:
+    """Return a pattern for URLs like this one. Its ids vary, and it leaves out the query, which may hold a token."""
+    path, question_mark, _ = urls.local_part(urls.split_anchor(url)[0]).partition("?")
+    # A number in a word such as `v2` is a part of the name.
+    pattern = re.sub(r"(?<![A-Za-z%\d])\d+(?![A-Za-z\d])|(?<=/)(?=(?:[A-Za-z_-]*\d){3})[\w-]{8,}", "*", path)
+    return pattern + "*" if question_mark and not pattern.endswith("*") else pattern
+
+
 def _local(url: str) -> str:
     return unquote(urls.local_part(urls.split_anchor(url)[0]))
 

@@ -9,8 +9,9 @@ from crawler.rules.destructive import without_padding
 from crawler.rules.suggest import page_parts, stable_selectors
 from crawler.rules.suggest.columns import CELL_ROLES, cells_in, headers_of
 from crawler.rules.suggest.naming import PRICE
-from crawler.rules.suggest.page_parts import HEADING_TAGS, parent_of
+from crawler.rules.suggest.page_parts import parent_of
 from crawler.tree import Element, text_of
+from crawler.tree.inner_text import HEADING_TAGS
 
 _MIN_ITEMS = 3
 _SAMPLE_SIZE = 12

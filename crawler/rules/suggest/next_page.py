@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-from crawler.rules.suggest import page_parts, stable_selectors
+from crawler.rules import pagers
+from crawler.rules.suggest import page_parts, stable_selectors, xpath_parts
 from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select
@@ -18,7 +19,6 @@ _MORE = re.compile(r"(?i)\W*((load|show|view|see) more( \w+)?|more results|(点�
 _NEXT_NAME = re.compile(r"(?i)next(?![a-z]{3})")
 _PAGER_NAME = re.compile(r"(?i)pagin|pager|paging|laypage|分页")
 _SLIDES = re.compile(r"(?i)carousel|slide|swipe|gallery|lightbox|calendar|picker|wizard|tabs?[-_]+(nav|scroll)|jump")
-_DISABLED = re.compile(r"(?i)(^|[\s_-])disabled(\s|$)")
 _LEVELS_AROUND = 3
 
 
@@ -38,9 +38,7 @@ class NextPage:
     @property
     def is_disabled(self) -> bool:
         """A list that has only one page today may have more later."""
-        nodes = (self.element, page_parts.parent_of(self.element))
-        is_marked = any(node.get("disabled") is not None or node.get("aria-disabled") == "true" for node in nodes)
-        return is_marked or any(_DISABLED.search(node.get("class", "")) for node in nodes)
+        return pagers.is_disabled(self.element) or pagers.is_disabled(page_parts.parent_of(self.element))
 
     @property
     def follow(self) -> Spec:
@@ -141,7 +139,7 @@ def _target(control: Element, root: Element) -> str:
         ):
             return _in_active_pane(candidate, control)
     if text_of(control) and not re.search(r"\d", text_of(control)):
-        return f"xpath=//{control.tag!s}{page_parts.has_text(control)}"
+        return f"xpath=//{control.tag!s}{xpath_parts.text_predicate(control)}"
     icons = [name for node in control.iterdescendants("*") for name in stable_selectors.meaningful_classes(node)]
     if icon := next(filter(_NEXT_NAME.search, icons), None):
         return f"{control.tag!s}:has(.{icon})"

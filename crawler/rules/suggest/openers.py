@@ -7,7 +7,7 @@ from typing import cast
 from crawler.rules import PageView
 from crawler.rules.control_labels import only_shows
 from crawler.rules.items import DIALOG_PREFIX
-from crawler.rules.suggest import page_parts, stable_selectors
+from crawler.rules.suggest import page_parts, stable_selectors, xpath_parts
 from crawler.rules.suggest.columns import cells_in
 from crawler.tree import Element, text_of
 from crawler.tree.selectors import select, xpath
@@ -47,12 +47,12 @@ def _is_safe(target: str, roots: list[Element]) -> bool:
 def _button_path(button: Element, items: list[Element]) -> str:
     """A table with fixed columns has a second copy of each button, outside the items. The path leaves that out."""
     item = items[0]
-    inner = f"//{button.tag!s}{page_parts.has_text(button)}"
+    inner = f"//{button.tag!s}{xpath_parts.text_predicate(button)}"
     paths = [f"xpath=//{item.tag!s}{inner}"]
     for node in (item, *item.iterancestors()):
         step = "" if node is item else f"//{item.tag!s}"
         paths += [
-            f"xpath=//{node.tag!s}{page_parts.has_class(name)}{step}{inner}"
+            f"xpath=//{node.tag!s}{xpath_parts.class_predicate(name)}{step}{inner}"
             for name in stable_selectors.meaningful_classes(node)
         ]
     root, in_items = item.getroottree().getroot(), set(items)

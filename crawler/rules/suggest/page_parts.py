@@ -6,11 +6,9 @@ from itertools import islice
 
 from crawler.rules.control_labels import may_change_site
 from crawler.rules.destructive import is_destructive_label, is_destructive_url
-from crawler.tree import Element, text_of
+from crawler.tree import Element, hides_itself, text_of
 from crawler.tree.inner_text import INVISIBLE_TAGS
 
-HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_HIDDEN_STYLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
 _BOILERPLATE_TAGS = ("nav", "header", "footer", "aside", "select", "head")
 _BOILERPLATE_ROLES = ("navigation", "banner", "contentinfo", "menu", "menubar", "listbox", "tablist")
 _BOILERPLATE_NAME = re.compile(r"(?i)nav|menu|footer|sidebar|breadcrumb|pagina|pager|cookie|consent|facet|filter")
@@ -22,12 +20,7 @@ _ACTIVE_CLASS = re.compile(r"(?i)(?:^|[-_])(?:active|selected|current|cur|curr|o
 
 
 def is_hidden(element: Element) -> bool:
-    """Whether the element's own markup hides it. A capture does not say what style sheets hide."""
-    return (
-        element.get("hidden") is not None
-        or element.get("aria-hidden") == "true"
-        or bool(_HIDDEN_STYLE.search(element.get("style", "")))
-    )
+    return hides_itself(element) or element.get("aria-hidden") == "true"
 
 
 def is_shown(element: Element) -> bool:
@@ -126,23 +119,6 @@ def content_elements(scope: Element) -> Iterator[Element]:
 def is_inside(element: Element, ancestors: "set[Element] | list[Element]") -> bool:
     """Whether the element is one of these elements, or is in one of them."""
     return any(node in ancestors for node in (element, *element.iterancestors()))
-
-
-def xpath_literal(text: str) -> str:
-    """Quote a text for XPath 1.0, which has no escapes."""
-    if '"' not in text:
-        return f'"{text}"'
-    return "concat(" + ", '\"', ".join(f'"{part}"' for part in text.split('"')) + ")"
-
-
-def has_text(element: Element) -> str:
-    """Return an XPath predicate that is true for an element with the same text as this one."""
-    return f"[normalize-space()={xpath_literal(str(element.xpath('normalize-space()')))}]"
-
-
-def has_class(name: str) -> str:
-    """Return an XPath predicate that is true for an element with this class."""
-    return f'[contains(concat(" ", @class, " "), {xpath_literal(f" {name} ")})]'
 
 
 def parent_of(element: Element) -> Element:

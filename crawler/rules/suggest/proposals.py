@@ -1,11 +1,9 @@
 """Proposes a field for one element, tries a field on a page, and writes it as YAML."""
 
-import json
 from typing import Any
 
-import yaml
-
 from crawler.config import Field
+from crawler.config.yaml_edits import one_line
 from crawler.rules import PageView
 from crawler.rules.fields import read_field
 from crawler.rules.suggest import naming
@@ -19,10 +17,12 @@ _LABEL_TAGS = ("th", "dt", "td", "label", "b", "strong")
 
 def as_yaml(value: Any) -> str:
     """Return a value as one line of YAML, quoted wherever YAML would read the text as something else."""
-    if isinstance(value, dict) and list(value) == ["css"]:
-        value = value["css"]
-    text = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**6)
-    return text.strip()[1:-1] if "\n" not in text.strip() else json.dumps(value)
+    return one_line(shorthand(value))
+
+
+def shorthand(value: Any) -> Any:
+    """A config may write `{css: h1}` as `h1`."""
+    return value["css"] if isinstance(value, dict) and list(value) == ["css"] else value
 
 
 def value_of(spec: Spec, scope: Element, page: PageView) -> Any:

@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches
 from functools import lru_cache
 from itertools import islice
 
 from crawler.tree import SHADOW, Element, real_name
 from crawler.tree.selectors import select
 
-_IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
+IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
 _GENERATED_NAME = re.compile(
     r"^(css|sc|jsx|jss|svelte|emotion|astro|ng|ember|radix|mui)(-|\d)|^_|\d{3}|\d[a-zA-Z]+\d|[a-zA-Z]\d+[a-zA-Z]"
     # A counter, as in `table_1_column_2`, depends on what the page has rendered before.
@@ -41,7 +40,7 @@ def is_stable(name: str) -> bool:
         len(re.findall("[A-Z]", part)) > len(part) / 3.5 and not part.isupper() and not part.istitle()
         for part in re.split("[-_]", name)
     )
-    return bool(_IDENTIFIER.fullmatch(name)) and not (
+    return bool(IDENTIFIER.fullmatch(name)) and not (
         _GENERATED_NAME.search(name)
         or _CSS_MODULE_CLASS.fullmatch(name)
         or looks_like_hash
@@ -55,7 +54,7 @@ def meaningful_classes(element: Element) -> list[str]:
 
 def _tag(element: Element) -> str:
     name = real_name(str(element.tag))
-    return name if _IDENTIFIER.fullmatch(name) else "*"
+    return name if IDENTIFIER.fullmatch(name) else "*"
 
 
 def _attribute_selectors(element: Element) -> list[str]:
@@ -225,51 +224,3 @@ def selectors_for_all(elements: list[Element], root: Element) -> list[str]:
     if not covering:
         return [", ".join(dict.fromkeys(map(_tag, elements)))]
     return sorted(dict.fromkeys(covering), key=lambda candidate: len(matches[candidate]))
-
-
-def similar_selectors(selector: str, field_name: str, scope: Element) -> list[str]:
-    """For a selector that matches nothing, return up to three similar ones that match something."""
-    names = _class_names_and_ids(scope)
-    candidates = [*_respelled(selector, names), *_loosened(selector)]
-    if len(field_name) > 2:
-        for prefix, words in names.items():
-            candidates += [prefix + word for word in words if field_name.lower() in word.lower()]
-    matching = (candidate for candidate in dict.fromkeys(candidates) if _matches(scope, candidate))
-    return list(islice(matching, 3))
-
-
-def _class_names_and_ids(scope: Element) -> dict[str, list[str]]:
-    """Return the class names under the key `.`, and the ids under the key `#`."""
-    elements = list(scope.iter("*"))
-    classes = {name for element in elements for name in element.get("class", "").split()}
-    ids = {element.get("id", "") for element in elements}
-    return {".": sorted(filter(_IDENTIFIER.fullmatch, classes)), "#": sorted(filter(_IDENTIFIER.fullmatch, ids))}
-
-
-def _respelled(selector: str, names: dict[str, list[str]]) -> Iterator[str]:
-    """Yield the selector with one class or id replaced by a similar name from the page."""
-    for match in re.finditer(r"[.#]([\w-]+)", selector):
-        for prefix, words in names.items():
-            similar = get_close_matches(match[1], words, 3, 0.7)
-            similar += [word for word in words if match[1].lower() in word.lower()]
-            for word in similar[:6]:
-                yield selector[: match.start()] + prefix + word + selector[match.end() :]
-
-
-def _loosened(selector: str) -> Iterator[str]:
-    """Yield the selector without its child combinators, one ancestor, all ancestors, its tags or its pseudo-classes."""
-    parts = selector.replace(">", " ").split()
-    yield " ".join(parts)
-    for index in range(len(parts) - 1):
-        yield " ".join(parts[:index] + parts[index + 1 :])
-    if parts:
-        yield parts[-1]
-    yield re.sub(r"(^|\s)\w+(?=[.#\[])", r"\1", selector)
-    yield re.sub(r":[\w-]+(\([^)]*\))?", "", selector)
-
-
-def _matches(scope: Element, selector: str) -> bool:
-    try:
-        return bool(select(scope, selector))
-    except ValueError:
-        return False

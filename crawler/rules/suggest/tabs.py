@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import islice
 
 from crawler.rules.destructive import without_padding
-from crawler.rules.suggest import page_parts, stable_selectors
+from crawler.rules.suggest import page_parts, stable_selectors, xpath_parts
 from crawler.rules.suggest.proposals import Spec
 from crawler.tree import Element, text_of
 
@@ -86,7 +86,7 @@ def _chosen_test(tab: Element, tabs: list[Element]) -> str | None:
             return f'[@{name}="true"]'
     if active := page_parts.active_class(tab):
         counts = Counter(name for other in tabs for name in other.get("class", "").split())
-        return page_parts.has_class(active) if counts[active] == 1 else None
+        return xpath_parts.class_predicate(active) if counts[active] == 1 else None
     return None
 
 
@@ -121,7 +121,9 @@ def panels(tabs: list[Element], scope: Element) -> list[tuple[Element, Element, 
             found.append((tab, siblings[position], {"css": f"{holder} > :nth-child({number})"}))
         elif (test := _chosen_test(tab, tabs)) and (shown := _shown_panel(tab, tabs, scope)):
             # The tabs share one place, so the field reads it only while this tab is chosen.
-            found.append((tab, shown[0], {"xpath": f".//{tab.tag!s}{test}{page_parts.has_text(tab)}/{shown[1]}"}))
+            found.append(
+                (tab, shown[0], {"xpath": f".//{tab.tag!s}{test}{xpath_parts.text_predicate(tab)}/{shown[1]}"})
+            )
     return found
 
 

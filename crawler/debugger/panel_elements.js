@@ -1,5 +1,5 @@
 // The panel's place in the page, and the small parts that it is built from. Text is never inserted as HTML.
-globalThis.widgets = (() => {
+globalThis.panelElements = (() => {
   // Creates an element. Children that are false, null or empty are left out.
   function make(tag, properties = {}, ...children) {
     const element = Object.assign(document.createElement(tag), properties);
