@@ -90,6 +90,7 @@ globalThis.highlights = (() => {
   // Replaces the layer's content. Each group is {elements, colour, label, kind}, and its first element gets the label.
   function draw(layer, groups) {
     const outlines = [];
+    const labelled = new Map(); // element → the outline that shows its labels
     for (const { elements, colour, label, kind = "" } of groups) {
       for (const [index, element] of elements.filter((element) => element?.isConnected).entries()) {
         const { x, y, width, height } = boxOf(element);
@@ -97,7 +98,15 @@ globalThis.highlights = (() => {
         const outline = document.createElement("div");
         outline.className = `highlight ${kind}`;
         outline.style.cssText = `left:${x + scrollX}px;top:${y + scrollY}px;width:${width}px;height:${height}px;--colour:${colour}`;
-        if (label && index === 0) outline.dataset.label = label;
+        if (label && index === 0) {
+          // Several fields may read one element. They share a label, because separate ones would cover each other.
+          const earlier = labelled.get(element);
+          if (earlier) earlier.dataset.label += `, ${label}`;
+          else {
+            outline.dataset.label = label;
+            labelled.set(element, outline);
+          }
+        }
         outlines.push(outline);
       }
     }

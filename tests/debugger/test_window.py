@@ -39,6 +39,8 @@ def test_the_panel_follows_the_file_and_the_user(serve, tmp_path, display):
         write_config(file, site, "cost: {css: .price, typ: price}")
         await user.until(".error", "site.yaml:6")
         await user.sees("try .price")
+        write_config(file, site, "{name: h1, heading: h1}")
+        await user.until(".highlight[data-label='name, heading']")
         write_config(file, site, "name: h1")
         await user.until(".highlight[data-label=name]")
         await user.pick_and_save("price", ".price")
