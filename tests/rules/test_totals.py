@@ -78,3 +78,14 @@ def test_advice_on_controls_that_were_not_followed(html, config, advice):
     controls.examine(page.fetched)
     notices = [notice for notice in controls.notices() if "snapshot.interactive" not in notice]
     assert [advice in notice for notice in notices] == ([True] if advice else [])
+
+
+@pytest.mark.parametrize(
+    ("actions", "is_advised"),
+    [([], True), ([{"click": "button"}], True), ([{"click_each": "[role=tab]"}], False)],
+)
+def test_interactive_snapshots_are_advised_only_where_widgets_would_be_recorded(actions, is_advised):
+    page = view(TABS, actions=actions)
+    controls = UnusedControls(page.config)
+    controls.examine(page.fetched)
+    assert any("snapshot.interactive" in notice for notice in controls.notices()) == is_advised
