@@ -55,6 +55,7 @@ def test_rows_whose_details_a_limit_keeps_out_still_reach_on_record(serve, tmp_p
     assert crawl(shop(serve), tmp_path, hooks, rules=LIST, scope={"max_pages": 2}).fields("upper") == ["A", "B", "C"]
 
 
+@pytest.mark.slow
 def test_a_corrected_hook_is_applied_to_the_saved_pages_and_its_records_are_emitted(serve, tmp_path):
     site, emitted, events = shop(serve), [], crawler.Events()
     events.on("record", emitted.append)
@@ -73,6 +74,7 @@ def test_a_corrected_hook_is_applied_to_the_saved_pages_and_its_records_are_emit
     assert [(record["name"], record["n"]) for record in emitted[3:]] == [("b", 2)]
 
 
+@pytest.mark.slow
 def test_dropped_rows_count_towards_a_stated_total(serve, tmp_path):
     def page(first, pager):
         rows = "".join(f"<li><b>row {number}</b>" for number in range(first, first + 3))
@@ -104,6 +106,7 @@ def test_on_link_refuses_with_a_reason_and_cannot_leave_the_scope(serve, tmp_pat
     assert "on_link: an advert" in run_cli("explain", tmp_path, f"{site.url}ad").stdout
 
 
+@pytest.mark.slow
 def test_a_hook_that_raises_hangs_or_returns_nonsense_fails_only_its_page(serve, tmp_path):
     def on_record(record):
         if record["title"] == "hangs":
@@ -126,6 +129,7 @@ def test_a_hook_that_raises_hangs_or_returns_nonsense_fails_only_its_page(serve,
     assert "return a dict, a list of dicts or None" in errors["nonsense"]
 
 
+@pytest.mark.slow
 def test_a_hooks_file_runs_only_when_the_user_passes_its_config(serve, tmp_path):
     def write_hooks(method):
         (tmp_path / "hooks.py").write_text(

@@ -1,10 +1,13 @@
 """`crawler diff`."""
 
+import pytest
+
 from tests.support.changed_site import RULES, crawl_before_and_after, teas
 from tests.support.crawls import crawl, json_lines, run_cli
 from tests.support.server import links, png, text
 
 
+@pytest.mark.slow
 def test_diff_reports_only_the_changes_that_a_crawl_observed(serve, short_backoff, tmp_path):
     site, result, _ = crawl_before_and_after(serve, tmp_path / "out")
     assert "/orphan" in result.saved
@@ -20,6 +23,7 @@ def test_diff_reports_only_the_changes_that_a_crawl_observed(serve, short_backof
     assert all(words in run_cli("diff", result.folder).stdout for words in ("price: 2.0 → 5.0", "-two\n    +three"))
 
 
+@pytest.mark.slow
 def test_a_page_that_comes_back_after_an_error_is_not_new(serve, short_backoff, tmp_path):
     site, result, config = crawl_before_and_after(serve, tmp_path / "out")
     site.files["/down"] = teas(z=9)
@@ -28,6 +32,7 @@ def test_a_page_that_comes_back_after_an_error_is_not_new(serve, short_backoff, 
     assert (process.returncode, process.stdout) == (0, "")
 
 
+@pytest.mark.slow
 def test_diff_compares_images_by_their_bytes(serve, tmp_path):
     def pages(version):
         return {
@@ -52,6 +57,7 @@ def test_diff_compares_images_by_their_bytes(serve, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_page_that_failed_for_a_crawl_is_compared_with_its_last_good_version(serve, tmp_path):
     others = [f"/{number}" for number in range(25)]
     site = serve({"/": links("/teas", "/text", *others), "/teas": teas(a=1, b=2), "/text": "<p>one", "*": "<p>leaf"})

@@ -158,6 +158,7 @@ def test_a_filter_that_selects_nothing_says_why(values, text, message):
     assert message in record_filter.why_empty()[0]
 
 
+@pytest.mark.slow
 @given(
     st.sampled_from([PRICES, DATES, TEXTS, [True], [{"a": 1}], [None], ["5 g"]]),
     st.lists(st.sampled_from([*"<>=!.-~,|+ ¥万e0５", "2024", "99", "..", "以上", " or ", "年", "\0", "last "])).map(
@@ -175,6 +176,7 @@ def test_empty_values_come_last_in_either_order(order, expected):
     assert [record["price"] for record in sort_records(records, order)] == expected
 
 
+@pytest.mark.slow
 def test_export_takes_filters(serve, tmp_path):
     items = [("联想 A", 900), ("联想 B", 1500), ("联想 C", 4000), ("Dell", 2000)]
     site = serve({"/": "".join(f"<li><b>{name}</b><i>¥{price}</i>" for name, price in items)})

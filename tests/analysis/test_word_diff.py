@@ -61,6 +61,7 @@ def test_a_unified_diff_is_written_as_difflib_writes_it(old, new):
     assert list(unified_diff(old, new)) == list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:]
 
 
+@pytest.mark.slow
 def test_a_long_table_in_which_every_row_has_changed():
     old, new = ([cell for row in range(10_000) for cell in (f"Item {row}", f"{row}.{cents}")] for cents in (1, 2))
     assert [line for line in unified_diff(old, new) if line[0] == "+"] == [f"+{row}.2" for row in range(10_000)]

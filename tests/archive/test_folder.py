@@ -10,6 +10,7 @@ from tests.support.crawls import blob_files, both_renderers, crawl
 from tests.support.server import css, links, png, redirect
 
 
+@pytest.mark.slow
 def test_an_open_reader_does_not_block_a_run(serve, tmp_path):
     site = serve({"/": "home"})
     crawl(site, tmp_path, render="http")

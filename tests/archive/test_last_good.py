@@ -67,6 +67,7 @@ def test_each_page_comes_from_its_own_last_good_crawl(site, tmp_path):
     assert "as saved" in (tmp_path / "index.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("style", "field"), [({"card": "tile"}, None), ({"price": "em"}, "price")])
 def test_a_redesign_fails_each_refresh_and_is_no_removal(site, tmp_path, style, field):
     (problem,) = refresh(site, tmp_path, shop(sale="<u>-10%</u>", **style)).summary.problems
@@ -79,6 +80,7 @@ def test_a_redesign_fails_each_refresh_and_is_no_removal(site, tmp_path, style, 
     )
 
 
+@pytest.mark.slow
 def test_a_mended_rule_ends_the_collapse(site, tmp_path):
     refresh(site, tmp_path, shop(card="tile"))
     config = tmp_path / "mended.yaml"
@@ -87,6 +89,7 @@ def test_a_mended_rule_ends_the_collapse(site, tmp_path):
     assert {record["_crawl"] for record in lines("export", tmp_path, "records", "--last-good")} == {2}
 
 
+@pytest.mark.slow
 def test_an_accepted_drop_becomes_the_new_normal(site, tmp_path):
     smaller = shop() | {"/green": cards([1]), "/black": cards([11])}
     assert refresh(site, tmp_path, smaller).summary.problems
@@ -94,6 +97,7 @@ def test_an_accepted_drop_becomes_the_new_normal(site, tmp_path):
     assert refresh(site, tmp_path, smaller).summary.problems == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "config"),
     [

@@ -7,6 +7,7 @@ from tests.support.crawls import crawl, settings
 from tests.support.server import links, redirect, reply
 
 
+@pytest.mark.slow
 def test_pages_files_hits_and_changes(serve, tmp_path):
     site = serve({
         "/": links("/old", "/notes.txt", "/missing", "/flaky"),

@@ -106,6 +106,7 @@ def test_a_limit_lists_what_it_kept_out_and_a_wider_one_goes_on(new_writer):
     assert new_writer(writer, scope={"max_pages": 2}).lease("h").url == "http://h/1"
 
 
+@pytest.mark.slow
 def test_a_refresh_revisits_what_nothing_links_to(new_writer):
     first = new_writer()
     save(first, first.lease("h"), "1", "2")

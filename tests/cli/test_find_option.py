@@ -6,6 +6,7 @@ from tests.support.crawls import run_cli
 from tests.support.server import links, text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "paths"), [([], {"/a", "/b", "/c.txt"}), (["--case-sensitive"], {"/a"})])
 def test_find_prints_matching_pages(serve, tmp_path, capfd, options, paths):
     pages = {"/a": "<b>Red</b>\n fox", "/b": "red FOX", "/c.txt": text("a red fox"), "/d": "<script>'Red fox'</script>"}

@@ -60,6 +60,7 @@ def test_a_damaged_blob_costs_only_its_page_until_a_refresh(site, archive, tmp_p
     assert not any(path.read_bytes().endswith(b"damaged!") for path in archive.glob("assets/*/*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["status"], ["export", "pages"], ["export", "records"], ["prune", "--keep", 1]])
 @pytest.mark.parametrize("kept_bytes", [50, 4096, 3 * 4096])
 def test_a_damaged_catalogue_gives_a_message(archive, command, kept_bytes):
@@ -69,6 +70,7 @@ def test_a_damaged_catalogue_gives_a_message(archive, command, kept_bytes):
     assert result.returncode == 2 and "catalogue.sqlite" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_prune_that_dies_leaves_the_copy_whole_and_can_be_finished(site, archive, monkeypatch):
     site.files = FILES | {"/": "<p>new home</p>" + links("/a", "/b"), "/a": reply("", status=500)}
     result = crawl(site, archive, refresh=True, **SETTINGS)
@@ -98,6 +100,7 @@ def test_an_export_that_fails_leaves_the_old_file(archive, tmp_path, monkeypatch
     assert [path.read_text(encoding="utf-8") for path in (tmp_path / "exports").iterdir()] == ["old"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "names"),
     [

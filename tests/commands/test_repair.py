@@ -97,6 +97,7 @@ def repaired(tmp_path):
     return result, (tmp_path / "new.yaml").read_text(encoding="utf-8"), Result(tmp_path / "out", "").records
 
 
+@pytest.mark.slow
 def test_a_new_structure_with_new_prices_and_a_new_order_is_repaired(redesign, tmp_path):
     teas = [tea | {"was": tea["price"], "price": 9 + tea["id"]} if tea["id"] % 4 == 0 else tea for tea in TEAS]
     assert "crawler repair" in redesign(old_shop(), new_shop(teas[2:] + teas[:2])).stderr
@@ -112,6 +113,7 @@ def test_a_new_structure_with_new_prices_and_a_new_order_is_repaired(redesign, t
     assert all(comment in text for comment in ("# The tea shop", "  # one tile", "  # what a buyer pays"))
 
 
+@pytest.mark.slow
 def test_a_value_that_is_gone_keeps_its_selector(redesign, tmp_path):
     redesign(old_shop(), new_shop(TEAS, sku=""))
     result, text, records = repaired(tmp_path)
@@ -128,6 +130,7 @@ def products(page):
     return files | {"/": "".join(f"<a href={path}>more</a>" for path in files)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "before", "after", "expected"),
     [
@@ -155,6 +158,7 @@ def test_kinds_of_change(redesign, tmp_path, rule, before, after, expected):
     assert repaired(tmp_path)[1].endswith(f"  {expected or rule}\n")
 
 
+@pytest.mark.slow
 def test_a_carried_field_and_a_table_with_a_renamed_column(redesign, tmp_path):
     def site(table, column, tag):
         row = "<tr><td><a href=/tea/{id}>{name}</a><td><span class=" + tag + ">{sku}</span>"
@@ -189,6 +193,7 @@ def test_the_targets_of_actions_are_repaired_only_if_they_are_certain():
     ]
 
 
+@pytest.mark.slow
 def test_repair_needs_two_crawls_and_leaves_the_archive_alone(serve, tmp_path):
     site = serve({"/": "<h1>A"})
     options = ["--out", tmp_path / "out", "--set", "render=http", "--set", "politeness.delay=0"]
@@ -201,6 +206,7 @@ def test_repair_needs_two_crawls_and_leaves_the_archive_alone(serve, tmp_path):
     assert run_cli("check", tmp_path / "new.yaml").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_word_of_the_template_does_not_replace_values_that_differed(redesign, tmp_path):
     def site(tags):
         pages = {f"/tea/{tea['id']}": f"<h1>{tea['name']}</h1><b>Tea</b>{tags.format_map(tea)}" for tea in TEAS}

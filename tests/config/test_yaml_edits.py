@@ -61,6 +61,7 @@ def test_a_wrapped_action_keeps_its_comment():
     )
 
 
+@pytest.mark.slow
 def test_edits_in_any_layout_give_the_right_value_and_only_insert():
     rng = random.Random(1)
     for _ in range(120):

@@ -16,6 +16,7 @@ from tests.support.server import (
 )
 
 
+@pytest.mark.slow
 def test_events_arrive_in_order_and_a_failing_listener_does_not_stop_the_crawl(serve, tmp_path):
     site, events, seen = serve({"/": links("/a"), "/a": "<h1>A</h1>"}), crawler.Events(), []
     for name in ("started", "page", "record", "finished"):
@@ -27,6 +28,7 @@ def test_events_arrive_in_order_and_a_failing_listener_does_not_stop_the_crawl(s
     assert (summary.state, summary.saved, summary.records) == ("finished", 2, 1)
 
 
+@pytest.mark.slow
 def test_the_async_form_can_be_cancelled_and_resumed(serve, tmp_path):
     cancelled = threading.Event()
     site = serve({"/": links("/a"), "/a": held_until(cancelled, "late")})

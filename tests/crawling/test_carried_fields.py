@@ -1,5 +1,7 @@
 """Fields that a listing passes on to the pages that it links to."""
 
+import pytest
+
 from tests.support.crawls import crawl, signal_after_page
 from tests.support.server import held_until, links
 
@@ -20,6 +22,7 @@ def test_fields_reach_a_page_that_was_saved_before_its_listing(serve, tmp_path):
     assert crawl(site, tmp_path, render="http", rules=rules, events=events).fields("list") == ["Teas"]
 
 
+@pytest.mark.slow
 def test_a_listings_own_fields_override_inherited_ones_and_follow_changed_rules(serve, tmp_path):
     card = "<li><a href=/item/%s>x</a><b>%s</b><i>%s</i>"
     events, item_saved = signal_after_page("/item/b")

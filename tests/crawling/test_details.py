@@ -44,6 +44,7 @@ def test_rows_follow_redirects_and_may_share_a_detail(serve, tmp_path):
     assert run(site, tmp_path).fields("buyer") == ["buyer of a", "buyer of a", "buyer of b", "buyer of a"]
 
 
+@pytest.mark.slow
 def test_a_row_without_its_detail_is_kept_and_reported_until_a_retry_gets_it(serve, tmp_path):
     page = rows("a", "b", "c") + "<li><a>d</a><li><a href=http://other.invalid/e>e</a>"
     site = serve({"/": links("/list"), "/list": page, **items("a", "c"), "/item/b": reply("", status=403)})
@@ -63,6 +64,7 @@ def test_a_row_without_its_detail_is_kept_and_reported_until_a_retry_gets_it(ser
     assert not any("failed" in warning for warning in result.pages["/list"].warnings)
 
 
+@pytest.mark.slow
 def test_a_wider_limit_completes_the_rows(serve, tmp_path):
     site = serve({"/": links("/list"), "/list": rows("a", "b"), **items("a", "b")})
     events, emitted = crawler.Events(), []
@@ -72,6 +74,7 @@ def test_a_wider_limit_completes_the_rows(serve, tmp_path):
     assert run(site, tmp_path).fields("buyer") == ["buyer of a", "buyer of b"]
 
 
+@pytest.mark.slow
 def test_a_refresh_keeps_the_last_good_detail_unless_it_is_gone(serve, tmp_path):
     site = serve({"/": links("/list"), "/list": rows("a", "b", "c"), **items("a", "b", "c")})
     run(site, tmp_path)
@@ -82,6 +85,7 @@ def test_a_refresh_keeps_the_last_good_detail_unless_it_is_gone(serve, tmp_path)
     assert f"r.detail: the page failed: {site.url}item/b" in result.pages["/list"].warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["extract", "run"])
 def test_a_detail_can_be_added_to_a_finished_crawl_with_no_request(serve, tmp_path, command):
     site = serve({"/": links("/list"), "/list": rows("a", "b"), **items("a", "b")})
@@ -112,6 +116,7 @@ def test_carried_fields_and_rows_reach_the_same_page(serve, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_total_over_linked_pages_is_compared_at_the_end(serve, tmp_path):
     pager = "<p>Showing 1-2 of 3</p><a rel=next href=/list?page=2>Next</a>"
     site = serve({"/": links("/list"), "/list": rows("a", "b") + pager, "/list?page=2": rows("c"), **items(*"abc")})
@@ -120,6 +125,7 @@ def test_a_total_over_linked_pages_is_compared_at_the_end(serve, tmp_path):
     assert "states a total of 3, but the crawl has 2" in notice
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", [[], ["title"]])
 def test_a_row_that_two_pages_show_is_one_record(serve, tmp_path, key):
     events, emitted = crawler.Events(), []
@@ -131,6 +137,7 @@ def test_a_row_that_two_pages_show_is_one_record(serve, tmp_path, key):
     assert result.summary.records == len(emitted) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("first", "held"), [("/item/a", "/list"), ("/list", "/item/a")])
 def test_a_page_that_was_visited_without_the_details_actions_is_visited_again(serve, tmp_path, first, held):
     events, first_saved = signal_after_page(first)

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 import crawler
 from tests.support.crawls import crawl, signal_after_page
 from tests.support.server import held_until, links
@@ -9,6 +11,7 @@ from tests.support.server import held_until, links
 ROWS = {"name": "row", "each": "li", "fields": {"n": {"xpath": ".", "type": "int"}}}
 
 
+@pytest.mark.slow
 def test_a_slow_listener_gets_every_record_in_order_and_holds_the_crawl_back(serve, tmp_path):
     pages = {f"/{page}": "".join(f"<li>{page * 50 + n}" for n in range(50)) for page in range(20)}
     events, emitted, handled, backlogs, finished = crawler.Events(), [], [], [], []

@@ -6,6 +6,7 @@ from tests.support.crawls import both_renderers, crawl, run_cli
 from tests.support.server import in_turn, links, png, redirect, reply, text
 
 
+@pytest.mark.slow
 @both_renderers
 def test_files_errors_and_limits(serve, short_backoff, tmp_path, render):
     site = serve({

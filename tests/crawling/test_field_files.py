@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.crawls import Result, both_renderers, crawl, run_cli, settings
 from tests.support.server import png, redirect, reply
 
@@ -24,6 +26,7 @@ RULE = {
 }
 
 
+@pytest.mark.slow
 @both_renderers
 def test_files_are_saved_and_are_no_pages(serve, tmp_path, render):
     site = serve(FILES)

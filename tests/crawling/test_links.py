@@ -6,6 +6,7 @@ from tests.support.crawls import both_renderers, crawl
 from tests.support.server import links, png, redirect, reply, script
 
 
+@pytest.mark.slow
 @both_renderers
 def test_links_are_resolved_as_a_browser_does(serve, tmp_path, render):
     site = serve({

@@ -65,6 +65,7 @@ def joined(result):
     return [(record["n"], record["buyer"]) for record in result.records]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", ["list", "redirects-to-the-list"])
 def test_the_parts_make_one_page_whose_rows_lead_to_their_details_offline(paged, tmp_path, seed):
     events, emitted, progress = crawler.Events(), [], []
@@ -86,6 +87,7 @@ def test_the_parts_make_one_page_whose_rows_lead_to_their_details_offline(paged,
     assert Result(tmp_path, paged.site.origin).records == result.records
 
 
+@pytest.mark.slow
 def test_a_stopped_list_keeps_its_rows_and_goes_on_without_doubling_any(paged, tmp_path):
     paged.errors.append(StopCrawl("stopped"))
     assert run(paged, tmp_path).fields("n") == ["0", "1", "2", "3"]
@@ -97,6 +99,7 @@ def test_a_stopped_list_keeps_its_rows_and_goes_on_without_doubling_any(paged, t
     assert parts == [(2, {"page": page}) for page in range(4)]
 
 
+@pytest.mark.slow
 def test_rows_that_the_site_added_in_between_move_no_stored_row(paged, tmp_path):
     paged.errors.append(StopCrawl("stopped"))
     run(paged, tmp_path)
@@ -104,6 +107,7 @@ def test_rows_that_the_site_added_in_between_move_no_stored_row(paged, tmp_path)
     assert joined(run(paged, tmp_path)) == [(str(n), f"buyer {n}") for n in (0, 1, 2, 3, -2, -1, 4, 5)]
 
 
+@pytest.mark.slow
 def test_a_resumed_list_keeps_a_new_part_that_has_no_rows(paged, tmp_path):
     paged.errors.append(StopCrawl("stopped"))
     run(paged, tmp_path)
@@ -116,6 +120,7 @@ def test_a_resumed_list_keeps_a_new_part_that_has_no_rows(paged, tmp_path):
         assert [b"Terms" in part.captures[0].xml for part, _ in archive.parts(1)] == [False, False, True, False]
 
 
+@pytest.mark.slow
 def test_a_list_that_fails_keeps_its_rows_and_a_retry_completes_it(paged, tmp_path):
     paged.errors.append(FetchError("the tab crashed"))
     result = run(paged, tmp_path)
@@ -123,6 +128,7 @@ def test_a_list_that_fails_keeps_its_rows_and_a_retry_completes_it(paged, tmp_pa
     assert joined(run(paged, tmp_path, retry_failed=True)) == ALL_ROWS
 
 
+@pytest.mark.slow
 def test_a_refresh_that_stops_in_the_list_hides_no_good_row(paged, tmp_path):
     run(paged, tmp_path)
     paged.errors.append(StopCrawl("stopped"))

@@ -38,6 +38,7 @@ def test_a_bug_in_the_offline_writer_loses_no_capture(serve, tmp_path, monkeypat
     assert second.pages["/new"].snapshot in forwarding_page.read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refresh", [False, True])
 def test_a_run_that_ends_between_commit_and_offline_page_is_completed(serve, tmp_path, monkeypatch, refresh):
     site = serve({"/": links("/a"), "/a": "<p>Page A"})

@@ -20,6 +20,7 @@ def no_pauses(monkeypatch):
     monkeypatch.setattr(Backoff, "delay", lambda *_: 0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [500, 502, 503])
 def test_an_outage_uses_up_no_attempts(serve, tmp_path, status):
     async def answer(request):

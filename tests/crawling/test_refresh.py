@@ -21,6 +21,7 @@ def test_a_refresh_that_is_cut_short_resumes(serve, tmp_path):
     assert json.loads(run_cli("status", tmp_path, "--json").stdout)["crawl"] == 2 and len(site.hits("/")) == 2
 
 
+@pytest.mark.slow
 @both_renderers
 def test_unchanged_responses_are_not_sent_again_but_pages_are_rendered_again(serve, tmp_path, render):
     sent = []
@@ -54,6 +55,7 @@ def test_unchanged_responses_are_not_sent_again_but_pages_are_rendered_again(ser
     assert sorted(sent) == ["/", "/a.pdf", "/g.png"] and ".png" in html and (">new<" in html or render == "http")
 
 
+@pytest.mark.slow
 def test_a_refresh_obeys_a_smaller_depth_and_refuses_other_url_normalisation(serve, tmp_path):
     site = serve({"/": links("/a"), "/a": links("/b"), "/b": "leaf"})
     crawl(site, tmp_path, render="http")
@@ -62,6 +64,7 @@ def test_a_refresh_obeys_a_smaller_depth_and_refuses_other_url_normalisation(ser
         crawl(site, tmp_path, render="http", refresh=True, scope={"drop_params": "ref"})
 
 
+@pytest.mark.slow
 def test_a_site_that_is_down_loses_no_carried_field_and_no_good_crawl(serve, short_backoff, tmp_path):
     site = serve({"/": "<li><a href=/a>a</a><b>7</b>", "/a": "<h1>A</h1>"})
     rules = [

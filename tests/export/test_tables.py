@@ -62,6 +62,7 @@ def test_xlsx_keeps_types_and_writes_formulas_as_text(archive, tmp_path):
     assert (row["price"].value, row["day"].value) == (1299.5, datetime(2021, 5, 16))
 
 
+@pytest.mark.slow
 def test_parquet_keeps_types(archive, tmp_path):
     for table in ("pages", "links", "records"):
         assert run_cli("export", archive, table, "-o", tmp_path / "r.parquet").returncode == 0

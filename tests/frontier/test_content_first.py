@@ -70,6 +70,7 @@ def wiki(serve):
 ARTICLES = {"/", *(f"/a/{number}" for number in range(2, 16))}
 
 
+@pytest.mark.slow
 def test_a_limit_is_spent_on_content_and_the_summary_suggests_excludes(serve, tmp_path):
     site = wiki(serve)
     result = crawl(site, tmp_path / "a", render="http", scope={"max_pages": 15}, politeness={"per_host": 1})
@@ -79,6 +80,7 @@ def test_a_limit_is_spent_on_content_and_the_summary_suggests_excludes(serve, tm
     assert crawl(site, tmp_path / "b", render="http", scope={"exclude": excludes}).saved == ARTICLES
 
 
+@pytest.mark.slow
 def test_without_a_limit_the_pages_and_depths_are_those_of_strict_breadth_first(serve, tmp_path):
     site, depths = wiki(serve), []
     for order in ("content", "breadth"):
@@ -90,6 +92,7 @@ def test_without_a_limit_the_pages_and_depths_are_those_of_strict_breadth_first(
     assert strict == sorted(strict)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["content", "breadth"])
 def test_a_key_skips_utility_pages(serve, tmp_path, order):
     result = crawl(wiki(serve), tmp_path, render="http", order=order, scope={"skip_utility_pages": True})

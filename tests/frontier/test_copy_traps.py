@@ -22,6 +22,7 @@ def named_links(targets):
     return "".join(f'<a href="{target}">Link {number}</a>' for number, target in enumerate(targets))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body",
     [

@@ -16,6 +16,7 @@ def test_depth_first_visits_children_before_siblings(serve, tmp_path):
     assert "/a/2" in result.saved and "/d" not in result.saved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("topic", "phrase"), [("solar panels", "A solar panel"), ("太阳能", "太陽能电池板")])
 def test_a_focused_crawl_follows_anchors_and_learns_from_url_patterns(serve, tmp_path, topic, phrase):
     others, wanted = [f"/misc/{n}" for n in range(40)], [f"/item/{n}" for n in range(10)]
@@ -30,6 +31,7 @@ def test_a_focused_crawl_follows_anchors_and_learns_from_url_patterns(serve, tmp
     assert set(wanted) <= result.saved
 
 
+@pytest.mark.slow
 def test_only_the_section_of_duplicates_is_dropped(serve, tmp_path):
     copies, stories = [f"/print/{n}" for n in range(40)], {f"/story/{n}": prose(n, 80) for n in range(40)}
     site = serve({"/": links(*copies, *stories), **stories, "*": prose(99, 80)})

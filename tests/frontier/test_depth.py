@@ -37,6 +37,7 @@ def test_redirects_that_converge_save_one_page_at_the_least_depth(serve, tmp_pat
         )
 
 
+@pytest.mark.slow
 def test_max_pages_is_exact_and_can_be_widened(serve, tmp_path):
     site = serve({"/": links("/bad", *(f"/{n}" for n in range(12))), "/bad": reply("", status=404), "*": "leaf"})
     first = crawl(site, tmp_path, render="http", scope={"max_pages": 5})

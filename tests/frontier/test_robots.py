@@ -8,6 +8,7 @@ from tests.support.crawls import both_renderers, crawl
 from tests.support.server import in_turn, links, redirect, reply, script, text
 
 
+@pytest.mark.slow
 @both_renderers
 def test_what_robots_forbid_is_never_requested(serve, tmp_path, render):
     site = serve({

@@ -30,6 +30,7 @@ def test_a_page_of_another_kind_gives_no_record_and_no_warning():
     assert (extraction.records, extraction.warnings) == ((), ())
 
 
+@pytest.mark.slow
 def test_an_article():
     html = f"<html lang=en><h1>Tea prices fall</h1><p>By Ann Lee</p><p>March 3, 2024</p><p>{prose(1, 90)}</p>"
     assert read(html, detect="article").records[0].fields == {

@@ -69,6 +69,7 @@ def test_decimal_and_date_order_resolve_ambiguity():
     assert typed("03/04/2021", "date", date_order="DMY")[0]["v"] == "2021-04-03"
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**11), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_any_amount_in_any_style(cents, separators):
     text = f"{cents / 100:,.2f}".translate(str.maketrans(",.", separators))

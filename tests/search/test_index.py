@@ -125,6 +125,7 @@ def test_the_search_command_prints_hits_and_refuses_long_queries(archive):
     assert refused.returncode == 2 and "at most 1,000 characters" in refused.stderr
 
 
+@pytest.mark.slow
 def test_the_index_follows_the_archive_and_reads_only_what_is_new(serve, tmp_path):
     site, work = serve({"/": links("/a", "/b", "/c"), "/a": "apple", "/b": "banana", "/c": "cherry"}), []
 

@@ -138,6 +138,7 @@ def test_paging_shows_each_hit_once_with_all_its_duplicates(serve, tmp_path):
     assert len(whole) < len(urls) == len(set(urls)) == first.total == len(pages)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_read_only", [False, True])
 def test_an_index_of_an_earlier_version_is_not_used(serve, tmp_path, monkeypatch, is_read_only):
     crawl(serve({"/": "<p>A dictionary."}), tmp_path, render="http")

@@ -48,6 +48,7 @@ UNREADABLE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", UNREADABLE)
 def test_an_unreadable_file_gives_the_reason(name):
     body, reason = UNREADABLE[name]

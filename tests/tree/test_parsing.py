@@ -65,6 +65,7 @@ FRAGMENTS = [
 # fmt: on
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join))
 @settings(max_examples=400, derandomize=True, deadline=None)
 def test_the_quick_ways_give_the_same_tree_and_text_as_visiting_every_node(html):

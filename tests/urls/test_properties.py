@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -29,6 +30,7 @@ def test_a_page_has_one_identity(url):
     assert "#" in url or IDENTITY.key(f"{url}#part") == key
 
 
+@pytest.mark.slow
 @given(addresses, addresses)
 def test_paths_are_portable_and_distinct(url, other):
     keys = IDENTITY.key(url), IDENTITY.key(other)

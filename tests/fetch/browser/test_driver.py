@@ -4,11 +4,13 @@ import asyncio
 import gc
 
 import psutil
+import pytest
 
 from crawler.fetch.browser.driver import Driver
 from tests.support.crawls import in_thread
 
 
+@pytest.mark.slow
 def test_a_driver_that_a_signal_has_ended_logs_no_error(caplog):
     async def end_driver():
         others = set(psutil.Process().children())

@@ -116,6 +116,7 @@ def test_a_source_may_bring_content_if_it_did_before_or_never_did_anything():
     assert [ReadinessStats(history, "b").may_bring_content(name) for name, *_ in sources] == [True, True, False]
 
 
+@pytest.mark.slow
 def test_the_oldest_sources_are_forgotten(stats):
     stats.record_endless_sources((f"timer {number}", "", 0, False) for number in range(5000))
     sources = stats.endless_sources()
