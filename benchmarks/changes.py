@@ -14,7 +14,7 @@ from sqlalchemy import Connection, insert
 
 from benchmarks.search import SITE, url_of, words_of
 from crawler import urls
-from crawler.analysis.diff import changes
+from crawler.analysis.diff_report import changes
 from crawler.archive import catalogue
 from crawler.archive.batching import batches
 from crawler.archive.blobs import Blobs

@@ -227,7 +227,7 @@ class Archive:
 
     def diff(self, since: int | None = None) -> Iterator[Change]:
         """Yield what has changed since the crawl with this number. The default is the crawl before this one."""
-        from crawler.analysis.diff import changes
+        from crawler.analysis.diff_report import changes
 
         archive = self._reader
         numbers = [crawl.id for crawl in archive.crawls()]

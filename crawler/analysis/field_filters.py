@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from crawler.analysis.field_values import as_text, format_value, is_number
 from crawler.analysis.filter_operands import currency_codes, date_in, number_in, read_number, read_period
-from crawler.analysis.filter_syntax import Comparison, normalize, parse
+from crawler.analysis.filter_syntax import Condition, normalize, parse
 from crawler.errors import ConfigError
 from crawler.model import Row
 from crawler.rules.detect.money import sign_in
@@ -183,10 +183,10 @@ class Column:
     def _dates(self, text: str) -> FieldFilter:
         alternatives = parse(text, read_period)
 
-        def compare(day: str, comparison: Comparison) -> bool:
+        def compare(day: str, condition: Condition) -> bool:
             # Comparing only the length that both have makes `<=2024-03` include all of March.
-            period = comparison.operand
-            return _COMPARE[comparison.operator](day[: len(period)], period[: len(day)])
+            period = condition.operand
+            return _COMPARE[condition.operator](day[: len(period)], period[: len(day)])
 
         def test(value: Any) -> bool:
             day = date_in(value)
@@ -245,10 +245,10 @@ class Column:
         return self._of_items(meaning, lambda value: compare(as_text(value), bound))
 
 
-def _meaning(alternatives: list[list[Comparison]], words: dict[str, str]) -> str:
-    def phrase(group: list[Comparison]) -> str:
+def _meaning(alternatives: list[list[Condition]], words: dict[str, str]) -> str:
+    def phrase(group: list[Condition]) -> str:
         operands = [f"{operand:,}" if is_number(operand) else operand for _, operand in group]
-        if [comparison.operator for comparison in group] == [">=", "<="]:
+        if [condition.operator for condition in group] == [">=", "<="]:
             return f"from {operands[0]} to {operands[1]}"
         return " and ".join(f"{words[one.operator]} {shown}" for one, shown in zip(group, operands, strict=True))
 

@@ -2,28 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
-from crawler import urls
-from crawler.errors import ConfigError
-from crawler.model import Row
-
-_NAME_FIELDS = ("name", "title", "headline", "名称", "标题")
 _ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(?::00|(:\d\d(?:\.\d+)?))?(Z|[-+]\d\d:\d\d)?")
-
-
-def check_field(name: str, fields: Sequence[str]) -> None:
-    if name not in fields:
-        known = ", ".join(field for field in fields if not field.startswith("_"))
-        raise ConfigError(f"No record has the field {name!r}. The fields are {known or 'none'}.")
-
-
-def label_field(record: Row) -> str | None:
-    """Choose the field that names a record."""
-    texts = [name for name, value in record.items() if value and isinstance(value, str) and name[0] != "_"]
-    texts = [name for name in texts if not name.endswith("_currency") and not urls.is_web(record[name])]
-    return min(texts, key=lambda name: name.lower() not in _NAME_FIELDS, default=None)
 
 
 def is_number(value: Any) -> bool:

@@ -45,7 +45,7 @@ _SCALE = re.compile(r"(?i)(?<=\d) ?(?:[百千]?[万萬]|[千亿億kw]|million)")
 _MAX_LENGTH = 200
 
 
-class Comparison(NamedTuple):
+class Condition(NamedTuple):
     operator: str
     operand: Any
 
@@ -61,14 +61,14 @@ def normalize(text: str) -> str:
     return re.sub("|".join(_OPERATOR_SPELLINGS), lambda match: _OPERATOR_SPELLINGS[match[0]], text)
 
 
-def parse(text: str, read: Reader) -> list[list[Comparison]]:
-    """Return alternatives. A value matches if it passes all the comparisons of one. Raise ValueError if unreadable."""
+def parse(text: str, read: Reader) -> list[list[Condition]]:
+    """Return alternatives. A value matches if it passes all the conditions of one. Raise ValueError if unreadable."""
     if len(text) > _MAX_LENGTH:
         raise ValueError("too long")
-    return [_comparisons(part.strip(), read) for part in _OR.split(normalize(text))]
+    return [_conditions(part.strip(), read) for part in _OR.split(normalize(text))]
 
 
-def _comparisons(text: str, read: Reader) -> list[Comparison]:
+def _conditions(text: str, read: Reader) -> list[Condition]:
     if match := _AROUND_A_NAME.fullmatch(text):
         text = f">{match[2]}{match[1]} {match[3]}"
     elif match := _BETWEEN.fullmatch(text):
@@ -79,12 +79,12 @@ def _comparisons(text: str, read: Reader) -> list[Comparison]:
         return found
     first, *rest = _OPERATOR.split(_words_as_operators(text))
     if not rest:
-        return [Comparison("=", read(first.strip()))]
+        return [Condition("=", read(first.strip()))]
     # A name may stand before the operator, as in price>100.
     if re.search(r"[\d\W]", first.strip()):
         raise ValueError("a value has no operator before it")
     pairs = zip(rest[::2], rest[1::2], strict=True)
-    return [Comparison(operator, read(_AND.sub("", operand).strip())) for operator, operand in pairs]
+    return [Condition(operator, read(_AND.sub("", operand).strip())) for operator, operand in pairs]
 
 
 def _words_as_operators(text: str) -> str:
@@ -98,7 +98,7 @@ def _words_as_operators(text: str) -> str:
     return text
 
 
-def _range(text: str, read: Reader) -> list[Comparison] | None:
+def _range(text: str, read: Reader) -> list[Condition] | None:
     """A hyphen is also a minus and a part of a date, so each one is tried in turn."""
     text = re.sub(r"(?i)^(?:from |[从自])|之间$", "", text.strip())
     if match := _SHORT_CHINESE_RANGE.fullmatch(text):
@@ -116,11 +116,11 @@ def _range(text: str, read: Reader) -> list[Comparison] | None:
     return None
 
 
-def _between(low_text: str, high_text: str, read: Reader) -> list[Comparison]:
+def _between(low_text: str, high_text: str, read: Reader) -> list[Condition]:
     if not high_text:
-        return [Comparison(">=", read(low_text))]
+        return [Condition(">=", read(low_text))]
     if not low_text:
-        return [Comparison("<=", read(high_text))]
+        return [Condition("<=", read(high_text))]
     low, high = read(low_text), read(high_text)
     scale = _SCALE.search(high_text) if read is read_number and low_text[-1].isdigit() else None
     # In 1-2万 the scale belongs to both numbers, but in 5000-2万 it does not.
@@ -129,4 +129,4 @@ def _between(low_text: str, high_text: str, read: Reader) -> list[Comparison]:
     # The period 2024 does not end before the period 2024-03, although it sorts first.
     if low > high and not (isinstance(low, str) and low.startswith(high)):
         low, high = high, low
-    return [Comparison(">=", low), Comparison("<=", high)]
+    return [Condition(">=", low), Condition("<=", high)]

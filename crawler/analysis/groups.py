@@ -3,28 +3,17 @@
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain, product
+from itertools import product
 from operator import itemgetter
 from typing import Any
 
-from crawler.analysis.field_values import as_text, check_field, is_number
+from crawler.analysis.field_values import as_text, is_number
+from crawler.analysis.record_fields import check_field, field_names, number_fields
 from crawler.errors import ConfigError
 from crawler.model import Row
 
 # A value as text, and whether it was a text already, so that 1 and "1" stay apart.
 _Label = tuple[str, bool]
-
-
-def field_names(records: Sequence[Row]) -> list[str]:
-    return list(dict.fromkeys(chain.from_iterable(records)))
-
-
-def number_fields(records: Sequence[Row]) -> list[str]:
-    """Return the names of the fields that hold numbers, with prices first."""
-    all_names = field_names(records)
-    # Collecting the types is several times faster than testing each value.
-    names = [name for name in all_names if name[:1] != "_" and {type(row.get(name)) for row in records} & {int, float}]
-    return sorted(names, key=lambda name: (f"{name}_currency" not in all_names, "price" not in name))
 
 
 def group_records(records: Sequence[Row], by: str, of: str | None = None, then: str | None = None) -> list[Row]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from crawler.analysis.field_filters import Column, FieldFilter, Rows
-from crawler.analysis.field_values import as_text, check_field, format_value, is_number
+from crawler.analysis.field_values import as_text, format_value, is_number
+from crawler.analysis.record_fields import check_field
 from crawler.errors import ConfigError
 from crawler.model import Row
 from crawler.text.tokens import fold

@@ -7,7 +7,7 @@ _LONG = 1000
 _WINDOW = 300
 
 
-class Matcher(SequenceMatcher[str]):
+class LongListMatcher(SequenceMatcher[str]):
     """difflib splits the lists at their longest match, which takes quadratic time if many matches are equally long.
 
     A table in which every row has changed is such a case. So a long list is split at a match near its middle.
@@ -28,7 +28,7 @@ class Matcher(SequenceMatcher[str]):
 
 def unified_diff(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
     """Yield the hunks of a unified diff, with one line of context."""
-    for group in Matcher(old, new).get_grouped_opcodes(1):
+    for group in LongListMatcher(old, new).get_grouped_opcodes(1):
         yield f"@@ -{_range(group[0][1], group[-1][2])} +{_range(group[0][3], group[-1][4])} @@"
         for tag, old_start, old_end, new_start, new_end in group:
             yield from ((" " if tag == "equal" else "-") + line for line in old[old_start:old_end])

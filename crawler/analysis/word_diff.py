@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from crawler.analysis.sequence_diff import Matcher
+from crawler.analysis.sequence_diff import LongListMatcher
 from crawler.text.tokens import WIDE
 
 # A number keeps its currency sign and its separators, so that a price, a date or a time is marked as a whole.
@@ -93,7 +93,7 @@ def _compare(old_units: list[str], new_units: list[str], limit: float = math.inf
     if max(len(old_units), len(new_units)) > limit:
         yield False, "".join(old_units), "".join(new_units)
     else:
-        for tag, old_start, old_end, new_start, new_end in Matcher(old_units, new_units).get_opcodes():
+        for tag, old_start, old_end, new_start, new_end in LongListMatcher(old_units, new_units).get_opcodes():
             yield tag == "equal", "".join(old_units[old_start:old_end]), "".join(new_units[new_start:new_end])
     yield True, tail, tail
 

@@ -132,7 +132,7 @@ def diff(
     exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit 1 if anything changed.")] = False,
 ) -> None:
     """Show what changed between two crawls."""
-    from crawler.analysis.diff import changes, format_change
+    from crawler.analysis.diff_report import changes, format_change
     from crawler.archive.reader import ArchiveReader
     from crawler.export.tables import write_jsonl
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from crawler.analysis.field_values import check_field
+from crawler.analysis.record_fields import check_field
 from crawler.analysis.record_filters import RecordFilter, sort_records, split_filter
 from crawler.errors import ConfigError
 from crawler.export.tables import Table

@@ -39,7 +39,7 @@ _SCREENS: dict[str, Callable[[RequestContext], web.StreamResponse]] = {
     "/page": page_screens.snapshot,
     "/page/links": page_screens.links,
     "/page/details": page_screens.details,
-    "/page/diff": change_screens.page,
+    "/page/diff": page_screens.changes,
     "/changes": change_screens.overview,
     "/changes/marks": change_screens.marks,
     "/content": snapshots.content,

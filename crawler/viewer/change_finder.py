@@ -87,7 +87,7 @@ class ChangeFinder:
         self._lock = threading.Lock()
         # For each pair of crawls, the latest first: the comparison that is shown, and then one that will replace it.
         self._found: dict[tuple[int, int], list[ChangeSet]] = {}
-        self._answers: LRUCache[Hashable, bool] = LRUCache(10_000)
+        self._differing: LRUCache[Hashable, bool] = LRUCache(10_000)
 
     def between(self, old: int, new: int, wait_seconds: float) -> ChangeSet:
         """If a comparison has to be started, wait at most `wait_seconds` for it."""
@@ -107,14 +107,14 @@ class ChangeFinder:
     def _is_outdated(self, found: ChangeSet) -> bool:
         return found.is_done and found.stamp != catalogue_stamp(self._root) and time.monotonic() >= found.next_update_at
 
-    def remembered(self, key: Hashable, compute: Callable[[], bool]) -> bool:
+    def versions_differ(self, key: Hashable, compute: Callable[[], bool]) -> bool:
         """Return whether two versions of a page differ, and compare them only the first time."""
         with self._lock:
-            answer = self._answers.get(key)
+            answer = self._differing.get(key)
         if answer is None:
             answer = compute()
             with self._lock:
-                self._answers[key] = answer
+                self._differing[key] = answer
         return answer
 
     def close(self) -> None:

@@ -1,26 +1,24 @@
-"""What changed between two crawls: in the whole archive, and in one page."""
+"""What changed between two crawls, in the whole archive."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from aiohttp import web
 
 from crawler import urls
 from crawler.analysis.diff import PageChange, RecordChange
-from crawler.analysis.field_values import is_number, label_field
-from crawler.analysis.page_diff import file_text_diff, page_diff
+from crawler.analysis.field_values import is_number
+from crawler.analysis.page_diff import page_diff
+from crawler.analysis.record_fields import column_fields, field_names, label_field
 from crawler.analysis.record_filters import RecordFilter
 from crawler.analysis.word_diff import Piece, marked_hunks
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError
 from crawler.model import Row
-from crawler.viewer.request_context import NotFound, RequestContext
-from crawler.viewer.timeline import Timeline
-from crawler.viewer.versions import render_version, require_version
+from crawler.viewer.request_context import RequestContext
 
 _RECORDS_PER_PAGE = 50
-# Each page in the list is compared again for its excerpt, and so is each crawl in a timeline.
+# Each page in the list is compared again for its excerpt.
 _PAGES_PER_PAGE = 20
 _KINDS = ("added", "removed", "changed")
 Change = TypeVar("Change", RecordChange, PageChange)
@@ -69,10 +67,10 @@ def _of_kind(context: RequestContext, changes: list[Change]) -> tuple[list[Chang
 def _record_list(context: RequestContext, changes: list[RecordChange]) -> dict[str, Any]:
     rules = Counter(change.record["_rule"] for change in changes)
     changes = [change for change in changes if context.text("rule") in ("", change.record["_rule"])]
-    all_names = list(dict.fromkeys(name for change in changes for name in change.record if name[0] != "_"))
-    names = _without_currencies(all_names, all_names)
     records = [change.record for change in changes]
-    filters = [(name, text) for name in names if (text := context.text(f"f.{name}").strip())]
+    names = column_fields(field_names(records))
+    # A filter may be left over from another rule, and the screen has no box in which to clear it.
+    filters = [(name, text) for name, text in context.field_filters() if name in names]
     record_filter = RecordFilter(lambda: records, names, filters, context.text("find"))
     selected = set(map(id, record_filter.select(records)))
     changes = [change for change in changes if id(change.record) in selected]
@@ -98,14 +96,10 @@ def _record_list(context: RequestContext, changes: list[RecordChange]) -> dict[s
     }
 
 
-def _without_currencies(names: Iterable[str], fields: Row | Sequence[str]) -> list[str]:
-    """A currency is shown beside its price, so the price stands for both."""
-    prices = ((name, name.removesuffix("_currency")) for name in names)
-    return list(dict.fromkeys(price if price in fields else name for name, price in prices))
-
-
 def _shown_fields(change: RecordChange) -> list[str]:
-    return _without_currencies(change.fields, change.record)
+    """A currency is shown beside its price, so the price stands for both."""
+    prices = ((name, name.removesuffix("_currency")) for name in change.fields)
+    return list(dict.fromkeys(price if price in change.record else name for name, price in prices))
 
 
 def _relative_change(change: RecordChange, field: str) -> float | None:
@@ -142,27 +136,3 @@ def marks(context: RequestContext) -> web.Response:
     is_done, pages = (found.is_done, found.pages[:]) if found else (True, [])
     kinds = {urls.readable(change.url): change.kind for change in pages if change.kind != "removed"}
     return web.json_response({"isDone": is_done, "kinds": kinds})
-
-
-def page(context: RequestContext) -> web.Response:
-    """Compare a version with the one in `from`. The default is the version before it, or else the one after it."""
-    version = require_version(context)
-    requested = version.requested
-    redirects = requested.url_id != version.visit.url_id
-    # The changes of a page that now redirects are in its own timeline, and not in that of its target.
-    if redirects and (earlier := Timeline(context, requested.url_id).saved_before(requested.crawl_id)):
-        return web.Response(status=302, headers={"Location": context.current_url(crawl=earlier)})
-    url_id, shown = version.visit.url_id, version.visit.crawl_id
-    timeline = Timeline(context, url_id)
-    if context.text("from"):
-        other = context.crawl_number("from")
-    else:
-        other = timeline.saved_before(shown) or min(timeline.saved.keys() - {shown}, default=shown)
-    if other not in timeline.saved:
-        raise NotFound(f"Crawl {other} did not save this page.")
-    old, new = sorted((other, shown))
-    diff = page_diff(version.archive, url_id, old, new, context.archive.config.diff.ignore)
-    crawls = context.paginate(timeline.crawls[::-1], _PAGES_PER_PAGE)
-    lines = file_text_diff(version.archive, url_id, old, new) if diff and version.visit.file else diff.lines
-    hunks = list(marked_hunks(lines))
-    return render_version(context, "diff.html", version, old=old, new=new, hunks=hunks, notes=diff.notes, **crawls)

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 from aiohttp import web
 
 from crawler import urls
-from crawler.analysis.field_values import is_number, label_field
-from crawler.analysis.groups import field_names, number_fields
+from crawler.analysis.field_values import is_number
+from crawler.analysis.record_fields import column_fields, field_names, label_field, number_fields
 from crawler.analysis.record_pairs import changed_fields, content_of, digest_of, distinct, has_key, pair_records
 from crawler.archive.reader import ArchiveReader
 from crawler.model import Row
-from crawler.viewer.record_cache import column_fields
 from crawler.viewer.record_images import RecordImages
 from crawler.viewer.request_context import NotFound, RequestContext
 from crawler.viewer.timeline import Timeline

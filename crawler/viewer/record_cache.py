@@ -14,7 +14,7 @@ from cachetools import LRUCache
 
 from crawler.analysis.field_filters import Column
 from crawler.analysis.field_values import as_text, format_value
-from crawler.analysis.groups import field_names, number_fields
+from crawler.analysis.record_fields import column_fields, field_names, number_fields
 from crawler.analysis.record_filters import searched_text
 from crawler.archive.database import catalogue_stamp, is_being_written
 from crawler.archive.last_good import LastGoodReader
@@ -30,12 +30,6 @@ _LONG_TEXT = 30
 _HINTS = {"number": "10-20, >10", "date": "2024-03..", "bool": "yes, no", "text": "contains"}
 # While a crawl runs, reading the records again takes at most a tenth of the time.
 _REUSE_FACTOR = 9
-
-
-def column_fields(names: list[str]) -> list[str]:
-    """Return the fields that get a column. A price's currency is shown beside the price, so it gets none."""
-    currencies = {f"{name}_currency" for name in names}
-    return [name for name in names if not name.startswith("_") and name not in currencies]
 
 
 class RecordSet:

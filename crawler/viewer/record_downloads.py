@@ -2,7 +2,6 @@
 
 import io
 from dataclasses import replace
-from urllib.parse import quote
 
 from aiohttp import web
 
@@ -10,7 +9,7 @@ from crawler.errors import ConfigError
 from crawler.export.tables import records_table, write_csv
 from crawler.export.xlsx import write_xlsx
 from crawler.viewer.record_query import RecordQuery
-from crawler.viewer.request_context import RequestContext
+from crawler.viewer.request_context import RequestContext, download_header
 
 _DOWNLOAD_TYPES = {
     "csv": "text/csv",
@@ -36,5 +35,5 @@ def download(context: RequestContext) -> web.Response:
         text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="")
         write_csv(selected, text)
         text.detach()
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}.{file_format}"}
+    headers = download_header(f"{name}.{file_format}")
     return web.Response(body=file.getvalue(), content_type=_DOWNLOAD_TYPES[file_format], headers=headers)

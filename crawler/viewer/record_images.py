@@ -13,7 +13,8 @@ from crawler.archive.file_paths import file_path
 from crawler.archive.reader import ArchiveReader
 from crawler.model import DETAIL_URL, Response, Row
 from crawler.rules.loaded_responses import FILE_KINDS, LoadedResponses
-from crawler.viewer.request_context import NotFound, RequestContext, url_for
+from crawler.viewer.request_context import RequestContext
+from crawler.viewer.templating import url_for
 
 _EXTENSION = r"\.(?:png|jpe?g|gif|webp|avif|svg|bmp|ico)"
 _IMAGE_PATH = re.compile(rf"{_EXTENSION}(?![a-z0-9])", re.IGNORECASE)
@@ -140,9 +141,7 @@ class RecordImages:
 
 
 def image(context: RequestContext) -> web.Response:
-    digest, media_type = context.text("blob"), context.text("type")
-    if not re.fullmatch("[0-9a-f]{64}", digest):
-        raise NotFound("This image is not in the archive.")
+    digest, media_type = context.blob_digest(), context.text("type")
     # A browser finds out the format of an image from its content, except for SVG.
     content_type = media_type if _IMAGE_TYPE.fullmatch(media_type) else "image/png"
     return web.Response(body=context.archive.blobs.get(digest), content_type=content_type, headers=_HEADERS)

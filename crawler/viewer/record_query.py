@@ -31,9 +31,7 @@ class RecordQuery:
         if self.counts and self.rule not in self.counts and not self._is_rule_of_any_crawl():
             raise NotFound(f"There are no records of a rule named {self.rule}.")
         self.all = loaded.by_rule.get(self.rule) or RecordSet([])
-        texts = ((name, context.text(name).strip()) for name in context.request.query if name.startswith("f."))
-        self.filters = tuple((name.removeprefix("f."), text) for name, text in texts if text)
-        self.key = (self.filters, context.text("find"))
+        self.key = (context.field_filters(), context.text("find"))
 
     def _is_rule_of_any_crawl(self) -> bool:
         crawls = (self._context.archive.for_crawl(row.id) for row in self._context.archive.crawls())

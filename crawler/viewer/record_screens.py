@@ -5,9 +5,9 @@ from collections import Counter
 from aiohttp import web
 
 from crawler.analysis.field_values import as_text
-from crawler.analysis.groups import check_group_fields, default_number, field_names, summarise_groups
+from crawler.analysis.groups import check_group_fields, default_number, summarise_groups
+from crawler.analysis.record_fields import column_fields, field_names
 from crawler.model import Row
-from crawler.viewer.record_cache import column_fields
 from crawler.viewer.record_images import RecordImages
 from crawler.viewer.record_picks import find_in_other_crawls, find_picked, parse_pick, picks_of
 from crawler.viewer.record_query import RecordQuery

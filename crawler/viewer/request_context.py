@@ -1,29 +1,24 @@
 """One request to the viewer, and the state that all requests share."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote
 
-import jinja2
 from aiohttp import web
 
-from crawler import urls
-from crawler.analysis.field_values import format_value, is_number
-from crawler.analysis.record_pairs import digest_of
-from crawler.analysis.word_diff import marked_words, shortened
 from crawler.archive.last_good import LastGoodReader
 from crawler.archive.reader import ArchiveReader
 from crawler.errors import ConfigError, CrawlerError
-from crawler.model import Row
-from crawler.text.matching import split_at_spans
 from crawler.viewer.change_finder import ChangeFinder, ChangeSet
 from crawler.viewer.indexer import Indexer
 from crawler.viewer.open_searches import OpenSearches
 from crawler.viewer.query_history import QueryHistory
 from crawler.viewer.record_cache import RecordCache
+from crawler.viewer.templating import templates, url_for
 
 T = TypeVar("T")
 
@@ -74,6 +69,17 @@ class RequestContext:
             raise ConfigError(f"{name} must be a whole number")
         return int(value)
 
+    def blob_digest(self) -> str:
+        """Return the parameter `blob`. It is checked, because it becomes part of a file's path."""
+        if not re.fullmatch("[0-9a-f]{64}", digest := self.text("blob")):
+            raise NotFound("This file is not in the archive.")
+        return digest
+
+    def field_filters(self) -> tuple[tuple[str, str], ...]:
+        """Return the field's name and the text of each parameter `f.FIELD` that is not empty."""
+        texts = ((name, self.text(name).strip()) for name in self.request.query if name.startswith("f."))
+        return tuple((name.removeprefix("f."), text) for name, text in texts if text)
+
     def crawl_number(self, name: str = "crawl") -> int:
         """Return a query parameter that must name a crawl of the archive. The default is the latest crawl."""
         number, known = self.number(name, self.archive.crawl), [crawl.id for crawl in self.archive.crawls()]
@@ -105,7 +111,7 @@ class RequestContext:
         return {"rows": rows[start : start + size], "start": start, "size": size, "has_more": len(rows) > start + size}
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> web.Response:
-        html = _templates().get_template(template).render(context=self, name=self.archive.config.name, **values)
+        html = templates().get_template(template).render(context=self, name=self.archive.config.name, **values)
         return web.Response(
             body=html.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
         )
@@ -116,27 +122,5 @@ class RequestContext:
         return url_for(path or self.request.path, *kept, **changes)
 
 
-def url_for(path: str, /, *pairs: tuple[str, str], **values: Any) -> str:
-    """Build a URL of the viewer. Empty values are left out."""
-    parameters = [*pairs, *((name, value) for name, value in values.items() if value not in (None, ""))]
-    return f"{path}?{urlencode(parameters, errors='replace')}" if parameters else path
-
-
-def history_url(record: Row, back: str = "") -> str:
-    """`item` tells the record from others with its key, as the items of a list have if their rule has no key."""
-    return url_for("/records/history", rule=record["_rule"], key=record["_key"], item=digest_of(record), back=back)
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    loader = jinja2.PackageLoader("crawler.viewer")
-    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.globals.update(url_for=url_for, split_at_spans=split_at_spans, is_number=is_number)
-    environment.globals.update(history_url=history_url, marked_words=marked_words, shortened=shortened)
-    environment.filters.update(
-        readable=urls.readable,
-        format_value=format_value,
-        thousands="{:,}".format,
-        format_time=lambda time: f"{time[:16].replace('T', ' ')} UTC" if time else "",
-    )
-    return environment
+def download_header(file_name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file_name, safe='')}"}

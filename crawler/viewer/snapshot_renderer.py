@@ -8,7 +8,7 @@ from crawler.model import Response
 from crawler.offline.assets import Assets
 from crawler.offline.document_context import Attributes
 from crawler.offline.page_writer import OfflineWriter
-from crawler.viewer.request_context import url_for
+from crawler.viewer.templating import url_for
 
 _UNSAVED_STYLE = "text-decoration:underline dotted #d92d20!important;text-underline-offset:.2em;cursor:help!important"
 

@@ -1,8 +1,5 @@
 """Serving crawled content. Each page is sandboxed, and its assets are embedded in it."""
 
-import re
-from urllib.parse import quote
-
 from aiohttp import web
 
 from crawler.archive.blobs import Blobs
@@ -14,9 +11,10 @@ from crawler.offline.widget_writer import SCRIPT_SOURCE
 from crawler.rules import PageView
 from crawler.text.files import UnreadableFile, read_document
 from crawler.text.matching import Matcher
-from crawler.viewer.request_context import NotFound, RequestContext, url_for
+from crawler.viewer.request_context import NotFound, RequestContext, download_header
 from crawler.viewer.search_hits import HITS_SCRIPT, mark_capture, marked_text, matcher_of
 from crawler.viewer.snapshot_renderer import SnapshotRenderer
+from crawler.viewer.templating import url_for
 from crawler.viewer.versions import require_version
 
 _POLICY = (
@@ -69,8 +67,7 @@ def _file_as_text(context: RequestContext, fetched: Fetched, matcher: Matcher, s
 
 def media(context: RequestContext) -> web.FileResponse:
     """A browser finds out the format of a video or audio file from its content."""
-    digest = context.text("blob")
-    path = Blobs(context.archive.root).find(digest) if re.fullmatch("[0-9a-f]{64}", digest) else None
+    path = Blobs(context.archive.root).find(context.blob_digest())
     if path is None:
         raise NotFound("This file is not in the archive.")
     return web.FileResponse(path, headers=_SANDBOX_HEADERS | {"Content-Type": "application/octet-stream"})
@@ -80,8 +77,7 @@ def file(context: RequestContext) -> web.Response:
     version = require_version(context)
     fetched = version.archive.fetched(version.visit.url_id, ())
     document = fetched.document
-    name = name_to_save_as(document, fetched.final_url)
-    disposition = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    disposition = download_header(name_to_save_as(document, fetched.final_url))
     return web.Response(
         body=document.body, content_type="application/octet-stream", headers=_SANDBOX_HEADERS | disposition
     )

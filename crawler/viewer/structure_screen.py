@@ -1,6 +1,5 @@
 """The archive's pages by section. The script and the data are those of the offline copy's index.html."""
 
-import re
 from collections.abc import Hashable
 from contextlib import closing
 from functools import lru_cache
@@ -36,8 +35,7 @@ def _structure_of(root: Path, stamp: Hashable) -> bytes:
 
 
 def thumbnail(context: RequestContext) -> web.Response:
-    digest, blobs = context.text("blob"), context.archive.blobs
-    picture = thumbnails.thumbnail_of(blobs.get(digest)) if re.fullmatch("[0-9a-f]{64}", digest) else None
+    picture = thumbnails.thumbnail_of(context.archive.blobs.get(context.blob_digest()))
     if picture is None:
         raise NotFound("This screenshot is not in the archive.")
     # A blob is named by its content, so it never changes.

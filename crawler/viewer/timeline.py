@@ -63,7 +63,7 @@ class Timeline:
             return "first saved"
         archive = self._context.archive
         ignore = archive.config.diff.ignore
-        differs = self._context.state.changes.remembered(
+        differs = self._context.state.changes.versions_differ(
             (visit.url_id, self.saved[previous].fetched_at, visit.fetched_at, *ignore),
             lambda: bool(page_diff(archive, visit.url_id, previous, visit.crawl_id, ignore)),
         )

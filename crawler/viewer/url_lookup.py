@@ -7,7 +7,8 @@ from aiohttp import web
 from crawler import urls
 from crawler.analysis.explain import explain
 from crawler.archive.reader import ArchiveReader
-from crawler.viewer.request_context import NotFound, RequestContext, url_for
+from crawler.viewer.request_context import NotFound, RequestContext
+from crawler.viewer.templating import url_for
 
 # The punctuation after a URL belongs to the sentence.
 _URL_IN_LINE = re.compile(r"(https?://\S+?)(?=[:,']?(?:\s|$))")
