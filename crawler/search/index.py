@@ -140,6 +140,8 @@ class Index:
         suggestion = speller.suggestion(query, order.total)
         if not order.total and (widened := speller.with_prefixes(query)) and (found := self._order(widened)).total:
             query, order = widened, found
+            if suggestion and not speller.is_better_than_prefixes(suggestion, found.total):
+                suggestion = None
         types = (self._order(parse(query.with_type(None))) if query.has_type_filter else order).types
         return Ranked(query, query is not typed, order, suggestion, types)
 

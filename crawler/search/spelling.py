@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -27,6 +27,10 @@ _LAST_WORD = re.compile(rf"{tokens.LETTER}{{2,}}$")
 _MAX_TERMS = 20
 # Sites have typing errors too. So a query with this few hits is checked, for a word that is this much more common.
 _FEW_HITS, _MUCH_MORE_COMMON = 3, 100
+# Two long words are seldom one letter apart by chance, so a smaller difference is enough for them.
+_LONG_WORD, _MORE_COMMON = 8, 10
+# There are few ways to leave out or swap letters, and many to type a wrong one. So each of the former is more likely.
+_MISSING_OR_SWAPPED_WEIGHT = 5
 _MAX_CHINESE_WORD = 4
 
 
@@ -55,6 +59,10 @@ class Speller:
             if text != query.text and self._count(ranking.compile_query(parse(text), self._searcher)):
                 return text
         return None
+
+    def is_better_than_prefixes(self, suggestion: str, prefix_hit_count: int) -> bool:
+        """A word that was only unfinished needs no correction, but a misspelled one may start some rare word."""
+        return self._count(ranking.compile_query(parse(suggestion), self._searcher)) > _MORE_COMMON * prefix_hit_count
 
     def with_prefixes(self, query: Query) -> Query | None:
         """Return the query with `*` after each word that no page has, or else after its last word."""
@@ -92,10 +100,15 @@ class Speller:
         edited = [word[1:], word[1] + word[0] + word[2:]]
         edited += [letter + rest for letter in string.ascii_lowercase for rest in (word, word[1:])]
         candidates |= {other: self._frequency(other) for other in edited}
-        common = [other for other, count in candidates.items() if count > found * _MUCH_MORE_COMMON]
+        factor = _MORE_COMMON if len(word) >= _LONG_WORD else _MUCH_MORE_COMMON
+        common = [other for other, count in candidates.items() if count > found * factor]
         max_edits = 2 if len(word) > 5 and not found else 1
         near = process.extract(word, common, scorer=OSA.distance, score_cutoff=max_edits, limit=None)
-        ranked = [(float(edits), -candidates[other], other) for other, edits, _ in near if other.isalpha()]
+        ranked = [
+            (float(edits), -candidates[other] * _error_weight(word, other), other)
+            for other, edits, _ in near
+            if other.isalpha()
+        ]
         if not found:
             # Two words may have been typed without their space.
             halves = ((word[:cut], word[cut:]) for cut in range(2, len(word) - 1))
@@ -146,6 +159,10 @@ class Speller:
                     yield word, True
                 elif len(word) > 2 and len(differences) == 1 and differences[0] in positions:
                     yield word, False
+
+
+def _error_weight(typed: str, meant: str) -> int:
+    return _MISSING_OR_SWAPPED_WEIGHT if Counter(typed) <= Counter(meant) else 1
 
 
 @cache

@@ -66,6 +66,18 @@ def test_spelling_is_corrected_with_the_archives_words(archive, query, suggestio
     assert archive.search(query).suggestion == suggestion
 
 
+@pytest.mark.slow
+def test_the_likeliest_spelling_is_suggested_and_an_unfinished_word_gets_none(serve, tmp_path):
+    pages = {f"/{n}": f"<p>The three expression path n{n}. {'A thread.' * (n < 5)}" for n in range(12)}
+    pages["/rare"] = "<p>Tehran can gather an expresion."
+    pages["/"] = "".join(f"<a href={path}><img></a>" for path in pages)
+    pages["/0"] += " Gather."
+    crawl(serve(pages), tmp_path, render="http")
+    expected = {"thred": "thread", "expresion": "expression", "teh": "the", "threa": None, "gath": None}
+    with crawler.open_archive(tmp_path) as archive:
+        assert {query: archive.search(query).suggestion for query in expected} == expected
+
+
 @pytest.mark.parametrize(
     ("query", "searched", "marked"),
     [
