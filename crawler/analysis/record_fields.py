@@ -28,6 +28,11 @@ def column_fields(names: list[str]) -> list[str]:
     return [name for name in names if not name.startswith("_") and name not in currencies]
 
 
+def filled_columns(records: Sequence[Row]) -> list[str]:
+    """Return the columns in which at least one of the records has a value."""
+    return [name for name in column_fields(field_names(records)) if any(row.get(name) is not None for row in records)]
+
+
 def check_field(name: str, fields: Sequence[str]) -> None:
     if name not in fields:
         known = ", ".join(field for field in fields if not field.startswith("_"))

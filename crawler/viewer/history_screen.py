@@ -6,7 +6,7 @@ from aiohttp import web
 
 from crawler import urls
 from crawler.analysis.field_values import is_number
-from crawler.analysis.record_fields import column_fields, field_names, label_field, number_fields
+from crawler.analysis.record_fields import filled_columns, label_field, number_fields
 from crawler.analysis.record_pairs import changed_fields, content_of, digest_of, distinct, has_key, pair_records
 from crawler.archive.reader import ArchiveReader
 from crawler.model import Row
@@ -37,14 +37,14 @@ def history(context: RequestContext) -> web.Response:
     latest = list(distinct(by_crawl[max(by_crawl)]).values())
     if start is None and len(latest) > 1:
         items = context.paginate(latest, _ITEMS_PER_PAGE)
-        fields = column_fields(field_names(latest))
+        fields = filled_columns(latest)
         return context.render("history.html", rule=rule, key=key, fields=fields, **items)
     versions = _versions(start or latest[0], by_crawl)
     records, steps = list(versions.values()), _steps(context, versions)
     label = label_field(records[-1])
     changed = {name.removesuffix("_currency") for step in steps for name in step.changed}
     # What changed follows the name, so that it is in view however wide the table is.
-    fields = sorted(column_fields(field_names(records)), key=lambda name: (name != label, name not in changed))
+    fields = sorted(filled_columns(records), key=lambda name: (name != label, name not in changed))
     finder = RecordImages(context.archive)
     return context.render(
         "history.html",

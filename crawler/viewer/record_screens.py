@@ -6,7 +6,7 @@ from aiohttp import web
 
 from crawler.analysis.field_values import as_text
 from crawler.analysis.groups import check_group_fields, default_number, summarise_groups
-from crawler.analysis.record_fields import column_fields, field_names
+from crawler.analysis.record_fields import filled_columns
 from crawler.model import Row
 from crawler.viewer.record_images import RecordImages
 from crawler.viewer.record_picks import find_in_other_crawls, find_picked, parse_pick, picks_of
@@ -93,7 +93,7 @@ def compare(context: RequestContext) -> web.Response:
     elsewhere = iter(find_in_other_crawls(missing, context.archive, query.rule))
     found = [(record, False) if record else (next(elsewhere), True) for record in present]
     rows = [record for record, _ in found if record]
-    fields = [name for name in column_fields(field_names(rows)) if any(row.get(name) is not None for row in rows)]
+    fields = filled_columns(rows)
     differing = {
         name for name in fields if len({repr((row.get(name), row.get(f"{name}_currency"))) for row in rows}) > 1
     }

@@ -235,6 +235,12 @@ def test_a_filter_does_not_move_the_columns(shop, query):
     assert screen_at(shop[0], f"/records?{query}").xpath("//th/a/text()")[:3] == ["image", "name", "brand"]
 
 
+def test_a_history_has_no_column_for_a_field_that_was_always_empty(shop):
+    (link,) = screen_at(shop[0], "/records?find=Tray").xpath("//a[.='History']/@href")
+    columns = screen_at(shop[0], link).xpath("//th/text()")
+    assert "brand" in columns and "price" not in columns
+
+
 def test_a_history_shows_images_and_starts_with_what_changed(shop):
     history = screen_at(shop[0], screen_at(shop[0], "/records").xpath("//a[.='History']/@href")[0])
     assert history.xpath("//th/text()")[:4] == ["Saved", "name", "price", "brand"]

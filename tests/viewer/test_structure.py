@@ -43,8 +43,9 @@ def titles(page):
 def test_sections_have_counts_that_follow_the_filter(listing):
     sections = listing.locator(".sections li li > a")
     expect(sections).to_have_text(["/news120", "/tea3"])
+    listing.fill("#structure input", "green")
+    expect(sections).to_have_text(["/tea2", "/green2"])
     listing.fill("#structure input", "ＷＥＬＬ 龙井")
-    expect(sections).to_have_text(["/tea1", "/green1"])
     expect(titles(listing)).to_have_text(["龙井 Dragon Well"])
     listing.fill("#structure input", "/tea/%E7%BA%A2")
     expect(titles(listing)).to_have_text([HOSTILE])
@@ -53,6 +54,13 @@ def test_sections_have_counts_that_follow_the_filter(listing):
     expect(
         listing.frame_locator("iframe").locator("h1") if "http" in listing.url[:4] else listing.locator("h1")
     ).to_contain_text("/tea/")
+
+
+def test_a_page_with_only_unsaved_pages_below_it_is_no_section(serve, tmp_path, page):
+    products = {f"/shop/{name}/": links("reviews") for name in ("pot", "cup")}
+    crawl(serve({"/": links(*products), **products}), tmp_path, render="http", scope={"exclude": ["*/reviews"]})
+    page.goto((tmp_path / "index.html").as_uri())
+    expect(page.locator(".sections li li > a")).to_have_text(["/shop2"])
 
 
 def test_a_section_is_sorted_and_paged_and_back_returns_to_it(listing):

@@ -124,7 +124,8 @@
     const label = element('span', { title: name }, name);
     const link = choice(`section-${section.id}`, { section }, section === path[0], label, count(counts[section.id]));
     const item = element('li', {}, link);
-    const children = section.children.filter(child => counts[child.id] || path.includes(child));
+    // Sections are made of all URLs. In a shop, every product would be one, because of the skipped URLs below it.
+    const children = section.children.filter(child => counts[child.id] > 1 || path.includes(child));
     if (!children.length) return item;
     // A section with most of the pages is open from the start, because it is where a visitor will go.
     const isOpen = path.includes(section) || counts[section.id] > counts[0] / 2;
