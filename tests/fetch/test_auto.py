@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 
 from tests.support.crawls import crawl, green_pixels
-from tests.support.server import GREEN, css, js, links, redirect, reply, script
+from tests.support.server import GREEN, css, js, links, redirect, reply, script, sound
 
 pytestmark = pytest.mark.browser
 PAGES = 45
@@ -127,3 +127,45 @@ def test_a_route_has_the_outcome_that_its_server_gives(serve, tmp_path):
     gone, moved, file = (result.pages[path] for path in answers)
     assert (gone.status, moved.outcome, file.content_type) == (410, "redirected", "text/csv")
     assert methods["route"] >= 5 and len(notes) == FEW_PAGES - 3
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "<link rel=canonical href=/item/{0}>",
+        "<meta name=author content='Writer {0}'>",
+        '<script type=application/ld+json>{{"@type": "Product", "sku": "A{0}"}}</script>',
+    ],
+)
+def test_a_route_is_not_saved_with_the_head_of_another_page(serve, tmp_path, head):
+    files = application("`<h1>${n}</h1>`", 6)
+    files |= {f"/item/{n}": head.format(n) + files["*"] for n in range(6)}
+    _, methods, notes = run(serve(files), tmp_path)
+    assert methods == {"browser": 7} and len(notes) == 6
+
+
+def test_a_token_in_the_head_does_not_stop_a_shortcut(serve, tmp_path):
+    files = application("`<h1>${n}</h1>`", 8)
+    files |= {f"/item/{n}": f"<meta name=request-id content=r{n}>{files['*']}" for n in range(8)}
+    assert run(serve(files), tmp_path)[1]["route"] >= 3
+
+
+def test_a_player_that_a_script_adds_is_not_lost(serve, tmp_path):
+    player = script("player.innerHTML = '<audio controls src=/a.wav></audio>'", "<div id=player></div>")
+    pages = {f"/item/{n}": f"<h1>{n}</h1>{player}" for n in range(8)}
+    result, _, _ = run(serve({"/": menu(8), "/a.wav": reply(sound(1), "audio/wav"), **pages}), tmp_path)
+    assert all("<audio" in result.html(path) for path in pages)
+
+
+@pytest.mark.parametrize("code", ["var name = '{}'", 'window.page = {{"id": 1, "name": "{}"}}'])
+def test_a_script_that_differs_only_in_its_data_is_not_a_new_one(serve, tmp_path, code):
+    pages = {f"/item/{n}": f"<h1>{n}</h1>{script(code.format(name), '')}" for n, name in enumerate("abcdefghijkl")}
+    assert run(serve({"/": menu(12), **pages}), tmp_path)[1]["http"] >= 6
+
+
+def test_late_content_is_kept_after_the_page_clock_has_stopped_running_ahead(serve, tmp_path):
+    """Each route skips 3.5 s, so the one tab's clock is a minute ahead after 18 of them."""
+    late = "(setTimeout(() => out.lastChild.textContent = `late ${n}`, 3500), `<h1>${n}</h1><p class=note>`)"
+    result = crawl(serve(application(late, 30)), tmp_path, render="auto", rules=RULES, politeness={"per_host": 1})
+    assert {record["name"]: record["note"] for record in result.records} == {str(n): f"late {n}" for n in range(30)}
+    assert sum(page.via == "route" for page in result.pages.values()) > 18

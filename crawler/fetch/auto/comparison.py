@@ -10,6 +10,7 @@ from crawler.config import Config
 from crawler.errors import FetchError
 from crawler.fetch.http import served_html
 from crawler.model import Fetched
+from crawler.text.canonical import canonical_url
 
 _CLASSES = etree.XPath("//@class", smart_strings=False)
 _LOAD_HANDLERS = etree.XPath("//@onload | //@onerror | //@ontoggle | //@onpageshow", smart_strings=False)
@@ -21,23 +22,51 @@ _MAX_CLASSES = 400
 _MAX_DIFFERENT_SHARE = 0.3
 _ALWAYS_ALLOWED_DIFFERENCES = 2
 _DIGITS = re.compile(r"\d+")
+# These `meta` elements describe the page. Others may differ in every response, as a token or a request's id does.
+_DESCRIBING_META = re.compile(
+    r"(?i)title|description|keywords|author|creator|publish|pubdate|^date|^(og|article|product|citation|dc|dcterms)[:._]"
+)
+# A string that is the value of a declared variable or of an object's key. It is a page's data, and not its code.
+_STRING_VALUE = re.compile(
+    r"""(\b(?:var|let|const)\s+[\w$]+\s*=|[{,]\s*["']?[\w$]+["']?\s*:)\s*(?:"(?:[^"\\\n]|\\.)+"|'(?:[^'\\\n]|\\.)+')"""
+)
 
 
 def has_same_content(config: Config, first: Fetched, second: Fetched) -> bool:
-    """Whether two fetches of a page gave the same address, title, text, images, links and records."""
+    """Whether two fetches of a page gave the same address, title, text, media, metadata, links and records."""
     return _shown(first) == _shown(second) and _extracted(config, first) == _extracted(config, second)
 
 
 def _shown(fetched: Fetched) -> object:
-    captures = [
-        (tree.text_of(capture.root), list(map(_image_source, capture.root.iter("img", "canvas"))))
-        for capture in fetched.captures
-    ]
+    roots = (capture.root for capture in fetched.captures)
+    captures = [(tree.text_of(root), _images(root), _players(root), _metadata(root)) for root in roots]
     return fetched.final_url, fetched.document.status, fetched.title, captures
 
 
-def _image_source(image: tree.Element) -> str | None:
-    return served_html.lazy_source(image) or image.get("src")
+def _images(root: tree.Element) -> list[str | None]:
+    return [served_html.lazy_source(image) or image.get("src") for image in root.iter("img", "canvas")]
+
+
+def _players(root: tree.Element) -> list[list[str]]:
+    """Returns the sources of each video and sound. A `blob:` URL is new in every load, so only its scheme counts."""
+    players = (
+        [element.get("src", "") for element in player.iter("video", "audio", "source")]
+        for player in root.iter("video", "audio")
+    )
+    return [["blob:" if url.startswith("blob:") else url for url in sources] for sources in players]
+
+
+def _metadata(root: tree.Element) -> object:
+    """Search, the `text` table and `detect` read this. A router may leave that of the tab's first page in place."""
+    declared = set()
+    for element in root.iter("meta", "script"):
+        if element.tag == "meta":
+            name = element.get("name") or element.get("property") or ""
+            if _DESCRIBING_META.search(name):
+                declared.add((name, element.get("content", "")))
+        elif "ld+json" in element.get("type", "").lower():
+            declared.add(("ld+json", (element.text or "").strip()))
+    return canonical_url(root), root.get("lang"), declared
 
 
 def _extracted(config: Config, fetched: Fetched) -> object:
@@ -105,4 +134,4 @@ def _script_key(script: tree.Element, base: str | None) -> str:
         return urls.resolve(source, base) or source
     if "json" in script.get("type", ""):
         return "data"
-    return _DIGITS.sub("", script.text or "")
+    return _DIGITS.sub("", _STRING_VALUE.sub(r"\1", script.text or ""))
