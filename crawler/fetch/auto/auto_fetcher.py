@@ -39,7 +39,7 @@ class AutoFetcher:
         self._full_load = full
         self._shortcuts = {"http": http, "route": route}
         self._sites: LRUCache[str, SiteState] = LRUCache(_MAX_REMEMBERED_SITES)
-        self._spot_checks = SpotChecks(self._check, config.politeness.delay)
+        self._spot_checks = SpotChecks(self._check, config.politeness.delay, config.politeness.per_host)
 
     async def fetch(self, request: FetchRequest) -> Fetched:
         if request.skip_actions or request.detail_actions or self._needs_full_load(request.url):

@@ -62,6 +62,7 @@ class SiteState:
         self.started_pages = 0
         # The pages that are being fetched. Those that only wait for a spot check do not count.
         self.running_pages = 0
+        self.running_spot_checks = 0
 
     def choose_shortcut(self, url: str) -> Shortcut | None:
         template, route_budget = self.templates.predict(url), self.budgets["route"]

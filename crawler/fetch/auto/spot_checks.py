@@ -49,8 +49,9 @@ class _Batch:
 class SpotChecks:
     """`check` loads a page in full, and rejects the shortcut for the page's template if the two results differ."""
 
-    def __init__(self, check: Callable[[Candidate], Awaitable[Fetched]], delay: float) -> None:
+    def __init__(self, check: Callable[[Candidate], Awaitable[Fetched]], delay: float, per_host: int) -> None:
         self._check = check
+        self._per_host = per_host
         self._max_idle_seconds = _MAX_IDLE_SECONDS + delay
         self._open_batches: dict[_BatchKey, tuple[_Batch, asyncio.Task[bool]]] = {}
         self._tasks: set[asyncio.Task[bool]] = set()
@@ -100,11 +101,14 @@ class SpotChecks:
         # A template's last page is the most likely to show state that earlier routes have left.
         page = max(reversed(allowed), key=lambda page: page.template.pages_since_check)
         page.template.pages_since_check = 0
+        site.running_spot_checks += 1
         try:
             async with page.request.host_slot():
                 batch.full_loads[page] = await self._check(page)
         except (FetchError, Refused):
             return False
+        finally:
+            site.running_spot_checks -= 1
         return page.is_allowed
 
     async def _wait_for_more_pages(self, site: SiteState, batch: _Batch) -> None:
@@ -114,4 +118,6 @@ class SpotChecks:
             if batch.is_full or not any(page.is_allowed for page in batch.pages):
                 return
             await asyncio.sleep(_POLL_SECONDS)
-            idle_seconds = 0 if site.running_pages else idle_seconds + _POLL_SECONDS
+            # No page can start while checks hold all the host's slots. One more check would only prolong that.
+            is_busy = site.running_pages or site.running_spot_checks >= self._per_host
+            idle_seconds = 0 if is_busy else idle_seconds + _POLL_SECONDS
