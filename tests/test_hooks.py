@@ -29,6 +29,7 @@ def shop(serve):
     return serve({"/": f"<ul>{rows}</ul>", "/a": "<p>S M", "/b": "<p>none", "/c": "<p>L", "/c?print": "<p>XL"})
 
 
+@pytest.mark.slow
 def test_on_record_sees_each_joined_record_once_and_may_drop_or_split_it(serve, tmp_path):
     class Hooks:
         def on_link(self, link):
@@ -95,6 +96,7 @@ def test_a_listener_for_an_unknown_event_gets_a_notice(serve, tmp_path):
     assert "never emits the event 'item_scraped'" in notice and "record" in notice
 
 
+@pytest.mark.slow
 def test_on_link_refuses_with_a_reason_and_cannot_leave_the_scope(serve, tmp_path):
     def on_link(link):
         if link.url.endswith("/ad"):

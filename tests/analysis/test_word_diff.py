@@ -34,6 +34,7 @@ def test_only_the_changed_words_are_marked(old, new, expected):
     assert shown(marked_words(old, new)) == expected
 
 
+@pytest.mark.slow
 @given(st.text("ab 1.。中文\n"), st.text("ab 1.。中文\n"))
 def test_the_marks_hold_both_texts_whole(old, new):
     pieces = marked_words(old, new)
@@ -56,6 +57,7 @@ def test_a_paragraph_that_is_inserted_beside_an_edited_one():
     ]
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from("abcd")), st.lists(st.sampled_from("abcd")))
 def test_a_unified_diff_is_written_as_difflib_writes_it(old, new):
     assert list(unified_diff(old, new)) == list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:]

@@ -119,6 +119,7 @@ def test_a_folder_with_the_users_files_is_refused(site, archive, tmp_path, comma
     assert [path.read_bytes() for path in (tmp_path / "mine").rglob("*") if path.is_file()] == [b"mine"] * len(names)
 
 
+@pytest.mark.slow
 def test_an_export_never_replaces_the_catalogue(archive):
     assert run_cli("export", archive, "records", "-o", archive / "catalogue.sqlite").returncode == 2
     assert run_cli("export", archive, "records", "-o", archive / "records.jsonl").returncode == 0

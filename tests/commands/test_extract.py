@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
+
 from tests.support.crawls import Result, run_cli, settings
 from tests.support.server import links
 
 
+@pytest.mark.slow
 def test_extract_applies_changed_rules_offline(serve, tmp_path):
     site = serve(
         {"/": f"<h1>List</h1><ul>{links('/a', '/b')}</ul>", "/a": "<h1>A</h1><p class=p>5元", "/b": "<h1>B</h1>"}

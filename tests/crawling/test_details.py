@@ -103,6 +103,7 @@ def test_a_detail_can_be_added_to_a_finished_crawl_with_no_request(serve, tmp_pa
     assert len(site.page_hits()) == requests
 
 
+@pytest.mark.slow
 def test_carried_fields_and_rows_reach_the_same_page(serve, tmp_path):
     site = serve({"/": links("/list"), "/list": "<h1>Teas</h1>" + rows("a", "b"), **items("a", "b")})
     rules = [

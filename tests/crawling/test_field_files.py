@@ -45,6 +45,7 @@ def test_files_are_saved_and_are_no_pages(serve, tmp_path, render):
     assert Result(tmp_path, "").records == result.records and manual.exists()
 
 
+@pytest.mark.slow
 def test_extract_gives_the_path_of_an_image_that_the_page_had_loaded(serve, tmp_path):
     site = serve(FILES)
     crawl(site, tmp_path / "out", render="http", scope={"max_depth": 0})

@@ -32,6 +32,7 @@ def test_an_outage_uses_up_no_attempts(serve, tmp_path, status):
     assert result.saved == {"/", *PAGES} and len(site.log) > 30
 
 
+@pytest.mark.slow
 def test_a_host_that_refuses_connections_for_a_while_loses_no_page(serve, tmp_path):
     files = {"*": links(*PAGES)}
     site, events = serve(files), crawler.Events()
@@ -44,6 +45,7 @@ def test_a_host_that_refuses_connections_for_a_while_loses_no_page(serve, tmp_pa
     assert crawl(site, tmp_path, render="http", events=events).saved == {"/", *PAGES}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [500, 503])
 def test_a_page_that_always_fails_on_a_working_host_uses_its_attempts(serve, tmp_path, status):
     site = serve({"/": links("/bad"), "/bad": reply("", status=status)})

@@ -76,6 +76,7 @@ class Session:
         self.editor.save_field(offered["id"], name or offered["name"])
 
 
+@pytest.mark.slow
 def test_a_pick_inside_each_is_relative_to_the_item(tmp_path):
     session = Session(tmp_path)
     choices = session.pick(".tea:nth-child(3) .origin")

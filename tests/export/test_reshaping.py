@@ -44,6 +44,7 @@ def query(path, sql):
         return [dict(row) for row in db.execute(sql)]
 
 
+@pytest.mark.slow
 def test_sqlite_keeps_types_and_crawled_names(archive, tmp_path):
     run_cli("export", archive, "records", "--flatten", "--by-rule", "-o", tmp_path / "a.db")
     assert query(tmp_path / "a.db", "SELECT name FROM sqlite_master") == [{"name": "product"}, {"name": f"_{LONG}"}]

@@ -31,6 +31,7 @@ def archive(tmp_path_factory):
         ).folder
 
 
+@pytest.mark.slow
 def test_json_lines_have_the_documented_keys(archive):
     keys = {
         "pages": "url final_url outcome status depth title fetched_at error warnings snapshot",

@@ -100,6 +100,7 @@ def test_a_key_skips_utility_pages(serve, tmp_path, order):
     assert result.pages["/w?title=1&action=edit"].error == "scope.skip_utility_pages"
 
 
+@pytest.mark.slow
 def test_a_pattern_whose_pages_bring_nothing_new_goes_after_deeper_content(serve, tmp_path):
     menu = f"<p>{prose(0, 100)}</p>"
     site = serve(

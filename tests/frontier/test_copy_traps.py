@@ -37,12 +37,14 @@ def test_a_site_that_answers_every_url_with_one_page(serve, tmp_path, body):
     assert "scope.traps.copies" in {page.error for page in result.pages.values()}
 
 
+@pytest.mark.slow
 def test_equal_index_pages_in_sibling_folders_are_no_trap(serve, tmp_path):
     folders = [f"/v{number}/" for number in range(6)]
     site = serve({"/": links(*folders), **dict.fromkeys(folders, links("api/")), "*": "The API"})
     assert crawl(site, tmp_path, render="http").saved == {"/", *folders, *(f"{folder}api/" for folder in folders)}
 
 
+@pytest.mark.slow
 def test_a_tree_whose_pages_differ_is_no_trap(serve, tmp_path):
     def body(path):
         return f"<p>Text {path.replace('/', ' ')}</p>" + (links("a/", "b/") if path.count("/") < 4 else "")

@@ -6,6 +6,7 @@ from tests.support.crawls import both_renderers, crawl, signal_after_page
 from tests.support.server import computed, held_until, links, redirect, reply
 
 
+@pytest.mark.slow
 @both_renderers
 def test_depth_is_the_shortest_distance_when_the_short_path_is_slow(serve, tmp_path, render):
     events, long_path_done = signal_after_page("/meet")

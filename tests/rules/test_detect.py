@@ -105,6 +105,7 @@ def test_with_each_an_article_is_detected_in_each_card():
     assert (second["headline"], second["author"], second["published"]) == ("Post 2", "Ann Lee", "2024-03-02")
 
 
+@pytest.mark.slow
 def test_a_detail_is_detected_and_extract_gives_the_same(serve, tmp_path):
     site = serve({
         "/": "<li><a href=/1>Our kettle</a><li><a href=/2>About</a>",
