@@ -20,7 +20,7 @@ from crawler.archive.rows import PENDING_STATES, Edge, Visit
 from crawler.archive.url_history import latest_crawl_with, past_crawl_id, past_visit
 from crawler.config import Config
 from crawler.model import Row
-from crawler.urls import reasons
+from crawler.urls import readable, reasons
 
 
 def earlier_versions(db: Connection, crawl_ids: list[int], url_id: int | None = None) -> dict[int, int]:
@@ -176,7 +176,7 @@ def describe_outcome(
     """Say what a later crawl found at a page, from the columns of its visit."""
     when = f"crawl {crawl}" + (f" on {fetched_at[:10]}" if fetched_at else "")
     if state == "redirected":
-        return f"redirected to {final_url} in {when}"
+        return f"redirected to {readable(final_url or '')} in {when}"
     if state == "saved":
         return f"saved again in {when}"
     return f"{'gone' if reasons.is_gone(status, reason) else state} in {when}: {reason}"

@@ -230,7 +230,7 @@ class WorkerPool:
                     worker.process = WorkerProcess()
                 except OSError as error:
                     # As an OSError, this would be taken for a fault of the archive's disk.
-                    raise WorkerDied(f"its worker process could not start ({error})") from None
+                    raise WorkerDied(f"it has no worker process ({error})") from None
             worker.process.wait_until_started()
         worker.process.build_shared(self._factories)
         return worker.process

@@ -15,6 +15,7 @@ import pytest
 from crawler.errors import Refused, WorkerDied
 from crawler.workers import worker_pool
 from crawler.workers.worker_pool import WorkerPool
+from tests.support.crawls import in_thread
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
@@ -92,7 +93,7 @@ def test_beside_a_browser_a_process_starts_only_for_more_work(monkeypatch, besid
     with WorkerPool(1, beside_browser=beside_browser) as pool:
         pool.note_progress(0, seconds * 5)
         for call_seconds in (0.2, 0):
-            asyncio.run(pool.run("key", work_for, call_seconds))
+            in_thread(asyncio.run, pool.run("key", work_for, call_seconds))
     assert bool(started) == starts
 
 
@@ -138,7 +139,7 @@ def test_a_shared_object_is_built_once_in_a_process(pool):
         adder = pool.share(Adder, 10)
         return [await adder.run("key", Adder.add, number) for number in (1, 2)]
 
-    assert asyncio.run(add()) == [11, 13]
+    assert in_thread(asyncio.run, add()) == [11, 13]
 
 
 @pytest.mark.parametrize("python", ["/bin/false", "/no/such/python"])

@@ -1,5 +1,6 @@
 """Finds the images that a page would show on another screen, in dark mode, or in content that is hidden now."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache, partial
 
@@ -14,6 +15,8 @@ from crawler.tree.srcset import Screen
 # Common phones, and a laptop with a high-density screen.
 _SCREENS = (Screen(360, 3), Screen(375, 2), Screen(390, 3), Screen(412, 2.625), Screen(430, 3), Screen(1280, 2))
 _MAX_PARSED_STYLESHEETS = 500
+# This is a quick test, which saves reading the many rules that have no image or only an embedded one.
+_MAY_NAME_FILE = re.compile(r"""\((?:(?<=url\()\s*+["']?+(?!data:|#)|(?<=image-set\())""", re.IGNORECASE)
 # Each selector of a rule as the names that it needs, and the addresses of the rule's images.
 _ImageRule = tuple[tuple[frozenset[str], ...], tuple[str, ...]]
 
@@ -79,11 +82,13 @@ def _addresses(css: str) -> tuple[str, ...]:
 
 
 def _image_rules(css: str) -> tuple[_ImageRule, ...]:
+    if not _MAY_NAME_FILE.search(css):
+        return ()
     rules = []
     for rule in css_rules.style_rules(css):
         block = css[rule.brace : rule.end]
         # `behavior` names a script for Internet Explorer.
-        if "(" in block and "behavior" not in block and (addresses := _addresses(block)):
+        if _MAY_NAME_FILE.search(block) and "behavior" not in block and (addresses := _addresses(block)):
             selectors = css_rules.split_selectors(css[rule.start : rule.brace])
             rules.append((tuple(map(css_rules.subject_names, selectors)), addresses))
     return tuple(rules)
