@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, Self, TypedDict, TypeVar, cast
 
 from crawler import urls
-from crawler.archive import reader
-from crawler.archive.last_good import LastGoodReader
 from crawler.config import load_config
 from crawler.config.load import Source
 from crawler.errors import ArchiveError, ConfigError, CrawlerError
@@ -21,6 +19,7 @@ from crawler.model import Capture, Page, Response, Summary
 from crawler.tree.markup import document_html
 
 if TYPE_CHECKING:
+    from crawler.archive.reader import ArchiveReader
     from crawler.commands.scrape import ScrapedPage
     from crawler.search.results import Hits
     from crawler.text.page_text import PageText
@@ -182,7 +181,9 @@ class Change(TypedDict):
 class Archive:
     """One crawl of an archive, for reading. Made by `open_archive`."""
 
-    def __init__(self, archive_reader: reader.ArchiveReader) -> None:
+    def __init__(self, archive_reader: "ArchiveReader") -> None:
+        from crawler.archive.last_good import LastGoodReader
+
         self._reader = archive_reader
         self._last_good = LastGoodReader(archive_reader)
         self.path = archive_reader.root
@@ -272,4 +273,6 @@ class Archive:
 
 def open_archive(path: PathLike, *, crawl: int | None = None) -> Archive:
     """Open the latest crawl, or the one with this number. A crawl may be writing to it meanwhile."""
-    return Archive(reader.ArchiveReader.open(path, crawl))
+    from crawler.archive.reader import ArchiveReader
+
+    return Archive(ArchiveReader.open(path, crawl))

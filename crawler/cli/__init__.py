@@ -1,5 +1,7 @@
 """The `crawler` command. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -15,6 +17,8 @@ from crawler.cli import (
     status_command,
 )
 from crawler.errors import ArchiveError, ConfigError, CrawlerError, StopCrawl
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     help="Crawl JavaScript sites into archives that can be browsed and mined offline. Start with `crawler demo`.",
@@ -56,6 +60,9 @@ def _options(
 
 
 def main() -> None:
+    # By default, the garbage collector takes a fifth of the time of the imports, and half a second when Python exits.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     # Output is always UTF-8, even on a Windows console or under cron.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:

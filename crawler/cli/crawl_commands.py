@@ -41,14 +41,12 @@ def crawl_and_report(
     **options: Any,
 ) -> None:
     """Run a crawl while showing its progress, and exit with the code for its outcome."""
-    import gc
     import sys
 
     from crawler import Events, crawl
 
     # Switch threads more often, so that the writer thread does not hold the GIL while browser tabs wait.
     sys.setswitchinterval(0.001)
-    gc.set_threshold(50_000)
     events = Events()
     display = JsonLog(events) if log_json else Display(events)
     if metrics:
@@ -82,9 +80,11 @@ def run(
     settings: Settings = None,
 ) -> None:
     """Crawl a site, or resume its crawl."""
-    from crawler.search.live_matches import Finder
+    finder = None
+    if find is not None:
+        from crawler.search.live_matches import Finder
 
-    finder = None if find is None else Finder(find, case_sensitive=case_sensitive)
+        finder = Finder(find, case_sensitive=case_sensitive)
     overrides = overrides_of(
         settings, scope__max_pages=max_pages, scope__max_depth=max_depth, browser__headed=headed or None
     )
