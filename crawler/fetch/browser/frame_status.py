@@ -19,6 +19,7 @@ class FrameStatus(TypedDict):
     isBusy: bool  # A timer, a connection, an asynchronous call or an animation is being waited for.
     hasNewTimer: bool  # One of these is a timer that has not run before, so it may well bring content.
     skippableMs: int  # If all of these are timers that may run early, the time until the next one. Otherwise 0.
+    secondsToNextTimer: float  # The same as `skippableMs`, but in seconds and for timers that may not run early.
     runCount: int  # The number of runs so far.
     waits: list[tuple[str, float]]  # What has been waited for since the last status, each with its seconds.
     hasBackgroundWork: bool  # Something may still run, whether or not it is being waited for.

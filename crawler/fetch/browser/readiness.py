@@ -193,7 +193,15 @@ class ReadinessWaiter:
         last_growth_at = max((now - age for age in growth_ages if age is not None), default=0)
         last_growth_at = min(last_growth_at, started_at + self._limits.max_growth_time)
         last_progress_at = max(started_at, self._traffic.last_progress_at, last_growth_at)
-        return now - last_progress_at > self._limits.no_progress_timeout and not self._expects_content()
+        # If the next timer is due only after the limit, waiting until the limit would bring nothing.
+        next_event_at = now + self._seconds_to_next_timer()
+        return next_event_at - last_progress_at > self._limits.no_progress_timeout and not self._expects_content()
+
+    def _seconds_to_next_timer(self) -> float:
+        """Returns 0 unless the page waits only for timers."""
+        if self._traffic.pending:
+            return 0
+        return min((status["secondsToNextTimer"] for status in self.statuses.values() if status["isBusy"]), default=0)
 
     def _expects_content(self) -> bool:
         has_new_timer = any(status["hasNewTimer"] for status in self.statuses.values())

@@ -87,6 +87,13 @@ SAME_RESULT = {
         setTimeout(() => c.abort(), 1500) }, 2000)"""),
     "xhr": timed_by_server("""setTimeout(() => { const x = new XMLHttpRequest(); x.open('GET', 'job');
         x.onload = () => say(x.responseText); x.send() }, 2000)"""),
+    "second-answer-of-a-poll": {
+        "": script("""let n = 0; const poll = () => setTimeout(() => fetch('job').then(r => r.text()).then(t => ++n < 2 ? poll() : say(t)), 2600);
+            poll()"""),
+        "job": text("arrived"),
+    },
+    "cancelled-idle-callback": {"": script("let ran; cancelIdleCallback(requestIdleCallback(() => ran = true)); fetch('slow').then(() => ran || say('arrived'))"), "slow": text("", after=0.5)},
+    "idle-callback-runs-once": {"": script("let n = 0; requestIdleCallback(d => n += d.timeRemaining() >= 0); fetch('slow').then(() => n == 1 && say('arrived'))"), "slow": text("", after=0.5)},
     "navigation": timed_by_server("setTimeout(() => location = 'job', 2000)"),
 }  # fmt: skip
 
@@ -148,3 +155,18 @@ def test_requests_that_brought_no_content_on_two_pages_are_not_held_back(serve, 
     site = serve({"/": page + links("/a", "/b"), "*": page, "/count": text("")})
     result = crawl(site, tmp_path, politeness={"per_host": 1})
     assert ['title="true"' in result.html(path) for path in ("/", "/a", "/b")] == [False, False, True]
+
+
+def test_a_poll_is_not_waited_for_if_it_is_due_after_the_limit(serve, tmp_path):
+    page = script(
+        "const poll = () => setTimeout(() => fetch('/news').then(r => r.text()).then(poll), 3000); poll()",
+        "Tea<p id=out></p>",
+    )
+    polls = []
+
+    async def news(request):
+        polls.append(request.path)
+        return web.Response(text="none")
+
+    crawl(serve({"/": page, "/news": news}), tmp_path)
+    assert len(polls) == 2

@@ -19,13 +19,17 @@ globalThis.callSites ??= (() => {
 
   // Names the place in the code that started an operation. The same code must get the same name on every page,
   // so numbers in the code and positions inside the HTML are left out.
+  const namesByCode = new Map();
   function nameOf(code, stack) {
+    if (namesByCode.has(code)) return namesByCode.get(code);
     const frames = stack.split("\n").slice(1).filter((frame) => /https?:|blob:/.test(frame));
     const pageUrl = location.href.split("#")[0];
     const positions = frames
       .slice(0, identifyingFrameCount(code, frames))
       .map((frame) => (frame.includes(`${pageUrl}:`) ? "" : frame.replace(/.*\//, "")));
-    return hash(code.replace(/\d+/g, "") + positions.join());
+    const name = hash(code.replace(/\d+/g, "") + positions.join());
+    if (frames.length && !positions.length) namesByCode.set(code, name);
+    return name;
   }
 
   // Returns the script and the line that started an operation, for people to read.

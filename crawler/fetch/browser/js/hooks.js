@@ -26,14 +26,20 @@
       return action();
     } catch {}
   };
-  // Returns the start of the callback's code and the current stack, from which tracker.js names a task source.
-  const codeAndStack = (callback) => {
-    const code = typeof callback === "function" ? apply(toString, callback, []) : "";
+  function currentStack() {
     const limit = Error.stackTraceLimit;
     Error.stackTraceLimit = 18;
     const stack = ignoreErrors(() => `${new Error().stack}`);
     Error.stackTraceLimit = limit;
-    return `${apply(slice, code, [0, 300])}\0${stack}`;
+    return stack;
+  }
+  // Returns the start of the callback's code and a stack, from which call_sites.js names a task source. Reading the stack
+  // is slow, so it is read only once for code that is enough to identify its callback.
+  const firstStacks = { __proto__: null };
+  const codeAndStack = (callback) => {
+    const code = typeof callback === "function" ? apply(slice, apply(toString, callback, []), [0, 300]) : "";
+    const needsStack = !code || apply(includes, code, ["[native code]"]) || apply(includes, code, ["arguments"]);
+    return `${code}\0${needsStack ? currentStack() : (firstStacks[code] ??= currentStack())}`;
   };
   // Replaces a method, if the browser has it. A Proxy still looks like native code to the page.
   const wrap = (owner, name, replacement) => {

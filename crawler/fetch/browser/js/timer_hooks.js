@@ -5,8 +5,9 @@
 (() => {
   const { apply, construct, defineProperty, getOwnPropertyDescriptor } = Reflect;
   const { max, round } = Math;
-  const { Proxy, Promise, Request, CustomEvent, WeakMap, reportError, performance } = window;
-  const { setTimeout: startTimeout, setInterval: startInterval, clearTimeout: cancelTimer, cancelAnimationFrame } = window;
+  const { Proxy, Promise, Request, CustomEvent, WeakMap, IdleDeadline, reportError, performance, scheduler } = window;
+  const { setTimeout: startTimeout, setInterval: startInterval, clearTimeout: cancelTimer, cancelAnimationFrame, cancelIdleCallback } = window;
+  const { postTask } = scheduler;
   const { addEventListener, dispatchEvent } = EventTarget.prototype;
   const { get: weakMapGet, set: weakMapSet } = WeakMap.prototype;
   const { getTime, setTime } = Date.prototype;
@@ -23,8 +24,10 @@
   };
 
   // All times are in milliseconds.
+  const IDLE_PERIOD_MS = 50;
   const timers = { __proto__: null }; // id, as hooks.js reports it → pending timer
   const frames = { __proto__: null }; // the same for the callbacks of animation frames
+  const pendingIdleCallbacks = { __proto__: null }; // the browser's id → true
   let skippedTime = 0; // how much time was skipped since the page was last ready, or last had its requests held
   let holdsRequests = true;
   let heldRequests = null; // functions that send a request, or null if none is being held
@@ -85,6 +88,35 @@
   });
   wrap(window, "cancelAnimationFrame", (original, self, args) => {
     delete frames[`frame${args[0] | 0}`];
+    return apply(original, self, args);
+  });
+
+  // On a busy machine the browser may leave an idle callback waiting for seconds, although the page has nothing else to
+  // do. So after a short time the callback runs as a task of the lowest priority.
+  wrap(window, "requestIdleCallback", (original, self, args) => {
+    const callback = args[0];
+    if (typeof callback !== "function") return apply(original, self, args);
+    const run = (deadline) => {
+      delete pendingIdleCallbacks[id];
+      apply(callback, window, [deadline]);
+    };
+    const runIfPending = () => {
+      if (!pendingIdleCallbacks[id]) return;
+      cancelIdleCallback(id);
+      const endsAt = now() + IDLE_PERIOD_MS;
+      try {
+        run({ __proto__: IdleDeadline.prototype, didTimeout: false, timeRemaining: () => max(endsAt - now(), 0) });
+      } catch (error) {
+        reportError(error);
+      }
+    };
+    const id = apply(original, self, [run, args[1]]);
+    pendingIdleCallbacks[id] = true;
+    apply(postTask, scheduler, [runIfPending, { priority: "background", delay: IDLE_PERIOD_MS }]);
+    return id;
+  });
+  wrap(window, "cancelIdleCallback", (original, self, args) => {
+    delete pendingIdleCallbacks[args[0] | 0];
     return apply(original, self, args);
   });
 

@@ -160,9 +160,9 @@ globalThis.tracker ??= (() => {
       operations.delete(id);
       wakeUp();
     },
-    // The pause is waited for like a timer that has not run before.
+    // The pause is waited for like the timer whose requests are held, as if that had yet to run.
     requestsHeld(pause) {
-      const { describe } = lastRunSource ?? {};
+      const { describe, runs = 0 } = lastRunSource ?? {};
       for (const operation of operations.values()) {
         operation.dueAt += +pause;
         operation.waitingSince += +pause;
@@ -172,6 +172,7 @@ globalThis.tracker ??= (() => {
       const source = taskSourceNamed("held requests", taskSourceNamed("held requests' call site"));
       source.describe = () => `a request to be due, after ${describe?.() ?? "a timer"}`;
       addOperation("held", { kind: "timer", delay: +pause, mode: "once", source });
+      operations.get("held").isFirstRun = runs <= 1;
       pausedUntil = now() + +pause;
     },
     requestsReleased: () => textHandlers.operationEnded("held"),
@@ -398,11 +399,14 @@ globalThis.tracker ??= (() => {
     const awaited = awaitedOperations();
     const isNewTimer = (operation) => operation.kind === "timer" && operation.isFirstRun && !isLateTimer(operation);
     const animations = awaitedAnimations();
+    const runsInRealTime = (operation) => operation.kind === "timer" && !fastForward.canRunEarly(operation);
+    const timesLeft = awaited.map((operation) => (runsInRealTime(operation) ? Math.max(operation.dueAt - now(), 0) : 0));
     const waitsSoFar = [...waits];
     waits.clear();
     return {
       isBusy: awaited.length > 0 || animations.length > 0,
       skippableMs: isQuiet ? fastForward.skippableTime(awaited, animations) : 0,
+      secondsToNextTimer: timesLeft.length && !animations.length ? Math.min(...timesLeft) / 1000 : 0,
       runCount: state.runCount,
       waits: waitsSoFar,
       hasNewTimer: awaited.some(isNewTimer),
