@@ -233,7 +233,7 @@ class Archive:
         archive = self._reader
         numbers = [crawl.id for crawl in archive.crawls()]
         if since is None:
-            since = max((number for number in numbers if number < archive.crawl), default=None)
+            since = archive.previous_crawl()
         elif since not in numbers:
             raise ArchiveError(f"{self.path} has no crawl {since}: its crawls are {', '.join(map(str, numbers))}")
         if since is None:

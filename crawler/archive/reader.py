@@ -120,6 +120,9 @@ class ArchiveReader:
         """Return every crawl of the archive, oldest first."""
         return [CrawlRow._make(row) for row in self.db.execute(_CRAWLS)]
 
+    def previous_crawl(self) -> int | None:
+        return max((crawl.id for crawl in self.crawls() if crawl.id < self.crawl), default=None)
+
     def crawl_row(self) -> CrawlRow:
         """Return the row of the crawl that this reader reads."""
         return CrawlRow._make(self.db.execute(_CRAWLS.where(crawls.c.id == self.crawl)).one())

@@ -139,7 +139,7 @@ def diff(
     with closing(ArchiveReader.open(archive, new)) as reader:
         crawl_ids = [crawl.id for crawl in reader.crawls()]
         if old is None:
-            old = max((crawl_id for crawl_id in crawl_ids if crawl_id < reader.crawl), default=None)
+            old = reader.previous_crawl()
         elif old not in crawl_ids:
             raise ConfigError(f"{archive} has no crawl {old}; `crawler status` lists its crawls")
         if old is None:

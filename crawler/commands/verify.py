@@ -17,8 +17,8 @@ from crawler.archive.reader import ArchiveReader
 from crawler.archive.rows import Visit
 from crawler.commands.snapshot_tab import SnapshotTab
 from crawler.errors import ArchiveError, WorkerDied
+from crawler.fetch.browser.context_options import context_options
 from crawler.fetch.browser.launch import launch
-from crawler.fetch.browser.pool import context_options
 from crawler.offline.verify_report import Report, SnapshotCheck
 from crawler.urls.patterns import UrlPattern
 from crawler.workers.worker_pool import WorkerPool

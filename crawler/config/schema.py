@@ -40,6 +40,7 @@ from crawler.config.values import (
 )
 from crawler.errors import ConfigError
 from crawler.hooks import Hooks
+from crawler.urls.globs import url_glob
 from crawler.urls.identity import LATEST_VERSION, Identity
 
 PRODUCT = "snapshot-crawler"
@@ -230,6 +231,9 @@ class Browser(Section):
         if zone is not None and zone not in available_timezones():
             raise ValueError(f"unknown time zone {zone!r}; write a name such as Asia/Shanghai")
         return zone
+
+    def is_blocked(self, url: str) -> bool:
+        return any(url_glob(f"*{pattern}*")(url) for pattern in self.block)
 
 
 class Snapshot(Section):

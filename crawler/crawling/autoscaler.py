@@ -5,7 +5,8 @@ import math
 import time
 from dataclasses import dataclass
 
-from crawler.fetch.browser.pool import MAX_AUTOMATIC_TABS, MEMORY_PER_TAB_BYTES, BrowserPool, tabs_for_cpus
+from crawler.fetch.browser.pool import BrowserPool
+from crawler.fetch.browser.tab_count import MAX_AUTOMATIC_TABS, MEMORY_PER_TAB_BYTES, tabs_for_cpus
 from crawler.frontier.open_pages import OpenPages
 from crawler.resources import CpuMeter, available_memory
 

@@ -3,9 +3,8 @@
 import asyncio
 import logging
 import time
-from collections import Counter
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
 from crawler.crawling.commit_order import CommitOrder
 from crawler.crawling.detail_rules import detail_actions
+from crawler.crawling.failure_handler import FailureHandler
 from crawler.crawling.outage_detector import OutageDetector
 from crawler.crawling.page_analysis import Analysis
 from crawler.crawling.part_saver import PartSaver
@@ -33,16 +33,10 @@ from crawler.errors import (
     WorkerDied,
 )
 from crawler.fetch import FetchRequest, conditional
-from crawler.fetch.backoff import Backoff
 from crawler.frontier.frontier import Frontier
-from crawler.frontier.pacing import MAX_RETRY_AFTER_SECONDS
 from crawler.model import Fetched, Lease, Response
 from crawler.urls import reasons
 
-_PAGE_BACKOFF = Backoff(initial=2, factor=2, maximum=60)
-# If the browser dies or the session ends this many times while one page is open, that page is probably the cause.
-_MAX_RETRIES_WITHOUT_PENALTY = 4
-_MIN_REPORTED_PAUSE_SECONDS = 10
 # These pages no longer count as open, but they are still in memory.
 _MAX_PAGES_AWAITING_SNAPSHOT = 8
 
@@ -63,10 +57,10 @@ class Engine:
     reporter: Reporter
     fetch: Callable[[FetchRequest], Awaitable[Fetched]]
     session_monitor: SessionMonitor | None
-    _retries_without_penalty: Counter[int] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
         self._outages = OutageDetector(self.archive, self.frontier, self._fetch_or_fail)
+        self._failures = FailureHandler(self.config, self.archive, self.frontier, self.reporter, self._outages)
         self._order = CommitOrder(self.config, self.archive)
         self._commits: set[asyncio.Task[None]] = set()
         self._offline_slots = asyncio.Semaphore(_MAX_PAGES_AWAITING_SNAPSHOT)
@@ -94,7 +88,7 @@ class Engine:
             elif isinstance(result, Refused):
                 self.reporter.committed(await self._skip(parts.lease, result))
             else:
-                self.reporter.committed(await self._fail(parts.lease, result, started))
+                self.reporter.committed(await self._failures.handle(parts.lease, result, started))
         finally:
             self._order.finish(lease)
             self.frontier.done(lease)
@@ -111,7 +105,7 @@ class Engine:
         result = await self._fetch(lease, parts)
         # The session check needs a slot at this host, so this page must not keep one while it waits.
         self.frontier.release_host_slot(lease)
-        is_suspect = lease.url_id in self._retries_without_penalty
+        is_suspect = self._failures.was_retried_without_penalty(lease)
         outcome = result.fetched if isinstance(result, _Page) else result
         if await monitor.session_was_valid(lease.linked_as, outcome, session_number, check_now=is_suspect):
             return result
@@ -220,48 +214,6 @@ class Engine:
                     "To crawl that, make it the seed or add its host to scope.hosts."
                 )
         return await self.archive.skip(lease, reason)
-
-    async def _fail(self, lease: Lease, error: FetchError, started: float) -> Committed:
-        has_free_retries = self._retries_without_penalty[lease.url_id] < _MAX_RETRIES_WITHOUT_PENALTY
-        if isinstance(error, RetryWithoutPenalty) and has_free_retries:
-            self._retries_without_penalty[lease.url_id] += 1
-            await self.archive.release(lease)
-            return Committed()
-        if error.retryable and not isinstance(error, RetryWithoutPenalty):
-            if await self._is_outage(lease, error, started):
-                await self.archive.release(lease)
-                return Committed()
-        elif error.status:
-            # An error page, such as a 404, still shows that the host is working.
-            self.frontier.note_success(lease, None)
-        retry_in = None
-        if error.retryable and lease.attempts < self.config.politeness.retries:
-            retry_in = min(error.retry_after or _PAGE_BACKOFF.delay(lease.attempts), MAX_RETRY_AFTER_SECONDS)
-        return await self.archive.fail(lease, self.reporter.redact(str(error)), error.status, retry_in)
-
-    async def _is_outage(self, lease: Lease, error: FetchError, started: float) -> bool:
-        """Whether the page failed because its whole host is down. This also pauses a host that is in trouble."""
-        pacer = self.frontier.pacer(lease.host)
-        if not error.is_host_error and pacer.last_success_at > started and not pacer.is_down:
-            return False
-        was_down = pacer.is_down
-        if error.is_host_error or was_down:
-            pause = await self._back_off(lease, error, started)
-            # If this run cannot wait for the pause to end, the page stays in the queue for the next run.
-            if pacer.given_up or pause > self.frontier.time_left():
-                return True
-        self.frontier.release_host_slot(lease)
-        pacer.is_down = await self._outages.is_down(lease.host)
-        if pacer.is_down and not (error.is_host_error or was_down):
-            await self._back_off(lease, error, started)
-        # If the host has only just come back, this page still failed during the outage.
-        return pacer.is_down or was_down
-
-    async def _back_off(self, lease: Lease, error: FetchError, started: float) -> float:
-        pause = await self.frontier.back_off(lease, error, started)
-        if pause >= _MIN_REPORTED_PAUSE_SECONDS:
-            self.reporter.notify(f"{lease.host} gave {error}: pausing it for {pause:,.0f} s.", in_summary=False)
-        return pause
 
 
 def _as_page_error(error: Exception, url: str) -> FetchError:

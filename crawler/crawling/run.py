@@ -29,8 +29,8 @@ from crawler.crawling.session_monitor import SessionMonitor
 from crawler.errors import StopCrawl
 from crawler.events import Events
 from crawler.fetch.auth.session import check_environment
+from crawler.fetch.browser.context_options import check_device
 from crawler.fetch.browser.driver import Driver
-from crawler.fetch.browser.pool import check_device
 from crawler.fetch.net.proxies import checked_proxy
 from crawler.frontier.access import AccessRules
 from crawler.frontier.seeds import seed_sites

@@ -39,7 +39,7 @@ class PossibleRoute(FetchError):
 
 
 @dataclass(frozen=True)
-class ServedPage:
+class NotFoundHtml:
     """What a 404's HTML holds before any script has run."""
 
     title: str
@@ -49,7 +49,7 @@ class ServedPage:
     reads_its_path: bool
 
     @classmethod
-    def of(cls, response: Response) -> "ServedPage":
+    def of(cls, response: Response) -> "NotFoundHtml":
         parser = LexborHTMLParser(decode_body(response.headers, response.body or b"")[1])
         title = parser.css_first("title")
         has_code = parser.css_first("script, meta[http-equiv=refresh i]") is not None
@@ -74,7 +74,7 @@ class DrawnPage:
     """What the browser showed for a 404 once it was ready. `has_bounced` says that it loaded another document."""
 
     response: Response
-    served: ServedPage
+    served: NotFoundHtml
     has_bounced: bool
     location: str
     title: str
@@ -91,7 +91,7 @@ def may_draw_route(response: Response) -> bool:
     """Whether the response is a 404 that is worth running in a browser."""
     if response.status != 404 or not statuses.is_page(response.headers) or len(response.body or b"") > MAX_PAGE_BYTES:
         return False
-    served = ServedPage.of(response)
+    served = NotFoundHtml.of(response)
     says_not_found = _says_not_found(served.heading) or _says_not_found(served.text)
     # A page that passes its path on to an application may have an error message for browsers without JavaScript.
     return served.has_code and (served.reads_its_path or not says_not_found)

@@ -25,7 +25,7 @@ from crawler.search.views_folder import connect, index_folder
 from crawler.text.canonical import canonical_url
 from crawler.text.files import UnreadableFile, extension_of, read_document
 from crawler.text.near_duplicates import DuplicateIndex, DuplicateMatch, Fingerprint, fingerprint
-from crawler.text.page_text import Extraction, PageText, extraction_of
+from crawler.text.page_text import ExtractedText, PageText, extraction_of
 from crawler.text.site_boilerplate import boilerplate_keys, repeated_keys
 from crawler.urls import Identity
 from crawler.workers.worker_pool import WorkerPool
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     # Worker processes import this module, and start sooner without SQLAlchemy.
     from crawler.archive.reader import ArchiveReader
 
-# The column `mark` holds `Source.content_key`. `block_keys`, `main_marks` and `quoted` hold an `Extraction`'s fields.
+# The column `mark` holds `Source.content_key`. `block_keys`, `main_marks` and `quoted` hold those of `ExtractedText`.
 _TABLES = """
 CREATE TABLE IF NOT EXISTS texts (
     mark BLOB UNIQUE, error TEXT, digest BLOB, sketch BLOB, canonical TEXT, quoted TEXT, main_marks BLOB,
@@ -234,7 +234,7 @@ def _extract_row(root: Path, limits: Limits, source: Source) -> tuple[object, ..
             extraction, canonical = extraction_of(captures, source.boilerplate), canonical_url(captures[0].root)
         else:
             response = Response(source.url, 200, {"content-type": source.file_type}, "Document", b"".join(bodies))
-            extraction = Extraction(read_document(response, limits))
+            extraction = ExtractedText(read_document(response, limits))
     except (UnreadableFile, DamagedBlob) as error:
         return _error_row(source, error)
     return _row(source, extraction, canonical)
@@ -242,10 +242,10 @@ def _extract_row(root: Path, limits: Limits, source: Source) -> tuple[object, ..
 
 def _error_row(source: Source, error: Exception) -> tuple[object, ...]:
     kind = "html" if source.file_type is None else extension_of(source.url)
-    return _row(source, Extraction(PageText(kind, error=str(error))), None)
+    return _row(source, ExtractedText(PageText(kind, error=str(error))), None)
 
 
-def _row(source: Source, extraction: Extraction, canonical: str | None) -> tuple[object, ...]:
+def _row(source: Source, extraction: ExtractedText, canonical: str | None) -> tuple[object, ...]:
     page_text = extraction.page_text
     digest = sketch = None
     if text_fingerprint := fingerprint(page_text.text):

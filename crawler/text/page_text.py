@@ -40,7 +40,7 @@ class PageText:
 
 
 @dataclass(frozen=True)
-class Extraction:
+class ExtractedText:
     """A page's text, and what is needed to compare it with the other pages of its site.
 
     `keys` identify all its blocks, and `marks` describe its main text. `quoted` are the URLs that its headings link to.
@@ -56,7 +56,7 @@ def page_text_of(captures: Sequence[Capture]) -> PageText:
     return extraction_of(captures).page_text
 
 
-def extraction_of(captures: Sequence[Capture], boilerplate: frozenset[int] = frozenset()) -> Extraction:
+def extraction_of(captures: Sequence[Capture], boilerplate: frozenset[int] = frozenset()) -> ExtractedText:
     """Extract the text of a page. Each later capture adds only what the earlier ones did not show."""
     root, layouts = captures[0].root, [layout_of(capture.root) for capture in captures]
     contents = [
@@ -74,7 +74,7 @@ def extraction_of(captures: Sequence[Capture], boilerplate: frozenset[int] = fro
         **asdict(metadata_of(root, layouts[0])),
     )
     quoted = {style.href for block in blocks if block.box.tag in HEADING_TAGS for _, style in block.runs if style.href}
-    return Extraction(page_text, sorted({key_of(block) for block in blocks}), marks_of(main), sorted(quoted))
+    return ExtractedText(page_text, sorted({key_of(block) for block in blocks}), marks_of(main), sorted(quoted))
 
 
 def _without_repeats(captures: list[list[Block]]) -> list[Block]:

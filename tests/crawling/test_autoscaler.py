@@ -7,7 +7,7 @@ from aiohttp import web
 
 from crawler.crawling import autoscaler
 from crawler.crawling.autoscaler import Usage, next_size
-from crawler.fetch.browser import pool
+from crawler.fetch.browser import tab_count
 from tests.support.crawls import crawl
 from tests.support.server import links, script
 
@@ -42,7 +42,7 @@ def test_the_size_that_the_pool_settles_at(size, load, free_bytes, wanted, expec
 def test_waiting_pages_get_tabs_up_to_the_hosts_limit_unless_the_config_sets_them(
     serve, tmp_path, monkeypatch, tabs, expected
 ):
-    monkeypatch.setattr(pool, "tabs_for_cpus", lambda: 2)
+    monkeypatch.setattr(tab_count, "tabs_for_cpus", lambda: 2)
     monkeypatch.setattr(autoscaler, "tabs_for_cpus", lambda: 2)
     monkeypatch.setattr(autoscaler, "_INTERVAL_SECONDS", 0.2)
     monkeypatch.setattr(autoscaler, "Usage", lambda peak, load, free: Usage(peak, 0.1, 50 * GB))

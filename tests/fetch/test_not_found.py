@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawler.fetch.not_found import DrawnPage, ServedPage, is_route, may_draw_route
+from crawler.fetch.not_found import DrawnPage, NotFoundHtml, is_route, may_draw_route
 from crawler.model import Response
 
 SITE = "http://example.com"
@@ -16,7 +16,7 @@ def response(html, path="/guide", status=404, kind="text/html; charset=utf-8", e
 def drawn(text, html=SHELL, path="/guide", *, heading="", title="", bounced_to=None):
     served = response(html, path)
     location = SITE + (bounced_to or path)
-    return DrawnPage(served, ServedPage.of(served), bool(bounced_to), location, title, heading, text)
+    return DrawnPage(served, NotFoundHtml.of(served), bool(bounced_to), location, title, heading, text)
 
 
 def probe(text, html=SHELL, **options):

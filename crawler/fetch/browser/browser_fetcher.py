@@ -11,9 +11,10 @@ from crawler.config import Config
 from crawler.errors import FetchError, RetryWithoutPenalty
 from crawler.fetch import FetchRequest
 from crawler.fetch.asset_cache import AssetCache
+from crawler.fetch.browser.browser_instance import BrowserInstance
 from crawler.fetch.browser.deep_links import DeepLinkChecker, ProbeNeeded
 from crawler.fetch.browser.open_applications import OpenApplications
-from crawler.fetch.browser.pool import BrowserInstance, BrowserPool, is_cancelled
+from crawler.fetch.browser.pool import BrowserPool, is_cancelled
 from crawler.fetch.browser.readiness import StuckOnOtherHost
 from crawler.fetch.browser.readiness_stats import ReadinessStats
 from crawler.fetch.browser.routes import NoOpenApplication, SinglePageApp

@@ -4,111 +4,26 @@ import asyncio
 import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any
 
-import psutil
-from playwright.async_api import Browser, BrowserContext, Error, Page, Playwright, async_playwright
+from playwright.async_api import BrowserContext, Error, Playwright
 
 from crawler.config import Config
 from crawler.errors import BrowserError, ConfigError, CrawlerError, FetchError, RetryWithoutPenalty
 from crawler.fetch.browser import remote
+from crawler.fetch.browser.browser_instance import BrowserInstance, RetirementLimits
+from crawler.fetch.browser.context_options import context_options
 from crawler.fetch.browser.driver import Driver
 from crawler.fetch.browser.launch import launch
 from crawler.fetch.browser.readiness_limits import DEFAULT_READINESS_LIMITS, ReadinessLimits
 from crawler.fetch.browser.tab import Tab, TabSettings
+from crawler.fetch.browser.tab_count import tab_count
 from crawler.fetch.net.network import Network
-from crawler.resources import available_memory, cpu_count
+from crawler.resources import available_memory
 
-MAX_AUTOMATIC_TABS = 96
-_TABS_PER_CPU = 3
 _TABS_PER_CONTEXT = 6
 _TABS_PER_BROWSER = 12
-MEMORY_PER_TAB_BYTES = 250_000_000
 _MEMORY_PER_BLANK_TAB_BYTES = 15_000_000
-
-
-@dataclass(frozen=True)
-class RetirementLimits:
-    """Tabs and browsers use more memory the longer they run. These limits say when each is replaced."""
-
-    max_pages_per_tab: int = 100
-    max_pages_per_browser: int = 3000
-    max_bytes_per_tab: int = MEMORY_PER_TAB_BYTES
-    pages_between_checks: int = 100
-    """A browser is checked against its two limits only this often, because measuring its memory takes time."""
-
-
-def tabs_for_cpus() -> int:
-    """Returns how many tabs keep the CPUs busy, if their pages do not wait much."""
-    return min(_TABS_PER_CPU * cpu_count(), MAX_AUTOMATIC_TABS)
-
-
-def tab_count(config: Config) -> int:
-    """Returns the number of tabs at the start. By default they must fit into half of the free memory."""
-    by_memory = available_memory() // (2 * MEMORY_PER_TAB_BYTES)
-    return config.browser.tabs or max(2, min(tabs_for_cpus(), by_memory))
-
-
-@dataclass(eq=False)
-class BrowserInstance:
-    """One browser process. Once it is retired it gets no new pages, and it is closed when its last page is done."""
-
-    browser: Browser
-    user_agent: str
-    # None for the user's own browser, which we must never end.
-    pid: int | None
-    contexts: dict[int, BrowserContext] = field(default_factory=dict)
-    tabs_by_slot: dict[int, Tab] = field(default_factory=dict)
-    idle_extra_tabs: list[Tab] = field(default_factory=list)
-    active_pages: int = 0
-    page_count: int = 0
-    is_retired: bool = False
-    # In the user's own browser: every tab that we have opened and not yet closed.
-    own_pages: set[Page] = field(default_factory=set)
-
-    async def close(self) -> None:
-        if self.pid is None:
-            with suppress(Exception):
-                closing = asyncio.gather(*(page.close() for page in list(self.own_pages)), return_exceptions=True)
-                await asyncio.wait_for(closing, 10)
-                # For a browser that Playwright has only connected to, this disconnects.
-                await asyncio.wait_for(self.browser.close(), 2)
-            return
-        with suppress(psutil.Error):
-            process = psutil.Process(self.pid)
-            try:
-                await asyncio.wait_for(self.browser.close(), 2)
-            except Exception:
-                # This includes the plain Exception with which Playwright reports a dead driver.
-                process.kill()
-
-
-async def context_options(playwright: Playwright, config: Config) -> dict[str, Any]:
-    """Returns the arguments for Playwright's `new_context` that set the device, the viewport and the locale."""
-    browser = config.browser
-    options: dict[str, Any] = {"viewport": {"width": 1280, "height": 800}}
-    if browser.device:
-        if browser.device not in playwright.devices:
-            nearest = get_close_matches(browser.device, playwright.devices, 3, 0.3)
-            raise ConfigError(
-                f"browser.device: unknown device {browser.device!r}; the nearest are {', '.join(nearest)}"
-            )
-        options = {
-            key: value for key, value in playwright.devices[browser.device].items() if key != "default_browser_type"
-        }
-    if browser.viewport:
-        options["viewport"] = browser.viewport.model_dump()
-    options["ignore_https_errors"] = browser.ignore_https_errors
-    return options | {"locale": browser.locale, "timezone_id": browser.timezone, "accept_downloads": False}
-
-
-async def check_device(config: Config) -> None:
-    """Raises ConfigError if Playwright does not know the config's device."""
-    if config.browser.device:
-        async with async_playwright() as playwright:
-            await context_options(playwright, config)
 
 
 def _tab_settings(config: Config, readiness_limits: ReadinessLimits) -> TabSettings:
@@ -358,17 +273,7 @@ class BrowserPool:
             await instance.tabs_by_slot.pop(slot).close()
         if instance.page_count % self._retirement.pages_between_checks == 0 and not instance.is_retired:
             await self.save_session()
-            instance.is_retired = self._should_retire(instance)
-
-    def _should_retire(self, instance: BrowserInstance) -> bool:
-        if instance.pid is None:
-            return False
-        # The browser's own process is allowed as much memory as one tab.
-        max_bytes = self._retirement.max_bytes_per_tab * (len(instance.tabs_by_slot) + 1)
-        return (
-            instance.page_count >= self._retirement.max_pages_per_browser
-            or _private_memory_bytes(instance.pid) > max_bytes
-        )
+            instance.is_retired = instance.exceeds(self._retirement)
 
     async def _close_unused_browsers(self) -> None:
         for instance in list(self._open_browsers):
@@ -408,14 +313,3 @@ def is_cancelled() -> bool:
     """Whether the current task is being cancelled, in which case slow clean-up should be skipped."""
     task = asyncio.current_task()
     return task is not None and task.cancelling() > 0
-
-
-def _private_memory_bytes(pid: int) -> int:
-    """Returns the memory that a process and all of its children use, without shared memory."""
-    total = 0
-    with suppress(psutil.Error):
-        root = psutil.Process(pid)
-        for process in (root, *root.children(recursive=True)):
-            usage = process.memory_info()
-            total += usage.rss - getattr(usage, "shared", 0)
-    return total

@@ -41,7 +41,7 @@ from crawler.fetch.browser.traffic import Traffic
 from crawler.fetch.browser.widget_cache import WidgetCache
 from crawler.fetch.browser.widget_recorder import WidgetRecorder
 from crawler.fetch.browser.write_guard import WriteGuard
-from crawler.fetch.not_found import DrawnPage, ServedPage
+from crawler.fetch.not_found import DrawnPage, NotFoundHtml
 from crawler.model import Capture, Fetched, Response, timestamp
 from crawler.rules import PageView, missing_required
 
@@ -211,7 +211,7 @@ class Visit:
         except DocumentGone:
             raise statuses.status_error(response.status, response.headers) from None
         has_bounced = response is not self._document.response
-        self._check_deep_link(DrawnPage(response, ServedPage.of(response), has_bounced, **shown))
+        self._check_deep_link(DrawnPage(response, NotFoundHtml.of(response), has_bounced, **shown))
         if has_bounced:
             self._recorder.responses += self._document.return_to(response)
         self._navigation.warnings.append("saved although the server answered 404, because its scripts drew a page")

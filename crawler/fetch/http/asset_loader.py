@@ -17,7 +17,6 @@ from crawler.fetch.http import served_html
 from crawler.fetch.http.client import HttpClient
 from crawler.fetch.http.served_page import Frame, ServedPage, read_page, with_frames
 from crawler.model import Capture, Response
-from crawler.urls.globs import url_glob
 from crawler.workers.worker_pool import WorkerPool
 
 # The redirects that led to an asset, followed by the asset's own response.
@@ -136,7 +135,7 @@ class PageAssets:
         url = urls.without_fragment(urls.resolve(reference.strip(), base, charset) or "")
         if url in self._chains:
             return self._chains[url][-1] if self._chains[url] else None
-        if not urls.is_web(url) or reference.startswith("#") or self._is_blocked(url):
+        if not urls.is_web(url) or reference.startswith("#") or self._config.browser.is_blocked(url):
             return None
         self._chains[url] = ()
         try:
@@ -155,6 +154,3 @@ class PageAssets:
         if kind == "Stylesheet":
             await self._load_all(self._downloader.references_in(response), response.url, charset)
         return response
-
-    def _is_blocked(self, url: str) -> bool:
-        return any(url_glob(f"*{pattern}*")(url) for pattern in self._config.browser.block)

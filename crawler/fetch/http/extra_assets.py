@@ -15,7 +15,6 @@ from crawler.fetch.http.media import MediaDownloader
 from crawler.model import Fetched, Response
 from crawler.rules.destructive import is_destructive_url
 from crawler.rules.loaded_responses import is_file, saved_files
-from crawler.urls.globs import url_glob
 from crawler.workers.worker_pool import WorkerPool
 
 _MAX_IMAGES_PER_PAGE = 300
@@ -149,7 +148,7 @@ class ExtraAssets:
         )
 
     def _is_allowed(self, url: str) -> bool:
-        if any(url_glob(f"*{pattern}*")(url) for pattern in self._config.browser.block):
+        if self._config.browser.is_blocked(url):
             return False
         # The address of an icon may hold a word such as "delete", but such an address has no query.
         return "?" not in url or not is_destructive_url(url)

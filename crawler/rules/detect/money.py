@@ -69,7 +69,7 @@ def declared_amounts(value: object) -> list[float]:
     return [amount for amount in dict.fromkeys(readings) if amount > 0 and math.isfinite(amount)]
 
 
-def sign_in(text: object) -> str | None:
+def currency_sign_of(text: object) -> str | None:
     found = _SIGN.search(text[:100]) if isinstance(text, str) else None
     return found[0] if found else None
 

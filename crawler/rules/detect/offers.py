@@ -188,6 +188,6 @@ def _offer(item: SchemaItem, product: SchemaItem) -> Offer:
     written = [value for name in ("price", "lowprice") for holder in holders for value in holder.values(name)]
     amounts = next(filter(None, map(money.declared_amounts, written)), [])
     codes = [text.upper() for holder in holders for text in holder.texts("pricecurrency") if len(text) <= 3]
-    currency = next(filter(None, [*codes, *map(money.sign_in, written)]), None)
+    currency = next(filter(None, [*codes, *map(money.currency_sign_of, written)]), None)
     former = next(filter(None, map(money.declared_amounts, regular)), None)
     return Offer(item, product, amounts, former[0] if former else None, currency)

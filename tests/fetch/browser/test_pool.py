@@ -8,7 +8,8 @@ import pytest
 from crawler import urls
 from crawler.config import load_config
 from crawler.crawling.fetchers import Fetchers
-from crawler.fetch.browser.pool import BrowserPool, RetirementLimits
+from crawler.fetch.browser.browser_instance import RetirementLimits
+from crawler.fetch.browser.pool import BrowserPool
 from tests.support.crawls import in_thread, settings
 
 pytestmark = pytest.mark.browser
