@@ -1,6 +1,6 @@
 """Measures whether a page costs more time or memory in a long crawl, or with a long queue, than in a short one.
 
-python -m benchmarks.endurance [PRODUCTS [RENDER]]. A shop of 9,100 products has just over 10,000 pages.
+python -m benchmarks.endurance [PRODUCTS [RENDER]]. The default, 9,100 products, gives just over 10,000 pages.
 """
 
 import json
@@ -61,7 +61,7 @@ def lease_milliseconds(folder: Path, queued: int) -> float:
 
 
 if __name__ == "__main__":
-    products, render = int(sys.argv[1]) if sys.argv[1:] else 2700, sys.argv[2] if sys.argv[2:] else "browser"
+    products, render = int(sys.argv[1]) if sys.argv[1:] else 9100, sys.argv[2] if sys.argv[2:] else "browser"
     with tempfile.TemporaryDirectory() as scratch:
         leases = {queued: lease_milliseconds(Path(scratch, str(queued)), queued) for queued in (10_000, 1_000_000)}
         print(

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ class Cost:
     seconds: float
     cpu_seconds: float
     peak_bytes: int
+    cpu_seconds_by_program: dict[str, float]
 
 
 def our_command(config: dict[str, Any], folder: Path) -> list[str]:
@@ -30,12 +32,25 @@ def our_command(config: dict[str, Any], folder: Path) -> list[str]:
     return [sys.executable, "-m", "crawler", "run", str(folder / "site.yaml"), "--out", str(folder / "out")]
 
 
+PROGRAMS = ("Renderers", "Rest of Chromium", "Playwright's driver", "Python")
+
+
+def _program_of(process: psutil.Process) -> str:
+    command = " ".join(process.cmdline())
+    if "--type=renderer" in command:
+        return "Renderers"
+    if "run-driver" in command:
+        return "Playwright's driver"
+    return "Python" if "python" in process.name() else "Rest of Chromium"
+
+
 def measure(command: list[str], max_seconds: float, on_memory: Callable[[int], None] = lambda _: None) -> Cost:
     """Runs a command, and kills it after `max_seconds`. Calls `on_memory` with each memory sample.
 
     Memory is the proportional set size, which counts shared pages once.
     """
     started, cpu, peak, polls = time.monotonic(), {}, 0, 0
+    programs: dict[int, str] = {}
     root = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while time.monotonic() - started < max_seconds:
         memory, polls = 0, polls + 1
@@ -43,6 +58,9 @@ def measure(command: list[str], max_seconds: float, on_memory: Callable[[int], N
             for process in (root, *root.children(recursive=True)):
                 with suppress(psutil.Error):
                     cpu[process.pid] = sum(process.cpu_times()[:2])
+                    # A process that has ended has no command line, and one that has just started has its parent's.
+                    if process.cmdline():
+                        programs[process.pid] = _program_of(process)
                     # Memory is slow to read, so it is read less often.
                     if polls % 6 == 0:
                         memory += process.memory_full_info().pss
@@ -56,4 +74,7 @@ def measure(command: list[str], max_seconds: float, on_memory: Callable[[int], N
         for process in (*root.children(recursive=True), root):
             with suppress(psutil.Error):
                 process.kill()
-    return Cost(time.monotonic() - started, sum(cpu.values()), peak)
+    by_program: dict[str, float] = defaultdict(float)
+    for pid, program in programs.items():
+        by_program[program] += cpu[pid]
+    return Cost(time.monotonic() - started, sum(cpu.values()), peak, by_program)

@@ -18,7 +18,7 @@ from lxml import html
 
 import crawler
 from benchmarks.apps import APPS, App, served_app
-from benchmarks.measure import measure, our_command
+from benchmarks.measure import PROGRAMS, measure, our_command
 from benchmarks.shop import products
 from benchmarks.sites import SHOP_RULES, served
 from benchmarks.speed_report import BASELINE, OURS, OURS_HTTP, PLAIN_SCRAPY, Figures, chart, report
@@ -113,6 +113,7 @@ def run_once(runner: str, site: str, seed: str) -> Figures:
             "cpu": 1000 * cost.cpu_seconds / len(pages),
             "memory": cost.peak_bytes / 1e6,
             "disk": sum(sizes.values()) / 1e6,
+            **{program: cost.cpu_seconds_by_program[program] for program in PROGRAMS},
         }
         if site == "shop":
             figures |= shop_results(out, pages)

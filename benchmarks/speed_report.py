@@ -4,6 +4,7 @@ from html import escape
 from statistics import geometric_mean
 
 from benchmarks.apps import APPS
+from benchmarks.measure import PROGRAMS
 
 OURS = "ours, browser"
 OURS_HTTP = "ours, http"
@@ -30,13 +31,26 @@ def _table(results: Results, last_column: str) -> list[str]:
     return [*lines, ""]
 
 
+def _cpu_table(results: Results) -> list[str]:
+    lines = [f"| CPU seconds | Crawler | {' | '.join(PROGRAMS)} |", "|---" * (2 + len(PROGRAMS)) + "|"]
+    for site, runners in results.items():
+        for runner, figures in runners.items():
+            lines.append(f"| {site} | {runner} | {' | '.join(f'{figures[program]:.1f}' for program in PROGRAMS)} |")
+    return [*lines, ""]
+
+
 def report(results: Results) -> str:
     apps = {site: runners for site, runners in results.items() if site in APPS}
     others = {site: runners for site, runners in results.items() if site not in APPS}
     lines = []
     if apps:
         mean = geometric_mean(_ratio(runners, OURS) for runners in apps.values())
-        lines += [*_table(apps, "Late content"), f"The geometric mean of our ratios is {mean:.2f}.", ""]
+        lines += [
+            *_table(apps, "Late content"),
+            f"The geometric mean of our ratios is {mean:.2f}.",
+            "",
+            *_cpu_table(apps),
+        ]
     if others:
         lines += _table(others, "Right records")
     if "manual" in results:
