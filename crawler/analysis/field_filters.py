@@ -14,7 +14,7 @@ from crawler.analysis.filter_operands import currency_codes, date_in, number_in,
 from crawler.analysis.filter_syntax import Condition, normalize, parse
 from crawler.errors import ConfigError
 from crawler.model import Row
-from crawler.rules.detect.money import sign_in
+from crawler.rules.detect.money import currency_sign_of
 from crawler.rules.fields import BOOLEANS
 from crawler.text.tokens import fold
 
@@ -86,7 +86,7 @@ class Column:
 
     @cached_property
     def _is_money(self) -> bool:
-        if any(isinstance(value, str) and ("万" in value or sign_in(value)) for value in self._sample):
+        if any(isinstance(value, str) and ("万" in value or currency_sign_of(value)) for value in self._sample):
             return True
         return any(f"{self.name}_currency" in row for row in islice(self._rows(), _SAMPLE_SIZE))
 
@@ -208,7 +208,7 @@ class Column:
             # Digits alone also find the numbers that contain them, as they do in any other field.
             containing = self._containing(text)
             return containing._replace(matches=lambda row: found.matches(row) or containing.matches(row))
-        return self._in_currency(found, sign_in(unicodedata.normalize("NFKC", text).upper()))
+        return self._in_currency(found, currency_sign_of(unicodedata.normalize("NFKC", text).upper()))
 
     def _left_out(self, read: Callable[[Any], Any]) -> str:
         """Tell of the values that a comparison cannot read, such as "on request" or an ambiguous date."""

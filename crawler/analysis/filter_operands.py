@@ -10,7 +10,7 @@ from typing import Any
 
 from crawler.analysis.field_values import is_number
 from crawler.rules import numbers
-from crawler.rules.detect.money import currency_code, sign_in
+from crawler.rules.detect.money import currency_code, currency_sign_of
 from crawler.text.dates import read_date
 
 # One number, with a currency before it or a short unit after it. Further words would change what the filter means.
@@ -45,7 +45,7 @@ def read_number(text: str) -> float:
     match = _ONE_NUMBER.fullmatch(text) if len(text) <= _MAX_LENGTH else None
     if not match or _NOT_ONE_NUMBER.search(text):
         raise ValueError("not a number")
-    if match["before"] and not sign_in(match["before"].upper()) and not sign_in(match["before"]):
+    if match["before"] and not currency_sign_of(match["before"].upper()) and not sign_in(match["before"]):
         raise ValueError("not a currency")
     with suppress(ValueError):
         return numbers.number(text)
