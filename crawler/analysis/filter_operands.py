@@ -45,7 +45,7 @@ def read_number(text: str) -> float:
     match = _ONE_NUMBER.fullmatch(text) if len(text) <= _MAX_LENGTH else None
     if not match or _NOT_ONE_NUMBER.search(text):
         raise ValueError("not a number")
-    if match["before"] and not currency_sign_of(match["before"].upper()) and not sign_in(match["before"]):
+    if match["before"] and not currency_sign_of(match["before"].upper()) and not currency_sign_of(match["before"]):
         raise ValueError("not a currency")
     with suppress(ValueError):
         return numbers.number(text)
