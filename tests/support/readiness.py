@@ -18,8 +18,12 @@ SHORT_LIMITS = ReadinessLimits(
 LONG_TIMER_MS = 1800
 
 
+def use_readiness_limits(limits):
+    return mock.patch.object(pool, "DEFAULT_READINESS_LIMITS", limits)
+
+
 def use_short_readiness_limits():
-    return mock.patch.object(pool, "DEFAULT_READINESS_LIMITS", SHORT_LIMITS)
+    return use_readiness_limits(SHORT_LIMITS)
 
 
 @pytest.fixture

@@ -7,8 +7,9 @@ import pytest
 from aiohttp import web
 
 import crawler
+from crawler.fetch.browser.readiness_limits import ReadinessLimits
 from tests.support.crawls import Result, crawl, settings
-from tests.support.readiness import LONG_TIMER_MS, use_short_readiness_limits
+from tests.support.readiness import LONG_TIMER_MS, use_readiness_limits, use_short_readiness_limits
 from tests.support.server import NEVER, Site, in_turn, js, links, png, reply, script, site_of_cases, text
 
 pytestmark = pytest.mark.browser
@@ -144,7 +145,6 @@ ENDLESS_SCRIPTS = {
     "long-poll": "fetch('/poll?t=' + Date.now())",
     "clock": "setInterval(() => clock.textContent = new Date().toISOString(), 250)",
     "heartbeat": "setInterval(() => fetch('/beat'), 500)",
-    "animation": "(function f() { clock.style.opacity = Math.random(); requestAnimationFrame(f) })()",
     "event-stream": "new EventSource('/poll')",
 }
 # This keeps the page busy until the time `end`, so that an idle callback gets no turn.
@@ -186,16 +186,24 @@ def endless_results(tmp_path_factory):
     return crawl_sites(sites, tmp_path_factory.mktemp("endless"))
 
 
-def test_no_page_waits_for_an_endless_loop_of_frames(endless_results):
-    assert not any(">held<" in endless_results["animation"].html(path) for path in ("/a", "/b", "/c"))
+def test_no_page_waits_for_an_endless_loop_of_frames(tmp_path):
+    # Skipped frames bring the long timer nearer too. So it is far from both limits, and a slow machine cannot reach it.
+    limits = ReadinessLimits(max_timer_delay=0.5, no_progress_timeout=20)
+    loop = "(function f() { clock.style.opacity = Math.random(); requestAnimationFrame(f) })()"
+    page = script(f"{loop}; setTimeout(() => say('held'), 15000)", "Tea<p id=out></p><p id=clock>")
+    with Site({"/": links("/a", "/b", "/c"), "*": page}) as site, use_readiness_limits(limits):
+        result = crawl(site, tmp_path, politeness={"per_host": 1})
+    for path in ("/a", "/b", "/c"):
+        assert ">held<" not in result.html(path)
+        assert result.pages[path].warnings == []
 
 
-@pytest.mark.parametrize("name", [name for name in ENDLESS_SCRIPTS if name != "animation"])
+@pytest.mark.parametrize("name", ENDLESS_SCRIPTS)
 def test_only_the_first_two_pages_wait_for_what_never_ends(endless_results, name):
     assert [">held<" in endless_results[name].html(path) for path in ("/a", "/b", "/c")] == [True, True, False]
 
 
-@pytest.mark.parametrize("name", ["clock", "heartbeat", "animation"])
+@pytest.mark.parametrize("name", ["clock", "heartbeat"])
 def test_skipping_a_timer_that_has_shown_its_purpose_is_no_warning(endless_results, name):
     assert endless_results[name].pages["/c"].warnings == []
 
