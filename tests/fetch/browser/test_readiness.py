@@ -175,23 +175,24 @@ def crawl_sites(files_by_name, folder):
     return {name: Result(folder, site.origin) for name, site in sites.items()}
 
 
+def endless_site_files(endless_script, timer_ms=LONG_TIMER_MS):
+    # This timer is too long to be waited for, so its text is saved only if something else held the page.
+    page = script(f"{endless_script}; setTimeout(() => say('held'), {timer_ms})", "Tea<p id=out></p><p id=clock>")
+    return {"/": links("/a", "/b", "/c"), "*": page, "/poll": NEVER, "/beat": text("ok")}
+
+
 @pytest.fixture(scope="module")
 def endless_results(tmp_path_factory):
-    def files(endless):
-        # This timer is too long to be waited for, so its text is saved only if something else held the page.
-        page = script(f"{endless}; setTimeout(() => say('held'), {LONG_TIMER_MS})", "Tea<p id=out></p><p id=clock>")
-        return {"/": links("/a", "/b", "/c"), "*": page, "/poll": NEVER, "/beat": text("ok")}
-
-    sites = {name: files(endless) for name, endless in ENDLESS_SCRIPTS.items()}
+    sites = {name: endless_site_files(endless) for name, endless in ENDLESS_SCRIPTS.items()}
     return crawl_sites(sites, tmp_path_factory.mktemp("endless"))
 
 
 def test_no_page_waits_for_an_endless_loop_of_frames(tmp_path):
-    # Skipped frames bring the long timer nearer too. So it is far from both limits, and a slow machine cannot reach it.
+    # The crawler runs frames early, which also moves the page's timers forward. So the timer is much longer than
+    # `max_timer_delay`, or a slow machine would reach it. It is shorter than the timeout, so it fires if the loop is waited for.
     limits = ReadinessLimits(max_timer_delay=0.5, no_progress_timeout=20)
     loop = "(function f() { clock.style.opacity = Math.random(); requestAnimationFrame(f) })()"
-    page = script(f"{loop}; setTimeout(() => say('held'), 15000)", "Tea<p id=out></p><p id=clock>")
-    with Site({"/": links("/a", "/b", "/c"), "*": page}) as site, use_readiness_limits(limits):
+    with Site(endless_site_files(loop, timer_ms=15000)) as site, use_readiness_limits(limits):
         result = crawl(site, tmp_path, politeness={"per_host": 1})
     for path in ("/a", "/b", "/c"):
         assert ">held<" not in result.html(path)
