@@ -65,6 +65,7 @@ class Traffic:
         self._quick_response_time = quick_response_time
         self._count_by_fingerprint: Counter[str] = Counter()
         self._count_by_endpoint: Counter[str] = Counter()
+        self._answered_fingerprints: set[str] = set()
         # For each URL without its query, the fingerprint of the first request that finished.
         self._finished: dict[str, str] = {}
         self.pending: dict[str, Subrequest] = {}
@@ -127,7 +128,7 @@ class Traffic:
 
     def on_finished(self, event: Event) -> Subrequest | None:
         """Returns the request that finished, or None if it was not tracked."""
-        request = self.pending.pop(event["requestId"], None)
+        request = self._end_request(event)
         if request is None:
             return None
         url_without_query = request.url.partition("?")[0]
@@ -145,9 +146,16 @@ class Traffic:
 
     def on_failed(self, event: Event) -> Subrequest | None:
         """Returns the request that failed, or None if it was not tracked."""
-        request = self.pending.pop(event["requestId"], None)
+        request = self._end_request(event)
         if request:
             self._notify_if_idle()
+        return request
+
+    def _end_request(self, event: Event) -> Subrequest | None:
+        request = self.pending.pop(event["requestId"], None)
+        # Chromium may report a request as failed although it was answered, for example when its body is empty.
+        if request and request.response:
+            self._answered_fingerprints.add(request.fingerprint)
         return request
 
     def forget(self, *, frame_id: str | None = None, except_loader_id: str | None = None) -> None:
@@ -208,12 +216,19 @@ class Traffic:
         return [request for request in self.pending.values() if request.resource_type in CONTENT_TYPES]
 
     def is_heartbeat(self, request: Subrequest) -> bool:
-        """Whether the request is one that the page sends again and again, and has only just been sent."""
+        """Whether the request is one that the page sends again and again, and that does not hang."""
         repeats = (
             self._stats.is_repeating(request.fingerprint, request.url)
             or self._count_by_fingerprint[request.fingerprint] > 2
         )
-        return repeats and request.age < self._quick_response_time
+        return repeats and (request.age < self._quick_response_time or self._is_slow_heartbeat(request))
+
+    def _is_slow_heartbeat(self, request: Subrequest) -> bool:
+        """Whether the server does answer this request, and the page has just sent it again without waiting for that."""
+        return request.fingerprint in self._answered_fingerprints and any(
+            other.fingerprint == request.fingerprint and other.age < self._quick_response_time
+            for other in reversed(self.pending.values())
+        )
 
     def record_responding_endpoints(self) -> None:
         """At the end of the visit, record the endpoints that have no request left open."""

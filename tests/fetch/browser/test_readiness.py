@@ -141,6 +141,31 @@ def test_only_abandoned_requests_are_warned_of(result):
     assert warned["/long-poll/"][0].startswith("not waited for") and warned["/long-poll/"][0].endswith("/poll")
 
 
+def test_a_heartbeat_that_is_answered_slowly_is_no_warning(serve, tmp_path):
+    page = script("setInterval(() => fetch('/beat?t=' + Date.now()), 100)", "<h1>Tea</h1>")
+    site = serve({"/": page, "/beat": text("", after=1.4)})
+    assert crawl(site, tmp_path).pages["/"].warnings == []
+
+
+@pytest.mark.parametrize(
+    ("code", "answers"),
+    [
+        pytest.param("setInterval(() => fetch('/api?t=' + Date.now()), 300)", [NEVER], id="never-answered"),
+        pytest.param("setInterval(() => fetch('/api?t=' + Date.now()), 300)", [events], id="body-never-ends"),
+        pytest.param(
+            "(function poll() { fetch('/api').then(poll) })()", [DATA, DATA, DATA, NEVER], id="last-poll-hangs"
+        ),
+        pytest.param(
+            "for (const n of [1, 2, 3]) fetch('/api?id=900000000000' + n)", [DATA, DATA, NEVER], id="long-ids"
+        ),
+    ],
+)
+def test_a_repeated_request_that_hangs_is_a_warning(serve, tmp_path, short_readiness_limits, code, answers):
+    site = serve({"/": script(code, "<h1>Tea</h1>"), "/api": in_turn(*answers)})
+    warnings = crawl(site, tmp_path).pages["/"].warnings
+    assert any(warning.startswith("not waited for (it did not end)") and "/api" in warning for warning in warnings)
+
+
 ENDLESS_SCRIPTS = {
     "long-poll": "fetch('/poll?t=' + Date.now())",
     "clock": "setInterval(() => clock.textContent = new Date().toISOString(), 250)",
