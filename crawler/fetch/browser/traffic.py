@@ -65,6 +65,7 @@ class Traffic:
         self._quick_response_time = quick_response_time
         self._count_by_fingerprint: Counter[str] = Counter()
         self._count_by_endpoint: Counter[str] = Counter()
+        # The fingerprints of the requests that got a response and then ended.
         self._answered_fingerprints: set[str] = set()
         # For each URL without its query, the fingerprint of the first request that finished.
         self._finished: dict[str, str] = {}
@@ -136,7 +137,7 @@ class Traffic:
             self._finished[url_without_query] = request.fingerprint
             if request.is_first_to_endpoint:
                 self.last_progress_at = time.monotonic()
-        if request.resource_type in API_TYPES and request.age < self._quick_response_time:
+        if request.resource_type in API_TYPES and self._is_recent(request):
             self._stats.record_quick_response(request.url)
         if request.resource_type == "Script":
             compile_seconds = _MIN_COMPILE_SECONDS + request.received_bytes / _COMPILED_BYTES_PER_SECOND
@@ -169,6 +170,9 @@ class Traffic:
         if not any(self._is_awaited(request) for request in self.pending.values()):
             self.changed.set()
 
+    def _is_recent(self, request: Subrequest) -> bool:
+        return request.age < self._quick_response_time
+
     def _is_awaited(self, request: Subrequest) -> bool:
         if request.resource_type not in CONTENT_TYPES or request.is_abandoned:
             return False
@@ -177,7 +181,7 @@ class Traffic:
         if request.resource_type == "Fetch" and request.response and "no-store" in str(request.response["headers"]):
             # Such a body arrives only if the page reads it, and tracker.js waits for that read.
             return False
-        is_recent = request.age < self._quick_response_time
+        is_recent = self._is_recent(request)
         if self._stats.is_repeating(request.fingerprint, request.url):
             # The first call of a heartbeat or a poll may still bring content.
             return is_recent and self._count_by_fingerprint[request.fingerprint] < 2
@@ -192,7 +196,7 @@ class Traffic:
     @property
     def has_recent_request(self) -> bool:
         """Whether a request of any type, awaited or not, is open and may well end soon."""
-        return any(request.age < self._quick_response_time for request in self.pending.values())
+        return any(self._is_recent(request) for request in self.pending.values())
 
     def awaits_reliable_endpoint(self) -> bool:
         """Whether an awaited request is probably only slow, because its endpoint responded on an earlier page."""
@@ -221,12 +225,13 @@ class Traffic:
             self._stats.is_repeating(request.fingerprint, request.url)
             or self._count_by_fingerprint[request.fingerprint] > 2
         )
-        return repeats and (request.age < self._quick_response_time or self._is_slow_heartbeat(request))
+        return repeats and (self._is_recent(request) or self._is_slow_heartbeat(request))
 
     def _is_slow_heartbeat(self, request: Subrequest) -> bool:
-        """Whether the server does answer this request, and the page has just sent it again without waiting for that."""
+        """Whether an earlier copy of this request was answered, and the page has just sent another copy."""
+        # The newest requests are last in `pending`, so a search from the end finds a recent copy sooner.
         return request.fingerprint in self._answered_fingerprints and any(
-            other.fingerprint == request.fingerprint and other.age < self._quick_response_time
+            other.fingerprint == request.fingerprint and self._is_recent(other)
             for other in reversed(self.pending.values())
         )
 

@@ -155,6 +155,7 @@ def test_a_heartbeat_that_is_answered_slowly_is_no_warning(serve, tmp_path):
         pytest.param(
             "(function poll() { fetch('/api').then(poll) })()", [DATA, DATA, DATA, NEVER], id="last-poll-hangs"
         ),
+        # These ids are long enough to be taken for timestamps, so the three requests look like one that repeats.
         pytest.param(
             "for (const n of [1, 2, 3]) fetch('/api?id=900000000000' + n)", [DATA, DATA, NEVER], id="long-ids"
         ),
