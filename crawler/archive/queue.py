@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from cachetools import FIFOCache
-from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, insert, select, update
 
 from crawler import urls
 from crawler.archive import catalogue
@@ -91,6 +91,7 @@ _LEASE = Prepared(
     _UPDATE.values(state="leased", token=bindparam("new_token"), leased_until=Now() + bindparam("seconds"))
 )
 _SECONDS_UNTIL_DUE = select(func.min(visits.c.not_before) - Now()).where(_QUEUED_AT_HOST)
+_HAS_PAGES_LEFT = select(exists().where(_IN_CRAWL, visits.c.state.in_(["queued", "leased"])))
 
 
 class Queue:
@@ -125,6 +126,9 @@ class Queue:
         self.clear_cache()
         if self._order == "focused":
             self.pattern_relevance.recount(self._db, self._crawl)
+
+    def has_pages_left(self) -> bool:
+        return bool(self._db.scalar(_HAS_PAGES_LEFT, {"crawl": self._crawl}))
 
     def clear_cache(self) -> None:
         """Call this after a rollback, because cached entries may come from the transaction that was rolled back."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from tests.support.numbered_site import linked_pages, numbered_hits, saved_numbers
-from tests.support.server import held_until
+from tests.support.server import NEVER, held_until, in_turn, links
 from tests.support.services import until
 
 
@@ -29,6 +29,27 @@ def test_a_kill_a_freeze_and_a_restart_lose_nothing(serve, fleet_for, postgres):
     fleet.wait(frozen, steady)
     assert saved_numbers(fleet, site) == list(range(36))
     assert min(later.start - hit.start for hit, later in pairwise(numbered_hits(site))) >= 0.1
+
+
+def test_a_worker_stays_although_others_saved_every_page_that_it_counted_at_its_start(serve, fleet_for):
+    counted = threading.Event()
+    site = serve({"/": held_until(counted, links("/p/1")), "/p/1": in_turn(NEVER, "<h1>1</h1>")})
+    fleet = fleet_for(site)
+    first = fleet.start()
+    until(lambda: site.hits("/"))
+    with fleet.connect() as blocker, fleet.connect() as db:
+        # A worker counts the queue and then stores its config. This lock holds the second worker between the two.
+        with blocker.transaction():
+            blocker.execute("UPDATE crawls SET bytes = bytes")
+            second = fleet.start()
+            until(lambda: db.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone())
+            counted.set()
+            until(lambda: site.hits("/p/1"))
+            first.kill()
+            # By now, the second worker's heartbeats have told it that the only page it counted is saved.
+            until(lambda: fleet.status()["workers"][0]["state"] == "lost")
+        fleet.wait(second)
+    assert saved_numbers(fleet, site) == [1]
 
 
 @pytest.mark.parametrize(("ending", "patience", "code"), [("patience", 1, 3), ("signal", 600, 130)])

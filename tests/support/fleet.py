@@ -2,6 +2,8 @@
 
 import json
 
+import psycopg
+
 from tests.support.crawls import run_cli
 from tests.support.processes import CliProcess
 
@@ -12,6 +14,10 @@ class Fleet:
     def __init__(self, folder, config):
         self.folder, self.file, self.workers = folder, folder / "shared.yaml", []
         self.file.write_text(json.dumps(config), encoding="utf-8")
+        self._database = config["storage"]["database"]
+
+    def connect(self, **options):
+        return psycopg.connect(self._database, autocommit=True, **options)
 
     def start(self, *options, count=1):
         """Starts `count` workers, and returns the last of them."""
