@@ -22,6 +22,8 @@ from crawler.fetch.backoff import Backoff
 T = TypeVar("T")
 # These SQL states mean a serialisation failure, a deadlock, and a row that another worker inserted first.
 _CONFLICT_STATES = ("40001", "40P01", "23505")
+# This SQL state means that a statement has waited for a lock for as long as `lock_timeout` allows.
+LOCK_NOT_AVAILABLE = "55P03"
 _CONFLICTS_BEFORE_LOCKING = 4
 _MAX_CONFLICTS = 100
 _CONFLICT_BACKOFF = Backoff(initial=0.005, factor=1.5, maximum=0.25)
@@ -113,12 +115,18 @@ class RetryPolicy:
 
 
 class DatabaseConnection:
-    """One connection, on a thread of its own. Work that runs on it must be safe to repeat after a rollback."""
+    """One connection, on a thread of its own. Work that runs on it must be safe to repeat after a rollback.
 
-    def __init__(self, db: Connection, retry_policy: RetryPolicy) -> None:
+    Each time that work meets the connection's `lock_timeout`, `while_blocked` is called, and the work is repeated.
+    """
+
+    def __init__(
+        self, db: Connection, retry_policy: RetryPolicy, while_blocked: Callable[[], None] | None = None
+    ) -> None:
         self.db = db
         self.executor = ThreadPoolExecutor(1, "database")
         self._retry_policy = retry_policy
+        self._while_blocked = while_blocked
         self._locks_table = False
         event.listen(db, "begin", self._on_begin)
 
@@ -133,16 +141,21 @@ class DatabaseConnection:
 
     def _retry_conflicts(self, work: Callable[[], T]) -> T:
         """Work that keeps meeting conflicts locks the other workers out, so that it is sure to finish."""
-        conflicts = 0
+        conflicts, sql_state = 0, None
         while True:
-            self._locks_table = conflicts >= _CONFLICTS_BEFORE_LOCKING
             try:
+                if sql_state == LOCK_NOT_AVAILABLE and self._while_blocked:
+                    self._while_blocked()
+                self._locks_table = conflicts >= _CONFLICTS_BEFORE_LOCKING
                 return work()
             except DBAPIError as error:
                 with suppress(DBAPIError):
                     self.db.rollback()
+                sql_state = getattr(error.orig, "sqlstate", None)
+                if sql_state == LOCK_NOT_AVAILABLE and self._while_blocked:
+                    continue
                 conflicts += 1
-                if getattr(error.orig, "sqlstate", None) not in _CONFLICT_STATES or conflicts == _MAX_CONFLICTS:
+                if sql_state not in _CONFLICT_STATES or conflicts == _MAX_CONFLICTS:
                     raise
             finally:
                 self._locks_table = False

@@ -11,7 +11,7 @@ from crawler.archive.clock import Now
 from crawler.distributed.worker_tables import IS_LIVE, host_slots, worker_totals, workers
 from crawler.model import Lease, Row
 
-# A worker that froze during a commit would keep its row locks for ever, so its transactions are ended.
+# A worker that froze during a commit would keep its locks for ever, so its transactions are ended.
 _END_TRANSACTIONS = text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
     "WHERE application_name = :name AND usename = current_user AND xact_start IS NOT NULL"
@@ -45,17 +45,12 @@ class Heartbeat:
         self._leased = (visits.c.crawl_id == crawl) & (visits.c.state == "leased")
 
     def beat(self, leases: Collection[Lease], slots: Collection[int], rate: float) -> CrawlTotals:
-        until = Now() + self._seconds
         with self._db.begin():
-            this_worker = update(workers).filter_by(id=self._worker)
-            self._db.execute(this_worker.values(state="running", seen_at=Now(), lost_at=until, rate=rate))
+            self._update_workers_and_slots(slots, rate)
             # Renew only leases that expire soon, because a renewal conflicts with that page's commit and restarts it.
             expires_soon = visits.c.leased_until < Now() + 0.7 * self._seconds
             self._update_leases(
-                visits.c.token.in_([lease.token for lease in leases]) & expires_soon, leased_until=until
-            )
-            self._db.execute(
-                update(host_slots).where(_not_locked(host_slots.c.id, host_slots.c.id.in_(slots))).values(until=until)
+                visits.c.token.in_([lease.token for lease in leases]) & expires_soon, leased_until=Now() + self._seconds
             )
             hosts = self._reclaim_expired()
             totals = select(func.sum(worker_totals.c.saved), func.sum(worker_totals.c.bytes)).filter_by(
@@ -66,6 +61,23 @@ class Heartbeat:
                 self._db.scalar(select(func.count()).where(IS_LIVE)) or 1, int(saved), int(stored), hosts
             )
 
+    def beat_while_blocked(self, slots: Collection[int]) -> None:
+        """Do the part of a heartbeat that needs no lock on the visits. It ends a frozen worker's hold on that table."""
+        with self._db.begin():
+            self._update_workers_and_slots(slots, rate=0)
+
+    def _update_workers_and_slots(self, slots: Collection[int], rate: float) -> None:
+        """Renew this worker and its host slots, and mark the workers that have gone silent as lost."""
+        until = Now() + self._seconds
+        this_worker = update(workers).filter_by(id=self._worker)
+        self._db.execute(this_worker.values(state="running", seen_at=Now(), lost_at=until, rate=rate))
+        own_slots = _not_locked(host_slots.c.id, host_slots.c.id.in_(slots))
+        self._db.execute(update(host_slots).where(own_slots).values(until=until))
+        silent = _not_locked(workers.c.id, (workers.c.state == "running") & (workers.c.lost_at < Now()))
+        lost = update(workers).where(silent).values(state="lost")
+        for worker in self._db.scalars(lost.returning(workers.c.id)).all():
+            self._db.execute(_END_TRANSACTIONS, {"name": application_name(worker)})
+
     def _update_leases(self, where: ColumnElement[bool], **values: object) -> set[str]:
         """Return the hosts of the visits that were changed."""
         free = _not_locked(visits.c.url_id, self._leased & where)
@@ -73,10 +85,6 @@ class Heartbeat:
         return set(self._db.scalars(changed.returning(visits.c.host)))
 
     def _reclaim_expired(self) -> set[str]:
-        silent = _not_locked(workers.c.id, (workers.c.state == "running") & (workers.c.lost_at < Now()))
-        lost = update(workers).where(silent).values(state="lost")
-        for worker in self._db.scalars(lost.returning(workers.c.id)).all():
-            self._db.execute(_END_TRANSACTIONS, {"name": application_name(worker)})
         self._db.execute(delete(host_slots).where(_not_locked(host_slots.c.id, host_slots.c.until < Now())))
         return self._update_leases(visits.c.leased_until < Now(), state="queued", token=None, leased_until=None)
 

@@ -9,11 +9,11 @@ from crawler.archive import catalogue
 from crawler.archive.clock import Now
 from crawler.archive.migration import migrate
 from crawler.distributed import worker_tables
+from crawler.distributed.connection import LOCK_NOT_AVAILABLE
 from crawler.distributed.worker_tables import IS_LIVE, workers
 from crawler.errors import ArchiveError
 
 _UNCHANGED_TABLES = ("meta", "crawls", "urls", "attempts", *worker_tables.metadata.tables)
-_LOCK_NOT_AVAILABLE = "55P03"
 # A running worker sends a heartbeat every second.
 _SECONDS_WITHOUT_HEARTBEAT = 5
 # A worker takes this SQL state for an outage. So it shows the message, marks no page as failed, and later stops.
@@ -44,7 +44,7 @@ def migrate_shared(db: Connection, location: str) -> None:
     try:
         db.exec_driver_sql(f"LOCK TABLE {', '.join(sorted(format_1_names()))}")
     except OperationalError as error:
-        if getattr(error.orig, "sqlstate", None) != _LOCK_NOT_AVAILABLE:
+        if getattr(error.orig, "sqlstate", None) != LOCK_NOT_AVAILABLE:
             raise
         raise ArchiveError(
             f"cannot upgrade {location} to archive format {catalogue.FORMAT} while it is in use, for example by "

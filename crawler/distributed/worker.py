@@ -29,13 +29,13 @@ _HEARTBEATS_IN_RATE = 20
 
 
 class Worker(WriterThread):
-    """Commits use one connection. Leases, host limits and heartbeats use another, so they never wait for a commit."""
+    """Commits use one connection. Leases, host limits and heartbeats use another, so they rarely wait for a commit."""
 
     def __init__(self, root: Path, config: Config, storage: Storage, stack: ExitStack, *, refresh: bool) -> None:
         worker_id = uuid.uuid4().hex[:16]
         store = open_store(config)
         self._blobs = CachingBlobStore(store)
-        self._lease_seconds = storage.lease
+        self._heartbeat_interval = min(1, storage.lease / 5)
         self.retry_policy = RetryPolicy(storage.patience)
         with closing(connect(storage, "READ COMMITTED", idle_in_transaction_session_timeout="60s")) as db:
             crawl = join(db, config, store, worker_id, refresh=refresh)
@@ -51,8 +51,9 @@ class Worker(WriterThread):
             application_name=name,
             synchronous_commit="off",
             idle_in_transaction_session_timeout=f"{min(storage.lease / 3, 5):f}s",
+            lock_timeout=f"{self._heartbeat_interval:f}s",
         )
-        self._scheduling = DatabaseConnection(scheduling, self.retry_policy)
+        self._scheduling = DatabaseConnection(scheduling, self.retry_policy, self._beat_while_blocked)
         stack.callback(self._scheduling.close)
         self.writer = SharedArchiveWriter(self._commits.db, root, config, crawl, self._blobs, worker_id)
         super().__init__(self.writer, self._commits.executor)
@@ -70,6 +71,9 @@ class Worker(WriterThread):
     async def schedule(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a method of `hosts` on the scheduling connection."""
         return await self._scheduling.run(partial(work, *args, **kwargs))
+
+    def _beat_while_blocked(self) -> None:
+        self._heartbeat.beat_while_blocked(self.slots.copy())
 
     async def recount(self) -> None:
         await self.run(self.writer.recount)
@@ -118,4 +122,4 @@ class Worker(WriterThread):
                 totals = await self.schedule(self._heartbeat.beat, set(self.leases), set(self.slots), rate)
                 self.running_workers, self._saved_by_all, self.writer.bytes = totals.workers, totals.saved, totals.bytes
                 self._hosts_with_new_pages |= totals.hosts_with_reclaimed_pages
-            await asyncio.sleep(min(1, self._lease_seconds / 5))
+            await asyncio.sleep(self._heartbeat_interval)
