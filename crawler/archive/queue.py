@@ -91,7 +91,7 @@ _LEASE = Prepared(
     _UPDATE.values(state="leased", token=bindparam("new_token"), leased_until=Now() + bindparam("seconds"))
 )
 _SECONDS_UNTIL_DUE = select(func.min(visits.c.not_before) - Now()).where(_QUEUED_AT_HOST)
-_HAS_PAGES_LEFT = select(exists().where(_IN_CRAWL, visits.c.state.in_(["queued", "leased"])))
+_HAS_VISIT_IN = select(exists().where(_IN_CRAWL, visits.c.state.in_(bindparam("states", expanding=True))))
 
 
 class Queue:
@@ -127,8 +127,8 @@ class Queue:
         if self._order == "focused":
             self.pattern_relevance.recount(self._db, self._crawl)
 
-    def has_pages_left(self) -> bool:
-        return bool(self._db.scalar(_HAS_PAGES_LEFT, {"crawl": self._crawl}))
+    def has_visit_in(self, *states: str) -> bool:
+        return bool(self._db.scalar(_HAS_VISIT_IN, {"crawl": self._crawl, "states": states}))
 
     def clear_cache(self) -> None:
         """Call this after a rollback, because cached entries may come from the transaction that was rolled back."""

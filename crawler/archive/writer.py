@@ -112,7 +112,7 @@ class ArchiveWriter:
 
     @property
     def pages_left(self) -> int:
-        """In a shared crawl this is an estimate, so use `has_pages_left` to decide whether the crawl is finished."""
+        """In a shared crawl this is an estimate, so use `has_visit_in` to decide whether the crawl is finished."""
         return max(self.counts["queued"] + self.counts["leased"], 0)
 
     @property
@@ -128,9 +128,9 @@ class ArchiveWriter:
             return reasons.MAX_BYTES
         return None
 
-    def has_pages_left(self) -> bool:
+    def has_visit_in(self, *states: str) -> bool:
         with self._db.begin():
-            return self._queue.has_pages_left()
+            return self._queue.has_visit_in(*states)
 
     def read(self, query: Callable[[ArchiveReader], T]) -> T:
         with self._db.begin():
@@ -228,7 +228,7 @@ class ArchiveWriter:
             if is_finished and (limit := self.limit_reached()):
                 self._queue.update_all(visits.c.state == "queued", state="skipped", reason=limit)
                 self._queue.recount()
-            if is_finished and not self._queue.has_pages_left():
+            if is_finished and not self._queue.has_visit_in("queued", "leased"):
                 unfinished = update(crawls).where(crawls.c.id == self.crawl, crawls.c.finished_at.is_(None))
                 self._db.execute(unfinished.values(finished_at=timestamp()))
 

@@ -192,7 +192,9 @@ class _Run:
         if monitor and signs_in_first:
             await monitor.ensure_signed_in()
         await self._seeder.enqueue_seeds()
-        if not await self._has_pages_to_visit():
+        # A limit ends the queued pages only. A leased page keeps this worker here, because its holder may be dead.
+        open_states = ["leased"] if writer.limit_reached() else ["queued", "leased"]
+        if not await self._thread.run(writer.has_visit_in, *open_states):
             return _Ending("already finished" if writer.was_finished else "finished", writer.limit_reached())
         await self._thread.run(writer.update_crawl, finished_at=None)
         if monitor and not signs_in_first:
@@ -203,12 +205,9 @@ class _Run:
         histories.load(await self._thread.read(lambda archive: archive.named_value(_READINESS_VERDICTS)))
         await Engine(config, self._thread, self._frontier, self._processor, self._reporter, fetch, monitor).run()
         await self._thread.run(writer.store_named_value, _READINESS_VERDICTS, histories.to_store(self._fetchers.redact))
-        if await self._has_pages_to_visit():
+        if await self._thread.run(writer.has_visit_in, "queued", "leased") and not writer.limit_reached():
             return _Ending("stopped", self._frontier.why_pages_are_left())
         return _Ending("finished", writer.limit_reached())
-
-    async def _has_pages_to_visit(self) -> bool:
-        return await self._thread.run(self._writer.has_pages_left) and not self._writer.limit_reached()
 
     async def _report_progress(self) -> None:
         """Also keeps index.html up to date, so that the archive can be browsed during the run or after a kill."""

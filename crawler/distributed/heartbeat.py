@@ -4,18 +4,22 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, delete, func, select, text, update
+from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, select, text, update
 
 from crawler.archive.catalogue import stored_visits as visits
 from crawler.archive.clock import Now
 from crawler.distributed.worker_tables import IS_LIVE, host_slots, worker_totals, workers
 from crawler.model import Lease, Row
 
-# A worker that froze during a commit would keep its locks for ever, so its transactions are ended.
-_END_TRANSACTIONS = text(
-    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
-    "WHERE application_name = :name AND usename = current_user AND xact_start IS NOT NULL"
-)
+# A worker that froze during a commit would keep its locks for ever, so its transactions are ended. Two kinds are left
+# alone: a recent one, because its worker may have just woken up, and one that only reads, such as the slow first count
+# of a worker that has sent no heartbeat yet.
+_END_TRANSACTIONS = text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name = ANY(:names) AND usename = current_user
+      AND xact_start < statement_timestamp() - make_interval(secs => :seconds)
+      AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'relation' AND mode <> 'AccessShareLock')
+""")
 
 
 def application_name(worker: str) -> str:
@@ -74,9 +78,10 @@ class Heartbeat:
         own_slots = _not_locked(host_slots.c.id, host_slots.c.id.in_(slots))
         self._db.execute(update(host_slots).where(own_slots).values(until=until))
         silent = _not_locked(workers.c.id, (workers.c.state == "running") & (workers.c.lost_at < Now()))
-        lost = update(workers).where(silent).values(state="lost")
-        for worker in self._db.scalars(lost.returning(workers.c.id)).all():
-            self._db.execute(_END_TRANSACTIONS, {"name": application_name(worker)})
+        self._db.execute(update(workers).where(silent).values(state="lost"))
+        if lost := self._db.scalars(select(workers.c.id).filter_by(state="lost")).all():
+            names = [application_name(worker) for worker in lost]
+            self._db.execute(_END_TRANSACTIONS, {"names": names, "seconds": self._seconds})
 
     def _update_leases(self, where: ColumnElement[bool], **values: object) -> set[str]:
         """Return the hosts of the visits that were changed."""
@@ -86,7 +91,10 @@ class Heartbeat:
 
     def _reclaim_expired(self) -> set[str]:
         self._db.execute(delete(host_slots).where(_not_locked(host_slots.c.id, host_slots.c.until < Now())))
-        return self._update_leases(visits.c.leased_until < Now(), state="queued", token=None, leased_until=None)
+        # No worker can renew its leases while the visits are locked, so those of other running workers are left.
+        held_by_other = exists().where(IS_LIVE, workers.c.id != self._worker, visits.c.token.startswith(workers.c.id))
+        expired = (visits.c.leased_until < Now()) & ~held_by_other.correlate(visits)
+        return self._update_leases(expired, state="queued", token=None, leased_until=None)
 
     def leave(self) -> None:
         with self._db.begin():

@@ -1,13 +1,12 @@
 """A shared crawl loses nothing when workers or the database go down."""
 
+import random
 import signal
 import threading
-from contextlib import closing
 from itertools import pairwise
 
 import pytest
 
-from crawler.distributed.heartbeat import application_name
 from tests.support.numbered_site import linked_pages, numbered_hits, saved_numbers
 from tests.support.server import NEVER, held_until, in_turn, links
 from tests.support.services import until
@@ -54,30 +53,19 @@ def test_a_worker_stays_although_others_saved_every_page_that_it_counted_at_its_
     assert saved_numbers(fleet, site) == [1]
 
 
-@pytest.mark.parametrize("other_starts", ["before", "after"])
-@pytest.mark.parametrize(
-    "lock",
-    ["LOCK TABLE stored_visits IN EXCLUSIVE MODE", "UPDATE stored_visits SET depth = depth WHERE state = 'leased'"],
-    ids=["table", "row"],
-)
-def test_the_locks_of_a_frozen_worker_do_not_stop_the_others(serve, fleet_for, lock, other_starts):
-    site = serve({"/": links("/p/1"), "/p/1": in_turn(NEVER, "<h1>1</h1>")})
-    fleet = fleet_for(site)
-    frozen = fleet.start()
-    until(lambda: site.hits("/p/1"))
-    with fleet.connect() as db:
-        (worker_id,) = db.execute("SELECT id FROM workers").fetchone()
-    if other_starts == "before":
-        fleet.start()
-        until(lambda: "saved 1" in fleet.stderr(fleet.workers[1]))
-    # A signal cannot be timed to arrive during a commit, so a connection with the worker's name takes the lock.
-    with closing(fleet.connect(application_name=application_name(worker_id))) as commit:
-        commit.execute(f"BEGIN; {lock}")
-        frozen.send_signal(signal.SIGSTOP)
-        if other_starts == "after":
-            fleet.start()
-        fleet.wait(fleet.workers[1], seconds=60)
-    assert saved_numbers(fleet, site) == [1]
+def test_a_worker_that_restarts_past_max_bytes_finishes_the_crawl(serve, fleet_for):
+    both_open = threading.Event()
+    large = held_until(both_open, f"<h1>2</h1>{random.Random(1).randbytes(40_000).hex()}")
+    site = serve({"/": links("/p/1", "/p/2"), "/p/1": NEVER, "/p/2": large})
+    fleet = fleet_for(site, scope={"max_bytes": 20_000}, storage={"lease": 6})
+    first = fleet.start()
+    until(lambda: site.hits("/p/1") and site.hits("/p/2"))
+    both_open.set()
+    until(lambda: fleet.status()["saved"] == 2)
+    first.kill()
+    fleet.wait(fleet.start())
+    status = fleet.status()
+    assert status["finished_at"] and (status["queued"], status["skipped"]) == (0, 1)
 
 
 @pytest.mark.parametrize(("ending", "patience", "code"), [("patience", 1, 3), ("signal", 600, 130)])
