@@ -139,7 +139,8 @@ class Bench:
         """With indexes."""
         sizes = {}
         for table in ("urls", "visits", "links", "responses", "captures"):
-            size, rows = self.one(f"SELECT pg_total_relation_size('{table}'), count(*) FROM {table}")
+            # The plain names are views, which take no space.
+            size, rows = self.one(f"SELECT pg_total_relation_size('stored_{table}'), count(*) FROM {table}")
             sizes[table] = round(size / rows)
         return sizes
 
