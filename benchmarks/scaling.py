@@ -31,6 +31,7 @@ from tests.support.services import Postgres, until
 TABS, HOSTS, KNOWN_LINKS = 6, 1000, 29
 # The short wait gives a worker about the rate of a fast one. The long one leaves a small machine idle cores at 32.
 SHORT_WAIT, LONG_WAIT = 0.5, 8.0
+_WARM_UP_SECONDS = 60
 _TOTALS = """
 SELECT count(*) FILTER (WHERE state = 'saved'), count(*) FILTER (WHERE state IN ('saved', 'leased')),
        pg_wal_lsn_diff(pg_current_wal_lsn(), '0/0'), extract(epoch FROM now())
@@ -105,6 +106,9 @@ class Bench:
             while len(self._workers) < count:
                 self._workers.append(subprocess.Popen(command, env=self._environment, stderr=log))
         until(lambda: self._at_work() == count, 1800)
+        # A worker starts its analysis processes once it has had enough work. That cost must come before the figures.
+        self._set_wait(SHORT_WAIT)
+        time.sleep(_WARM_UP_SECONDS)
 
     def _at_work(self) -> int:
         assert all(worker.poll() is None for worker in self._workers), (self._folder / "log").read_text()[-3000:]
