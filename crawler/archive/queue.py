@@ -17,6 +17,7 @@ from crawler.archive.catalogue import stored_visits as visits
 from crawler.archive.clock import Now
 from crawler.archive.layout import key_digest
 from crawler.archive.prepared import Prepared
+from crawler.archive.rows import State
 from crawler.archive.waiting_rows import carried_fields, waiting_rows, with_waiting_rows
 from crawler.config import Config
 from crawler.model import DEFERRED_SCORE, Lease, Link, Row
@@ -127,7 +128,7 @@ class Queue:
         if self._order == "focused":
             self.pattern_relevance.recount(self._db, self._crawl)
 
-    def has_visit_in(self, *states: str) -> bool:
+    def has_visit_in(self, *states: State) -> bool:
         return bool(self._db.scalar(_HAS_VISIT_IN, {"crawl": self._crawl, "states": states}))
 
     def clear_cache(self) -> None:

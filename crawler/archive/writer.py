@@ -29,6 +29,7 @@ from crawler.archive.queue import NO_LEASE, Queue, QueueEntry
 from crawler.archive.reader import ArchiveReader
 from crawler.archive.record_hook import RecordHook
 from crawler.archive.row_store import RowStore
+from crawler.archive.rows import PENDING_STATES, State
 from crawler.archive.waits import store_waits
 from crawler.config import Config
 from crawler.errors import DamagedBlob, HookError, WorkerDied
@@ -128,7 +129,7 @@ class ArchiveWriter:
             return reasons.MAX_BYTES
         return None
 
-    def has_visit_in(self, *states: str) -> bool:
+    def has_visit_in(self, *states: State) -> bool:
         with self._db.begin():
             return self._queue.has_visit_in(*states)
 
@@ -228,7 +229,7 @@ class ArchiveWriter:
             if is_finished and (limit := self.limit_reached()):
                 self._queue.update_all(visits.c.state == "queued", state="skipped", reason=limit)
                 self._queue.recount()
-            if is_finished and not self._queue.has_visit_in("queued", "leased"):
+            if is_finished and not self._queue.has_visit_in(*PENDING_STATES):
                 unfinished = update(crawls).where(crawls.c.id == self.crawl, crawls.c.finished_at.is_(None))
                 self._db.execute(unfinished.values(finished_at=timestamp()))
 

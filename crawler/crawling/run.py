@@ -14,6 +14,7 @@ from crawler.archive.crawl_status import store_run_state
 from crawler.archive.database import is_disk_full, is_storage_error
 from crawler.archive.layout import TEMPORARY_FOLDER
 from crawler.archive.reader import ArchiveReader
+from crawler.archive.rows import PENDING_STATES, State
 from crawler.archive.writer import ArchiveWriter
 from crawler.archive.writer_thread import WriterThread
 from crawler.config import Config
@@ -192,9 +193,10 @@ class _Run:
         if monitor and signs_in_first:
             await monitor.ensure_signed_in()
         await self._seeder.enqueue_seeds()
-        # A limit ends the queued pages only. A leased page keeps this worker here, because its holder may be dead.
-        open_states = ["leased"] if writer.limit_reached() else ["queued", "leased"]
-        if not await self._thread.run(writer.has_visit_in, *open_states):
+        # Once a limit is reached, queued pages are skipped. This worker must still wait for leased pages, because the
+        # worker that leased them may have died.
+        states_to_wait_for: tuple[State, ...] = ("leased",) if writer.limit_reached() else PENDING_STATES
+        if not await self._thread.run(writer.has_visit_in, *states_to_wait_for):
             return _Ending("already finished" if writer.was_finished else "finished", writer.limit_reached())
         await self._thread.run(writer.update_crawl, finished_at=None)
         if monitor and not signs_in_first:
@@ -205,7 +207,7 @@ class _Run:
         histories.load(await self._thread.read(lambda archive: archive.named_value(_READINESS_VERDICTS)))
         await Engine(config, self._thread, self._frontier, self._processor, self._reporter, fetch, monitor).run()
         await self._thread.run(writer.store_named_value, _READINESS_VERDICTS, histories.to_store(self._fetchers.redact))
-        if await self._thread.run(writer.has_visit_in, "queued", "leased") and not writer.limit_reached():
+        if await self._thread.run(writer.has_visit_in, *PENDING_STATES) and not writer.limit_reached():
             return _Ending("stopped", self._frontier.why_pages_are_left())
         return _Ending("finished", writer.limit_reached())
 

@@ -144,6 +144,7 @@ class DatabaseConnection:
         conflicts, sql_state = 0, None
         while True:
             try:
+                # The callback uses the database too, so its errors need the same handling as those of the work.
                 if sql_state == LOCK_NOT_AVAILABLE and self._while_blocked:
                     self._while_blocked()
                 self._locks_table = conflicts >= _CONFLICTS_BEFORE_LOCKING

@@ -15,6 +15,7 @@ from crawler.archive.identity_version import identity_version, store_identity_ve
 from crawler.archive.layout import write_atomically
 from crawler.archive.migration import tables_with_rows
 from crawler.archive.named_values import copy_named_values
+from crawler.archive.queue import NO_LEASE
 from crawler.distributed.heartbeat import bytes_stored
 from crawler.errors import ArchiveError
 
@@ -47,7 +48,7 @@ def copy_rows(
                 target.execute(insert(table), [dict(row) for row in batch])
         advance()
     leased = update(stored_visits).filter_by(state="leased")
-    target.execute(leased.values(state="queued", token=None, leased_until=None))
+    target.execute(leased.values(state="queued", **NO_LEASE))
     copy_named_values(source, target)
     for crawl in target.scalars(select(crawls.c.id)).all():
         columns = {"bytes": bytes_stored(source, crawl), "config_file": config_file}

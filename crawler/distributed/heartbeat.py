@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, se
 
 from crawler.archive.catalogue import stored_visits as visits
 from crawler.archive.clock import Now
+from crawler.archive.queue import NO_LEASE
 from crawler.distributed.worker_tables import IS_LIVE, host_slots, worker_totals, workers
 from crawler.model import Lease, Row
 
@@ -50,7 +51,8 @@ class Heartbeat:
 
     def beat(self, leases: Collection[Lease], slots: Collection[int], rate: float) -> CrawlTotals:
         with self._db.begin():
-            self._update_workers_and_slots(slots, rate)
+            self._renew_worker_and_slots(slots, rate)
+            self._release_locks_of_lost_workers()
             # Renew only leases that expire soon, because a renewal conflicts with that page's commit and restarts it.
             expires_soon = visits.c.leased_until < Now() + 0.7 * self._seconds
             self._update_leases(
@@ -66,17 +68,20 @@ class Heartbeat:
             )
 
     def beat_while_blocked(self, slots: Collection[int]) -> None:
-        """Do the part of a heartbeat that needs no lock on the visits. It ends a frozen worker's hold on that table."""
+        """Do the part of a heartbeat that still works while another transaction has locked the visits table."""
         with self._db.begin():
-            self._update_workers_and_slots(slots, rate=0)
+            self._renew_worker_and_slots(slots, rate=0)
+            self._release_locks_of_lost_workers()
 
-    def _update_workers_and_slots(self, slots: Collection[int], rate: float) -> None:
-        """Renew this worker and its host slots, and mark the workers that have gone silent as lost."""
+    def _renew_worker_and_slots(self, slots: Collection[int], rate: float) -> None:
         until = Now() + self._seconds
         this_worker = update(workers).filter_by(id=self._worker)
         self._db.execute(this_worker.values(state="running", seen_at=Now(), lost_at=until, rate=rate))
         own_slots = _not_locked(host_slots.c.id, host_slots.c.id.in_(slots))
         self._db.execute(update(host_slots).where(own_slots).values(until=until))
+
+    def _release_locks_of_lost_workers(self) -> None:
+        """Mark the workers whose heartbeats have stopped as lost, then end the transactions of all lost workers."""
         silent = _not_locked(workers.c.id, (workers.c.state == "running") & (workers.c.lost_at < Now()))
         self._db.execute(update(workers).where(silent).values(state="lost"))
         if lost := self._db.scalars(select(workers.c.id).filter_by(state="lost")).all():
@@ -91,10 +96,11 @@ class Heartbeat:
 
     def _reclaim_expired(self) -> set[str]:
         self._db.execute(delete(host_slots).where(_not_locked(host_slots.c.id, host_slots.c.until < Now())))
-        # No worker can renew its leases while the visits are locked, so those of other running workers are left.
+        # No worker can renew its leases while the visits table is locked. So an expired lease is not reclaimed if
+        # another running worker holds it. A lease's token starts with the id of its worker.
         held_by_other = exists().where(IS_LIVE, workers.c.id != self._worker, visits.c.token.startswith(workers.c.id))
         expired = (visits.c.leased_until < Now()) & ~held_by_other.correlate(visits)
-        return self._update_leases(expired, state="queued", token=None, leased_until=None)
+        return self._update_leases(expired, state="queued", **NO_LEASE)
 
     def leave(self) -> None:
         with self._db.begin():

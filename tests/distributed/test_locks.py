@@ -65,7 +65,10 @@ def test_a_lock_is_released_if_its_worker_was_lost_already(serve, fleet_for):
 
 
 def test_a_heartbeat_leaves_the_expired_leases_of_other_running_workers(serve, fleet_for):
-    """Their leases expire while they wait for a lock. A worker's own lease expires if it never heard that it got it."""
+    """Other workers cannot renew their leases while they wait for a lock.
+
+    A worker does reclaim its own expired lease. It has one if the database's reply to its request for a lease was lost.
+    """
     fleet = fleet_for(serve({"/": "<h1>One</h1>"}))
     fleet.wait(fleet.start())
     with fleet.connect() as db:

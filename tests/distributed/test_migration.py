@@ -1,6 +1,5 @@
 """A shared crawl of format 1 can be read, is migrated by the first worker that joins, and keeps older workers out."""
 
-import json
 import time
 
 import psycopg
@@ -13,12 +12,12 @@ from tests.support.numbered_site import linked_pages, numbered_hits, saved_numbe
 
 
 @pytest.fixture
-def shared(serve, fleet_for, postgres, tmp_path):
+def shared(serve, fleet_for, tmp_path):
     """Yields a site of which a crawl of format 1 has saved a part, the fleet for it, and a database connection."""
     site = serve(linked_pages(20))
     crawl(site, tmp_path / "local", render="http", rules=RULES, scope={"max_pages": 8})
     fleet = fleet_for(site)
-    with postgres.connect(json.loads(fleet.file.read_text())["storage"]["database"].rpartition("/")[2]) as database:
+    with fleet.connect() as database:
         share_as_format_1(tmp_path / "local", database, tmp_path / "blobs")
         yield site, fleet, database
 
